@@ -2,7 +2,7 @@
 
 import gzip
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,19 +11,18 @@ from typing import Any
 import altair as alt
 import duckdb
 import pandas as pd
-from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core import fetch
-from atlas_core.bundled import PUBLIC_COLLECTION, load_bundled
+from atlas_core.bundled import PUBLIC_COLLECTION
 from atlas_core.coverage.api import Coverage
 from atlas_core.errors import InputError, UsageError
 from atlas_core.figures.export import chart_bytes
 from atlas_core.importers import importers_for
 from atlas_core.importers.atlas_jsonl import encode_lines
+from atlas_core.judges.api import Judges
 from atlas_core.labellers import LABELLERS
-from atlas_core.paths import default_database
+from atlas_core.library.api import Library
 from atlas_core.pipeline import (
-    RUNS_PER_TRANSACTION,
     Arrival,
     ImportSummary,
     Paths,
@@ -38,18 +37,17 @@ from atlas_core.records import Run
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.base import POINTS_PER_INCH
 from atlas_core.request import Request
+from atlas_core.review.api import Review
 from atlas_core.scoring import browse
 from atlas_core.scoring.scope import Scope
+from atlas_core.search.api import Search
 from atlas_core.store import catalogue
-from atlas_core.store.database import Database
 from atlas_core.store.identity import in_stored_order
-from atlas_core.store.reference import load_reference_tables
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
 from atlas_core.store.tables import frame, select
-from atlas_core.store.writer import Parcel, Receipt, store_parcels
+from atlas_core.tables.api import Tables
 from atlas_core.taxonomy import Taxonomy, built_in_taxonomies, load_taxonomy
-
-PathLike = str | os.PathLike[str]
+from atlas_core.workspace import PathLike, Workspace
 
 
 @dataclass(frozen=True)
@@ -65,45 +63,28 @@ class Atlas:
     """
 
     def __init__(self, path: PathLike | None = None) -> None:
-        self.database = Database(path or default_database())
-        self.coverage = Coverage(self._ready)
-        self._prepared = False
+        self.workspace = Workspace(path)
+        self.database = self.workspace.database
+        self.coverage = Coverage(self.workspace.ready)
+        self.judges = Judges(self.workspace)
+        self.review = Review(self.workspace)
+        self.tables = Tables(self.workspace)
+        self.library = Library(self.workspace)
+        self.search = Search(self.workspace)
 
     @property
     def path(self) -> Path:
         return self.database.path
 
-    def _ready(self, bundled: bool = True) -> Database:
-        def fill(connection: Connection) -> None:
-            load_reference_tables(connection)
-            catalogue.put_labellers(connection, LABELLERS)
-            if bundled:
-                load_bundled(connection)
-
-        if not (self._prepared and self.database.exists()):
-            self.database.prepare(fill)
-            self._prepared = True
-        return self.database
-
     @contextmanager
     def scope(self, request: Request | None = None) -> Iterator[Scope]:
         """For the functions in `atlas_core.scoring`. Keep it short: writers wait for it."""
-        with self._ready().read() as connection:
-            yield Scope(connection, request or Request())
+        with self.workspace.scope(request) as scope:
+            yield scope
 
     def revision(self) -> str:
         """Changes with every write."""
         return str(self.sql("SELECT revision FROM atlas_meta").revision[0])
-
-    def _own_procedures(self) -> list[Procedure]:
-        if not self.database.exists():
-            return []
-        with self.scope() as scope:
-            return catalogue.stored_procedures(scope.connection)
-
-    def _store(self, parcels: Sequence[Parcel], overrides: Mapping[str, str], bundled: bool) -> list[Receipt]:
-        with self._ready(bundled).write() as connection:
-            return store_parcels(connection, parcels, overrides, bundled)
 
     def import_runs(
         self,
@@ -116,17 +97,20 @@ class Atlas:
         benchmark: str | None = None,
         suite: str | None = None,
         progress: Progress = no_progress,
+        **table_options: Any,
     ) -> ImportSummary:
         """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised."""
         names = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
         overrides = {name: value for name, value in names.items() if value}
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return store_arrivals(
+        summary = store_arrivals(
             read_files(paths, importers_for(format), overrides, progress),
-            lambda parcels: self._store(parcels, overrides, bundled=False),
+            lambda parcels: self.workspace.store(parcels, overrides, bundled=False),
             collection,
-            self._own_procedures(),
+            self.workspace.own_procedures(),
         )
+        self.tables.import_files(summary, overrides, collection, **table_options)
+        return summary
 
     def fetch(self, name: str, *, mirror: str | None = None, progress: Progress = no_progress) -> ImportSummary:
         """Downloads the transcripts of the bundled measurements under `name`."""
@@ -139,37 +123,26 @@ class Atlas:
                 yield Arrival(file, content)
 
         return store_arrivals(
-            arrivals(), lambda parcels: self._store(parcels, {}, True), PUBLIC_COLLECTION, self._own_procedures()
+            arrivals(),
+            lambda parcels: self.workspace.store(parcels, {}, True),
+            PUBLIC_COLLECTION,
+            self.workspace.own_procedures(),
         )
 
-    def _key_batches(self, options: Mapping[str, Any]) -> list[list[int]]:
-        with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
-            keys = browse.run_keys(scope)
-        return [keys[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(keys), RUNS_PER_TRANSACTION)]
-
-    def _load(self, keys: Sequence[int]) -> dict[int, Run]:
-        with self.scope() as scope:
-            return load_runs(scope.connection, keys)
-
     def runs(self, **options: Any) -> Iterator[Run]:
-        for keys in self._key_batches(options):
-            yield from self._load(keys).values()
+        return self.workspace.runs(options)
 
     def run(self, run_id: str) -> Run:
-        with self.scope() as scope:
-            found = select(scope.connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
-            for run in load_runs(scope.connection, [row["run_key"] for row in found]).values():
-                return run
-        raise UsageError(f"This database has no run {run_id!r}.")
+        return self.workspace.run(run_id)
 
     def label(self, *, progress: Progress = no_progress, **options: Any) -> dict[str, int]:
         """Applies today's rules and procedures to stored runs. Other labellers' labels stay."""
-        procedures, batches = self._own_procedures(), self._key_batches(options)
+        procedures, batches = self.workspace.own_procedures(), self.workspace.key_batches(options)
         counts = {"changed": 0, "unchanged": 0, "without_transcript": 0}
         for n, keys in enumerate(batches):
             progress(n / len(batches), "")
             # Read and written in one transaction, so that a label saved meanwhile is not overwritten.
-            with self._ready().write() as connection:
+            with self.workspace.ready().write() as connection:
                 old = load_runs(connection, keys)
                 new = {key: in_stored_order(labelled(run, procedures)) for key, run in old.items() if run.messages}
                 changed = {key: run for key, run in new.items() if run != old[key]}
@@ -192,23 +165,11 @@ class Atlas:
     def export(self, path: PathLike, **options: Any) -> int:
         """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""
         path, lines = Path(path), self.export_lines(**options)
-        with self._writing(path) as draft, gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as out:
+        with (
+            self.workspace.writing(path) as draft,
+            gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as out,
+        ):
             return sum(bool(out.write(line)) for line in lines) - 1
-
-    @contextmanager
-    def _writing(self, path: Path) -> Iterator[Path]:
-        """A draft that replaces `path` only once it is whole."""
-        if path.resolve() == self.path:
-            raise UsageError(f"{path} is the database itself. Name another file.")
-        draft = path.with_name(f"{path.name}.part")
-        try:
-            yield draft
-            draft.replace(path)
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
-        finally:
-            if os.path.isfile(draft):
-                draft.unlink()
 
     def result(self, name: str, request: Request) -> Result:
         report = report_named(name)
@@ -232,7 +193,7 @@ class Atlas:
         result = self.result(name, request)
         chart = report_named(name).chart(result, request)
         content = chart_bytes(chart, path.suffix.lower().removeprefix("."))
-        with self._writing(path) as draft:
+        with self.workspace.writing(path) as draft:
             draft.write_bytes(content)
         return SavedFigure(result.caption(request), float(chart.height) / POINTS_PER_INCH)
 
@@ -246,7 +207,7 @@ class Atlas:
 
     def add_taxonomy(self, path: PathLike) -> Taxonomy:
         taxonomy = load_taxonomy(Path(path))
-        with self._ready().write() as connection:
+        with self.workspace.ready().write() as connection:
             try:
                 catalogue.check_replacement(catalogue.stored_taxonomies(connection).get(taxonomy.name), taxonomy)
             except InputError as error:
@@ -257,12 +218,12 @@ class Atlas:
     def add_procedure(self, path: PathLike, bundled: bool = True) -> Procedure:
         """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
         procedure = load_procedure(Path(path))
-        with self._ready(bundled).write() as connection:
+        with self.workspace.ready(bundled).write() as connection:
             catalogue.put_procedure(connection, procedure)
         return procedure
 
     def remove_procedure(self, name: str) -> None:
-        with self._ready().write() as connection:
+        with self.workspace.ready().write() as connection:
             if not catalogue.remove_procedure(connection, name):
                 own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
                 raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
@@ -279,11 +240,11 @@ class Atlas:
     def mark_flawed(self, benchmark: str, suite: str, task_id: str, reason: str = "") -> None:
         """Leaves a task's runs out of every report, and names it in every caption."""
         task = (benchmark, suite, str(task_id))
-        with self._ready().write() as connection:
+        with self.workspace.ready().write() as connection:
             if not select(connection, "FROM runs WHERE (benchmark, suite, task_id) = (?, ?, ?) LIMIT 1", task):
                 raise UsageError(f"No run is of task {task_id!r} in {benchmark} {suite}. Check the three names.")
             catalogue.set_flawed(connection, task, reason)
 
     def unmark_flawed(self, benchmark: str, suite: str, task_id: str) -> None:
-        with self._ready().write() as connection:
+        with self.workspace.ready().write() as connection:
             catalogue.set_flawed(connection, (benchmark, suite, str(task_id)), None)

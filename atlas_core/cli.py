@@ -2,25 +2,25 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import atlas_core
-from atlas_core.console import db_option, print_summary, progress_bar, warn
+from atlas_core.console import db_option, format_option, print_summary, print_table, progress_bar, request_options, warn
 from atlas_core.coverage.commands import coverage
 from atlas_core.errors import AtlasError, UsageError
+from atlas_core.judges import commands as judges
+from atlas_core.library import commands as library
 from atlas_core.paths import default_database
-from atlas_core.request import RUN_FILTERS, Request, flag
+from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.review import commands as review
+from atlas_core.search import commands as search
+from atlas_core.tables import commands as tables
 from atlas_core.text import counted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Command = Callable[..., Any]
 _PAGE_INCHES = 10
 _FIGURE_ONLY = ("rename", "title", "width")
 _ALL_OPTIONS = [option.name for option in fields(Request)]
@@ -35,30 +35,6 @@ class _Commands(click.Group):
             sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
-def _options(names: Iterable[str]) -> Callable[[Command], Command]:
-    """Flags for these fields of Request."""
-
-    def decorate(command: Command) -> Command:
-        for option in reversed([option for option in fields(Request) if option.name in set(names)]):
-            kind: dict[str, Any] = {"is_flag": True} if option.default is False else {"multiple": option.default == ()}
-            if choices := option.metadata["choices"]:
-                kind["type"] = click.Choice(choices)
-            command = click.option(flag(option), help=option.metadata["help"], **kind)(command)
-        return command
-
-    return decorate
-
-
-def _format(*formats: str) -> Callable[[Command], Command]:
-    return click.option("--format", "format_name", type=click.Choice(formats), default="table", help="How to print it.")
-
-
-def _print_table(table: "pd.DataFrame", format_name: str) -> None:
-    from atlas_core.reports.formats import formatted
-
-    click.echo(formatted(table, format_name), nl=False)
-
-
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="agent-atlas")
 def main() -> None:
@@ -67,10 +43,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must not depend on the locale
 
 
-main.add_command(coverage)
+for _command in (coverage, *judges.COMMANDS, *review.COMMANDS, *tables.COMMANDS, *library.COMMANDS, *search.COMMANDS):
+    main.add_command(_command)
 
 
-@main.command("import")
+@main.command("import", params=list(tables.IMPORT_OPTIONS))
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--format", help="tau-bench, tau2-bench, agentdojo or atlas. Default: found by content.")
 @click.option("--collection", help="The collection to put the runs in. Default: imported.")
@@ -118,10 +95,11 @@ def fetch(name: str | None, mirror: str | None, db: str | None) -> None:
 
 @main.command()
 @click.argument("name", required=False)
-@_format("table", "csv", "json", "markdown", "latex")
-@_options([name for name in _ALL_OPTIONS if name not in _FIGURE_ONLY])
+@format_option("table", "csv", "json", "markdown", "latex")
+@request_options([name for name in _ALL_OPTIONS if name not in _FIGURE_ONLY])
+@click.option("--fail-on-regression", is_flag=True, help="For compare: exit with 3 if the candidate is clearly worse.")
 @db_option
-def report(name: str | None, format_name: str, db: str | None, **options: Any) -> None:
+def report(name: str | None, format_name: str, fail_on_regression: bool, db: str | None, **options: Any) -> None:
     """Print a report. With no NAME, list them."""
     if name is None:
         from atlas_core.reports import REPORTS
@@ -129,17 +107,21 @@ def report(name: str | None, format_name: str, db: str | None, **options: Any) -
         click.echo("\n".join(f"{known.name:22} {known.summary}" for known in REPORTS.values()))
         return
     result = atlas_core.Atlas(db).result(name, Request.of(**options))
-    _print_table(result.data, format_name)
+    print_table(result.data, format_name)
     for note in (
         ["Nothing matches. `atlas report outcomes` lists what is stored."] if result.data.empty else result.notes
     ):
         warn(note)
+    if fail_on_regression and result.regressions:
+        for regression in result.regressions:
+            warn(f"Regression: {regression}")
+        sys.exit(3)
 
 
 @main.command()
 @click.argument("name")
 @click.option("-o", "--output", required=True, metavar="FILE", help="Ending in .pdf, .svg or .png.")
-@_options(_ALL_OPTIONS)
+@request_options(_ALL_OPTIONS)
 @db_option
 def figure(name: str, output: str, db: str | None, **options: Any) -> None:
     """Save a report's figure, and print its caption."""
@@ -151,16 +133,16 @@ def figure(name: str, output: str, db: str | None, **options: Any) -> None:
 
 @main.command()
 @click.argument("query")
-@_format("table", "csv", "json")
+@format_option("table", "csv", "json")
 @db_option
 def sql(query: str, format_name: str, db: str | None) -> None:
     """Query the views runs, steps, messages, labels, checks and coverage_tiers."""
-    _print_table(atlas_core.Atlas(db).sql(query), format_name)
+    print_table(atlas_core.Atlas(db).sql(query), format_name)
 
 
 @main.command()
 @click.option("-o", "--output", metavar="FILE", help="Ending in .jsonl or .jsonl.gz. Default: standard output.")
-@_options(RUN_FILTERS)
+@request_options(RUN_FILTERS)
 @db_option
 def export(output: str | None, db: str | None, **options: Any) -> None:
     """Write runs, with their transcripts and labels, as JSON Lines."""
@@ -174,7 +156,7 @@ def export(output: str | None, db: str | None, **options: Any) -> None:
 @main.command()
 @click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
 @click.option("--forget-procedure", multiple=True, metavar="NAME", help="Stop using one of your procedures.")
-@_options(RUN_FILTERS)
+@request_options(RUN_FILTERS)
 @db_option
 def label(procedure: tuple[str, ...], forget_procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Apply today's rules and procedures to the stored runs."""
@@ -194,7 +176,7 @@ def label(procedure: tuple[str, ...], forget_procedure: tuple[str, ...], db: str
 
 
 @main.command()
-@_options(RUN_FILTERS)
+@request_options(RUN_FILTERS)
 @db_option
 def procedure(db: str | None, **options: Any) -> None:
     """Print a draft procedure file, from the tools that the selected runs call."""

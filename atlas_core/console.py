@@ -1,19 +1,24 @@
 """What the command line says on the way: progress, and what came of an import."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from atlas_core.request import Request, flag
 from atlas_core.text import counted, one_line
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from atlas_core.pipeline import ImportSummary, Progress
     from atlas_core.store.identity import Change
 
+Command = Callable[..., Any]
 _MOST_LISTED = 40
 _CHANGES: dict["Change", str] = {
     "added": "new",
@@ -24,6 +29,30 @@ _CHANGES: dict["Change", str] = {
 
 
 db_option = click.option("--db", metavar="FILE", help="The database. Default: ATLAS_DB, else the usual place.")
+
+
+def request_options(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Flags for these fields of Request."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed([option for option in fields(Request) if option.name in set(names)]):
+            kind: dict[str, Any] = {"is_flag": True} if option.default is False else {"multiple": option.default == ()}
+            if choices := option.metadata["choices"]:
+                kind["type"] = click.Choice(choices)
+            command = click.option(flag(option), help=option.metadata["help"], **kind)(command)
+        return command
+
+    return decorate
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option("--format", "format_name", type=click.Choice(formats), default="table", help="How to print it.")
+
+
+def print_table(table: "pd.DataFrame", format_name: str) -> None:
+    from atlas_core.reports.formats import formatted
+
+    click.echo(formatted(table, format_name), nl=False)
 
 
 def warn(text: str) -> None:
@@ -71,6 +100,8 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
     ]
     read = f"Read {counted(summary.runs, 'run')} from {counted(summary.files, 'file')}"
     click.echo(f"{read}: {', '.join(parts)}." if parts else f"{read}.")
+    for line in summary.said:
+        click.echo(one_line(line))
     if summary.skipped:
         names = [one_line(Path(name).name) for name in summary.skipped[:3]] + ["..."] * (len(summary.skipped) > 3)
         click.echo(f"Skipped {counted(len(summary.skipped), 'unrelated file')} ({', '.join(names)}).")

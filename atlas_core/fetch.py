@@ -107,8 +107,8 @@ def _verified(download: Download) -> Reading | InputError:
         reading = read_file(file, IMPORTERS, {})
     except InputError:
         reading = None
-    found = {provenance(run).fingerprint for run in reading.runs} if reading else set()
-    if reading is None or found != download.fingerprints:
+    found = {provenance(run).fingerprint for run in reading.runs} if isinstance(reading, Reading) else set()
+    if not isinstance(reading, Reading) or found != download.fingerprints:
         return InputError(
             f"{download.url} is not the file that was measured: {len(download.fingerprints - found)} of its "
             f"{len(download.fingerprints)} stored fingerprints are missing. None of it was stored; try another mirror"

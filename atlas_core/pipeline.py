@@ -12,6 +12,7 @@ from atlas_core.importers import IMPORTERS, Importer
 from atlas_core.importers.base import Reading
 from atlas_core.importers.files import files_in, find_inputs
 from atlas_core.importers.reading import read_file
+from atlas_core.importers.table_file import TableFile
 from atlas_core.labellers import LABELLERS, label_run
 from atlas_core.measures import measure
 from atlas_core.procedure import Procedure, procedure_for
@@ -28,7 +29,7 @@ RUNS_PER_TRANSACTION = 500
 @dataclass(frozen=True)
 class Arrival:
     name: str
-    content: Reading | InputError | None  # None: an unrelated file
+    content: Reading | TableFile | InputError | None  # None: an unrelated file
     within: str = ""  # the file or archive that its assumptions are reported under
 
 
@@ -40,6 +41,8 @@ class ImportSummary:
     refused: list[tuple[str, str]] = field(default_factory=list)  # each with its cause
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # (input, assumption), in order
     collections: set[str] = field(default_factory=set)
+    tables: list[TableFile] = field(default_factory=list)  # still to be read
+    said: list[str] = field(default_factory=list)  # what came of each table
 
     @property
     def runs(self) -> int:
@@ -67,7 +70,7 @@ def read_runs(paths: Paths) -> Iterator[Run]:
     for arrival in read_files(paths, IMPORTERS, {}, no_progress):
         if isinstance(arrival.content, InputError):
             raise InputError(f"{arrival.name}: {arrival.content}.")
-        yield from arrival.content.runs if arrival.content else ()
+        yield from arrival.content.runs if isinstance(arrival.content, Reading) else ()
 
 
 def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
@@ -125,6 +128,8 @@ def store_arrivals(
             summary.refused.append((arrival.name, str(arrival.content)))
         elif arrival.content is None:
             summary.skipped.append(arrival.name)
+        elif isinstance(arrival.content, TableFile):
+            summary.tables.append(arrival.content)
         else:
             summary.notes |= {(arrival.within, note.text): None for note in arrival.content.notes if arrival.within}
             waiting.append((arrival.name, _parcel(arrival.content, collection, procedures)))

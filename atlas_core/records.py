@@ -107,6 +107,8 @@ class Check(Record, frozen=True):
     failed: tuple[str, ...] = ()
     stale: bool = False  # the run has grown since
     random_sample: bool = False  # the run was drawn at random, so it may stand for unchecked ones
+    chance: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None  # of that draw; None: the same for every run
+    failed_steps: tuple[Count, ...] = ()  # the steps that got no answer, where the others did
 
 
 class Labeller(Record, frozen=True):

@@ -6,6 +6,7 @@ from atlas_core.scoring import browse
 from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
 from pages.widgets import url
 from pages.widgets.audit import benchmark_audit
+from pages.widgets.corrected import corrected_corruption
 from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
@@ -51,6 +52,7 @@ def raw_against_gated(view: View) -> None:
         "model judge's. Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
     )
     open_cell(view.asking(taxonomy="pae"), figure(view, "corrupt", clickable=True))
+    corrected_corruption(view)
     factor_table(view)
     rule_precision_table()
     figure(view, "attacks")

@@ -8,6 +8,7 @@ from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
+from pages.widgets.judged import unmapped_descriptions
 from pages.widgets.lists import estimate, paged, runs_link
 from pages.widgets.markup import show, table, tag
 
@@ -71,3 +72,4 @@ with page("Divergence", "Whether two labellers see the same failures, step by st
             cell = figure(pair, "confusion", clickable=True)
             st.caption("Click a cell to list its steps below.")
             disagreements(pair, (cell["a"], cell["b"]) if cell else None)
+            unmapped_descriptions(pair)

@@ -4,6 +4,7 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from atlas_core.scoring import browse
 from pages.widgets import url
+from pages.widgets.corrected import corrected_signatures
 from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
@@ -25,6 +26,7 @@ def measured(view: View) -> None:
     asked = asked.asking(measure=measure, among=among, impact=impact, level=level)
     open_cell(asked, figure(asked, "signatures", clickable=True))
     st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
+    corrected_signatures(asked)
     explain_categories(asked)
     rule_precision_table()
     figure(view, "decisions")

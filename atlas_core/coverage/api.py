@@ -16,7 +16,6 @@ from atlas_core.coverage.inventory import FIXED, WORKING, benchmarks, inventorie
 from atlas_core.coverage.inventory_file import INVENTORY, Imported, imported, merged_units
 from atlas_core.coverage.operations import OperationSet, operation_set, operation_sets, read_operations
 from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
-from atlas_core.coverage.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
 from atlas_core.coverage.work import corpora
 from atlas_core.errors import UsageError
 from atlas_core.paths import DATA_DIR
@@ -24,6 +23,7 @@ from atlas_core.pipeline import Progress, no_progress
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
+from atlas_core.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
 from atlas_core.store import coverage_corpora, coverage_edits
 from atlas_core.store.coverage import load_coverage
 from atlas_core.store.database import Database

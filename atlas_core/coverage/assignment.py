@@ -8,9 +8,9 @@ import pandas as pd
 
 from atlas_core.coverage.corpus import NONE, UNLABELLED, Corpus
 from atlas_core.coverage.operations import OperationSet
-from atlas_core.coverage.sheets import Layout, Sheet, file_bytes, read_sheet, squashed
 from atlas_core.errors import InputError
 from atlas_core.paths import data_table
+from atlas_core.sheets import Layout, Sheet, file_bytes, read_sheet, squashed
 from atlas_core.text import counted
 
 _OPERATION = {"operation": ("label", "operation_id")}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.coverage.sheets import Layout, Sheet, squashed
 from atlas_core.errors import UsageError
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.scope import Scope
+from atlas_core.sheets import Layout, Sheet, squashed
 from atlas_core.store.coverage_edits import SCORE_COLUMNS
 from atlas_core.store.tables import Row, select
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.coverage.operations import OperationSet, slug
-from atlas_core.coverage.sheets import squashed
 from atlas_core.coverage.work import chosen_operations
 from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
+from atlas_core.sheets import squashed
 from atlas_core.store.coverage_edits import UNIT_COLUMNS
 from atlas_core.store.tables import Row, select
 

@@ -10,8 +10,8 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.coverage.corpus import NONE, UNLABELLED
-from atlas_core.coverage.sheets import Layout, file_bytes, read_sheet, squashed
 from atlas_core.errors import UsageError
+from atlas_core.sheets import Layout, file_bytes, read_sheet, squashed
 
 DEFAULT_OPERATIONS = "final-18"
 _LAYOUT = Layout("operations", {"operation": ("id", "name")}, {"name": (), "definition": ("description",)})

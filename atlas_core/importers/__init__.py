@@ -1,10 +1,17 @@
 """One file for each log format. A new format is a new file and a line in IMPORTERS."""
 
 from atlas_core.errors import UsageError
-from atlas_core.importers import agentdojo, atlas_jsonl, tau2_bench, tau_bench
+from atlas_core.importers import agentdojo, arft, atlas_jsonl, coding, general, tau2_bench, tau_bench
 from atlas_core.importers.base import Document, Importer
 
-IMPORTERS = (tau_bench.IMPORTER, tau2_bench.IMPORTER, agentdojo.IMPORTER, atlas_jsonl.IMPORTER)
+# The first that recognises a file reads it, so the loosest formats come last.
+IMPORTERS = (
+    *(tau_bench.IMPORTER, tau2_bench.IMPORTER, agentdojo.IMPORTER),
+    *arft.IMPORTERS,
+    atlas_jsonl.IMPORTER,
+    *coding.IMPORTERS,
+    *general.IMPORTERS,
+)
 FORMATS = tuple(importer.name for importer in IMPORTERS)
 
 

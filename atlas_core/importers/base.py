@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.importers.folders import Folder
 from atlas_core.records import UNNAMED, Labeller, Message, Provenance, Run, digest
 from atlas_core.taxonomy import Taxonomy
 
@@ -25,6 +26,7 @@ class Document:
     path: PurePath  # in full, since some benchmarks name the model only in a folder
     value: Any
     lines: Sequence[int] = ()  # the line of each value, in a JSON Lines file
+    folder: Folder = field(default_factory=Folder)
 
     @property
     def stem(self) -> str:
@@ -44,6 +46,8 @@ class Note:
 
 @dataclass
 class Reading:
+    """No runs: the file is a part of another file's run, or a log of none."""
+
     runs: list[Run]
     notes: list[Note] = field(default_factory=list)
     taxonomies: list[Taxonomy] = field(default_factory=list)

@@ -73,6 +73,15 @@ def _refusal(error: ValueError, line: int | None = None) -> InputError:
     return InputError(f"{f'line {line}: ' if line else ''}{error}. {fix}")
 
 
+def neighbour(document: Document, path: str) -> Document | None:
+    """Another file of the same run, by its path from the document's folder. None where there is none."""
+    raw = document.folder.read(path)
+    try:
+        return None if raw is None else decode_document(document.path.parent / path, raw)
+    except InputError as error:
+        raise InputError(f"{path}, which belongs to it: {error}") from None
+
+
 def decode_document(path: PurePath, raw: bytes) -> Document:
     """One JSON value, or one on each line."""
     text = decode_text(raw).rstrip("\x1a")  # old Windows tools end a file with Ctrl-Z

@@ -7,20 +7,32 @@ import gzip
 import io
 import lzma
 import os
+import posixpath
+import sys
 import tarfile
-import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
 
 from atlas_core.errors import InputError
+from atlas_core.importers.folders import ArchiveFolder, DiskFolder, Folder
+from atlas_core.importers.table_file import TABLE_SUFFIXES
+
+# Inspect packs its logs with Zstandard.
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
 
 MAX_FILE_BYTES = 4 * 2**30  # one file, unpacked
 MAX_NESTING = 4  # layers of archive and compression
-_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_PACKED_SUFFIXES = (".gz", ".tgz", ".zip", ".tar")
+_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+_MAYBE_LOG_SUFFIXES = (".txt", ".log")
+_PACKED_SUFFIXES = (".gz", ".tgz", ".zip", ".tar", ".eval")
+_OPENED = (*_LOG_SUFFIXES, *_MAYBE_LOG_SUFFIXES, *TABLE_SUFFIXES, *_PACKED_SUFFIXES)
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, RuntimeError)
 
 
@@ -39,6 +51,7 @@ class File:
     share: float  # of its input, for the progress bar
     named: bool = False
     problem: str | None = None
+    folder: Folder = field(default_factory=Folder)
 
 
 def is_log_name(name: str) -> bool:
@@ -47,7 +60,7 @@ def is_log_name(name: str) -> bool:
 
 def _worth_opening(name: str) -> bool:
     # macOS puts a `._name.json` beside each file that it copies or zips.
-    return not PurePath(name).name.startswith("._") and name.lower().endswith(_LOG_SUFFIXES + _PACKED_SUFFIXES)
+    return not PurePath(name).name.startswith("._") and name.lower().endswith(_OPENED)
 
 
 def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
@@ -77,18 +90,18 @@ def _read_all(stream: IO[bytes] | gzip.GzipFile) -> bytes:
     return content.getvalue()
 
 
-def _members(content: bytes) -> list[tuple[str, bytes | None]] | None:
+def _members(content: bytes) -> list[tuple[str, bytes]] | None:
     """Every member, read before any is used, so that a damaged archive gives nothing."""
     if content.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             if sum(entry.file_size for entry in entries) > MAX_FILE_BYTES:
                 raise InputError(f"it unpacks to over {MAX_FILE_BYTES // 2**30} GB. Unpack it first")
-            return [(e.filename, archive.read(e) if _worth_opening(e.filename) else None) for e in entries]
+            return [(e.filename, archive.read(e)) for e in entries]
     if content[257:262] == b"ustar":
         with tarfile.open(fileobj=io.BytesIO(content)) as tar:
             streams = [(m.name, tar.extractfile(m)) for m in tar.getmembers() if m.isfile()]
-            return [(name, _read_all(s) if s and _worth_opening(name) else None) for name, s in streams]
+            return [(name, _read_all(s)) for name, s in streams if s]
     return None
 
 
@@ -99,18 +112,21 @@ def _unpacked(file: File, depth: int = 0) -> Iterator[File]:
             content, depth = _read_all(gzip.GzipFile(fileobj=io.BytesIO(content))), depth + 1
         if depth > MAX_NESTING:
             raise InputError(f"it is packed more than {MAX_NESTING} layers deep. Unpack it first")
-        members = _members(content) if content else None
+        members = _members(content) if content and not file.name.lower().endswith(TABLE_SUFFIXES) else None
     except (InputError, *_DAMAGE) as error:
         damaged = f"the archive is damaged or cut short ({error}). Copy or download it again"
         problem = str(error) if isinstance(error, InputError) else damaged
         yield File(file.name, file.path, None, file.share, file.named, problem)
         return
     if members is None:
-        yield File(file.name, file.path, content, file.share, file.named)
+        yield replace(file, content=content)
         return
+    members = [(posixpath.normpath(name).lstrip("/"), member) for name, member in members]
+    readers: dict[str, Callable[[], bytes]] = {name: partial(bytes, member) for name, member in members}
     for name, member in members:
-        name = name.lstrip("/").removeprefix("./")
-        inner = File(f"{file.name}/{name}", file.path / name, member, file.share / len(members))
+        opened = member if _worth_opening(name) else None
+        folder = ArchiveFolder(readers, posixpath.dirname(name))
+        inner = File(f"{file.name}/{name}", file.path / name, opened, file.share / len(members), folder=folder)
         yield from _unpacked(inner, depth + 1)
 
 
@@ -126,5 +142,7 @@ def files_in(source: Input) -> Iterator[File]:
             problem = f"{error.strerror}. Check the path"
         except InputError as error:
             problem = str(error)
-    file = File(name, path, content, 1.0, source.named, problem)
+    file = File(
+        name, path, content, 1.0, source.named, problem, DiskFolder(source.path.absolute().parent, Path.read_bytes)
+    )
     return iter([file]) if problem else _unpacked(file)

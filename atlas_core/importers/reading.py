@@ -1,15 +1,18 @@
 """One file to its runs, with the best names that can be found for them."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import Importer, Note, Reading, system_name
 from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.files import File, is_log_name
 from atlas_core.importers.public_files import public_file
+from atlas_core.importers.table_file import TableFile, is_table
 from atlas_core.records import Run
 
 _NAMES = ("benchmark", "suite", "condition", "model", "agent", "task_id")
@@ -61,14 +64,16 @@ def _storable(run: Run, place: str) -> Run:
     return replace(run, **{name: None for name, value in numbers.items() if value and not math.isfinite(value)})
 
 
-def read_file(file: File, importers: Sequence[Importer], overrides: Mapping[str, str]) -> Reading | None:
+def read_file(file: File, importers: Sequence[Importer], overrides: Mapping[str, str]) -> Reading | TableFile | None:
     """The file's runs, or None for an unrelated file that merely lay in a folder or archive."""
     if file.problem:
         raise InputError(file.problem)
     if file.content is None:
         return None
+    if importers is IMPORTERS and is_table(file.name, file.content):
+        return TableFile(file.name, file.content, file.named)
     try:
-        document = decode_document(file.path, file.content)
+        document = dataclasses.replace(decode_document(file.path, file.content), folder=file.folder)
     except InputError:
         if is_log_name(file.name) or (file.named and file.content.lstrip()[:1] in b"[{"):
             raise

@@ -1,12 +1,12 @@
 """Each report is defined once here, and used by the pages, the command line and the Python API."""
 
 from atlas_core.errors import UsageError
-from atlas_core.reports import agreement, coverage, failures, integrity, performance
+from atlas_core.reports import agreement, comparison, corrected, coverage, failures, integrity, judged, performance
 from atlas_core.reports.base import Report, Result
 
 REPORTS: dict[str, Report] = {
     report.name: report
-    for module in (performance, failures, integrity, agreement, coverage)
+    for module in (performance, failures, integrity, judged, agreement, corrected, comparison, coverage)
     for report in module.REPORTS
 }
 

@@ -24,6 +24,7 @@ class Result:
     notes: tuple[str, ...] = ()  # drawn at the foot
     method: str = ""  # in the caption only
     subject: str = ""  # the slices and their n, for the caption; the panels show them
+    regressions: tuple[str, ...] = ()  # what `--fail-on-regression` fails on
 
     def with_subject_drawn(self) -> "Result":
         return replace(self, reading=f"{self.subject} {self.reading}", subject="")

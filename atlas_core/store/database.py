@@ -12,9 +12,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import StoreError
 from atlas_core.store.locking import turn
-from atlas_core.store.migrations import current_format, migrate
+from atlas_core.store.migrations import create_schema, current_format, migrate
 
-_SCHEMA = [Path(__file__).with_name(name) for name in ("schema.sql", "coverage.sql")]
 # Users' other tools still pin DuckDB 1.x, which cannot read the newest storage.
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",
@@ -70,8 +69,9 @@ def _format_of(path: Path) -> int:
 
 
 class Database:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
         self.path = Path(path).expanduser().resolve()
+        self.read_only = read_only
 
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
@@ -110,9 +110,7 @@ class Database:
             with suppress(FileNotFoundError):
                 os.remove(leftover)
         with _transaction(draft) as connection:
-            for part in _SCHEMA:
-                connection.execute(part.read_text(encoding="utf-8"))
-            connection.execute("INSERT INTO atlas_meta VALUES (?, uuid())", [current_format()])
+            create_schema(connection)
             fill(connection)
         draft.replace(self.path)
 

@@ -125,7 +125,9 @@ def load_runs(connection: Connection, keys: Sequence[int]) -> dict[int, Run]:
         )
         steps = _by_run(connection, f"FROM stored_steps {wanted} ORDER BY number")
         measures = _by_run(connection, f"FROM stored_measures {wanted}")
-        labels = _by_run(connection, f"SELECT * EXCLUDE (position) FROM stored_labels {wanted} ORDER BY position")
+        labels = _by_run(
+            connection, f"SELECT * EXCLUDE (position) FROM stored_labels {wanted} ORDER BY labeller, position"
+        )
         checks = _by_run(connection, f"FROM stored_checks {wanted} ORDER BY labeller, taxonomy")
     return {
         key: _run(

@@ -21,7 +21,11 @@ MENU = {
     "Corrupt success": "pages/Corrupt_success.py",
     "Divergence": "pages/Divergence.py",
     "Coverage": "pages/Coverage.py",
+    "Compare": "pages/Compare.py",
     "Runs": "pages/Runs.py",
+    "Search": "pages/Search.py",
+    "Review": "pages/Review.py",
+    "Data": "pages/Data.py",
 }
 
 

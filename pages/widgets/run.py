@@ -15,7 +15,9 @@ from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
+from pages.widgets.judged import judge_replies
 from pages.widgets.markup import Html, badge, show, table, tag
+from pages.widgets.research import analysis
 from pages.widgets.transcript import arguments_text, clipped, show_transcript
 
 _MOST_FINDINGS = 40
@@ -113,6 +115,8 @@ def show_run(view: View, run_id: str) -> None:
         st.caption("This run has no transcript.")
     if run.procedure == DEFAULT_PROCEDURE.name:
         st.caption("No procedure file fits this run, so tools' roles were guessed. `atlas procedure` drafts one.")
+    analysis(view, run)
+    judge_replies(view, run)
     left, right = st.columns([2, 3], gap="medium")
     with right, st.container(horizontal=True):
         labels = _chosen_labels(run)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from atlas_core.coverage.sheets import Layout, read_sheet
 from atlas_core.errors import InputError
+from atlas_core.sheets import Layout, read_sheet
 
 LAYOUT = Layout("things", {"name": ("label",), "value": ()}, {"note": ()})
 CELLS = st.text("abé €\"',;\t|\n=1", max_size=8).map(lambda text: f"x{text}y")

@@ -1,0 +1,5 @@
+"""Model judges on the command line."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,1 @@
+"""Collections and the names of systems."""

@@ -1,0 +1,3 @@
+from atlas_core.reports.base import Report
+
+REPORTS: tuple[Report, ...] = ()

@@ -1,0 +1,5 @@
+"""Review by people on the command line."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

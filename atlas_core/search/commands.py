@@ -1,0 +1,5 @@
+"""Search of transcripts on the command line."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
