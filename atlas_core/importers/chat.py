@@ -2,14 +2,21 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
+from atlas_core.importers.base import Note
 from atlas_core.importers.decoding import loads_or_text
-from atlas_core.records import Outcome
+from atlas_core.records import Outcome, Run
 
 _THINKING = re.compile(r"\A\s*(?:<think>)?(.*?)</think>\s*", re.DOTALL)
+_VERDICTS = {
+    **dict.fromkeys(("c", "correct", "true", "yes", "pass", "passed", "resolved"), 1.0),
+    **dict.fromkeys(("i", "n", "incorrect", "false", "no", "fail", "failed", "unresolved"), 0.0),
+    "p": 0.5,  # Inspect's partial credit
+}
 _PROVIDER = re.compile(
     r"^(?:(?:anthropic|azure|azure_ai|bedrock|deepseek|fireworks_ai|gemini|groq|hosted_vllm|litellm_proxy"
     r"|mistral|ollama|ollama_chat|openai|openrouter|together_ai|vertex_ai|xai)/)+"
@@ -51,3 +58,41 @@ def reward_outcome(reward: float | None) -> Outcome:
     if reward is None or not math.isfinite(reward):
         return "unscored"
     return "success" if abs(reward - 1) <= 1e-6 else "failure"
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    """An optional object of someone else's format: anything else counts as empty."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str | None:
+    """A name or an id, which some logs write as a number. None where it is absent or blank."""
+    return str(value).strip() or None if isinstance(value, str | int) and not isinstance(value, bool) else None
+
+
+def as_number(value: Any) -> float | None:
+    """A finite number, also from text."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def scored(value: Any) -> tuple[float | None, Outcome]:
+    """A score (number, switch or verdict word) keeps its value, and is a success at 1 or more."""
+    score = _VERDICTS.get(value.strip().lower(), as_number(value)) if isinstance(value, str) else as_number(value)
+    if score is None:
+        return None, "unscored"
+    return score, "success" if score >= 1 - 1e-6 else "failure"
+
+
+def threshold_notes(runs: Iterable[Run]) -> list[Note]:
+    """States the threshold where it matters: some score is neither 0 nor 1."""
+    if any(run.score is not None and min(abs(run.score), abs(run.score - 1)) > 1e-6 for run in runs):
+        return [Note("scores other than 0 and 1: 1 or more counts as a success; --threshold sets another", "outcome")]
+    return []
