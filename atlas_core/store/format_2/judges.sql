@@ -1,1 +1,41 @@
-SELECT 1;
+-- Every reply that was paid for, under the digest of its request.
+CREATE TABLE judge_replies (
+    request VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL,
+    content VARCHAR NOT NULL,
+    tool_calls VARCHAR NOT NULL,  -- JSON
+    finish_reason VARCHAR NOT NULL,
+    refusal VARCHAR NOT NULL,
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT
+);
+
+-- Requests that left in a Batch file, with all that is needed to go on when their replies come back.
+CREATE TABLE judge_requests (
+    request VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL,
+    judge VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,  -- JSON
+    chance DOUBLE
+);
+
+-- Why a check failed. `request` is null where nothing could be asked.
+CREATE TABLE judge_failures (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    request VARCHAR,
+    reason VARCHAR NOT NULL,
+    reply VARCHAR NOT NULL
+);
+
+-- What a blind judge described and no category fits.
+CREATE TABLE judge_unmapped (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    step INTEGER NOT NULL,
+    impact VARCHAR NOT NULL,
+    description VARCHAR NOT NULL,
+    evidence VARCHAR NOT NULL
+);

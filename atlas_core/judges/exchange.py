@@ -1,0 +1,164 @@
+"""What is said to a model and what comes back, in the shape of OpenAI's chat completions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from atlas_core.records import Record
+
+T = TypeVar("T")
+BYTES_PER_TOKEN = 3  # tokenizers differ; English prose takes about 4 and JSON about 3, so this errs high
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL | re.IGNORECASE)
+
+
+class BadReply(Exception):
+    """No valid answer came. The message says why, and the check fails."""
+
+
+class Answer(Record, frozen=True):
+    """The base of a judge's answer. Give no field a default: a strict schema requires them all."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: Sequence[Mapping[str, Any]]
+    answer: type | None = None  # an Answer, whose schema the reply must follow
+    tools: Sequence[Mapping[str, Any]] = ()
+    tool_choice: str | None = None
+    expected_tokens: int = 400  # of the reply, for the dry run
+
+    @classmethod
+    def of(cls, system: str, user: str, answer: type | None = None, expected_tokens: int = 400) -> "Prompt":
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        return cls(messages, answer, expected_tokens=expected_tokens)
+
+
+class ToolCall(Record, frozen=True):
+    id: str
+    name: str
+    arguments: str  # as written, which may not be JSON
+
+
+class Reply(Record, frozen=True):
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str = ""
+    refusal: str = ""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+    @property
+    def raw(self) -> str:
+        calls = [f"{call.name}({call.arguments})" for call in self.tool_calls]
+        return "\n".join(filter(None, [self.refusal, self.content, *calls]))
+
+    def message(self) -> dict[str, Any]:
+        """The reply as the next request's assistant message."""
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in self.tool_calls
+        ]
+        return {"role": "assistant", "content": self.content} | ({"tool_calls": calls} if calls else {})
+
+    def whole(self) -> "Reply":
+        """Itself, unless it was refused, cut off or empty."""
+        if self.finish_reason == "unreadable":
+            raise BadReply("unreadable: not a chat completion")
+        if self.refusal or self.finish_reason == "content_filter":
+            raise BadReply("refused")
+        if self.finish_reason == "length":
+            raise BadReply("cut off: raise --reply-tokens")
+        if not (self.content.strip() or self.tool_calls):
+            raise BadReply("empty")
+        return self
+
+    def parsed(self, answer: type[T]) -> T:
+        text = _THINKING.sub("", self.whole().content).strip()
+        try:
+            return msgspec.json.decode(_FENCED.sub(r"\1", text), type=answer)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise BadReply(f"unreadable: {error}") from None
+
+
+class _Function(msgspec.Struct):
+    name: str
+    arguments: Any = ""
+
+
+class _Call(msgspec.Struct):
+    function: _Function
+    id: str | None = None
+
+
+class _Part(msgspec.Struct):
+    text: str = ""
+
+
+class _Message(msgspec.Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+def read_completion(body: str) -> Reply:
+    """Whatever is no chat completion is kept as an unreadable reply."""
+    try:
+        completion = msgspec.json.decode(body, type=_Completion)
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+    except (msgspec.DecodeError, IndexError, RecursionError):
+        return Reply(body, finish_reason="unreadable")
+    said = choice.message
+    content = "".join(part.text for part in said.content) if isinstance(said.content, list) else said.content
+    calls = tuple(
+        ToolCall(call.id or f"call_{n}", call.function.name, as_text(call.function.arguments))
+        for n, call in enumerate(said.tool_calls or ())
+    )
+    ending = (choice.finish_reason or "", said.refusal or "")
+    return Reply(content or "", calls, *ending, usage.prompt_tokens, usage.completion_tokens)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def tokens_in(value: object) -> int:
+    """An estimate for a text or a JSON value."""
+    return -(-len(msgspec.json.encode(value)) // BYTES_PER_TOKEN)
+
+
+def schema_of(answer: type) -> dict[str, Any]:
+    """Without references, and with every enum typed, as strict endpoints demand."""
+    (root,), parts = msgspec.json.schema_components([answer], ref_template="{name}")
+
+    def inlined(node: dict[str, Any]) -> dict[str, Any]:
+        node = {k: v for k, v in parts.get(node.get("$ref", ""), node).items() if k not in ("title", "description")}
+        if "properties" in node:
+            node["properties"] = {name: inlined(value) for name, value in node["properties"].items()}
+        if "items" in node:
+            node["items"] = inlined(node["items"])
+        if "anyOf" in node:
+            node["anyOf"] = [inlined(option) for option in node["anyOf"]]
+        if "enum" in node and all(isinstance(value, str) for value in node["enum"]):
+            node["type"] = "string"
+        return node
+
+    return inlined(root)
