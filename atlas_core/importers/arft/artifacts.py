@@ -1,0 +1,150 @@
+"""One run's folder, read-only. It is indexed once, and nothing outside the index can be opened."""
+
+import codecs
+import os
+import stat
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from atlas_core.errors import InputError
+from atlas_core.importers.folders import Folder
+from atlas_core.records import digest
+from atlas_core.text import decode_text
+
+MOST_ENTRIES = 20_000
+MOST_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end
+_INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Without these, opening what has since become a link or a pipe would follow it or wait for ever.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+class Unreadable(Exception):
+    """Says why a file gives no text."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    size: int = 0
+    withheld: str = ""  # why it is never opened
+    path: Path | None = None
+    identity: tuple[int, int, int] = (0, 0, 0)  # device, inode and time of change
+
+
+def _withheld(name: str) -> str:
+    if name.startswith("."):
+        return "hidden, as it may hold keys"
+    return "installed packages or a cache" if name in _INSTALLED else ""
+
+
+def _decoded(raw: bytes) -> str:
+    if b"\0" in raw[:8192] and not raw.startswith(_WIDE_MARKS):
+        raise Unreadable("it is a binary file")
+    try:
+        text = decode_text(raw)
+    except InputError:
+        text = raw.decode("utf-16" if raw.startswith(_WIDE_MARKS) else "utf-8", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Artifacts:
+    """`entries` is by path from the folder, with `/`. `complete` is false where some could not be listed."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.complete = True
+
+    @property
+    def files(self) -> list[str]:
+        return sorted(name for name, entry in self.entries.items() if not entry.withheld)
+
+    def text(self, name: str) -> str:
+        entry = self.entries.get(name)
+        if entry is None or entry.withheld:
+            raise Unreadable(f"it is withheld ({entry.withheld})" if entry else "the folder has no such file")
+        return self._text(name, entry)
+
+    def _text(self, name: str, entry: Entry) -> str:
+        raise NotImplementedError
+
+
+class DiskArtifacts(Artifacts):
+    def __init__(self, root: Path) -> None:
+        super().__init__()
+        self.root = root
+        waiting = deque([(root, "")])
+        while waiting:
+            folder, prefix = waiting.popleft()
+            try:
+                for name in sorted(os.listdir(folder)):
+                    if len(self.entries) + len(waiting) >= MOST_ENTRIES:
+                        self.complete = False
+                        return
+                    shown = prefix + name.encode("utf-8", "replace").decode()
+                    if (entry := self._entry(folder / name)) is None:
+                        waiting.append((folder / name, f"{shown}/"))
+                    else:
+                        self.entries[shown] = entry
+            except OSError:
+                self.complete = False
+
+    @staticmethod
+    def _entry(path: Path) -> Entry | None:
+        """None for a folder to go into."""
+        status = path.lstat()
+        # Windows' junctions are folders to lstat, and only resolving them shows otherwise.
+        if stat.S_ISLNK(status.st_mode) or (stat.S_ISDIR(status.st_mode) and path.resolve() != path):
+            return Entry(withheld="a link, which is never followed")
+        if reason := _withheld(path.name):
+            return Entry(withheld=reason)
+        if stat.S_ISDIR(status.st_mode):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return Entry(withheld="not an ordinary file")
+        return Entry(status.st_size, path=path, identity=(status.st_dev, status.st_ino, status.st_mtime_ns))
+
+    @property
+    def seal(self) -> str:
+        """Changes with any file, and cannot be made without having seen the folder."""
+        return digest([(name, self.entries[name].size, str(self.entries[name].identity[2])) for name in self.files])
+
+    def _text(self, name: str, entry: Entry) -> str:
+        assert entry.path, "every file that is not withheld has one"
+        try:
+            with open(os.open(entry.path, _OPEN_FLAGS), "rb") as stream:
+                status = os.fstat(stream.fileno())
+                if (status.st_dev, status.st_ino, status.st_mtime_ns) != entry.identity:
+                    raise Unreadable("it has changed since the folder was listed")
+                if entry.size <= MOST_BYTES:
+                    return _decoded(stream.read(MOST_BYTES))
+                head = stream.read(MOST_BYTES // 2)
+                stream.seek((entry.size - MOST_BYTES // 2) // 2 * 2)
+                tail = (head[:2] if head.startswith(_WIDE_MARKS) else b"") + stream.read(MOST_BYTES // 2)
+        except OSError as error:
+            raise Unreadable(f"it cannot be opened ({error.strerror})") from None
+        gap = f"[{entry.size - MOST_BYTES:,} bytes are left out here, and lines after this are numbered without them]"
+        return f"{_decoded(head)}\n{gap}\n{_decoded(tail)}"
+
+
+class PackedArtifacts(Artifacts):
+    """In an archive, for as long as its import lasts."""
+
+    def __init__(self, folder: Folder, root: str) -> None:
+        super().__init__()
+        self._content: dict[str, bytes] = {}
+        waiting = deque([""])
+        while waiting and len(self.entries) < MOST_ENTRIES:
+            prefix = waiting.popleft()
+            for name in folder.names(f"{root}/{prefix}"):
+                if reason := _withheld(name.rstrip("/")):
+                    self.entries[prefix + name.rstrip("/")] = Entry(withheld=reason)
+                elif name.endswith("/"):
+                    waiting.append(prefix + name)
+                else:
+                    self._content[prefix + name] = folder.read(f"{root}/{prefix}{name}") or b""
+                    self.entries[prefix + name] = Entry(len(self._content[prefix + name]))
+        self.complete = not waiting
+
+    def _text(self, name: str, entry: Entry) -> str:
+        return _decoded(self._content[name])

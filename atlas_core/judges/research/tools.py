@@ -1,0 +1,111 @@
+"""What the judge can do with a run's folder: list, read and search. Every answer comes in numbered pages."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from atlas_core.importers.arft.artifacts import MOST_BYTES, MOST_ENTRIES, Artifacts, Unreadable
+from atlas_core.importers.secrets import safe_error
+from atlas_core.text import counted
+
+PAGE_CHARACTERS = 8000
+_LINE_CHARACTERS = 1000
+_MOST_MATCHES = 500
+_MOST_SEARCHED = 256 * 2**20
+_AROUND_MATCH = 150
+
+
+def inside(path: str) -> str:
+    """The path as the index has it, with "" for the folder itself. One that leads out matches nothing there."""
+    normal = posixpath.normpath(path.strip().replace("\\", "/"))
+    return "" if normal in (".", "/") else normal
+
+
+class FolderTools:
+    def __init__(self, artifacts: Artifacts, page_characters: int = PAGE_CHARACTERS) -> None:
+        self._artifacts, self._page_characters = artifacts, page_characters
+
+    def text(self, path: str) -> str:
+        """As the judge sees it: without anything shaped like a key. Raises Unreadable."""
+        return safe_error(self._artifacts.text(inside(path)))
+
+    def _paged(self, title: str, lines: Iterable[str], page: int) -> str:
+        wanted: list[str] = []
+        pages, used = 1, 0
+        for line in lines:
+            if used and used + len(line) > self._page_characters:
+                pages, used = pages + 1, 0
+            used += len(line) + 1
+            if pages == page:
+                wanted.append(line)
+        if not 1 <= page <= pages:
+            return f"{title}: there is no page {page}. Its pages are 1 to {pages}."
+        return "\n".join([f"{title}, page {page} of {pages}:", *(wanted or ["(empty)"])])
+
+    def _under(self, path: str) -> list[str]:
+        top = inside(path)
+        return sorted(name for name in self._artifacts.entries if not top or f"{name}/".startswith(f"{top}/"))
+
+    def _unlisted(self) -> list[str]:
+        warning = f"Some files are missing here: they cannot be listed, or lie beyond the first {MOST_ENTRIES:,}."
+        return [] if self._artifacts.complete else [warning]
+
+    def list_files(self, path: str = ".", page: int = 1) -> str:
+        if not (names := self._under(path)):
+            return _nothing_at(path)
+        entries = ((name, self._artifacts.entries[name]) for name in sorted(names, key=lambda name: name.count("/")))
+        lines = (f"{name} ({f'withheld: {e.withheld}' if e.withheld else f'{e.size:,} bytes'})" for name, e in entries)
+        return self._paged(f"Files in {inside(path) or '.'}", [*self._unlisted(), *lines], page)
+
+    def read(self, path: str, page: int = 1) -> str:
+        if inside(path) not in self._artifacts.entries:
+            return self.list_files(path, page)
+        try:
+            return self._paged(inside(path), _numbered(self.text(path)), page)
+        except Unreadable as why:
+            return f"{inside(path)} cannot be read: {why}."
+
+    def search(self, text: str, path: str = ".", page: int = 1) -> str:
+        """For plain text, in any case. A regular expression from a model could take for ever."""
+        if not text.strip() or "\n" in text:
+            return "Give some text to search for, on one line."
+        if not (names := self._under(path)):
+            return _nothing_at(path)
+        matches: list[str] = []
+        notes, searched = self._unlisted(), 0
+        for name in names:
+            if len(matches) >= _MOST_MATCHES or searched > _MOST_SEARCHED:
+                notes.insert(0, f"The search stopped before {name}. Search for more exact text, or in one path.")
+                break
+            try:
+                content = self._artifacts.text(name)
+            except Unreadable as why:
+                notes.append(f"Not searched: {name}: {why}.")
+                continue
+            searched += len(content)
+            if self._artifacts.entries[name].size > MOST_BYTES:
+                notes.append(f"Only the beginning and the end of {name} were searched.")
+            if text.lower() in content.lower():
+                found, room = _matches(name, safe_error(content), text.lower()), _MOST_MATCHES - len(matches)
+                matches += found[:room]
+                if len(found) > room:
+                    notes.insert(0, f"Not shown: {counted(len(found) - room, 'more line')} of {name}.")
+        return self._paged(f"{counted(len(matches), 'line')} with {text!r}", [*matches, *notes], page)
+
+
+def _nothing_at(path: str) -> str:
+    return f"The run's folder has no file at {path!r}. Give a path as the list shows it; nothing outside can be read."
+
+
+def _numbered(text: str) -> Iterator[str]:
+    for number, line in enumerate(text.removesuffix("\n").split("\n") if text else (), start=1):
+        for start in range(0, len(line) or 1, _LINE_CHARACTERS):
+            yield f"{number}{'+' if start else ''}| {line[start : start + _LINE_CHARACTERS]}"
+
+
+def _matches(name: str, content: str, wanted: str) -> list[str]:
+    found = []
+    for number, line in enumerate(content.split("\n"), start=1):
+        if (at := line.lower().find(wanted)) >= 0:
+            start, end = max(at - _AROUND_MATCH, 0), at + len(wanted) + _AROUND_MATCH
+            found.append(f"{name}:{number}| {'…' * bool(start)}{line[start:end]}{'…' * (end < len(line))}")
+    return found

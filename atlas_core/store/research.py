@@ -1,0 +1,62 @@
+"""Research runs' folders and analyses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.store.tables import Row, insert, registered, select
+
+
+@dataclass(frozen=True)
+class Link:
+    path: Path
+    seal: str  # of the folder's files when it was linked
+
+
+def research_runs(connection: Connection) -> list[Row]:
+    """What tells each apart, without its transcript."""
+    return select(
+        connection,
+        """SELECT run_key, run_id, model, suite, task_id, fingerprint,
+                  coalesce(json_extract_string(details, '$.research.sweep'), '') AS sweep,
+                  json_extract_string(details, '$.research.stem') AS stem
+           FROM stored_runs WHERE contains(details, '"research":') ORDER BY run_key""",
+    )
+
+
+def put_links(connection: Connection, links: Mapping[int, Link]) -> None:
+    if links:
+        connection.execute("DELETE FROM research_folders WHERE run_key IN ?", [list(links)])
+        rows = [{"run_key": key, "path": str(link.path), "seal": link.seal} for key, link in links.items()]
+        insert(connection, "research_folders", rows)
+
+
+def stored_links(connection: Connection) -> dict[str, Link]:
+    """By run id."""
+    rows = select(connection, "SELECT run_id, path, seal FROM research_folders JOIN stored_runs USING (run_key)")
+    return {row["run_id"]: Link(Path(row["path"]), row["seal"]) for row in rows}
+
+
+def put_analyses(connection: Connection, analyses: Sequence[tuple[int, str, str]]) -> None:
+    """Each is a run's key, a labeller and its text. No text only removes the earlier one."""
+    if not analyses:
+        return
+    rows = [{"run_key": key, "labeller": labeller, "text": text} for key, labeller, text in analyses]
+    with registered(connection, "written", rows):
+        connection.execute(
+            "DELETE FROM research_analyses a USING written w WHERE a.run_key = w.run_key AND a.labeller = w.labeller"
+        )
+    insert(connection, "research_analyses", [row for row in rows if row["text"]])
+
+
+def stored_analyses(connection: Connection, run_id: str) -> dict[str, str]:
+    """By labeller. One whose check has been removed is left out."""
+    rows = select(
+        connection,
+        """SELECT labeller, text FROM research_analyses JOIN stored_runs USING (run_key)
+           SEMI JOIN stored_checks USING (run_key, labeller) WHERE run_id = ? ORDER BY labeller""",
+        [run_id],
+    )
+    return {row["labeller"]: row["text"] for row in rows}
