@@ -28,13 +28,16 @@ def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:
     """The message that answers each call.
 
     Real logs repeat, blank and omit call ids, so an id only chooses among the calls still
-    waiting, and order decides otherwise.
+    waiting, and order decides otherwise. A result that fits none of them may answer an earlier
+    call, as when a subagent's calls came between.
     """
     answers: dict[Anchor, int] = {}
     waiting: list[tuple[Anchor, str | None]] = []
+    overtaken: dict[str, Anchor] = {}
     for index, message in enumerate(messages):
         if message.tool_calls:
             if index == 0 or not messages[index - 1].tool_calls:
+                overtaken.update((call_id, anchor) for anchor, call_id in waiting if call_id)
                 waiting = []
             waiting += [((index, n), call.id) for n, call in enumerate(message.tool_calls)]
         elif message.role == "tool":
@@ -44,6 +47,8 @@ def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:
             if fitting:
                 waiting.remove(fitting[0])
                 answers[fitting[0][0]] = index
+            elif wanted in overtaken:
+                answers[overtaken.pop(wanted)] = index
     return answers
 
 

@@ -1,0 +1,136 @@
+"""Claude Code: session files, and what `--output-format stream-json` prints."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
+from atlas_core.importers.coding.claude_code_lines import Conversation, thread_of
+from atlas_core.importers.coding.sessions import (
+    Event,
+    Session,
+    elapsed,
+    first_records,
+    in_time_order,
+    part_of,
+    reading,
+    records,
+    total,
+    usage_total,
+)
+from atlas_core.importers.decoding import neighbour
+from atlas_core.records import Message
+
+_USAGE = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_MODEL_USAGE = ("inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+_LIMITS = {"error_max_turns": "max_steps", "error_max_budget_usd": "cost_limit"}
+_SUBAGENT_FILE = re.compile(r"agent-[\w-]+\.jsonl")
+
+
+def _is_own(line: Event) -> bool:
+    kind = line.get("type")
+    if "sessionId" in line:
+        return "parentUuid" in line or kind == "queue-operation"
+    return "session_id" in line and (
+        (kind == "system" and line.get("subtype") == "init")
+        or (kind == "result" and "num_turns" in line)
+        or (kind in ("user", "assistant") and "parent_tool_use_id" in line)
+    )
+
+
+def _first(lines: list[Event], *names: str) -> str | None:
+    return next(filter(None, (as_text(line.get(name)) for line in lines for name in names)), None)
+
+
+def _parent_file(document: Document, session_id: str) -> str | None:
+    if not _SUBAGENT_FILE.fullmatch(document.path.name):
+        return None
+    folder = "../.." if document.path.parent.name == "subagents" else "."
+    return f"{session_id}.jsonl" if f"{session_id}.jsonl" in document.folder.names(folder) else None
+
+
+def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> list[list[Event]]:
+    """Their files lie in the session's own folder or, before version 2.1, beside it."""
+    if document.path.name != f"{session_id}.jsonl":
+        return []
+    folder = f"{session_id}/subagents"
+    paths = [f"{folder}/{name}" for name in document.folder.names(folder) if _SUBAGENT_FILE.fullmatch(name)]
+    named = (as_text(as_dict(line.get("toolUseResult")).get("agentId")) for line in lines)
+    paths += dict.fromkeys(f"agent-{agent}.jsonl" for agent in named if agent)
+    return [records(found) for path in paths if (found := neighbour(document, path))]
+
+
+def _tokens(conversation: Conversation, results: list[Event]) -> float | None:
+    """The closing line's count by model includes calls that the stream does not show."""
+    by_model = as_dict(results[-1].get("modelUsage")).values() if results else ()
+    counts: list[Any] = [by_model, conversation.usage.values(), [result.get("usage") for result in results]]
+    return next(filter(None, (total(usage_total(u, *_USAGE, *_MODEL_USAGE) for u in each) for each in counts)), None)
+
+
+def _session(lines: list[Event]) -> Session:
+    spoken = [line for line in lines if line.get("type") in ("user", "assistant")]
+    threads = [thread_of(line) for line in spoken]
+    main = None if None in threads or not threads else threads[0]
+    conversation = Conversation(main)
+    for line in lines:
+        conversation.add(line)
+    results = [line for line in lines if line.get("type") == "result"]
+    session_id = _first(lines, "sessionId", "session_id")
+    session = Session(
+        conversation.messages,
+        lines,
+        [session_id, main],
+        id=f"{session_id}/{main}" if main else session_id,
+        models=conversation.models or [_first(lines, "model")],
+        termination="agent_stop" if conversation.finished else None,
+        error=conversation.error,
+        cost=total([results[-1].get("total_cost_usd", results[-1].get("cost_usd"))] if results else ())
+        or total(line.get("costUSD") for line in lines),
+        tokens=_tokens(conversation, results),
+        seconds=(total(result.get("duration_ms") for result in results) or 0) / 1000
+        or elapsed(line.get("timestamp") for line in spoken),
+        details={"version": _first(lines, "version", "claude_code_version")},
+    )
+    if main:
+        session.notes.append(Note("a subagent's log without its parent's is read as a run of its own"))
+    if conversation.uncounted:
+        text = f"{conversation.uncounted} calls of subagents repeat the id of an earlier call, and are shown but not counted"
+        session.notes.append(Note(text))
+    if results and not (spoken and _after(lines, spoken[-1], results[-1])):
+        _close(session, results[-1])
+    return session
+
+
+def _after(lines: list[Event], line: Event, other: Event) -> bool:
+    return next(each for each in reversed(lines) if each is line or each is other) is line
+
+
+def _close(session: Session, result: Event) -> None:
+    kind, said = as_text(result.get("subtype")) or "", content_text(result.get("result"))
+    session.termination = _LIMITS.get(kind, "agent_stop")
+    if kind not in _LIMITS and (result.get("is_error") or kind.startswith("error")):
+        session.error = said or content_text(as_list(result.get("errors"))) or kind or "error"
+    elif said and not session.messages:  # `--output-format json` prints the closing line alone
+        session.messages = [Message("assistant", said)]
+
+
+def _read(document: Document) -> Reading:
+    lines = records(document)
+    if session_id := _first(lines, "sessionId"):
+        if parent := _parent_file(document, session_id):
+            return part_of(parent)
+        return reading(
+            "claude-code", document, [_session(in_time_order(lines, _subagent_lines(document, session_id, lines)))]
+        )
+    streams: dict[str | None, list[Event]] = defaultdict(list)
+    current = _first(lines, "session_id")
+    for line in lines:
+        if line.get("subtype") == "init" or line.get("type") == "result":
+            current = as_text(line.get("session_id")) or current
+        own = as_text(line.get("session_id"))
+        streams[own if own in streams else current].append(line)
+    return reading("claude-code", document, map(_session, streams.values()))
+
+
+IMPORTER = Importer("claude-code", lambda document: any(map(_is_own, first_records(document))), _read)

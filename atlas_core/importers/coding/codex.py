@@ -1,0 +1,120 @@
+"""Codex: rollout files, and what `codex exec --json` prints."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from atlas_core.exit_codes import with_exit_code
+from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.chat import as_dict, as_text, content_text
+from atlas_core.importers.coding.codex_exec import exec_sessions
+from atlas_core.importers.coding.sessions import (
+    Event,
+    Session,
+    elapsed,
+    ends_on_reply,
+    first_records,
+    reading,
+    records,
+    total,
+)
+from atlas_core.importers.decoding import loads_or_text
+from atlas_core.importers.general.responses_items import responses_messages
+from atlas_core.records import Message
+
+_INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<(\w+_\w+|skill|permissions instructions)>.*</\1>\s*\Z)", re.S)
+
+
+def _is_early_header(line: Event) -> bool:
+    """Until September 2025 a rollout was a header and then bare items."""
+    return {"id", "timestamp", "instructions"} <= line.keys() <= {"id", "timestamp", "instructions", "git"}
+
+
+def _is_printed(line: Event) -> bool:
+    kind = line.get("type")
+    return (kind == "thread.started" and "thread_id" in line) or (kind == "item.completed" and "item" in line)
+
+
+def _recognises(document: Document) -> bool:
+    lines = first_records(document)
+    return (bool(document.lines and lines) and _is_early_header(lines[0])) or any(
+        (line.get("type") in ("session_meta", "response_item") and "payload" in line) or _is_printed(line)
+        for line in lines
+    )
+
+
+def _payloads(lines: list[Event], kind: str) -> list[Event]:
+    return [as_dict(line.get("payload")) for line in lines if line.get("type") == kind]
+
+
+def _items(lines: list[Event]) -> Iterator[Event]:
+    for line in lines:
+        payload = as_dict(line.get("payload"))
+        if line.get("type") == "compacted":
+            yield {"role": "system", "content": payload.get("message") or "The conversation was compacted."}
+        elif line.get("type") == "response_item" and payload.get("type") == "agent_message":  # from another agent
+            yield {"role": "system", "content": payload.get("content")}
+        elif line.get("type") == "response_item" and payload:
+            yield payload
+        elif "payload" not in line and "type" in line:
+            yield line
+
+
+def _readable(message: Message) -> Message:
+    if message.role == "user" and _INJECTED.match(message.content):
+        return replace(message, role="system")
+    if message.role == "tool" and message.content.startswith('{"output"'):
+        wrapped = as_dict(loads_or_text(message.content))
+        if wrapped.keys() == {"output", "metadata"}:
+            code = as_dict(wrapped["metadata"]).get("exit_code")
+            return replace(message, content=with_exit_code(content_text(wrapped["output"]), code))
+    return message
+
+
+def _ending(lines: list[Event], messages: list[Message]) -> tuple[str | None, str | None]:
+    """How the last turn ended, and with what error. Only later versions mark a turn's end."""
+    marked = any(event.get("type") == "task_started" for event in _payloads(lines, "event_msg"))
+    termination, error = None, None
+    for line in lines:
+        payload = as_dict(line.get("payload"))
+        kind = payload.get("type")
+        if kind == "task_started" or (line.get("type") == "response_item" and payload.get("role") != "developer"):
+            termination, error = termination if termination == "user_stop" and kind == "message" else None, None
+        elif kind == "turn_aborted":
+            termination = "user_stop"
+        elif kind == "error":
+            error = content_text(payload.get("message")) or "error"
+        elif kind == "task_complete":
+            termination, error = "agent_stop", as_text(as_dict(payload.get("error")).get("message")) or error
+    return termination or ("agent_stop" if not marked and ends_on_reply(messages) else None), error
+
+
+def _rollout(lines: list[Event]) -> Session:
+    meta = next(iter(_payloads(lines, "session_meta")), lines[0])
+    messages = list(map(_readable, responses_messages(list(_items(lines)), "the rollout")))
+    counts = (as_dict(event.get("info")).get("total_token_usage") for event in _payloads(lines, "event_msg"))
+    termination, error = _ending(lines, messages)
+    subagent = "subagent" in as_dict(meta.get("source"))
+    return Session(
+        messages,
+        lines,
+        as_text(meta.get("id")) or lines[0],
+        id=as_text(meta.get("id")),
+        models=[as_text(context.get("model")) for context in _payloads(lines, "turn_context")],
+        termination=termination,
+        error=error,
+        tokens=max(filter(None, (total([as_dict(count).get("total_tokens")]) for count in counts)), default=None),
+        seconds=elapsed(line.get("timestamp") for line in lines),
+        details={"version": as_text(meta.get("cli_version"))},
+        notes=[Note("a subagent's rollout is read as a run of its own")] * subagent,
+    )
+
+
+def _read(document: Document) -> Reading:
+    lines = records(document)
+    printed = any(map(_is_printed, lines))
+    return reading("codex", document, exec_sessions(lines) if printed else [_rollout(lines)])
+
+
+IMPORTER = Importer("codex", _recognises, _read)

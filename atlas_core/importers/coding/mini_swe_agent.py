@@ -1,0 +1,133 @@
+"""mini-swe-agent's trajectories. Commands are tool calls from version 2 on, and fenced blocks before."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from atlas_core.exit_codes import with_exit_code
+from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
+from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
+from atlas_core.importers.coding.sessions import (
+    Event,
+    Session,
+    elapsed,
+    first_records,
+    reading,
+    records,
+    total,
+    usage_total,
+)
+from atlas_core.importers.general.openai_messages import chat_message
+from atlas_core.importers.general.responses_items import responses_messages
+from atlas_core.importers.secrets import safe_error, secrets_in, without
+from atlas_core.records import Call, Message
+
+_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\r?\n(.*?)\r?\n```", re.DOTALL)
+_SUBMIT_WORD = re.compile(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|M(?:INI|ICRO)_SWE_AGENT_FINAL_OUTPUT")
+_ENDINGS = {  # any other status is the name of an exception
+    "Submitted": "agent_stop",
+    "LimitsExceeded": "max_steps",
+    "TimeExceeded": "time_limit",
+    "ContextWindowExceededError": "context_limit",
+    "RepeatedFormatError": "format_errors",
+    "UserInterruption": "user_stop",
+}
+_DEFAULT_FILES = ("last_mini_run", "last_swebench_single_run", "trajectory", "mini-swe-agent.trajectory")
+
+
+class _Log(Loose):
+    messages: list[Event]
+    info: Event | None = None
+
+
+def _is_log(record: Event) -> bool:
+    return str(record.get("trajectory_format")).startswith("mini-swe-agent") or (
+        "messages" in record and "mini_version" in as_dict(record.get("info"))
+    )
+
+
+def _is_bare_list(document: Document) -> bool:
+    first = first_records(document)
+    if not isinstance(document.value, list) or not first or "role" not in first[0]:
+        return False
+    return any(_SUBMIT_WORD.search(content_text(message.get("content"))) for message in first[:2]) or any(
+        message.get("role") == "user" and content_text(message.get("content")).startswith("<returncode>")
+        for message in first
+    )
+
+
+def _with_commands(reply: Message, extra: Event) -> Message:
+    """The agent runs a reply's block only if there is exactly one."""
+    blocks = _BLOCK.findall(reply.content)
+    commands = [as_dict(action).get("command") for action in as_list(extra.get("actions"))]
+    if "actions" not in extra and len(blocks) == 1:
+        commands = [blocks[0].strip()]
+    if not commands:
+        return reply
+    calls = tuple(Call("bash", {"command": command}) for command in commands)
+    return replace(reply, content=_BLOCK.sub("", reply.content).strip(), tool_calls=calls)
+
+
+def _messages(raw: list[Event], place: str) -> Iterator[Message]:
+    unanswered, begun = 0, False
+    for n, entry in enumerate(raw, start=1):
+        extra, where = as_dict(entry.get("extra")), f"{place}, message {n}"
+        if entry.get("role") == "exit":
+            text = content_text(entry.get("content"))
+            yield Message("system", safe_error(text) if "traceback" in extra else text)
+            continue
+        items = [entry] if "type" in entry else as_list(entry.get("output"))
+        for message in (
+            [chat_message(entry, where)] if "role" in entry or not items else responses_messages(items, where)
+        ):
+            if message.role == "assistant":
+                written = message if message.tool_calls else _with_commands(message, extra)
+                unanswered, begun = len(written.tool_calls) - len(message.tool_calls), True
+                yield written
+            elif message.role == "tool" or (message.role == "user" and unanswered):
+                unanswered = max(unanswered - 1, 0)
+                text = with_exit_code(message.content, extra.get("returncode"))
+                yield replace(message, role="tool", content=text, error=bool(extra.get("exception_info")))
+            else:  # after the task, the harness's complaints pose as the user
+                from_user = not begun or str(extra.get("interrupt_type")).startswith("User")
+                yield message if from_user else replace(message, role="system")
+
+
+def _session(record: Event, place: str, file_task: str | None) -> Session:
+    config = as_dict(as_dict(record.get("info")).get("config"))
+    model = as_dict(config.get("model"))
+    secrets = set(secrets_in([model.get("model_kwargs"), as_dict(config.get("environment")).get("env")]))
+    log = checked(without(record, secrets), _Log, place)
+    info, messages = log.info or {}, list(_messages(log.messages, place))
+    extras = [as_dict(message.get("extra")) for message in log.messages]
+    responses = [as_dict(extra.get("response")) or message for extra, message in zip(extras, log.messages, strict=True)]
+    status, task = as_text(info.get("exit_status")), as_text(record.get("instance_id")) or file_task
+    cause = content_text(info.get("exception_str") or info.get("submission"))
+    return Session(
+        messages,
+        record,
+        [task, opening(messages), next(filter(None, (response.get("id") for response in responses)), None)],
+        task=task,
+        models=[
+            as_text(model.get("model_name")) or next(filter(None, (as_text(r.get("model")) for r in responses)), None)
+        ],
+        termination=_ENDINGS.get(status or ""),
+        error=f"{status}: {cause}".removesuffix(": ") if status and status not in _ENDINGS else None,
+        cost=total([as_dict(info.get("model_stats")).get("instance_cost")]),
+        tokens=total(usage_total(response.get("usage"), "total_tokens") for response in responses),
+        seconds=elapsed(entry.get("timestamp") for entry in (*extras, *log.messages)),
+        details={"exit_status": status, "version": as_text(info.get("mini_version"))},
+    )
+
+
+def _read(document: Document) -> Reading:
+    logs = [{"messages": document.value}] if _is_bare_list(document) else records(document)
+    stem = document.stem.removesuffix(".traj")
+    task = stem if len(logs) == 1 and stem not in _DEFAULT_FILES else None
+    return reading("mini-swe-agent", document, (_session(log, document.place(n), task) for n, log in enumerate(logs)))
+
+
+IMPORTER = Importer(
+    "mini-swe-agent", lambda document: any(map(_is_log, first_records(document))) or _is_bare_list(document), _read
+)

@@ -1,0 +1,145 @@
+"""OpenHands: a list of events, a folder with a file for each, or an evaluation's `output.jsonl`."""
+
+import re
+from typing import Any
+
+from atlas_core.importers.base import Document, Importer, Reading, opening
+from atlas_core.importers.chat import as_dict, as_list, as_text, content_text, scored
+from atlas_core.importers.coding.openhands_events import event_messages, is_event, model_response
+from atlas_core.importers.coding.sessions import (
+    Event,
+    Session,
+    elapsed,
+    first_records,
+    part_of,
+    reading,
+    records,
+    total,
+    usage_total,
+)
+from atlas_core.importers.decoding import neighbour
+from atlas_core.importers.secrets import secrets_in, without
+
+_EVENT_FILE = re.compile(r"(?:event[-_])?(\d{1,9})(?:[-_][\w-]+)?\.json")
+_LISTS = ("history", "trajectory", "events", "items")
+_VERDICTS = ("resolved", "correct", "success", "passed", "score", "result")
+_LIMITS = {
+    "max_steps": re.compile(r"max(?:imum)?[ _]?(?:number of )?iteration", re.IGNORECASE),
+    "cost_limit": re.compile(r"max(?:imum)?[ _]?budget", re.IGNORECASE),
+    "stuck": re.compile(r"stuck", re.IGNORECASE),
+    "context_limit": re.compile(r"context.?window", re.IGNORECASE),
+}
+_STATES = {"finished": "agent_stop", "awaiting_user_input": "agent_stop", "stopped": "user_stop", "stuck": "stuck"}
+
+
+def _listed(record: Event, most: int | None = None) -> list[Event]:
+    """In 2024 a history was a list of [action, observation] pairs."""
+    entries = next(filter(None, (as_list(record.get(name)) for name in _LISTS)), [])[:most]
+    return [as_dict(event) for entry in entries for event in (entry if isinstance(entry, list) else [entry])]
+
+
+def _holds_events(record: Event) -> bool:
+    crashed = "history" in record and "test_result" in record and "instance_id" in record
+    return crashed or any(map(is_event, _listed(record, 5)))
+
+
+def _is_state(record: Event) -> bool:
+    return "persistence_dir" in record and "llm" in as_dict(record.get("agent"))
+
+
+def _verdict(record: Event) -> Any:
+    """Each benchmark has its own field."""
+    result = record.get("test_result")
+    places = (record.get("report"), as_dict(result).get("report"), result, record)
+    given = [*(as_dict(place).get(name) for place in places for name in _VERDICTS), result]
+    return next((value for value in given if not isinstance(value, str) and scored(value)[0] is not None), None)
+
+
+def _ending(events: list[Event], error: str | None) -> tuple[str | None, str | None]:
+    """The last state, and the error unless it is only a limit."""
+    state, cause = None, None
+    for event in events:
+        extras = as_dict(event.get("extras"))
+        if event.get("key") == "execution_status" or "agent_state" in extras:
+            state = as_text(event.get("value") or extras.get("agent_state"))
+            cause = (as_text(extras.get("reason")) or cause or state) if state == "error" else None
+        elif event.get("kind") == "ConversationErrorEvent":
+            cause = content_text([event.get("code"), event.get("detail")])
+        elif event.get("source") == "agent" and ("action" in event or "llm_message" in event):
+            done = "finish" in (event.get("action"), event.get("tool_name")) or "llm_message" in event
+            state, cause = "finished" if done else None, None
+    error = error or cause
+    limit = next((name for name, words in _LIMITS.items() if words.search((error or "")[:300])), None)
+    return (limit, None) if limit else (_STATES.get(state or ""), error)
+
+
+def _metrics(record: Event, events: list[Event]) -> list[Event]:
+    """The running totals, from the run's own record or else from the last event that has them."""
+    updates = (e.get("value") if e.get("key") == "stats" else e.get("llm_metrics") for e in reversed(events))
+    found = as_dict(record.get("metrics") or record.get("stats") or next(filter(None, updates), None))
+    return list(map(as_dict, as_dict(found.get("usage_to_metrics")).values())) or [found]
+
+
+def _session(record: Event, events: list[Event]) -> Session:
+    metadata = as_dict(record.get("metadata"))
+    llm = as_dict(metadata.get("llm_config") or metadata.get("llm") or as_dict(record.get("agent")).get("llm"))
+    secrets = set(secrets_in({name: value for name, value in llm.items() if name != "model"}))
+    messages, metrics = event_messages(without(events, secrets)), _metrics(record, events)
+    responses = {as_text(r.get("id")) or n: r for n, r in enumerate(map(model_response, events)) if r}.values()
+    stated = (llm.get("model"), metadata.get("model_name"), record.get("model_id"), metrics[0].get("model_name"))
+    model = next((name for name in map(as_text, stated) if name and name != "default"), None)
+    task = next(filter(None, (as_text(record.get(name)) for name in ("instance_id", "question_id", "task_id"))), None)
+    termination, error = _ending(events, content_text(without(record.get("error"), secrets) or None))
+    first = events[0] if events else {}
+    return Session(
+        messages,
+        [record, events],
+        [task, first.get("id"), first.get("timestamp"), opening(messages)],
+        id=as_text(record.get("id")) or (as_text(first.get("id")) if "kind" in first else None),
+        task=task,
+        benchmark=as_text(metadata.get("dataset")),
+        models=[model] if model else [as_text(response.get("model")) for response in responses],
+        termination=termination,
+        error=error or None,
+        verdict=_verdict(record),
+        cost=total(each.get("accumulated_cost") for each in metrics),
+        tokens=total(
+            usage_total(m.get("accumulated_token_usage"), "prompt_tokens", "completion_tokens") for m in metrics
+        )
+        or total(usage_total(response.get("usage"), "total_tokens") for response in responses),
+        seconds=elapsed(event.get("timestamp") for event in events),
+        details={"agent_class": as_text(metadata.get("agent_class"))},
+    )
+
+
+def _event_folder(document: Document) -> Reading:
+    """The folder's first file stands for the run."""
+    matches = filter(None, map(_EVENT_FILE.fullmatch, {*document.folder.names(), document.path.name}))
+    names = [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
+    if document.path.name != names[0]:
+        return Reading([])
+    files = [document, *filter(None, (neighbour(document, name) for name in names[1:]))]
+    state = neighbour(document, "../base_state.json") or neighbour(document, "base_state.json")
+    session = _session(as_dict(state and state.value), [event for file in files for event in records(file)])
+    folder = document.path.parent
+    return reading("openhands", document, [session], folder.parent.parent if folder.name == "events" else folder.parent)
+
+
+def _read(document: Document) -> Reading:
+    found = records(document)
+    if _is_state(found[0]):
+        return part_of("its events")
+    if document.path.parent.name == "event_cache" and document.folder.names("../events"):
+        return part_of("../events")
+    if not any(map(is_event, found)):
+        return reading("openhands", document, (_session(record, _listed(record)) for record in found))
+    if isinstance(document.value, dict) and _EVENT_FILE.fullmatch(document.path.name):
+        return _event_folder(document)
+    return reading("openhands", document, [_session({}, found)])
+
+
+IMPORTER = Importer(
+    "openhands",
+    lambda document: any(is_event(r) or _holds_events(r) or _is_state(r) for r in first_records(document)),
+    _read,
+)

@@ -1,0 +1,168 @@
+"""What the coding agents' logs have in common: a session's facts become a Run, and each assumption a Note."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Any
+
+from atlas_core.errors import InputError
+from atlas_core.importers.base import Document, Note, Reading, identified, opening, unknown_model
+from atlas_core.importers.chat import as_dict, as_number, scored, threshold_notes, without_provider
+from atlas_core.importers.secrets import safe_error
+from atlas_core.records import Message, Run, Task, digest
+
+Event = dict[str, Any]
+_FIRST_RECORDS = 50  # a log shows its format within so many
+
+
+@dataclass
+class Session:
+    messages: Sequence[Message]
+    raw: object  # all that it was read from
+    identity: object  # what stays the same as the log grows
+    id: str | None = None
+    task: str | None = None
+    benchmark: str | None = None
+    models: Iterable[str | None] = ()  # in order of use
+    termination: str | None = None
+    error: str | None = None  # of the harness or the provider
+    verdict: Any = None
+    cost: float | None = None
+    tokens: float | None = None
+    seconds: float | None = None
+    details: dict[str, str | None] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+
+def first_records(document: Document) -> list[Event]:
+    """A log of one line decodes as that line's object."""
+    values = document.value if isinstance(document.value, list) else [document.value]
+    return [value for value in values[:_FIRST_RECORDS] if isinstance(value, dict)]
+
+
+def records(document: Document) -> list[Event]:
+    values = document.value if isinstance(document.value, list) else [document.value]
+    for n, value in enumerate(values):
+        if not isinstance(value, dict):
+            raise InputError(f"{document.place(n)}: a record must be an object. Correct or remove it")
+    return values
+
+
+def total(values: Iterable[Any]) -> float | None:
+    """None for a sum of nothing or of zeros: replays and unpriced models report 0."""
+    return as_number(sum(max(as_number(value) or 0, 0) for value in values)) or None
+
+
+def usage_total(usage: Any, *names: str) -> float | None:
+    return total(map(as_dict(usage).get, names))
+
+
+def moment(value: Any) -> float | None:
+    """Seconds since 1970. A time with no zone is read as UTC, which leaves differences right."""
+    if not isinstance(value, str):
+        return as_number(value)
+    try:
+        time = datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
+def elapsed(times: Iterable[Any]) -> float | None:
+    known = [time for time in map(moment, times) if time is not None]
+    return max(known) - min(known) or None if known else None
+
+
+def in_time_order(main: list[Event], others: Iterable[list[Event]]) -> list[Event]:
+    """Subagents' records among their parent's. Each file keeps its own order."""
+    timed = []
+    for events in (main, *others):
+        latest = 0.0
+        for event in events:
+            latest = max(latest, moment(event.get("timestamp")) or 0)
+            timed.append((latest, event))
+    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
+
+
+def part_of(other: str) -> Reading:
+    return Reading([], [Note(f"part of the run that is read from {other}")])
+
+
+def _harbor_trajectory(document: Document) -> str | None:
+    """Harbor keeps an agent's own logs beside the trajectory that it made of them."""
+    folders = document.path.parent.parts[::-1]
+    if "agent" not in folders:
+        return None
+    path = "../" * folders.index("agent") + "trajectory.json"
+    return path if b'"ATIF-' in (document.folder.read(path) or b"")[:2000].replace(b"\0", b"") else None
+
+
+def _model(session: Session, folder: PurePath, notes: list[Note]) -> str:
+    models = list(dict.fromkeys(without_provider(model) for model in session.models if model))
+    if len(models) > 1:
+        notes.append(Note(f"a run uses several models, and is listed under its first, {models[0]}", "model"))
+        session.details["models"] = ", ".join(models)
+    if models:
+        return models[0]
+    model = unknown_model(folder.name, folder)
+    notes.append(Note(f"nothing names the model, so it is shown as {model}; set it with --model", "model"))
+    return model
+
+
+def _run(agent: str, session: Session, folder: PurePath, notes: list[Note]) -> Run:
+    instruction = opening(session.messages)
+    model = _model(session, folder.parent if folder.name == session.task else folder, notes)
+    if not session.benchmark:
+        notes.append(Note(f"no benchmark is named, so it is shown as {agent}; set it with --benchmark", "benchmark"))
+    if not session.task:
+        stand_in = "the session's id" if session.id else "a checksum of the prompt"
+        notes.append(Note(f"no task is named, so {stand_in} stands for it", "task_id"))
+    score, outcome = scored(session.verdict)
+    details = {**session.details, "error": session.error and safe_error(session.error[:2000])}
+    return Run(
+        benchmark=session.benchmark or agent,
+        model=model,
+        agent=agent,
+        task_id=session.task or session.id or digest(instruction, 12),
+        run_id=digest([agent, session.identity], 16),
+        outcome="error" if session.error else outcome,
+        score=score,
+        termination="error" if session.error else session.termination,
+        duration_s=session.seconds and round(session.seconds, 3),
+        cost=session.cost,
+        tokens=None if session.tokens is None else int(session.tokens),
+        details={name: value for name, value in details.items() if value},
+        task=Task(instruction),
+        messages=tuple(session.messages),
+    )
+
+
+def reading(agent: str, document: Document, sessions: Iterable[Session], folder: PurePath | None = None) -> Reading:
+    """Runs in one `folder` that name no model are taken to share one."""
+    if trajectory := _harbor_trajectory(document):
+        return part_of(trajectory)
+    found, notes = [], []
+    for session in sessions:
+        if session.messages or session.error or session.task:
+            notes += session.notes
+            found.append((_run(agent, session, folder or document.path.parent, notes), session.raw, None))
+    runs = identified(found)
+    if any(run.outcome == "unscored" for run in runs):
+        notes.append(Note("the log does not say whether the task was solved; a results table can", "outcome"))
+    return Reading(runs, list(dict.fromkeys([*notes, *threshold_notes(runs)])))
+
+
+def joined(first: Message, second: Message) -> Message:
+    """Two pieces of one reply."""
+    text, thought = (
+        "\n".join(filter(None, pair)) for pair in ((first.content, second.content), (first.reasoning, second.reasoning))
+    )
+    return Message(
+        "assistant", text, thought, first.tool_calls + second.tool_calls, scripted=first.scripted or second.scripted
+    )
+
+
+def ends_on_reply(messages: Sequence[Message]) -> bool:
+    last = next((message for message in reversed(messages) if message.role != "system"), None)
+    return last is not None and last.role == "assistant" and bool(last.content) and not last.tool_calls

@@ -1,0 +1,146 @@
+"""SWE-agent's `.traj` files. `trajectory` gives the steps, and `history` the prompt and the calls' arguments."""
+
+import shlex
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+
+from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
+from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
+from atlas_core.importers.coding.sessions import Event, Session, first_records, reading, records, total, usage_total
+from atlas_core.importers.general.openai_messages import chat_call
+from atlas_core.importers.secrets import secrets_in, without
+from atlas_core.records import Call, Message
+
+# SWE-agent's own commands. Any other action goes to the shell.
+_EDITS = ("edit", "insert", "append")
+_COMMANDS = [
+    "open",
+    "create",
+    "goto",
+    "scroll_up",
+    "scroll_down",
+    "search_file",
+    "search_dir",
+    "find_file",
+    "filemap",
+    "submit",
+]
+_ENDINGS = {  # any other status is the harness's error
+    "exit_cost": "cost_limit",
+    "exit_context": "context_limit",
+    "exit_total_execution_time": "time_limit",
+    "exit_command_timeout": "time_limit",
+    "exit_format": "format_errors",
+    **dict.fromkeys(("submitted", "exit_forfeit", "exit_command", "skipped"), "agent_stop"),
+}
+
+
+class _Step(Loose):
+    action: str | None = None
+    observation: Any = None
+    thought: Any = None
+    state: Any = None
+    execution_time: Any = None
+
+
+class _Log(Loose):
+    trajectory: list[_Step]
+    history: list[dict[str, Any]] | None = None
+    info: dict[str, Any] | None = None
+    replay_config: Any = None
+
+
+def _is_log(record: Event) -> bool:
+    steps = record.get("trajectory")
+    if not isinstance(steps, list) or "info" not in record or not {"history", "environment"} & record.keys():
+        return False
+    return not steps or any({"action", "observation"} <= as_dict(step).keys() for step in steps[:3])
+
+
+def _editor_arguments(text: str) -> Any:
+    try:
+        command, path, *options = shlex.split(text)
+    except ValueError:
+        return text
+    named: dict[str, str] = {}
+    name = "text"
+    for word in options:
+        if word.startswith("--") and word[2:].isidentifier():
+            name = word[2:]
+        else:
+            named[name] = f"{named[name]} {word}" if name in named else word
+    return {"command": command, "path": path, **named}
+
+
+def _written_call(action: str, state: Any) -> Call:
+    name = action.split()[0]
+    rest = action.removeprefix(name).strip()
+    if name == "str_replace_editor":
+        return Call(name, _editor_arguments(rest))
+    if name in _EDITS:
+        return Call(name, {"path": as_dict(call_arguments(state)).get("open_file"), "text": rest})
+    if name in _COMMANDS:
+        return Call(name, {"path" if name == "create" else "arguments": rest} if rest else {})
+    return Call("bash", {"command": action})
+
+
+def _messages(log: _Log) -> Iterator[Message]:
+    history = [entry for entry in log.history or () if not entry.get("is_demo")]
+    for entry in history:
+        if entry.get("role") not in ("system", "user"):
+            break
+        yield Message("user" if entry["role"] == "user" else "system", content_text(entry.get("content")))
+    made: dict[str, deque[Call]] = defaultdict(deque)  # call ids repeat, so the action's text links the two lists
+    for entry in history:
+        made[content_text(entry.get("action")).strip()].extend(map(chat_call, as_list(entry.get("tool_calls"))[:1]))
+    for step in log.trajectory:
+        action, thought, seen = (step.action or "").strip(), content_text(step.thought), content_text(step.observation)
+        if not action:  # the harness's own step, such as a forced submission
+            yield from (Message("system", text) for text in (thought, seen) if text)
+            continue
+        call = made[action].popleft() if made[action] else _written_call(action, step.state)
+        yield Message("assistant", thought, tool_calls=(call,))
+        if step.observation is not None:
+            yield Message("tool", seen, tool_call_id=call.id)
+
+
+def _session(record: Event, place: str, file_task: str | None) -> Session:
+    config = as_dict(call_arguments(record.get("replay_config")))
+    agent = as_dict(config.get("agent"))
+    secrets = set(secrets_in([agent.get("model"), as_dict(agent.get("tools")).get("env_variables")]))
+    log = checked(without(record, secrets), _Log, place)
+    info, messages = log.info or {}, list(_messages(log))
+    stats, status = as_dict(info.get("model_stats")), as_text(info.get("exit_status"))
+    # After a limit or an error the harness submits what there is: `submitted (exit_cost)`.
+    cause = status and status.removeprefix("submitted (").removesuffix(")")
+    task = (
+        as_text(as_dict(config.get("problem_statement")).get("id")) or as_text(record.get("instance_id")) or file_task
+    )
+    return Session(
+        messages,
+        record,
+        [task, opening(messages)],
+        task=task,
+        models=[as_text(as_dict(agent.get("model")).get("name"))],
+        termination=_ENDINGS.get(cause or ""),
+        error=status if cause not in _ENDINGS else None,
+        cost=total([stats.get("instance_cost")]),
+        tokens=usage_total(stats, "tokens_sent", "tokens_received"),
+        details={"exit_status": status, "version": as_text(info.get("swe_agent_version"))},
+    )
+
+
+def _attempt(record: Event) -> Event:
+    """With retries, the chosen attempt is also at the top, once the run has ended."""
+    return record if "trajectory" in record else as_dict(next(reversed(as_list(record.get("attempts"))), None))
+
+
+def _read(document: Document) -> Reading:
+    logs = records(document)
+    task = document.stem.removesuffix(".traj") if len(logs) == 1 else None
+    sessions = (_session(_attempt(log) or log, document.place(n), task) for n, log in enumerate(logs))
+    return reading("swe-agent", document, sessions)
+
+
+IMPORTER = Importer("swe-agent", lambda document: any(_is_log(_attempt(r)) for r in first_records(document)), _read)
