@@ -1,0 +1,43 @@
+"""Uploaded files as a temporary folder. A browser may send any name, so none is trusted."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from atlas_core.errors import InputError
+
+_LONGEST_NAME = 200  # bytes; file systems allow 255
+_DEEPEST = 12
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # Windows opens these in any folder
+
+
+def safe_path(name: str) -> Path:
+    """A relative path that keeps the folders and the ending, which some formats are told by."""
+    parts = []
+    for part in re.split(r"[/\\]", name):
+        part = re.sub(r'[\x00-\x1f<>:"|?*]', "_", part)
+        part = part.encode("utf-8", "replace")[-_LONGEST_NAME:].decode("utf-8", "ignore").rstrip(". ")
+        if part:
+            parts.append(f"_{part}" if _DEVICE.match(part) else part)
+    # An import passes over hidden folders, and logs do live in them.
+    folders = [part.lstrip(".") for part in parts[-_DEEPEST:-1]]
+    return Path(*folders, *parts[-1:] or ["upload"])
+
+
+@contextmanager
+def uploaded(files: Sequence[tuple[str, bytes]]) -> Iterator[tuple[Path, Path]]:
+    """The folder, and what to import: a lone file by name, so that it is refused with a reason and not skipped."""
+    with TemporaryDirectory(prefix="atlas-upload-") as made:
+        folder = target = Path(made)
+        for n, (name, content) in enumerate(files, start=1):
+            target = folder / safe_path(name)
+            if target.exists():
+                target = folder / f"upload {n}" / safe_path(name)
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+            except OSError as error:
+                raise InputError(f"{name} cannot be kept for reading: {error.strerror}. Use `atlas import`.") from None
+        yield folder, target if len(files) == 1 else folder

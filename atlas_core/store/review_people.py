@@ -1,0 +1,27 @@
+"""Reviewers: the labellers that are persons."""
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.errors import UsageError
+from atlas_core.records import BUILT_IN_LABELLERS, Labeller
+from atlas_core.store import catalogue
+from atlas_core.text import one_line
+
+
+def reviewer_named(connection: Connection, typed: str) -> str:
+    """The name as it is stored, so that `Ann ` and `ann` are one person."""
+    name = " ".join(one_line(typed).split())
+    if not name:
+        raise UsageError("A reviewer needs a name. Give yours.")
+    known = catalogue.stored_labellers(connection)
+    namesake = known.get(name) or next((x for x in known.values() if x.name.casefold() == name.casefold()), None)
+    if name.casefold() in BUILT_IN_LABELLERS or (namesake and namesake.kind != "person"):
+        raise UsageError(f"{name!r} is the name of a labeller that is no person. Review under another name.")
+    return namesake.name if namesake else name
+
+
+def enrol(connection: Connection, typed: str) -> str:
+    name = reviewer_named(connection, typed)
+    if name not in catalogue.stored_labellers(connection):
+        catalogue.put_labellers(connection, [Labeller(name, "person", description="A person who reviewed runs.")])
+    return name

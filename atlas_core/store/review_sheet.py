@@ -1,0 +1,152 @@
+"""One reviewer's work on one run, read and changed within a single transaction."""
+
+import msgspec
+from duckdb import DuckDBPyConnection as Connection
+from msgspec.structs import replace
+
+from atlas_core.errors import UsageError
+from atlas_core.records import Check, Impact, Label, Record, digest
+from atlas_core.store.review_queues import reweigh
+from atlas_core.store.tables import Row, insert, select
+from atlas_core.store.verdicts import Verdict, remove_verdicts, replace_verdicts
+from atlas_core.taxonomy import Taxonomy
+
+_MINE = "run_key = $key AND labeller = $reviewer AND taxonomy = $taxonomy"
+_MY_ACTIONS = "run_key = $key AND reviewer = $reviewer AND taxonomy = $taxonomy"
+
+
+class Earlier(Record, frozen=True):
+    """What an action changed, and no more, so that undoing it leaves another tab's work alone."""
+
+    added: str = ""  # a finding id
+    removed: tuple[Label, ...] = ()
+    check: Check | None = None
+
+
+def record_action(
+    connection: Connection,
+    kind: str,
+    key: int,
+    reviewer: str,
+    taxonomy: str = "",
+    queue: int | None = None,
+    note: str = "",
+    earlier: Earlier | None = None,
+) -> None:
+    connection.execute(
+        "INSERT INTO review_actions SELECT coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?, ?, ? FROM review_actions",
+        [reviewer, taxonomy, key, queue, kind, note, msgspec.json.encode(earlier or Earlier()).decode()],
+    )
+
+
+class Sheet:
+    def __init__(self, connection: Connection, reviewer: str, taxonomy: Taxonomy, key: int, queue: int | None) -> None:
+        self._connection, self._reviewer, self._taxonomy = connection, reviewer, taxonomy
+        self._key, self._queue = key, queue
+        self._names = {"key": key, "reviewer": reviewer, "taxonomy": taxonomy.name}
+        labels = f"SELECT * EXCLUDE (run_key, position) FROM stored_labels WHERE {_MINE} ORDER BY position"
+        self.labels = [Label(**row) for row in select(connection, labels, self._names)]
+        checks = select(connection, f"SELECT * EXCLUDE (run_key) FROM stored_checks WHERE {_MINE}", self._names)
+        check = msgspec.convert(checks[0], Check) if checks else None
+        closed = f"FROM review_actions WHERE {_MY_ACTIONS} AND kind IN ('finish', 'pass') ORDER BY number"
+        self._closings = select(connection, closed, self._names)
+        unfinished = check and not self._closings and set(check.failed) == set(check.codes)
+        self._check = None if unfinished else check
+
+    def _save(self) -> None:
+        if not (self._check or self.labels):
+            remove_verdicts(self._connection, [(self._key, self._reviewer, self._taxonomy.name)])
+            return
+        # A marked category that no finished check covers is listed as unanswered, which no rate counts.
+        check = self._check or Check(self._reviewer, self._taxonomy.name, ())
+        open_codes = tuple(dict.fromkeys(label.code for label in self.labels if label.code not in check.codes))
+        check = replace(check, codes=check.codes + open_codes, failed=check.failed + open_codes)
+        replace_verdicts(self._connection, {self._key: [Verdict(check, self.labels)]})
+
+    def _record(self, kind: str, earlier: Earlier | None = None, note: str = "") -> None:
+        who = (self._key, self._reviewer, self._taxonomy.name, self._queue)
+        record_action(self._connection, kind, *who, note, earlier)
+
+    def _take(self, code: str, step: int | None) -> tuple[Label, ...]:
+        taken = tuple(label for label in self.labels if (label.code, label.step) == (code, step))
+        self.labels = [label for label in self.labels if label not in taken]
+        return taken
+
+    def mark(self, code: str, step: int | None, impact: Impact, note: str) -> None:
+        """Marking a step and category again amends the mark."""
+        if code not in self._taxonomy.codes:
+            raise UsageError(f"{self._taxonomy.name} has no code {code!r}. It has: {', '.join(self._taxonomy.codes)}.")
+        at = "SELECT message, call FROM stored_steps WHERE run_key = ? AND number = ?"
+        anchors = [{}] if step is None else select(self._connection, at, [self._key, step])
+        if not anchors:
+            raise UsageError(f"That run has no step {step}. Give none to mark the run as a whole.")
+        run_id = select(self._connection, "SELECT run_id FROM stored_runs WHERE run_key = ?", [self._key])[0]["run_id"]
+        finding = digest([run_id, self._reviewer, self._taxonomy.name, code, step], 12)
+        label = Label(self._reviewer, self._taxonomy.name, code, impact, note, step=step, finding_id=finding)
+        label = replace(label, **anchors[0])
+        if label not in self.labels:
+            self._record("mark", Earlier(finding, self._take(code, step)))
+            self.labels.append(label)
+            self._save()
+
+    def unmark(self, code: str, step: int | None) -> None:
+        if taken := self._take(code, step):
+            self._record("unmark", Earlier(removed=taken))
+            self._save()
+
+    def skip(self) -> None:
+        self._record("skip")
+
+    def close(self, judged: bool, note: str) -> None:
+        """Only now is the run checked for every category."""
+        self._record("finish" if judged else "pass", Earlier(check=self._check), note)
+        again = [row for row in self._closings if row["queue"] == self._queue]
+        if again:  # from a second tab, or after the run grew: one review, with the latest word
+            self._connection.execute(
+                """UPDATE review_actions SET earlier = $earlier, note = coalesce(nullif(note, ''), $note)
+                   WHERE number = (SELECT max(number) FROM review_actions)""",
+                {"earlier": again[0]["earlier"], "note": again[0]["note"]},
+            )
+            self._connection.execute("DELETE FROM review_actions WHERE number = ?", [again[0]["number"]])
+        if judged or not self._check or self._check.stale:
+            codes, drawn = self._taxonomy.codes, self._check or Check("", "", ())
+            check = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
+            self._check = replace(check, random_sample=drawn.random_sample, chance=drawn.chance)
+            self._save()
+        reweigh(self._connection, self._reviewer, self._taxonomy.name)
+
+    def undo(self, action: Row) -> None:
+        earlier = msgspec.json.decode(action["earlier"], type=Earlier)
+        self._connection.execute("DELETE FROM review_actions WHERE number = ?", [action["number"]])
+        self.labels = [label for label in self.labels if label.finding_id != earlier.added]
+        self.labels += [label for label in earlier.removed if label not in self.labels]
+        if action["kind"] in ("finish", "pass"):
+            later = [row["number"] for row in self._closings if row["number"] > action["number"]]
+            if later:  # finished in another queue since, which still stands
+                hand_on = "UPDATE review_actions SET earlier = ? WHERE number = ?"
+                self._connection.execute(hand_on, [action["earlier"], later[0]])
+                self._check = self._check and replace(self._check, random_sample=False, chance=None)
+            else:
+                self._check = earlier.check
+        self._save()
+        reweigh(self._connection, self._reviewer, self._taxonomy.name)
+
+
+def last_action(connection: Connection, reviewer: str, queue: int | None) -> Row | None:
+    found = select(
+        connection,
+        """SELECT a.*, run_id FROM review_actions a JOIN stored_runs USING (run_key)
+           WHERE reviewer = ? AND queue IS NOT DISTINCT FROM ? AND kind <> 'reveal' ORDER BY number DESC LIMIT 1""",
+        [reviewer, queue],
+    )
+    return found[0] if found else None
+
+
+def put_vote(connection: Connection, key: int, reviewer: str, label: Label, confirmed: bool | None) -> None:
+    """None takes the vote back."""
+    vote = {"run_key": key, "reviewer": reviewer, "labeller": label.labeller, "finding_id": label.finding_id}
+    connection.execute(f"DELETE FROM review_votes WHERE {' AND '.join(f'{name} = ${name}' for name in vote)}", vote)
+    if confirmed is not None:
+        about = {"taxonomy": label.taxonomy, "code": label.code, "confirmed": confirmed}
+        insert(connection, "review_votes", [vote | about])
+        record_action(connection, "reveal", key, reviewer)
