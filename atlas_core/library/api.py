@@ -70,7 +70,8 @@ class Library:
 
     def systems(self) -> "pd.DataFrame":
         return self._table(
-            """SELECT model, agent, count(*) AS runs, string_agg(DISTINCT benchmark, ', ' ORDER BY benchmark) AS benchmarks
+            """SELECT model, agent, count(*) AS runs,
+                      string_agg(DISTINCT benchmark, ', ' ORDER BY benchmark) AS benchmarks
                FROM stored_runs GROUP BY ALL ORDER BY lower(model), model, agent"""
         )
 

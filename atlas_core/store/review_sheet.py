@@ -127,7 +127,8 @@ class Sheet:
                 self._connection.execute(hand_on, [action["earlier"], later[0]])
                 self._check = self._check and replace(self._check, random_sample=False, chance=None)
             else:
-                self._check = earlier.check
+                grown = bool(self._check and self._check.stale)
+                self._check = earlier.check and replace(earlier.check, stale=earlier.check.stale or grown)
         self._save()
         reweigh(self._connection, self._reviewer, self._taxonomy.name)
 
