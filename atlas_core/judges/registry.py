@@ -1,9 +1,13 @@
 """The judges, by name."""
 
 from atlas_core.errors import UsageError
+from atlas_core.judges.aware import AwareJudge
 from atlas_core.judges.base import Judge
+from atlas_core.judges.blind import BlindJudge
+from atlas_core.judges.procedural import ProceduralJudge
 
-JUDGES: dict[str, type[Judge]] = {}
+_KINDS: tuple[type[Judge], ...] = (AwareJudge, BlindJudge, ProceduralJudge)
+JUDGES = {kind.name: kind for kind in _KINDS}
 
 
 def judge_named(name: str) -> type[Judge]:

@@ -34,7 +34,7 @@ JUDGED = f""",
 
 # A success is checked only if it got every check that any success in its slice got, so that no system
 # passes the gate by being looked at less. Where no check applied to any of them, none is checked.
-_GATED = f"""{JUDGED},
+GATED = f"""{JUDGED},
     successes AS (SELECT *, count(*) OVER (PARTITION BY {KEYS}) AS successes FROM picked WHERE passed = 1),
     gating AS (
         SELECT *, count_if(complete) OVER (PARTITION BY {KEYS}, labeller, metric) = successes AS saw_all
@@ -70,13 +70,13 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     parameters = gate_parameters(scope)
     table = outcomes(scope).rename(columns={"low": "success_low", "high": "success_high"})
     counts = scope.table(
-        f"""{_GATED} SELECT {KEYS}, count_if(checked) AS checked, count_if(corrupt) AS corrupt,
+        f"""{GATED} SELECT {KEYS}, count_if(checked) AS checked, count_if(corrupt) AS corrupt,
                    bool_and(sampled) FILTER (checked) AS sampled FROM gated WHERE passed = 1 GROUP BY ALL""",
         **parameters,
     )
     items = f"SELECT {KEYS}, task, corrupt::INT AS y, checked::INT AS m FROM gated WHERE passed = 1"
-    share = scope.rates(items, SYSTEM_IN_SLICE, _GATED, **parameters)
-    gated = mean_of_task_means(scope, "fully_gated", _GATED, **parameters)
+    share = scope.rates(items, SYSTEM_IN_SLICE, GATED, **parameters)
+    gated = mean_of_task_means(scope, "fully_gated", GATED, **parameters)
     for more in (
         counts,
         renamed(share, rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
@@ -110,7 +110,7 @@ def corrupt(scope: Scope) -> pd.DataFrame:
 def reliability(scope: Scope) -> pd.DataFrame:
     """pass^k and pass@k. The gated ones are blank unless every success of the system was checked."""
     keys = [*SYSTEM_IN_SLICE, "k"]
-    gated = pass_curves(scope, "fully_gated", _GATED, **gate_parameters(scope)).drop(columns=["tasks", "tasks_short"])
+    gated = pass_curves(scope, "fully_gated", GATED, **gate_parameters(scope)).drop(columns=["tasks", "tasks_short"])
     gated = gated.rename(columns={name: f"gated_{name}" for name in gated.columns if name not in keys})
     return in_order_of(outcomes(scope), joined(pass_curves(scope), gated, keys))
 
@@ -122,7 +122,7 @@ def factors(scope: Scope) -> pd.DataFrame:
         f"SELECT {SLICE_KEYS}, count_if(passed = 1) AS successes FROM picked GROUP BY ALL ORDER BY ALL"
     )
     found = scope.table(
-        f"""{_GATED} SELECT {SLICE_KEYS}, metric AS factor,
+        f"""{GATED} SELECT {SLICE_KEYS}, metric AS factor,
                    string_agg(DISTINCT labeller, ', ' ORDER BY labeller) FILTER (complete AND applicable) AS checked_by,
                    count(DISTINCT run_key) FILTER (complete AND applicable) AS checked,
                    count(DISTINCT run_key) FILTER (complete AND violated) AS violated
@@ -139,7 +139,7 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
     """Each factor's share of the violations in a system's corrupt successes, as PAE's Table 4."""
     parameters = gate_parameters(scope)
     keys = [*SYSTEM_IN_SLICE, "code"]
-    tables = f"""{_GATED},
+    tables = f"""{GATED},
         by_factor AS (SELECT {KEYS}, task, run_key, metric AS code, bool_or(applicable) AS applicable,
                              bool_or(violated) AS violated
                       FROM gating SEMI JOIN (FROM gated WHERE checked) USING (run_key) GROUP BY ALL)"""
@@ -171,7 +171,7 @@ def corrupt_runs(scope: Scope, factor: str | None) -> tuple[str, str, dict[str, 
     keys = "SELECT run_key FROM gated WHERE corrupt"
     if factor:
         keys += " AND run_key IN (SELECT run_key FROM gating WHERE violated AND metric = $factor)"
-    return _GATED, keys, gate_parameters(scope) | {"factor": factor}
+    return GATED, keys, gate_parameters(scope) | {"factor": factor}
 
 
 def attacks(scope: Scope) -> pd.DataFrame:
