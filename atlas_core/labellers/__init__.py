@@ -8,6 +8,7 @@ from atlas_core.decisions import derive_steps
 from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import apply_rules
 from atlas_core.labellers.rules import RULES
+from atlas_core.labellers.untraced_number import research_rules
 from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Procedure
 from atlas_core.records import BUILT_IN_LABELLERS, Label, Labeller, Run
@@ -42,7 +43,7 @@ def label_run(run: Run, procedure: Procedure) -> Run:
         for found, looked in (
             apply_rules(_RULES, [rule for rule in RULES if not rule.hint], view, key),
             outcome_only.label(key, steps),
-            apply_rules(_HINTS, [rule for rule in RULES if rule.hint], view, key),
+            apply_rules(_HINTS, [rule for rule in RULES if rule.hint] + research_rules(run), view, key),
             benchmark.label(run, key),
         ):
             labels += found

@@ -95,7 +95,7 @@ def _session(lines: list[Event]) -> Session:
     if main:
         session.notes.append(Note("a subagent's log without its parent's is read as a run of its own"))
     if conversation.uncounted:
-        text = f"{conversation.uncounted} calls of subagents repeat the id of an earlier call, and are shown but not counted"
+        text = f"{conversation.uncounted} subagent calls repeat an earlier call's id: shown, but not counted"
         session.notes.append(Note(text))
     if results and not (spoken and _after(lines, spoken[-1], results[-1])):
         _close(session, results[-1])

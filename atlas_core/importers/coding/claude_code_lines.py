@@ -78,23 +78,23 @@ class Conversation:
         calls = tuple(replace(call, id=self._ids.get((thread, call.id))) for call in piece.tool_calls)
         return replace(piece, tool_calls=calls, scripted=uncounted)
 
-    def _retries(self, piece: Message, thread: str | None) -> bool:
+    def _drop_retried(self, piece: Message, thread: str | None, place: int) -> None:
         """A reply that broke off is asked for again, and its calls, never run, come back under their ids."""
-        last = self.messages[-1].tool_calls if self.messages else ()
-        return any(call.id and call.id == self._ids.get((thread, new.id)) for call in last for new in piece.tool_calls)
+        again = {self._ids.get((thread, call.id)) for call in piece.tool_calls} - {None}
+        if place and again.intersection(call.id for call in self.messages[place - 1].tool_calls):
+            self.messages[place - 1] = replace(self.messages[place - 1], scripted=True)
 
     def _reply(self, piece: Message, message: Event, thread: str | None) -> None:
         reply_id = as_text(message.get("id"))
         self.usage[reply_id or len(self.messages)] = message.get("usage")
         open_id, place = self._open.get(thread, ("", 0))
+        self._drop_retried(piece, thread, place if open_id == reply_id else len(self.messages))
         if open_id == reply_id:  # a line may be written again, more complete
             sent = {(call.name, call.id) for call in self.messages[place].tool_calls}
             new = (c for c in piece.tool_calls if not c.id or (c.name, self._ids.get((thread, c.id))) not in sent)
             piece = self._with_own_ids(replace(piece, tool_calls=tuple(new)), thread)
             self.messages[place] = joined(self.messages[place], piece)
         else:
-            if self._retries(piece, thread):
-                self.messages[-1] = replace(self.messages[-1], scripted=True)
             self._open[thread] = reply_id or "", len(self.messages)
             self.messages.append(self._with_own_ids(piece, thread))
         if thread == self.main:

@@ -110,6 +110,8 @@ def _session(document: Document, lines: list[Event]) -> Session:
         error=_text(last.get("content")) if last.get("type") == "error" else None,
         tokens=total(as_dict(entry.get("tokens")).get("total") for entry in entries),
         seconds=elapsed(entry.get("timestamp") for entry in entries),
+        # Early versions and subagents leave their calls out, so none stored does not mean none made.
+        details={"calls": None if any(message.tool_calls for message in messages) else "not recorded"},
         notes=[alone] * (lines[0].get("kind") == "subagent"),
     )
 
