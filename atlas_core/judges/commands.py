@@ -129,7 +129,7 @@ def judge(name: str | None, judge_model: str, import_batch: tuple[str, ...], db:
         cost = f" Cost: {_money(summary.cost(*prices))}." if prices else ""
         click.echo(
             f"Sent {counted(summary.requests, 'request')}: {summary.prompt_tokens:,} tokens in and "
-            f"{summary.completion_tokens:,} out. Used {counted(summary.reused, 'stored reply', 'stored replies')}.{cost}"
+            f"{summary.completion_tokens:,} out. Stored replies used: {summary.reused:,}.{cost}"
         )
     return _finish(summary, db, failures_count=not (dry_run or export))
 
