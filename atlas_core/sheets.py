@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,19 +11,15 @@ from typing import Any, NoReturn
 import pandas as pd
 
 from atlas_core.errors import InputError
+from atlas_core.importers.table_file import squashed as squashed
 from atlas_core.text import counted, decode_text
 
 _HEADER_WITHIN = 30  # rows
 _DELIMITERS = "\t,;|"
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MISSING = ("", "n/a", "na", "nan", "null", "none", "-", "–", "#n/a", "\\n")
-_DEFUSED = re.compile(r"^'(?=[=+\-@])")  # our exports put this before what a spreadsheet would run
+MISSING = ("", "n/a", "na", "nan", "null", "none", "-", "–", "#n/a", "\\n")
+_DEFUSED = re.compile(r"^'(?='*\s*[=+\-@])")  # our exports put this before what a spreadsheet would run
 Rows = Iterator[tuple[int, list[str]]]  # each with its line number
-
-
-def squashed(text: str) -> str:
-    """A name without its letter case, spaces and punctuation. A plus stays: WorkArena++ is not WorkArena."""
-    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 @dataclass(frozen=True)
@@ -66,7 +61,7 @@ class Sheet:
         return self.rows[column]
 
     def absent(self, column: str) -> pd.Series:
-        return self.rows[column].str.casefold().isin(_MISSING)
+        return self.rows[column].str.casefold().isin(MISSING)
 
     def keywords(self, column: str, known: Sequence[str], may_be_absent: bool = False) -> pd.Series:
         """Each cell as `known` spells it, or NaN where it is absent."""
@@ -99,18 +94,18 @@ class Sheet:
         return table
 
 
-def _cell_text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _workbook_grids(raw: bytes) -> Iterator[Rows]:
+def _workbook_grids(raw: bytes) -> Iterator[tuple[str, Rows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         for name in book.sheet_names:
             cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            yield ((line, list(map(_cell_text, row))) for line, row in enumerate(cells, start=1))
+            yield name, ((line, list(map(cell_text, row))) for line, row in enumerate(cells, start=1))
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook ({error}). Download or save it again") from None
 
@@ -135,19 +130,24 @@ def _parsed(lines: Sequence[str], start: int, delimiter: str) -> Rows:
             start = line + 1
 
 
-def _text_grids(raw: bytes, layouts: Sequence[Layout]) -> Iterator[Rows]:
-    lines = io.StringIO(decode_text(raw).replace("\ufeff", ""), newline=None).readlines()
+def _lines(raw: bytes) -> list[str]:
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole answer
+    return io.StringIO(decode_text(raw).replace("\ufeff", "").rstrip("\x1a"), newline=None).readlines()
+
+
+def _text_grids(raw: bytes, layouts: Sequence[Layout]) -> Iterator[tuple[str, Rows]]:
+    lines = _lines(raw)
     for start, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             if any(layout.places(line.split(delimiter)) for layout in layouts):
-                yield _parsed(lines, start, delimiter)
+                yield "", _parsed(lines, start, delimiter)
 
 
-def _body(rows: Rows, header: Sequence[str], layout: Layout, places: Mapping[str, int]) -> pd.DataFrame:
+def _body(rows: Rows, header: Sequence[str], required: Iterable[str], places: Mapping[str, int]) -> pd.DataFrame:
     names = [squashed(cell) for cell in header]
-    if twice := [header[place] for place in places.values() if names.count(names[place]) > 1]:
+    if twice := [header[place] for place in places.values() if names[place] and names.count(names[place]) > 1]:
         raise InputError(f"two columns are called {twice[0]!r}. Keep one")
-    needed, kept = max(places[column] for column in layout.required) + 1, {}
+    needed, kept = max((places[column] for column in required), default=0) + 1, {}
     for line, row in rows:
         cells = [cell.strip() for cell in row]
         if not any(cells) or row == header or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
@@ -158,21 +158,59 @@ def _body(rows: Rows, header: Sequence[str], layout: Layout, places: Mapping[str
                 "Complete or delete it, and put quotation marks round a cell that holds the delimiter"
             )
         cells += [""] * (len(header) - len(cells))
-        kept[line] = [_DEFUSED.sub("", cells[place]) for place in places.values()]
+        kept[line] = [_DEFUSED.sub("", c) if c[:1] == "'" else c for c in map(cells.__getitem__, places.values())]
     return pd.DataFrame(list(kept.values()), index=list(kept), columns=list(places), dtype=str)
 
 
 def find_sheet(file: str, raw: bytes, layouts: Sequence[Layout]) -> Sheet | None:
     """The table in the first of these layouts that the file has, if any."""
     try:
-        for rows in _workbook_grids(raw) if raw.startswith(_WORKBOOK_MARKS) else _text_grids(raw, layouts):
+        for _, rows in _workbook_grids(raw) if raw.startswith(_WORKBOOK_MARKS) else _text_grids(raw, layouts):
             for _, (_, header) in zip(range(_HEADER_WITHIN), rows, strict=False):
                 for layout in layouts:
                     if places := layout.places(header):
-                        return Sheet(file, layout, _body(rows, header, layout, places))
+                        return Sheet(file, layout, _body(rows, header, layout.required, places))
     except InputError as error:
         raise InputError(f"{file}: {error}.") from None
     return None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose columns are not known beforehand."""
+
+    sheet: str  # its name in a workbook
+    header: list[str]
+    body: Rows
+
+    def rows(self, required: Iterable[str] = ()) -> pd.DataFrame:
+        """Every named column, as trimmed text by line number. A line may end early, but not before `required`."""
+        names = [_DEFUSED.sub("", cell.strip()) for cell in self.header]
+        if twice := [name for name in names if name and names.count(name) > 1]:
+            raise InputError(f"two columns are called {twice[0]!r}. Keep one")
+        places = {name: place for place, name in enumerate(names) if name}
+        return _body(self.body, self.header, [name for name in required if name in places], places)
+
+
+def find_grids(raw: bytes, weight: Callable[[Sequence[str]], int]) -> list[Grid]:
+    """One for each sheet, the weightiest first. Its header is the row of most weight, or else the first widest."""
+
+    def rank(cells: Sequence[str]) -> tuple[bool, int, int]:
+        width = sum(bool(cell.strip()) for cell in cells)
+        return width > 1, weight(cells), width
+
+    grids = []
+    if raw.startswith(_WORKBOOK_MARKS):
+        for name, rows in _workbook_grids(raw):
+            if every := list(rows):
+                line, header = max(every[:_HEADER_WITHIN], key=lambda row: rank(row[1]))
+                grids.append(Grid(name, header, iter(every[line:])))
+    elif lines := _lines(raw):
+        tried = [(start, mark) for start in range(min(len(lines), _HEADER_WITHIN)) for mark in _DELIMITERS]
+        start, mark = max(tried, key=lambda at: rank(next(csv.reader([lines[at[0]]], delimiter=at[1]), [])))
+        rows = _parsed(lines, start, mark)
+        grids.append(Grid("", next(rows)[1], rows))
+    return sorted(grids, key=lambda grid: rank(grid.header), reverse=True)
 
 
 def read_sheet(file: str, raw: bytes, *layouts: Layout) -> Sheet:
@@ -198,10 +236,10 @@ def sheet_of(table: pd.DataFrame, layout: Layout) -> Sheet:
     def text(value: Any) -> str:
         if pd.api.types.is_list_like(value):
             return ";".join(map(str, value))
-        return "" if pd.isna(value) else _cell_text(value)
+        return "" if pd.isna(value) else cell_text(value)
 
     header = [str(name) for name in table.columns]
     if (places := layout.places(header)) is None:
         raise InputError(f"The table needs the columns {' and '.join(layout.required)}. Add or rename them.")
     rows = enumerate((list(map(text, row)) for row in table.itertuples(index=False)), start=1)
-    return Sheet("The table", layout, _body(rows, header, layout, places))
+    return Sheet("The table", layout, _body(rows, header, layout.required, places))

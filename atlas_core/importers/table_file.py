@@ -1,8 +1,68 @@
 """Tables of results or labels. They are read after the logs, since their rows may join those logs' runs."""
 
+import codecs
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+from atlas_core.errors import InputError
+from atlas_core.text import decode_text
+
+
+def squashed(text: str) -> str:
+    """A name without its letter case, spaces and punctuation. A plus stays: WorkArena++ is not WorkArena."""
+    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+# Each field with the other names that its column goes by, the likeliest first.
+RUN_FIELDS = {
+    "run_id": "",
+    "benchmark": "benchmark_name bench dataset dataset_name eval",
+    "suite": "domain subset split",
+    "condition": "",
+    "model": "model_name model_name_or_path model_id llm system",
+    "agent": "agent_name scaffold harness",
+    "task_id": "instance_id problem_id question_id sample_id example_id item_id case_id test_id task_name task "
+    "instance problem id",
+    "variant": "",
+    "trial": "trial_id trial_index trial_number epoch attempt repeat repetition rep rollout seed",
+    "origin": "",
+}
+RESULT_FIELDS = {
+    "success": "outcome passed pass resolved solved correct is_correct is_success is_resolved succeeded "
+    "successful result status",
+    "score": "reward accuracy grade",
+    "cost": "cost_usd total_cost",
+    "tokens": "total_tokens",
+    "duration_s": "seconds duration_seconds",
+    "termination": "termination_reason exit_status",
+}
+LABEL_FIELDS = {
+    "step": "step_number",
+    "labeller": "labeler annotator reviewer rater judge",
+    "taxonomy": "",
+    "code": "category label failure_category failure_type failure_mode",
+    "impact": "",
+    "note": "explanation notes comment comments",
+    "failed": "check_failed",
+    "random_sample": "",
+    "chance": "",
+    "kind": "labeller_kind",
+    **dict.fromkeys(("message", "call", "steps", "evidence", "rule", "finding_id", "aware", "version"), ""),
+    **dict.fromkeys(("looked_for", "not_applicable", "failed_codes", "stale"), ""),
+}
+NAMES = {
+    field: [squashed(name) for name in (field, *others.split())]
+    for field, others in (RUN_FIELDS | RESULT_FIELDS | LABEL_FIELDS).items()
+}
+_HEAD = 2**16  # bytes
+_LOG_KEYS = {"messages", "traj", "trajectory", "history", "role", "type", "provenance"}
+_SWE_BENCH = re.compile(r'\s*\{\s*(?:"total_instances"|"[^"]+"\s*:\s*\{[^{}]*"patch_successfully_applied")')
+_SWE_BENCH_LIST = re.compile(r'\s*\{[^{}]*"(?:un)?resolved_ids"\s*:\s*\[')
 
 
 @dataclass(frozen=True)
@@ -12,5 +72,55 @@ class TableFile:
     named: bool  # by the user, not found in a folder
 
 
+def names_a_table(columns: Iterable[str]) -> bool:
+    """Whether these columns say which run a row is of, and its result or label."""
+    names = set(map(squashed, columns))
+    has = {field for field, known in NAMES.items() if not names.isdisjoint(known)}
+    # A bare `id` could be anything's.
+    task = bool(names & set(NAMES["task_id"]) - {"id"}) or {"task_id", "model"} <= has
+    return (task and bool(has & {"success", "score", "code"})) or {"run_id", "labeller", "code"} <= has
+
+
+def head_text(content: bytes) -> str:
+    head = content[:_HEAD]
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in head[:2]:
+        with suppress(InputError):
+            return decode_text(head)
+    return head.decode("utf-8-sig", "replace")
+
+
+def is_swe_bench_report(head: str) -> bool:
+    return bool(_SWE_BENCH.match(head) or _SWE_BENCH_LIST.match(head))
+
+
+def _opens_with_a_row(text: str) -> bool:
+    try:
+        record = json.JSONDecoder().raw_decode(text.lstrip())[0]
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(record, dict) or not _LOG_KEYS.isdisjoint(record):
+        return False
+    if {"task_id", "outcome"} <= record.keys() and ("model" in record or "benchmark" in record):
+        return False  # our own JSON Lines
+    values = [inner for value in record.values() for inner in (value.values() if isinstance(value, dict) else [value])]
+    nested = (v for v in values if isinstance(v, dict) or (isinstance(v, list) and any(map(_holds_more, v))))
+    return next(nested, None) is None and names_a_table(record)
+
+
+def _holds_more(value: object) -> bool:
+    return isinstance(value, dict | list)
+
+
 def is_table(name: str, content: bytes) -> bool:
-    return name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
+    """By its name, or by how it opens."""
+    name = name.lower().removesuffix(".gz")
+    if name.endswith(TABLE_SUFFIXES) or content.startswith(b"PAR1"):
+        return True
+    head = head_text(content).lstrip()
+    if head.startswith("["):
+        return _opens_with_a_row(head[1:])
+    if head.startswith("{"):
+        one_on_each_line = name.endswith((".jsonl", ".ndjson")) or bool(re.match(r"[^\n]*\}\s*\n\s*\{", head))
+        return is_swe_bench_report(head) or (one_on_each_line and _opens_with_a_row(head))
+    lines = head.split("\n", 5)[:5]
+    return any(names_a_table(line.split(mark)) for line in lines if len(line) < 2000 for mark in "\t,;" if mark in line)

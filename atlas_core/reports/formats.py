@@ -1,8 +1,11 @@
-"""A table as text. What came from a log stays text in every format."""
+"""A table as text or Parquet. What came from a log stays text in every format."""
 
+import csv
+import io
 import json
 import re
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,9 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.text import one_line
 
+# What a spreadsheet would run. A mark that is already there gets another, so that reading can always drop one.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|[\t\r]")
+_ENDINGS = {".csv": "csv", ".parquet": "parquet", ".json": "json", ".md": "markdown", ".tex": "latex", ".txt": "table"}
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -79,11 +85,13 @@ def _table(table: pd.DataFrame) -> str:
 
 def _csv(table: pd.DataFrame) -> str:
     def defused(value: Any) -> Any:
-        # A spreadsheet would run such a cell as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
     rows = [[defused(value) for value in row] for row in _rows(table)]
-    text: str = pd.DataFrame(rows, columns=table.columns, dtype=object).to_csv(index=False, lineterminator="\n")
+    safe = pd.DataFrame(rows, columns=[defused(name) for name in table.columns], dtype=object)
+    # A lone carriage return would be left unquoted, and start a new row with what follows it.
+    quoting = csv.QUOTE_NONNUMERIC if any("\r" in v for row in rows for v in row if isinstance(v, str)) else None
+    text: str = safe.to_csv(index=False, lineterminator="\n", quoting=quoting)
     return text
 
 
@@ -122,3 +130,31 @@ def formatted(table: pd.DataFrame, format_name: str) -> str:
     if format_name not in _FORMATS:
         raise UsageError(f"There is no format {format_name!r}. Choose from: {', '.join(_FORMATS)}.")
     return _FORMATS[format_name](table)
+
+
+def _parquet(table: pd.DataFrame) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def column(values: pd.Series) -> pa.Array:
+        try:
+            return pa.Array.from_pandas(values)
+        except (pa.ArrowException, OverflowError):  # values of several types
+            return pa.array([None if (plain := _plain(value)) is None else str(plain) for value in values], pa.string())
+
+    content = io.BytesIO()
+    pq.write_table(pa.table([column(values) for _, values in table.items()], list(map(str, table.columns))), content)
+    return content.getvalue()
+
+
+def format_of(path: PurePath) -> str:
+    if path.suffix.lower() not in _ENDINGS:
+        raise UsageError(f"The ending of {path.name!r} names no format. Choose from: {', '.join(_ENDINGS)}.")
+    return _ENDINGS[path.suffix.lower()]
+
+
+def file_content(table: pd.DataFrame, format_name: str) -> bytes:
+    """A CSV file opens with the byte-order mark that Excel needs to read UTF-8."""
+    if format_name == "parquet":
+        return _parquet(table)
+    return formatted(table, format_name).encode("utf-8-sig" if format_name == "csv" else "utf-8")

@@ -1,0 +1,76 @@
+"""Finds the stored runs that a table's rows may be of, and stores what the rows change."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.records import Run
+from atlas_core.store.identity import in_stored_order
+from atlas_core.store.run_rows import delete_runs, insert_runs
+from atlas_core.store.tables import Row, insert, registered, select
+
+STAND_IN = "table-"  # how the base id of a run that a table made begins
+_IS_STAND_IN = f"(starts_with(base_id, '{STAND_IN}') AND NOT has_transcript)"
+_CANDIDATES = f"""
+    SELECT run_key, run_id, origin, benchmark, suite, condition, model, agent, task_id, variant, trial, outcome, score,
+           source, collections, has_transcript, base_id, file_digest, stated_system, {_IS_STAND_IN} AS stand_in,
+           details ->> 'outcome_from' AS outcome_from, details ->> 'table_run' AS table_run,
+           CASE WHEN {_IS_STAND_IN} THEN details ->> 'table_names' END AS table_names
+    FROM stored_runs"""
+
+
+def candidates(connection: Connection, names: Collection[str]) -> list[Row]:
+    """The runs whose id or task is one of `names`, in any letter case."""
+    if not names:
+        return []
+    with registered(connection, "named", [{"name": name} for name in names]):
+        test = "lower(task_id) IN (SELECT lower(name) FROM named) OR run_id IN (FROM named)"
+        return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
+
+
+def sharing_a_task_with_a_log(connection: Connection) -> list[Row]:
+    """The runs that tables made, and those with transcripts, of the tasks that have both."""
+    if not select(connection, f"SELECT 1 FROM stored_runs WHERE {_IS_STAND_IN} LIMIT 1"):
+        return []
+    tasks = (
+        f"SELECT lower(task_id) FROM stored_runs GROUP BY 1 HAVING bool_or({_IS_STAND_IN}) AND bool_or(has_transcript)"
+    )
+    test = f"lower(task_id) IN ({tasks}) AND (has_transcript OR {_IS_STAND_IN})"
+    return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
+
+
+def lost_outcomes(connection: Connection) -> list[Row]:
+    """Joined outcomes whose runs a newer copy of the log has replaced, each with the outcome that it has `now`."""
+    return select(
+        connection,
+        """SELECT j.*, r.outcome AS now, r.run_id FROM joined_outcomes j JOIN stored_runs r USING (run_key)
+           WHERE (r.details ->> 'outcome_from') IS NULL ORDER BY run_key""",
+    )
+
+
+def forget_outcomes(connection: Connection, keys: Sequence[int]) -> None:
+    if keys:
+        connection.execute("DELETE FROM joined_outcomes WHERE run_key IN (SELECT unnest(?))", [list(keys)])
+
+
+def keep_outcomes(connection: Connection, rows: Sequence[Row]) -> None:
+    """A later table's outcome replaces an earlier one's, but what the log itself said is remembered."""
+    own = dict(connection.execute("SELECT run_key, own_outcome FROM joined_outcomes").fetchall()) if rows else {}
+    forget_outcomes(connection, [row["run_key"] for row in rows])
+    insert(connection, "joined_outcomes", [r | {"own_outcome": own.get(r["run_key"], r["own_outcome"])} for r in rows])
+
+
+def replace_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
+    delete_runs(connection, list(runs))
+    insert_runs(connection, {key: in_stored_order(run) for key, run in runs.items()})
+
+
+def retire(connection: Connection, successors: Mapping[int, int]) -> None:
+    """Removes runs. Whatever else refers to one of them now refers to its successor."""
+    if not successors:
+        return
+    delete_runs(connection, list(successors))
+    tables = "SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid) WHERE column_name = ?"
+    with registered(connection, "moves", [{"retired": old, "successor": new} for old, new in successors.items()]):
+        for (table,) in connection.execute(tables, ["run_key"]).fetchall():
+            connection.execute(f'UPDATE "{table}" SET run_key = successor FROM moves WHERE run_key = retired')

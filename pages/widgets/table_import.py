@@ -1,0 +1,181 @@
+"""Importing an uploaded table, with its guessed columns open to correction, and exporting labels."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from atlas_core import Atlas
+from atlas_core.errors import AtlasError
+from atlas_core.pipeline import ImportSummary
+from atlas_core.reports.formats import file_content, markdown_text
+from atlas_core.tables.api import Preview
+from atlas_core.tables.mapping import Table
+from atlas_core.taxonomy import DEFAULT_TAXONOMY
+
+_KINDS = {"results": "Results", "labels": "Labels"}
+_NOT_THERE = "(none)"
+_USUAL = {
+    "results": ("benchmark", "model", "task_id", "trial", "success", "score"),
+    "labels": ("benchmark", "model", "task_id", "trial", "step", "labeller", "taxonomy", "code"),
+}
+_BY_HAND = (
+    ("constant", "Constants", "model=my-model"),
+    ("value", "Values", "success:timeout=failure"),
+    ("split", "Columns to split", "run={task}:{sample}"),
+    ("column", "Columns to join", "task_id={source}:{query}"),
+    ("wide", "A column for each labeller or model", "labeller=ann,bob"),
+)
+_ROWS_SHOWN = 5
+
+
+@st.cache_data(max_entries=8, show_spinner="Reading the table")
+def _preview(_atlas: Atlas, _content: bytes, state: tuple[str, ...], name: str, options: dict[str, Any]) -> Preview:
+    """`state` stands for the database and the content."""
+    try:
+        preview = _atlas.tables.preview(name, _content, **options)
+    except AtlasError as error:
+        return Preview(None, None, str(error).rstrip("."))
+    return preview.abridged(_ROWS_SHOWN)
+
+
+def _typed_options(key: str) -> dict[str, Any]:
+    with st.expander("Constants, values and built columns"):
+        st.caption("One on each line.")
+        columns = st.columns(2)
+        typed = {
+            flag: columns[n % 2].text_area(label, placeholder=example, height=68, key=f"{key}.{flag}")
+            for n, (flag, label, example) in enumerate(_BY_HAND)
+        }
+        sheet = columns[1].text_input("Sheet of a workbook", key=f"{key}.sheet")
+    lines = {flag: [line for line in text.splitlines() if line.strip()] for flag, text in typed.items()}
+    return {**lines, "sheet": sheet.strip() or None}
+
+
+def _chosen_columns(guess: Table, key: str) -> list[str]:
+    """The corrections, as --column takes them."""
+    usual = [name for name in guess.fields if name in _USUAL[guess.kind] or name in guess.sources]
+    corrections = []
+
+    def choose(names: list[str]) -> None:
+        for n, name in enumerate(names):
+            if n % 4 == 0:
+                columns = st.columns(4)
+            guessed = guess.sources.get(name, _NOT_THERE)
+            choices = list(dict.fromkeys((_NOT_THERE, *guess.header, guessed)))
+            fixed = guessed not in (_NOT_THERE, *guess.header)  # a constant, or built of several
+            chosen = columns[n % 4].selectbox(
+                name, choices, choices.index(guessed), key=f"{key}.{name}.{guessed}", disabled=fixed
+            )
+            if chosen != guessed:
+                corrections.append(f"{name}={'' if chosen == _NOT_THERE else chosen}")
+
+    choose([name for name in usual if name in _USUAL[guess.kind] or len(usual) <= 12])
+    with st.expander("More fields"):
+        choose([name for name in guess.fields if name not in (usual if len(usual) <= 12 else _USUAL[guess.kind])])
+    return corrections
+
+
+def _results_options(key: str) -> dict[str, Any]:
+    left, right = st.columns(2, vertical_alignment="bottom")
+    return {
+        "threshold": left.number_input("Least score that is a success", value=None, placeholder="1", key=f"{key}.t"),
+        "overwrite_outcomes": right.checkbox("Apply results that contradict stored ones", key=f"{key}.overwrite"),
+    }
+
+
+def _label_options(guess: Table, key: str) -> dict[str, Any]:
+    left, right = st.columns(2)
+    return {
+        "person": left.multiselect("Labellers who are people", guess.labellers, key=f"{key}.people"),
+        "new_taxonomy": right.text_input("Make a taxonomy of its codes, named", key=f"{key}.new").strip() or None,
+        "create_runs": left.checkbox("Create the runs that are not stored", key=f"{key}.create"),
+        "random_sample": right.checkbox("Its runs were drawn at random", key=f"{key}.random"),
+    }
+
+
+def _show(preview: Preview) -> None:
+    if preview.table is not None and not preview.table.rows.empty:
+        st.dataframe(preview.table.rows.rename_axis("line"))
+    if preview.plan is None:
+        st.error(markdown_text(f"This table cannot be imported yet: {preview.refusal}."))
+        return
+    st.info(markdown_text(f"Importing would bring {preview.headline}."))
+    for note in preview.plan.notes:
+        st.caption(markdown_text(f"{note[0].upper()}{note[1:]}."))
+    if preview.plan.problems:
+        st.warning(f"Left out: {len(preview.plan.problems):,}, each with its first line and its cause below.")
+        st.dataframe(preview.problems(), hide_index=True)
+
+
+def import_table(
+    atlas: Atlas, name: str, content: bytes, names: Mapping[str, str] | None = None, collection: str | None = None
+) -> ImportSummary | None:
+    """Gives the summary, which it has shown, on the rerun that imports. `names` are as --model and its like give."""
+    if atlas.database.read_only:
+        st.caption("This dashboard is read-only, so tables cannot be imported.")
+        return None
+    key = "table." + hashlib.sha256(name.encode() + content).hexdigest()[:16]
+    state = (str(atlas.path), atlas.revision(), key)
+    st.markdown(f"**{markdown_text(name)}**")
+    guessed, typed = st.container(), _typed_options(key)
+    options = {**typed, **{flag: value for flag, value in (names or {}).items() if value}}
+    preview = _preview(atlas, content, state, name, options)
+    if guess := preview.table:
+        with guessed:
+            kind = st.radio(
+                "It holds",
+                list(_KINDS),
+                list(_KINDS).index(guess.kind),
+                _KINDS.__getitem__,
+                f"{key}.{guess.kind}",
+                horizontal=True,
+            )
+            options["holds"] = None if kind == guess.kind else kind
+            guess = _preview(atlas, content, state, name, options).table or guess if options["holds"] else guess
+            options["column"] = [*typed["column"], *_chosen_columns(guess, f"{key}.{kind}")]
+        options |= _label_options(guess, key) if kind == "labels" else _results_options(key)
+        preview = _preview(atlas, content, state, name, options)
+    _show(preview)
+    if not st.button("Import this table", type="primary", key=f"{key}.go", disabled=not preview.brings_anything):
+        return None
+    try:
+        with st.spinner("Importing"):
+            summary = atlas.tables.import_table(name, content, collection, **options)
+    except AtlasError as error:
+        st.error(markdown_text(str(error)))
+        return None
+    for _, cause in summary.refused:
+        st.error(markdown_text(f"Nothing was stored: {cause}."))
+    if not summary.refused:
+        st.success(markdown_text(f"Imported {summary.said[0]}"))
+    return summary
+
+
+def _download(label: str, file: str, key: str, table: Callable[[], pd.DataFrame]) -> None:
+    st.download_button(label, lambda: file_content(table(), "csv"), file, "text/csv", key=key, on_click="ignore")
+
+
+def export_labels(
+    atlas: Atlas, labeller: str | None = None, taxonomy: str | None = None, key: str = "labels", **filters: Any
+) -> None:
+    """Offers one labeller's labels, or with None all but the built-in ones', and a random sample to fill in."""
+
+    def labels() -> pd.DataFrame:
+        return atlas.tables.labels(labeller=labeller or (), **filters)
+
+    _download("Download labels (CSV)", "labels.csv", f"{key}.download", labels)
+    size, seed, button = st.columns([1, 1, 2], vertical_alignment="bottom")
+    drawn = (
+        size.number_input("Runs", 1, 10_000, 50, key=f"{key}.size"),
+        seed.number_input("Seed", 0, key=f"{key}.seed"),
+    )
+    try:
+        sample = atlas.tables.sample(*drawn, labeller or "", taxonomy=taxonomy or DEFAULT_TAXONOMY, **filters)
+    except AtlasError as error:
+        button.caption(markdown_text(str(error)))
+        return
+    with button:
+        _download("Download a random sample to fill in", "sample.csv", f"{key}.sample", lambda: sample)
