@@ -1,53 +1,57 @@
-"""The Atlas class: everything that the pages and the command line can do."""
+"""The Atlas class: everything that the pages and the command line can do.
+
+Its parts are imported where they are used, so that an import of logs never waits for pandas or Altair.
+"""
+
+from __future__ import annotations
 
 import gzip
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import altair as alt
 import duckdb
-import pandas as pd
 
-from atlas_core import fetch
-from atlas_core.bundled import PUBLIC_COLLECTION
-from atlas_core.coverage.api import Coverage
 from atlas_core.errors import InputError, UsageError
-from atlas_core.figures.export import chart_bytes
-from atlas_core.importers import importers_for
 from atlas_core.importers.atlas_jsonl import encode_lines
-from atlas_core.judges.api import Judges
-from atlas_core.labellers import LABELLERS
-from atlas_core.library.api import Library
-from atlas_core.pipeline import (
-    Arrival,
-    ImportSummary,
-    Paths,
-    Progress,
-    labelled,
-    no_progress,
-    read_files,
-    store_arrivals,
-)
+from atlas_core.importing import import_paths
+from atlas_core.jobs import Plan
+from atlas_core.pipeline import Arrival, ImportSummary, Paths, Progress, no_progress, store_arrivals
 from atlas_core.procedure import Procedure, draft_procedure, load_procedure
 from atlas_core.records import Run
-from atlas_core.reports import Result, report_named
-from atlas_core.reports.base import POINTS_PER_INCH
+from atlas_core.relabelling import relabel
 from atlas_core.request import Request
-from atlas_core.review.api import Review
-from atlas_core.scoring import browse
-from atlas_core.scoring.scope import Scope
-from atlas_core.search.api import Search
 from atlas_core.store import catalogue
-from atlas_core.store.identity import in_stored_order
-from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+from atlas_core.store.database import is_damage
 from atlas_core.store.tables import frame, select
-from atlas_core.tables.api import Tables
 from atlas_core.taxonomy import Taxonomy, built_in_taxonomies, load_taxonomy
+from atlas_core.workers import Workers
 from atlas_core.workspace import PathLike, Workspace
+
+if TYPE_CHECKING:
+    import altair as alt
+    import pandas as pd
+
+    from atlas_core.coverage.api import Coverage
+    from atlas_core.judges.api import Judges
+    from atlas_core.judges.research.api import Research
+    from atlas_core.library.api import Library
+    from atlas_core.reports import Report, Result
+    from atlas_core.review.api import Review
+    from atlas_core.scoring.scope import Scope
+    from atlas_core.search.api import Search
+    from atlas_core.tables.api import Tables
+
+
+def _report(name: str) -> Report:
+    from atlas_core.reports import report_named
+
+    return report_named(name)
 
 
 @dataclass(frozen=True)
@@ -62,15 +66,52 @@ class Atlas:
     `**options` are the fields of `Request`: filters such as `benchmark="tau-bench"`, and report options.
     """
 
-    def __init__(self, path: PathLike | None = None) -> None:
-        self.workspace = Workspace(path)
+    def __init__(self, path: PathLike | None = None, *, read_only: bool | None = None) -> None:
+        """With `read_only`, or else ATLAS_READ_ONLY=1, nothing is written, downloaded, sent or read from files."""
+        self.workspace = Workspace(path, read_only)
         self.database = self.workspace.database
-        self.coverage = Coverage(self.workspace.ready)
-        self.judges = Judges(self.workspace)
-        self.review = Review(self.workspace)
-        self.tables = Tables(self.workspace)
-        self.library = Library(self.workspace)
-        self.search = Search(self.workspace)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        from atlas_core.coverage.api import Coverage
+
+        return Coverage(self.workspace.ready)
+
+    @cached_property
+    def judges(self) -> Judges:
+        from atlas_core.judges.api import Judges
+
+        return Judges(self.workspace)
+
+    @cached_property
+    def research(self) -> Research:
+        from atlas_core.judges.research.api import Research
+
+        return Research(self.workspace)
+
+    @cached_property
+    def review(self) -> Review:
+        from atlas_core.review.api import Review
+
+        return Review(self.workspace)
+
+    @cached_property
+    def tables(self) -> Tables:
+        from atlas_core.tables.api import Tables
+
+        return Tables(self.workspace)
+
+    @cached_property
+    def library(self) -> Library:
+        from atlas_core.library.api import Library
+
+        return Library(self.workspace)
+
+    @cached_property
+    def search(self) -> Search:
+        from atlas_core.search.api import Search
+
+        return Search(self.workspace)
 
     @property
     def path(self) -> Path:
@@ -84,7 +125,8 @@ class Atlas:
 
     def revision(self) -> str:
         """Changes with every write."""
-        return str(self.sql("SELECT revision FROM atlas_meta").revision[0])
+        with self.workspace.ready().read() as connection:
+            return str(select(connection, "SELECT revision FROM atlas_meta")[0]["revision"])
 
     def import_runs(
         self,
@@ -96,24 +138,42 @@ class Atlas:
         agent: str | None = None,
         benchmark: str | None = None,
         suite: str | None = None,
+        threshold: float | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        relative_to: PathLike | None = None,
         progress: Progress = no_progress,
         **table_options: Any,
     ) -> ImportSummary:
-        """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised."""
-        names = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
-        overrides = {name: value for name, value in names.items() if value}
-        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        summary = store_arrivals(
-            read_files(paths, importers_for(format), overrides, progress),
-            lambda parcels: self.workspace.store(parcels, overrides, bundled=False),
-            collection,
-            self.workspace.own_procedures(),
+        """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised.
+
+        `relative_to` is for copies in a temporary folder: sources are stored without it.
+        """
+        self.database.check_writable()
+        if threshold is not None and not math.isfinite(threshold):
+            raise UsageError(f"--threshold cannot be {threshold}. Give the lowest score that is a success.")
+        given = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
+        names = {name: value for name, value in given.items() if value}
+        summary = import_paths(
+            self.workspace,
+            [paths] if isinstance(paths, str | os.PathLike) else paths,
+            Plan(format, names, collection, threshold, self.workspace.own_procedures()),
+            Workers(workers, scheduler),
+            progress,
+            Path(relative_to) if relative_to else None,
         )
-        self.tables.import_files(summary, overrides, collection, **table_options)
+        if summary.attachments:
+            self.research.attach(summary, names)
+        if summary.tables:
+            self.tables.import_files(summary, names, collection, threshold=threshold, **table_options)
         return summary
 
     def fetch(self, name: str, *, mirror: str | None = None, progress: Progress = no_progress) -> ImportSummary:
         """Downloads the transcripts of the bundled measurements under `name`."""
+        from atlas_core import fetch
+        from atlas_core.bundled import PUBLIC_COLLECTION
+
+        self.database.check_writable()
         stored = set(self.sql("SELECT fingerprint FROM runs WHERE has_transcript").fingerprint)
         downloads = fetch.plan(name, stored, mirror)
 
@@ -135,26 +195,21 @@ class Atlas:
     def run(self, run_id: str) -> Run:
         return self.workspace.run(run_id)
 
-    def label(self, *, progress: Progress = no_progress, **options: Any) -> dict[str, int]:
+    def label(
+        self,
+        *,
+        progress: Progress = no_progress,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        **options: Any,
+    ) -> dict[str, int]:
         """Applies today's rules and procedures to stored runs. Other labellers' labels stay."""
-        procedures, batches = self.workspace.own_procedures(), self.workspace.key_batches(options)
-        counts = {"changed": 0, "unchanged": 0, "without_transcript": 0}
-        for n, keys in enumerate(batches):
-            progress(n / len(batches), "")
-            # Read and written in one transaction, so that a label saved meanwhile is not overwritten.
-            with self.workspace.ready().write() as connection:
-                old = load_runs(connection, keys)
-                new = {key: in_stored_order(labelled(run, procedures)) for key, run in old.items() if run.messages}
-                changed = {key: run for key, run in new.items() if run != old[key]}
-                delete_runs(connection, list(changed))
-                insert_runs(connection, changed)
-                catalogue.put_labellers(connection, LABELLERS)
-            counts["changed"] += len(changed)
-            counts["unchanged"] += len(new) - len(changed)
-            counts["without_transcript"] += len(old) - len(new)
-        return counts
+        self.database.check_writable()
+        return relabel(self.workspace, options, Workers(workers, scheduler), progress)
 
     def export_lines(self, **options: Any) -> Iterator[bytes]:
+        from atlas_core.scoring import browse
+
         with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
             used = browse.labellers_in_use(scope)
             taxonomies = catalogue.stored_taxonomies(scope.connection)
@@ -172,7 +227,7 @@ class Atlas:
             return sum(bool(out.write(line)) for line in lines) - 1
 
     def result(self, name: str, request: Request) -> Result:
-        report = report_named(name)
+        report = _report(name)
         with self.scope(request) as scope:
             return report.query(scope)
 
@@ -181,7 +236,7 @@ class Atlas:
 
     def figure(self, name: str, **options: Any) -> alt.LayerChart:
         request = Request.of(**options)
-        return report_named(name).chart(self.result(name, request), request)
+        return _report(name).chart(self.result(name, request), request)
 
     def caption(self, name: str, **options: Any) -> str:
         request = Request.of(**options)
@@ -189,9 +244,12 @@ class Atlas:
 
     def save_figure(self, name: str, path: PathLike, **options: Any) -> SavedFigure:
         """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
+        from atlas_core.figures.export import chart_bytes
+        from atlas_core.reports.base import POINTS_PER_INCH
+
         path, request = Path(path), Request.of(**options)
         result = self.result(name, request)
-        chart = report_named(name).chart(result, request)
+        chart = _report(name).chart(result, request)
         content = chart_bytes(chart, path.suffix.lower().removeprefix("."))
         with self.workspace.writing(path) as draft:
             draft.write_bytes(content)
@@ -203,9 +261,12 @@ class Atlas:
             try:
                 return frame(scope.connection, query)
             except duckdb.Error as error:
+                if is_damage(error):
+                    raise
                 raise UsageError(f"{error}\nThe connection only reads; docs/database.md lists the views.") from None
 
     def add_taxonomy(self, path: PathLike) -> Taxonomy:
+        self.database.check_writable()
         taxonomy = load_taxonomy(Path(path))
         with self.workspace.ready().write() as connection:
             try:
@@ -217,6 +278,7 @@ class Atlas:
 
     def add_procedure(self, path: PathLike, bundled: bool = True) -> Procedure:
         """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
+        self.database.check_writable()
         procedure = load_procedure(Path(path))
         with self.workspace.ready(bundled).write() as connection:
             catalogue.put_procedure(connection, procedure)
@@ -230,6 +292,8 @@ class Atlas:
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""
+        from atlas_core.scoring import browse
+
         with self.scope(Request.of(**options)) as scope:
             tools = browse.tools_called(scope)
         if tools.empty:

@@ -9,10 +9,20 @@ from typing import Any
 import click
 
 import atlas_core
-from atlas_core.console import db_option, format_option, print_summary, print_table, progress_bar, request_options, warn
+from atlas_core.console import (
+    Command,
+    db_option,
+    format_option,
+    print_summary,
+    print_table,
+    progress_bar,
+    request_options,
+    warn,
+)
 from atlas_core.coverage.commands import coverage
 from atlas_core.errors import AtlasError, UsageError
 from atlas_core.judges import commands as judges
+from atlas_core.judges.research import commands as research
 from atlas_core.library import commands as library
 from atlas_core.paths import default_database
 from atlas_core.request import RUN_FILTERS, Request
@@ -35,6 +45,12 @@ class _Commands(click.Group):
             sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
+def _worker_options(command: Command) -> Command:
+    workers = click.option("--workers", type=click.IntRange(1), help="How many processes. Default: one for each core.")
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster instead.")
+    return workers(scheduler(command))
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="agent-atlas")
 def main() -> None:
@@ -43,22 +59,35 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must not depend on the locale
 
 
-for _command in (coverage, *judges.COMMANDS, *review.COMMANDS, *tables.COMMANDS, *library.COMMANDS, *search.COMMANDS):
+for _command in (
+    coverage,
+    *judges.COMMANDS,
+    *research.COMMANDS,
+    *review.COMMANDS,
+    *tables.COMMANDS,
+    *library.COMMANDS,
+    *search.COMMANDS,
+):
     main.add_command(_command)
 
 
 @main.command("import", params=list(tables.IMPORT_OPTIONS))
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--format", help="tau-bench, tau2-bench, agentdojo or atlas. Default: found by content.")
+@click.option("--format", help="Only this format, such as inspect. Default: found by content.")
 @click.option("--collection", help="The collection to put the runs in. Default: imported.")
 @click.option("--model", help="The model, whatever the files say.")
 @click.option("--agent", help="The harness or prompting strategy, whatever the files say.")
 @click.option("--benchmark", help="The benchmark, whatever the files say.")
 @click.option("--suite", help="The suite or domain, whatever the files say.")
+@click.option("--threshold", type=float, help="The lowest score that is a success. Default: 1.")
 @click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
+@_worker_options
 @db_option
 def import_(paths: tuple[str, ...], procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Import and label runs from files, folders and archives."""
+    from atlas_core.workers import collect_garbage_seldom
+
+    collect_garbage_seldom()
     atlas = atlas_core.Atlas(db)
     for path in procedure:
         atlas.add_procedure(path, bundled=False)
@@ -66,7 +95,7 @@ def import_(paths: tuple[str, ...], procedure: tuple[str, ...], db: str | None, 
         summary = atlas.import_runs(paths, progress=progress, **options)
     print_summary(summary, atlas.path, db)
     if not (summary.files or summary.refused):
-        warn("No file there holds runs in a known format. docs/importing.md describes each.")
+        warn("No file there holds runs in a known format. docs/formats.md describes each.")
     sys.exit(1 if summary.refused or not summary.files else 0)
 
 
@@ -157,6 +186,7 @@ def export(output: str | None, db: str | None, **options: Any) -> None:
 @click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
 @click.option("--forget-procedure", multiple=True, metavar="NAME", help="Stop using one of your procedures.")
 @request_options(RUN_FILTERS)
+@_worker_options
 @db_option
 def label(procedure: tuple[str, ...], forget_procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Apply today's rules and procedures to the stored runs."""
@@ -226,9 +256,13 @@ def measure(paths: tuple[str, ...], output: str | None) -> None:
 @main.command()
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
 @click.option("--browser/--no-browser", default=True, help="Whether to open a browser.")
+@click.option("--read-only", is_flag=True, help="No upload, edit, download from outside or judge call.")
+@click.option(
+    "--serve-as", multiple=True, metavar="HOST", help="With --read-only: let other machines reach it by this name."
+)
 @db_option
-def dashboard(port: int | None, browser: bool, db: str | None) -> None:
-    """Start the dashboard, on localhost only."""
+def dashboard(port: int | None, browser: bool, read_only: bool, serve_as: tuple[str, ...], db: str | None) -> None:
+    """Start the dashboard, by default on localhost only."""
     from atlas_core.launch import run_dashboard
 
-    run_dashboard(Path(db).expanduser() if db else default_database(), port, browser)
+    run_dashboard(Path(db).expanduser() if db else default_database(), port, browser, read_only, serve_as)

@@ -3,16 +3,38 @@
 import os
 import runpy
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from atlas_core.errors import UsageError
 from atlas_core.paths import APP_DIR
+from atlas_core.workspace import Workspace
 
 # Given as flags too, because a flag outranks any Streamlit settings that the user has elsewhere.
-_PRIVATE = ("--server.address=localhost", "--browser.gatherUsageStats=false", "--server.showEmailPrompt=false")
+_PRIVATE = ("--browser.gatherUsageStats=false", "--server.showEmailPrompt=false")
+# Streamlit takes an upload from any visitor, whether or not a page asks for one, and shows them tracebacks.
+_PUBLIC = ("--server.maxUploadSize=0", "--client.showErrorDetails=none")
 
 
-def run_dashboard(database: Path, port: int | None, browser: bool) -> None:
+def streamlit_flags(port: int | None, browser: bool, read_only: bool, hosts: Sequence[str]) -> list[str]:
+    if hosts and not read_only:
+        raise UsageError("--serve-as needs --read-only: the dashboard has no log-in, so any visitor could change it.")
+    flags = [*_PRIVATE, *_PUBLIC * read_only, *[f"--server.port={port}"] * bool(port)]
+    flags += ["--server.headless=true"] * (not browser)
+    if not hosts:
+        return [*flags, "--server.address=localhost"]
+    # With its address given, Streamlit does not ask an outside service for it.
+    allowed = [f"--server.allowedHosts={host}" for host in ("localhost", *hosts)]
+    return [*flags, "--server.address=0.0.0.0", f"--browser.serverAddress={hosts[0]}", *allowed]
+
+
+def run_dashboard(
+    database: Path, port: int | None, browser: bool, read_only: bool = False, hosts: Sequence[str] = ()
+) -> None:
+    flags = streamlit_flags(port, browser, read_only, hosts)
     os.environ["ATLAS_DB"] = str(database.absolute())
-    flags = [*_PRIVATE, *[f"--server.port={port}"] * bool(port), *["--server.headless=true"] * (not browser)]
+    if read_only:
+        Workspace(database, read_only=True).ready()
+        os.environ["ATLAS_READ_ONLY"] = "1"
     sys.argv = ["streamlit", "run", str(APP_DIR / "dashboard.py"), *flags]
     runpy.run_module("streamlit", run_name="__main__")

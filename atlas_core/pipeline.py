@@ -42,6 +42,7 @@ class ImportSummary:
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # (input, assumption), in order
     collections: set[str] = field(default_factory=set)
     tables: list[TableFile] = field(default_factory=list)  # still to be read
+    attachments: list[object] = field(default_factory=list)  # still to be joined to their runs
     said: list[str] = field(default_factory=list)  # what came of each table
 
     @property
@@ -52,11 +53,11 @@ class ImportSummary:
     def added(self) -> int:
         return self.changes["added"]
 
-    def count(self, name: str, receipt: Receipt) -> None:
+    def count(self, name: str, receipt: Receipt, another_file: bool = True) -> None:
         if receipt.refusal:
             self.refused.append((name, receipt.refusal))
             return
-        self.files += 1
+        self.files += another_file
         self.changes += receipt.changes
         self.collections |= receipt.collections
 
@@ -82,12 +83,9 @@ def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
     return replace(run, measures=measure(run, procedure))
 
 
-def _parcel(reading: Reading, collection: str | None, procedures: Sequence[Procedure] = ()) -> Parcel:
-    runs = [labelled(run, procedures) for run in reading.runs]
-    if collection:
-        runs = [replace(run, collections=(collection,)) for run in runs]
+def parcel_of(reading: Reading) -> Parcel:
     labellers = [*LABELLERS, *(x for x in reading.labellers if x.name not in BUILT_IN_LABELLERS)]
-    return Parcel(runs, reading.taxonomies, labellers)
+    return Parcel(reading.runs, reading.taxonomies, labellers)
 
 
 def read_files(
@@ -132,7 +130,9 @@ def store_arrivals(
             summary.tables.append(arrival.content)
         else:
             summary.notes |= {(arrival.within, note.text): None for note in arrival.content.notes if arrival.within}
-            waiting.append((arrival.name, _parcel(arrival.content, collection, procedures)))
+            runs = [labelled(run, procedures) for run in arrival.content.runs]
+            arrival.content.runs = [replace(run, collections=(collection,)) if collection else run for run in runs]
+            waiting.append((arrival.name, parcel_of(arrival.content)))
             waiting_runs += len(arrival.content.runs)
         if waiting_runs >= RUNS_PER_TRANSACTION:
             flush()

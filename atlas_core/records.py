@@ -21,6 +21,7 @@ IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 SLICE = ["origin", "benchmark", "suite", "condition"]
 BUILT_IN_LABELLERS = frozenset({"rules", "hints", "outcome-only", "benchmark"})
 UNNAMED = "unknown ("  # how the name of a model that nothing names begins
+THRESHOLD = "threshold"  # in a run's details: the score from which its user counts it as a success
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 
 

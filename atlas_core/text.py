@@ -15,7 +15,7 @@ _MARKS = (
 )
 
 
-def _encoding(raw: bytes) -> str:
+def encoding_of(raw: bytes) -> str:
     for mark, encoding in _MARKS:
         if raw.startswith(mark):
             return encoding
@@ -27,7 +27,7 @@ def _encoding(raw: bytes) -> str:
 
 def decode_text(raw: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or Windows-1252."""
-    encoding = _encoding(raw)
+    encoding = encoding_of(raw)
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:

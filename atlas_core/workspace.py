@@ -17,10 +17,10 @@ from atlas_core.records import Run
 from atlas_core.request import Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import Database
-from atlas_core.store.reference import load_reference_tables
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.tables import select
 from atlas_core.store.writer import Parcel, Receipt, store_parcels
+from atlas_core.taxonomy import built_in_taxonomies
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
@@ -28,9 +28,19 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+def _refresh(connection: Connection) -> None:
+    """Gives an upgraded database the taxonomies that ship today, except where it has its own of that name."""
+    stored = catalogue.stored_taxonomies(connection)
+    for taxonomy in built_in_taxonomies().values():
+        if taxonomy.name not in stored:
+            catalogue.put_taxonomy(connection, taxonomy)
+
+
 class Workspace:
-    def __init__(self, path: PathLike | None = None) -> None:
-        self.database = Database(path or default_database())
+    def __init__(self, path: PathLike | None = None, read_only: bool | None = None) -> None:
+        if read_only is None:
+            read_only = os.environ.get("ATLAS_READ_ONLY", "").lower() not in ("", "0", "false", "no")
+        self.database = Database(path or default_database(), read_only)
         self._prepared = False
 
     def ready(self, bundled: bool = True) -> Database:
@@ -38,6 +48,7 @@ class Workspace:
 
         def fill(connection: Connection) -> None:
             from atlas_core.bundled import load_bundled
+            from atlas_core.store.reference import load_reference_tables
 
             load_reference_tables(connection)
             catalogue.put_labellers(connection, LABELLERS)
@@ -45,7 +56,7 @@ class Workspace:
                 load_bundled(connection)
 
         if not (self._prepared and self.database.exists()):
-            self.database.prepare(fill)
+            self.database.prepare(fill, _refresh)
             self._prepared = True
         return self.database
 

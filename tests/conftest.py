@@ -1,5 +1,6 @@
 import shutil
 import threading
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from atlas_core import Atlas
 from atlas_core.cli import main
+from atlas_core.workspace import Workspace
 from tests.logs import write, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -22,6 +24,36 @@ settings.load_profile("seeded")
 def _never_the_users_database_or_the_internet(tmp_path, monkeypatch):
     monkeypatch.setenv("ATLAS_DB", str(tmp_path / "default.duckdb"))
     monkeypatch.setenv("ATLAS_MIRROR", "no-mirror-in-tests")
+
+
+READY = Workspace.ready
+
+
+@pytest.fixture(scope="session")
+def first_start(tmp_path_factory):
+    """A new database's file, with or without the bundled runs. Each is built once."""
+    folder = tmp_path_factory.mktemp("first")
+    return cache(lambda bundled: READY(Workspace(folder / f"{bundled}.duckdb", read_only=False), bundled).path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _new_databases_are_copies(first_start):
+    """Building one costs seconds. A test of the building itself asks for `real_creation`."""
+
+    def ready(self, bundled=True):
+        database = self.database
+        if not (database.path.exists() or database.read_only) and database.path.parent.is_dir():
+            shutil.copy(first_start(bundled), database.path)
+        return READY(self, bundled)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Workspace, "ready", ready)
+        yield
+
+
+@pytest.fixture
+def real_creation(monkeypatch):
+    monkeypatch.setattr(Workspace, "ready", READY)
 
 
 @pytest.fixture(scope="session")

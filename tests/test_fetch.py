@@ -16,7 +16,7 @@ FOLDER = "/owner/repo/abc/runs/model-x"
 
 
 @pytest.fixture
-def server(mirror, tmp_path, monkeypatch):
+def server(mirror, tmp_path, monkeypatch, real_creation):
     """Serves two made-up public sources, whose measurements stand in for the bundled ones."""
     originals = {"tau/m": (FILE, "results dir/m-airline.json", [tau(0), tau(1, reward=0.0)])}
     for n in range(20):

@@ -102,6 +102,7 @@ def test_refusals_name_the_cause_and_create_nothing(atlas, tmp_path, content, ca
 
 def test_a_file_that_unpacks_past_the_limit(atlas, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
+    monkeypatch.setattr(files, "WHOLE_BYTES", 1000)
     (tmp_path / "r.json.gz").write_bytes(gzip.compress(b" " * 20_000))
     assert "Split it" in atlas.import_runs(tmp_path / "r.json.gz").refused[0][1]
 

@@ -36,7 +36,7 @@ def test_the_schema_changes_only_with_its_format(bundled):
     assert digest(columns.values.tolist(), 12) == released[migrations.current_format()]
 
 
-def test_an_import_creates_a_database_with_only_its_runs(atlas, load):
+def test_an_import_creates_a_database_with_only_its_runs(atlas, load, real_creation):
     load([row(1)])
     assert count(atlas) == 1
     assert atlas.report("arft").hits.sum() == 12_712
@@ -71,20 +71,22 @@ def test_a_failure_while_writing_stores_nothing(atlas, load, monkeypatch):
 
 def test_an_older_format_is_migrated_with_a_backup(atlas, load, monkeypatch):
     load([row(1)])
-    monkeypatch.setattr(migrations, "MIGRATIONS", [lambda c: c.execute("CREATE TABLE later AS SELECT 7 AS x")])
+    today = migrations.current_format()
+    steps = [*migrations.MIGRATIONS, lambda c: c.execute("CREATE TABLE later AS SELECT 7 AS x")]
+    monkeypatch.setattr(migrations, "MIGRATIONS", steps)
     upgraded = Atlas(atlas.path)
-    assert upgraded.sql("SELECT x, format_version FROM later, atlas_meta").values.tolist() == [[7, 2]]
+    assert upgraded.sql("SELECT x, format_version FROM later, atlas_meta").values.tolist() == [[7, today + 1]]
     assert count(upgraded) == 1
     monkeypatch.undo()
-    assert count(Atlas(f"{atlas.path}.format-1.bak")) == 1
-    with pytest.raises(StoreError, match="has format 2"):
+    assert count(Atlas(f"{atlas.path}.format-{today}.bak")) == 1
+    with pytest.raises(StoreError, match=f"has format {today + 1}"):
         count(Atlas(atlas.path))
 
 
 def test_a_migration_that_fails_leaves_the_old_format(atlas, load, monkeypatch):
     load([row(1)])
     steps = [lambda c: c.execute("DELETE FROM stored_runs"), lambda c: c.execute("SELECT nonsense")]
-    monkeypatch.setattr(migrations, "MIGRATIONS", steps)
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, *steps])
     with pytest.raises(duckdb.Error):
         count(Atlas(atlas.path))
     monkeypatch.undo()

@@ -133,4 +133,4 @@ def encode_lines(
         yield msgspec.json.encode({**record, "seal": digest(_sealed_part(record), 8)}) + b"\n"
 
 
-IMPORTER = Importer("atlas", _recognises, _read)
+IMPORTER = Importer("atlas", _recognises, _read, lambda _: True)

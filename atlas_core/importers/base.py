@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ from atlas_core.taxonomy import Taxonomy
 
 T = TypeVar("T")
 UNKNOWN = "unknown"
+# While a part of a large file is read: the records of its earlier parts, counted by fingerprint.
+EARLIER_RECORDS: ContextVar[Mapping[str, int] | None] = ContextVar("earlier_records", default=None)
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,15 @@ class Document:
     value: Any
     lines: Sequence[int] = ()  # the line of each value, in a JSON Lines file
     folder: Folder = field(default_factory=Folder)
+    cut: InputError | None = None  # why the file could not be read to its end
+    records_before: int | None = None  # where it is a part of a large file
 
     @property
     def stem(self) -> str:
         return self.path.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")
 
     def place(self, index: int) -> str:
-        return f"line {self.lines[index]}" if self.lines else f"record {index + 1}"
+        return f"line {self.lines[index]}" if self.lines else f"record {(self.records_before or 0) + index + 1}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Reading:
     notes: list[Note] = field(default_factory=list)
     taxonomies: list[Taxonomy] = field(default_factory=list)
     labellers: list[Labeller] = field(default_factory=list)
+    attachments: list[object] = field(default_factory=list)  # joined to their runs once all runs are stored
+    format: str = ""  # the importer's name
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,8 @@ class Importer:
     name: str
     recognises: Callable[[Document], bool]
     read: Callable[[Document], Reading]
+    # Whether each record of such a file is a run that needs no other, so that a large file can be read in parts.
+    separable: Callable[[Document], bool] = lambda document: False
 
 
 class Loose(msgspec.Struct):
@@ -100,11 +109,11 @@ def identified(runs: Iterable[tuple[Run, object, object]]) -> list[Run]:
     are counted apart, because two trials that read alike are still two runs.
     """
     seen: Counter[str] = Counter()
-    result = []
+    earlier, result = EARLIER_RECORDS.get() or {}, []
     for run, raw, lasting in runs:
         fingerprint = digest(raw)
         seen[fingerprint] += 1
-        run_id = run.run_id or digest([lasting, seen[fingerprint]], 16)
+        run_id = run.run_id or digest([lasting, earlier.get(fingerprint, 0) + seen[fingerprint]], 16)
         provenance = Provenance(run_id, fingerprint, system=system_name(run.model, run.agent))
         result.append(replace(run, run_id=run_id, provenance=provenance))
     file_digest = digest(sorted(run.provenance.fingerprint for run in result if run.provenance), 16)

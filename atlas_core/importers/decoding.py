@@ -1,8 +1,11 @@
 """Text to JSON values, with the place of any fault."""
 
+import codecs
 import json
 import math
 import re
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
 
@@ -10,9 +13,12 @@ import msgspec
 
 from atlas_core.errors import InputError
 from atlas_core.importers.base import Document
-from atlas_core.text import decode_text
+from atlas_core.importers.boundaries import shell_of, whole_records
+from atlas_core.text import decode_text, encoding_of
 
 MAX_DEPTH = 100
+_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,6 +32,14 @@ def _storable(value: Any) -> Any:
     if isinstance(value, dict):
         return {_storable(key): _storable(item) for key, item in value.items()}
     return value
+
+
+def _looks_deep(text: str) -> bool:
+    """By its brackets alone, those in strings too, which is ten times quicker than walking the value."""
+    if len(text) <= 2 * MAX_DEPTH:
+        return False
+    changes = text.encode("utf-8", "replace").translate(_DEPTH_CHANGES, _NOT_BRACKETS)
+    return max(accumulate(memoryview(changes).cast("b")), default=0) > MAX_DEPTH
 
 
 def _too_deep(value: Any) -> bool:
@@ -50,7 +64,7 @@ def loads(text: str) -> Any:
             value = msgspec.json.decode(text)
         except msgspec.DecodeError:
             value = _storable(json.loads(text))
-        if text.count("[") + text.count("{") <= MAX_DEPTH or not _too_deep(value):
+        if not (_looks_deep(text) and _too_deep(value)):
             return value
     except RecursionError:
         pass
@@ -82,24 +96,65 @@ def neighbour(document: Document, path: str) -> Document | None:
         raise InputError(f"{path}, which belongs to it: {error}") from None
 
 
-def decode_document(path: PurePath, raw: bytes) -> Document:
-    """One JSON value, or one on each line."""
-    text = decode_text(raw).rstrip("\x1a")  # old Windows tools end a file with Ctrl-Z
-    if not text.strip():
+def is_json(raw: bytes) -> bool:
+    try:
+        loads(decode_text(raw))
+    except (ValueError, InputError):
+        return False
+    return True
+
+
+def _text(raw: bytes) -> str:
+    """A crash may leave half a character, or a block of zeros. Old Windows tools end a file with Ctrl-Z."""
+    try:
+        text = decode_text(raw)
+    except InputError as refusal:
+        try:
+            text = codecs.getincrementaldecoder(encoding_of(raw))().decode(raw, final=False)
+        except UnicodeError:
+            raise refusal from None
+    return text.rstrip("\x1a\0")
+
+
+def _before_the_cut(text: str) -> Any:
+    """The whole records of a list that never ends. None where that is not what is wrong."""
+    raw = text.encode()
+    if shell := shell_of(raw):
+        end, count, ended = whole_records(raw[len(shell.opening) :])
+        if count and not ended:
+            with suppress(ValueError):
+                return loads((raw[: len(shell.opening) + end] + shell.closing).decode())
+    return None
+
+
+def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Document:
+    """One JSON value, or one on each line. Of a file that was cut short, the records before the cut."""
+    text = _text(raw)
+    if not text or text.isspace():
         raise InputError("the file is empty. Check that the run that wrote it finished")
     try:
         return Document(path, loads(text))
     except ValueError as error:
-        whole_file_error = error
-    values, lines = [], []
+        whole_file = _refusal(error, lines_before + error.lineno if isinstance(error, json.JSONDecodeError) else None)
+    values: list[Any] = []
+    lines: list[int] = []
     # Not splitlines(): JSON strings may hold the other Unicode line separators.
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+    all_lines = text.rstrip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate(all_lines, start=lines_before + 1):
         line = line.lstrip("\ufeff")  # joined files each bring their byte-order mark
         if not line.strip():
             continue
         try:
             values.append(loads(line))
         except ValueError as error:
-            raise (_refusal(error, number) if values else _refusal(whole_file_error)) from None
+            if values and number == lines_before + len(all_lines) and _is_unfinished(line):
+                return Document(path, values, lines, cut=_refusal(error, number))
+            if not values and (whole := _before_the_cut(text)) is not None:
+                return Document(path, whole, cut=whole_file)
+            raise (_refusal(error, number) if values else whole_file) from None
         lines.append(number)
     return Document(path, values, lines)
+
+
+def _is_unfinished(line: str) -> bool:
+    return line.lstrip()[:1] in "[{" and whole_records(line.encode())[1:] == (0, False)

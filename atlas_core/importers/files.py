@@ -1,46 +1,44 @@
-"""Finds the files in what a user names: files, folders, `.gz`, `.zip` and `.tar.gz`.
-
-Archives are read in memory and never unpacked to disk.
-"""
+"""Finds the files in what a user names: files, folders, `.gz`, `.zip` and `.tar.gz`."""
 
 import gzip
 import io
-import lzma
 import os
 import posixpath
-import sys
-import tarfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 from atlas_core.errors import InputError
-from atlas_core.importers.folders import ArchiveFolder, DiskFolder, Folder
+from atlas_core.importers.archives import DAMAGE, Archive, is_archive, storable
+from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
+from atlas_core.importers.folders import ArchiveFolder, DiskFolder, Folder, Stamp, stamp
+from atlas_core.importers.parts import Part, slices
 from atlas_core.importers.table_file import TABLE_SUFFIXES
+from atlas_core.records import digest
 
-# Inspect packs its logs with Zstandard.
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
-
-MAX_FILE_BYTES = 4 * 2**30  # one file, unpacked
+WHOLE_BYTES = 16 * 2**20  # a larger file is read in parts, where its format allows
+MAX_FILE_BYTES = 4 * 2**30  # one file that cannot be read in parts, or one run
+MAX_UNPACKED_BYTES = 256 * 2**30  # all that one archive holds
+MAX_RATIO = 500  # of unpacked to packed size, past the first FREE_BYTES; real logs reach about 30
+FREE_BYTES = 256 * 2**20
 MAX_NESTING = 4  # layers of archive and compression
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 _MAYBE_LOG_SUFFIXES = (".txt", ".log")
 _PACKED_SUFFIXES = (".gz", ".tgz", ".zip", ".tar", ".eval")
 _OPENED = (*_LOG_SUFFIXES, *_MAYBE_LOG_SUFFIXES, *TABLE_SUFFIXES, *_PACKED_SUFFIXES)
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, RuntimeError)
+_DAMAGED = "the archive is damaged or cut short ({}). Copy or download it again"
 
 
 @dataclass(frozen=True)
 class Input:
     path: Path
     named: bool  # by the user, not found in a folder
-    size: int
+    stamp: Stamp
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,10 @@ class File:
     named: bool = False
     problem: str | None = None
     folder: Folder = field(default_factory=Folder)
+    part: Part | None = None
+
+
+Separable = Callable[[File], bool]  # whether the rest of a file can be read apart from this first part
 
 
 def is_log_name(name: str) -> bool:
@@ -60,89 +62,157 @@ def is_log_name(name: str) -> bool:
 
 def _worth_opening(name: str) -> bool:
     # macOS puts a `._name.json` beside each file that it copies or zips.
-    return not PurePath(name).name.startswith("._") and name.lower().endswith(_OPENED)
+    return not posixpath.basename(name).startswith("._") and name.lower().endswith(_OPENED)
 
 
 def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
-    def described(path: Path, named: bool) -> Input:
-        return Input(path, named, path.stat().st_size if os.path.isfile(path) else 0)
-
     def unlisted(error: OSError) -> None:
-        found.append(Input(Path(error.filename), True, 0))  # reading it will report why
+        found.append(Input(Path(error.filename), True, ()))  # reading it will report why
 
     found: list[Input] = []
     for path in (Path(path).expanduser() for path in paths):
         if not os.path.isdir(path):
-            found.append(described(path, named=True))
+            found.append(Input(path, True, stamp(path)))
             continue
         for folder, subfolders, names in os.walk(path, onerror=unlisted):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            found += [described(Path(folder, name), named=False) for name in sorted(names)]
+            subfolders[:] = sorted(x for x in subfolders if not (x.startswith(".") or holds_artifacts(x, subfolders)))
+            found += [Input(file, False, stamp(file)) for name in sorted(names) for file in [Path(folder, name)]]
     return found
 
 
-def _read_all(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(2**24):
-        content.write(chunk)
-        if content.tell() > MAX_FILE_BYTES:
-            raise InputError(f"it holds a file of over {MAX_FILE_BYTES // 2**30} GB. Split it")
-    return content.getvalue()
+def _gigabytes(size: int) -> str:
+    return f"{size / 2**30:.3g} GB"
 
 
-def _members(content: bytes) -> list[tuple[str, bytes]] | None:
-    """Every member, read before any is used, so that a damaged archive gives nothing."""
-    if content.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-            if sum(entry.file_size for entry in entries) > MAX_FILE_BYTES:
-                raise InputError(f"it unpacks to over {MAX_FILE_BYTES // 2**30} GB. Unpack it first")
-            return [(e.filename, archive.read(e)) for e in entries]
-    if content[257:262] == b"ustar":
-        with tarfile.open(fileobj=io.BytesIO(content)) as tar:
-            streams = [(m.name, tar.extractfile(m)) for m in tar.getmembers() if m.isfile()]
-            return [(name, _read_all(s)) for name, s in streams if s]
-    return None
+class _Unpacking:
+    """One input, through all its layers."""
 
+    def __init__(self, size: int, separable: Separable) -> None:
+        self.size, self.separable = size, separable
+        self.allowed = min(FREE_BYTES + MAX_RATIO * size, MAX_UNPACKED_BYTES)
+        self.unpacked = 0
 
-def _unpacked(file: File, depth: int = 0) -> Iterator[File]:
-    content, members = file.content, None
-    try:
-        while content and content.startswith(b"\x1f\x8b") and depth <= MAX_NESTING:
-            content, depth = _read_all(gzip.GzipFile(fileobj=io.BytesIO(content))), depth + 1
+    def count(self, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > self.allowed:
+            raise InputError(
+                f"it unpacks to over {_gigabytes(self.allowed)}, the limit for a packed file of its size. "
+                "Unpack it first"
+            )
+
+    def files(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
+        try:
+            yield from self._opened(file, stream, on_disk, depth)
+        except InputError as error:
+            if depth and self.unpacked > self.allowed:
+                raise
+            yield replace(file, problem=str(error))
+        except DAMAGE as error:
+            yield replace(file, problem=_DAMAGED.format(error))
+
+    def _opened(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
+        start = stream.read(512)
+        while start.startswith(b"\x1f\x8b") and depth <= MAX_NESTING:
+            stream = _Resumed(b"", gzip.GzipFile(fileobj=_Resumed(start, stream)), self.count)
+            start, on_disk, depth = stream.read(512), None, depth + 1
         if depth > MAX_NESTING:
             raise InputError(f"it is packed more than {MAX_NESTING} layers deep. Unpack it first")
-        members = _members(content) if content and not file.name.lower().endswith(TABLE_SUFFIXES) else None
-    except (InputError, *_DAMAGE) as error:
-        damaged = f"the archive is damaged or cut short ({error}). Copy or download it again"
-        problem = str(error) if isinstance(error, InputError) else damaged
-        yield File(file.name, file.path, None, file.share, file.named, problem)
-        return
-    if members is None:
-        yield replace(file, content=content)
-        return
-    members = [(posixpath.normpath(name).lstrip("/"), member) for name, member in members]
-    readers: dict[str, Callable[[], bytes]] = {name: partial(bytes, member) for name, member in members}
-    for name, member in members:
-        opened = member if _worth_opening(name) else None
-        folder = ArchiveFolder(readers, posixpath.dirname(name))
-        inner = File(f"{file.name}/{name}", file.path / name, opened, file.share / len(members), folder=folder)
-        yield from _unpacked(inner, depth + 1)
+        if is_archive(start) and not _is_workbook(file.name):
+            yield from self._members(
+                file, Archive(on_disk) if on_disk else Archive.spooled(_Resumed(start, stream)), depth
+            )
+            return
+        start += stream.read(WHOLE_BYTES)
+        if len(start) < WHOLE_BYTES:
+            yield replace(file, content=start)
+        else:
+            yield from self._large(file, start, stream)
+
+    def _members(self, file: File, archive: Archive, depth: int) -> Iterator[File]:
+        self.count(sum(archive.sizes.values()))
+        made_by_runs = artifact_prefixes(archive.sizes)
+        for name in archive.sizes:
+            if name.startswith(made_by_runs):
+                continue
+            folder = ArchiveFolder(archive, posixpath.dirname(name))
+            inner = File(f"{file.name}/{name}", file.path / name, None, file.share / len(archive.sizes), folder=folder)
+            if not _worth_opening(name):
+                yield inner
+                continue
+            with archive.open(name) as stream:
+                yield from self.files(inner, stream, None, depth + 1)
+
+    def _large(self, file: File, start: bytes, stream: IO[bytes]) -> Iterator[File]:
+        file_digest = digest([start[: 2**20].hex(), self.size], 16)
+
+        def parts(source: IO[bytes]) -> Iterator[File]:
+            for n, piece in enumerate(slices(start, lambda size: _limited(source, size))):
+                part = Part(file_digest, piece.lines_before, piece.records_before, follows=n > 0)
+                yield replace(file, content=piece.content, part=part)
+
+        first = next(parts(io.BytesIO(start)), None)
+        if first and self.separable(first):
+            yield from parts(_Resumed(start, stream))
+        elif file.named or not file.name.lower().endswith(_MAYBE_LOG_SUFFIXES) or start.lstrip()[:1] == b"{":
+            if not self.unpacked:
+                _check_size(self.size)
+            content = io.BytesIO(start)
+            content.seek(0, io.SEEK_END)
+            while more := stream.read(2**24):
+                _check_size(content.tell() + content.write(more))
+            yield replace(file, content=content.getvalue())
+        else:
+            yield file
 
 
-def files_in(source: Input) -> Iterator[File]:
-    name = str(source.path).encode("utf-8", "replace").decode()
-    path = PurePath(str(source.path.absolute()).encode("utf-8", "replace").decode())
-    content = problem = None
-    if source.named or _worth_opening(name):
-        try:
-            with source.path.open("rb") as stream:
-                content = _read_all(stream)
-        except OSError as error:
-            problem = f"{error.strerror}. Check the path"
-        except InputError as error:
-            problem = str(error)
-    file = File(
-        name, path, content, 1.0, source.named, problem, DiskFolder(source.path.absolute().parent, Path.read_bytes)
-    )
-    return iter([file]) if problem else _unpacked(file)
+def _is_workbook(name: str) -> bool:
+    return name.lower().endswith(TABLE_SUFFIXES)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"it holds over {_gigabytes(MAX_FILE_BYTES)} that cannot be read in parts. Split it")
+
+
+def _limited(stream: IO[bytes], size: int) -> bytes:
+    _check_size(size)
+    return stream.read(size)
+
+
+class _Resumed(io.BytesIO):
+    """A stream whose start has been read already. `count` hears how much more is read."""
+
+    def __init__(self, start: bytes, rest: Any, count: Callable[[int], None] | None = None) -> None:
+        super().__init__(start)
+        self._rest, self._count = rest, count
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        assert size is not None and size >= 0, "a stream of unknown length is read in pieces"
+        start = super().read(size)
+        more: bytes = self._rest.read(size - len(start)) if len(start) < size else b""
+        if self._count:
+            self._count(len(more))
+        return start + more
+
+
+def files_in(source: Input, separable: Separable = lambda first: False, shown: str | None = None) -> Iterator[File]:
+    full = source.path.absolute()
+    name = storable(shown or str(source.path))
+    file = File(name, PurePath(storable(str(full))), None, 1.0, source.named, folder=DiskFolder(full))
+    # Opening a pipe that merely lies in a folder would wait for ever.
+    regular = os.path.isfile(full)
+    if not (source.named or (regular and _worth_opening(full.name))):
+        yield file
+        return
+    try:
+        stream = full.open("rb")
+    except OSError as error:
+        yield replace(file, problem=f"{error.strerror}. Check the path")
+        return
+    with stream:
+        read = 0
+        for found in _Unpacking(source.size, separable).files(file, stream, str(full) if regular else None, 0):
+            if found.part:  # its share is as much of the input as it took to read it
+                before, read = read, stream.tell() if regular else 0
+                found = replace(found, share=(read - before) / max(source.size, 1))
+            yield found

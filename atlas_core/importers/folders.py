@@ -2,15 +2,48 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+from atlas_core.errors import InputError
+from atlas_core.importers.archives import DAMAGE, Archive
 
 # A log may name other files, and must not lead its reader far from where it lies.
 _FURTHEST_UP = 3
+MAX_NEIGHBOUR_BYTES = 2**30
+Stamp = tuple[int, ...]
+
+
+class OutOfReach(BaseException):
+    """This machine does not see the log's folder. No reader may take that for a missing file, so it is no Exception."""
+
+
+def stamp(path: str | os.PathLike[str]) -> Stamp:
+    """Changes whenever the file does, or a folder's list of files. Empty where there is none."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _near(path: str) -> str | None:
+    path = posixpath.normpath(path.replace("\\", "/"))
+    far = path.startswith("/") or ":" in path[:2] or "\0" in path or path.split("/").count("..") > _FURTHEST_UP
+    return None if far else path
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > MAX_NEIGHBOUR_BYTES:
+        raise InputError(f"{path}, which belongs to it, is over {MAX_NEIGHBOUR_BYTES // 2**30} GB. Move it away")
 
 
 class Folder:
     """A log's folder. Paths are relative to it, with `/`. This one is empty, as for a download."""
+
+    def __init__(self) -> None:
+        self.consulted: dict[str, Stamp] = {}  # a change to any of these may change what the log gives
 
     def read(self, path: str) -> bytes | None:
         """None where there is no such file."""
@@ -33,32 +66,31 @@ class Folder:
         return set()
 
 
-def _near(path: str) -> str | None:
-    path = posixpath.normpath(path.replace("\\", "/"))
-    far = path.startswith("/") or ":" in path[:2] or "\0" in path or path.split("/").count("..") > _FURTHEST_UP
-    return None if far else path
-
-
 class DiskFolder(Folder):
-    def __init__(self, path: Path, read: Callable[[Path], bytes]) -> None:
-        self.path, self._read_file = path, read
-        self.consulted: set[str] = set()  # a change to any of these may change what the log gives
+    def __init__(self, log: Path) -> None:
+        super().__init__()
+        self._log = log
 
     def on_disk(self, path: str = ".") -> Path | None:
         near = _near(path)
-        return None if near is None else Path(os.path.normpath(self.path / near))
+        return None if near is None else Path(os.path.normpath(self._log.parent / near))
 
     def _consult(self, path: str) -> Path:
-        full = os.path.normpath(self.path / path)
-        self.consulted.add(full)
+        if not os.path.exists(self._log):
+            raise OutOfReach
+        full = os.path.normpath(self._log.parent / path)
+        self.consulted.setdefault(full, stamp(full))
         return Path(full)
 
     def _read(self, path: str) -> bytes | None:
         file = self._consult(path)
-        try:
-            return self._read_file(file) if os.path.isfile(file) else None
-        except OSError:
+        if not os.path.isfile(file):
             return None
+        try:
+            _check_size(path, file.stat().st_size)
+            return file.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}, which belongs to it, cannot be read: {error.strerror}") from None
 
     def _names(self, path: str) -> set[str]:
         try:
@@ -68,15 +100,40 @@ class DiskFolder(Folder):
             return set()
 
 
+@lru_cache(maxsize=2)
+def _reopened(path: str, unchanged: Stamp) -> Archive:
+    return Archive(path)
+
+
 class ArchiveFolder(Folder):
-    def __init__(self, members: Mapping[str, Callable[[], bytes]], path: str) -> None:
-        self.members, self.path = members, path
+    def __init__(self, archive: Archive | str, path: str) -> None:
+        super().__init__()
+        self._source, self._path = archive, path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArchiveFolder, (self._source if isinstance(self._source, str) else self._source.path, self._path)
+
+    @property
+    def _archive(self) -> Archive:
+        if isinstance(self._source, Archive):
+            return self._source
+        if not (found := stamp(self._source)):
+            raise OutOfReach
+        return _reopened(self._source, found)
+
+    def _member(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self._path, path))
 
     def _read(self, path: str) -> bytes | None:
-        member = self.members.get(posixpath.normpath(posixpath.join(self.path, path)))
-        return member() if member else None
+        archive, name = self._archive, self._member(path)
+        if name not in archive.sizes:
+            return None
+        _check_size(path, archive.sizes[name])
+        try:
+            with archive.open(name) as stream:
+                return stream.read()
+        except DAMAGE as error:
+            raise InputError(f"{path}, which belongs to it, is damaged ({error}). Copy the archive again") from None
 
     def _names(self, path: str) -> set[str]:
-        prefix = f"{posixpath.normpath(posixpath.join(self.path, path))}/".removeprefix("./")
-        inside = (name.removeprefix(prefix).partition("/") for name in self.members if name.startswith(prefix))
-        return {first + slash for first, slash, _ in inside}
+        return self._archive.folders.get(self._member(path), set())

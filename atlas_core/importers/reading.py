@@ -8,19 +8,19 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.importers import IMPORTERS
-from atlas_core.importers.base import Importer, Note, Reading, system_name
+from atlas_core.importers.base import EARLIER_RECORDS, Document, Importer, Note, Reading, system_name
 from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.files import File, is_log_name
 from atlas_core.importers.public_files import public_file
 from atlas_core.importers.table_file import TableFile, is_table
-from atlas_core.records import Run
+from atlas_core.records import THRESHOLD, Run
 
 _NAMES = ("benchmark", "suite", "condition", "model", "agent", "task_id")
 
 
 def _unrecognised(importers: Sequence[Importer]) -> InputError:
     names = ", ".join(importer.name for importer in importers)
-    return InputError(f"it holds no runs in a known format ({names}). docs/importing.md describes each")
+    return InputError(f"it holds no runs in a known format ({names}). docs/formats.md describes each")
 
 
 def _with_public_names(reading: Reading) -> None:
@@ -64,33 +64,98 @@ def _storable(run: Run, place: str) -> Run:
     return replace(run, **{name: None for name, value in numbers.items() if value and not math.isfinite(value)})
 
 
-def read_file(file: File, importers: Sequence[Importer], overrides: Mapping[str, str]) -> Reading | TableFile | None:
+def _at_threshold(reading: Reading, threshold: float) -> None:
+    def judged(run: Run) -> Run:
+        if run.score is None or run.outcome == "error":
+            return run
+        outcome = "success" if run.score >= threshold - 1e-6 else "failure"
+        return replace(run, outcome=outcome, details={**run.details, THRESHOLD: threshold})
+
+    reading.runs = [judged(run) for run in reading.runs]
+    reading.notes = [note for note in reading.notes if note.about != "outcome"]
+    reading.notes += [Note(f"a score of {threshold:g} or more is a success")] * any(
+        THRESHOLD in run.details for run in reading.runs
+    )
+
+
+def _document(file: File) -> Document:
+    document = decode_document(file.path, file.content or b"", file.part.lines_before if file.part else 0)
+    before = file.part.records_before if file.part else None
+    return dataclasses.replace(document, folder=file.folder, records_before=before)
+
+
+def _importer(document: Document, importers: Sequence[Importer]) -> Importer | None:
+    return next((importer for importer in importers if importer.recognises(document)), None)
+
+
+def is_separable(first_part: File, importers: Sequence[Importer]) -> bool:
+    if is_table(first_part.name, first_part.content or b""):
+        return False
+    try:
+        document = _document(first_part)
+        importer = _importer(document, importers)
+    except InputError:
+        return False
+    return importer is not None and importer.separable(document)
+
+
+def _read(importer: Importer, document: Document, earlier: Mapping[str, int] | None) -> Reading:
+    token = EARLIER_RECORDS.set(earlier)
+    try:
+        reading = importer.read(document)
+    finally:
+        EARLIER_RECORDS.reset(token)
+    reading.format = importer.name
+    if document.cut:
+        place = str(document.cut).partition(":")[0]
+        reading.notes.append(Note(f"it is cut short at {place}, so only what comes before was read"))
+    return reading
+
+
+def read_file(
+    file: File,
+    importers: Sequence[Importer],
+    overrides: Mapping[str, str],
+    threshold: float | None = None,
+    earlier: Mapping[str, int] | None = None,
+) -> Reading | TableFile | None:
     """The file's runs, or None for an unrelated file that merely lay in a folder or archive."""
     if file.problem:
         raise InputError(file.problem)
     if file.content is None:
         return None
-    if importers is IMPORTERS and is_table(file.name, file.content):
+    if importers is IMPORTERS and not file.part and is_table(file.name, file.content):
         return TableFile(file.name, file.content, file.named)
+    expected = file.named or file.part is not None
     try:
-        document = dataclasses.replace(decode_document(file.path, file.content), folder=file.folder)
+        document = _document(file)
     except InputError:
-        if is_log_name(file.name) or (file.named and file.content.lstrip()[:1] in b"[{"):
+        if is_log_name(file.name) or (expected and file.content.lstrip()[:1] in b"[{"):
             raise
-        if file.named:
+        if expected:
             raise _unrecognised(importers) from None
         return None
-    importer = next((importer for importer in importers if importer.recognises(document)), None)
+    importer = _importer(document, importers)
     if importer is None:
-        if file.named:
+        if document.cut and (expected or is_log_name(file.name)):
+            raise document.cut
+        if expected:
             raise _unrecognised(importers)
         return None
-    reading = importer.read(document)
+    reading = _read(importer, document, earlier)
     if reading.runs and importer.name != "atlas":
         _with_public_names(reading)
     reading.runs = [
         _storable(replace(run, source=run.source or file.name, **overrides), f"run {n}")
         for n, run in enumerate(reading.runs, start=1)
     ]
+    if file.part and importer.name != "atlas":
+        of_file = file.part.file_digest
+        reading.runs = [
+            replace(run, provenance=run.provenance and replace(run.provenance, file_digest=of_file))
+            for run in reading.runs
+        ]
+    if threshold is not None:
+        _at_threshold(reading, threshold)
     reading.notes = [note for note in reading.notes if note.about not in overrides]
     return reading

@@ -201,7 +201,7 @@ def _read(document: Document) -> Reading:
         suite, note = domain_of(runs[0].policy, runs, document)
         runs = [replace(run, suite=suite) for run in runs]
         notes.append(note)
-    if missing := len(tasks.keys() - {run.task_id for run in runs}):
+    if document.records_before is None and (missing := len(tasks.keys() - {run.task_id for run in runs})):
         notes.append(Note(f"{missing} of the {len(tasks)} planned tasks have no run"))
     lasting = [("tau2-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
     return Reading(identified(zip(runs, records, lasting, strict=True)), notes)
@@ -214,4 +214,9 @@ def _recognises(document: Document) -> bool:
     )
 
 
-IMPORTER = Importer("tau2-bench", _recognises, _read)
+def _separable(document: Document) -> bool:
+    """Unless the header comes after the simulations."""
+    return isinstance(document.value, list) or document.value.keys() >= {"info", "tasks"}
+
+
+IMPORTER = Importer("tau2-bench", _recognises, _read, _separable)

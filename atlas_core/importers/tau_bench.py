@@ -218,4 +218,4 @@ def _read(document: Document) -> Reading:
     return Reading(identified(zip(runs, records, lasting, strict=True)), notes)
 
 
-IMPORTER = Importer("tau-bench", lambda document: has_record_with(_records(document), "traj"), _read)
+IMPORTER = Importer("tau-bench", lambda document: has_record_with(_records(document), "traj"), _read, lambda _: True)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,61 +15,35 @@ from atlas_core.errors import StoreError
 from atlas_core.store.locking import turn
 from atlas_core.store.migrations import create_schema, current_format, migrate
 
+Settings = dict[str, str | bool | int | float | list[str]]
 # Users' other tools still pin DuckDB 1.x, which cannot read the newest storage.
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "storage_compatibility_version": "v1.4.0",
-    "autoinstall_known_extensions": False,
-}
+_SETTINGS: Settings = {"storage_compatibility_version": "v1.4.0", "autoinstall_known_extensions": False}
 _OPENING = threading.Lock()  # DuckDB's cache of open files races with itself between threads
+_DISK_TROUBLE = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
-@contextmanager
-def _connected(path: Path, write: bool) -> Iterator[Connection]:
-    try:
-        with _OPENING:
-            connection = duckdb.connect(path, read_only=not write, config=_SETTINGS)
-    except duckdb.Error as error:
-        if "lock" in str(error).lower().replace("block", "") or isinstance(error, duckdb.ConnectionException):
-            raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
-        raise StoreError(
-            f"{path} cannot be opened as a database ({str(error).splitlines()[0]}). "
-            "It was left untouched; name another file with --db."
-        ) from None
-    try:
-        connection.execute("SET enable_progress_bar = false")
-        yield connection
-    finally:
-        with _OPENING:
-            connection.close()
+def is_damage(error: Exception) -> bool:
+    signs = ("corrupt", "checksum", "could not read enough bytes", "could not read all bytes")
+    return isinstance(error, duckdb.SerializationException) or (
+        isinstance(error, duckdb.Error)
+        and not isinstance(error, duckdb.ProgrammingError | duckdb.DataError)
+        and any(sign in str(error).lower() for sign in signs)
+    )
 
 
-@contextmanager
-def _transaction(path: Path) -> Iterator[Connection]:
-    """Closing without the commit, as any error does, discards every change."""
-    with _connected(path, write=True) as connection:
-        connection.begin()
-        yield connection
-        connection.execute("UPDATE atlas_meta SET revision = uuid()")
-        connection.commit()
+def _first_line(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
 
 
-def _format_of(path: Path) -> int:
-    with _connected(path, write=False) as connection:
-        try:
-            found: int = connection.execute("SELECT format_version FROM atlas_meta").fetchall()[0][0]
-        except (duckdb.Error, IndexError):
-            raise StoreError(
-                f"{path} is not an Agent Atlas database. It was left untouched; name another file with --db."
-            ) from None
-    if found > current_format():
-        raise StoreError(
-            f"{path} has format {found}, and this Agent Atlas knows formats up to {current_format()}. "
-            "It was left untouched; upgrade Agent Atlas."
-        )
-    return found
+def _remove(*paths: str | Path) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.remove(path)
 
 
 class Database:
+    """With `read_only`, nothing is created, upgraded or written, and no query reaches another file."""
+
     def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
         self.path = Path(path).expanduser().resolve()
         self.read_only = read_only
@@ -76,23 +51,89 @@ class Database:
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
 
+    def check_writable(self) -> None:
+        """Also for work that reads a file, downloads or pays before it writes."""
+        if self.read_only:
+            raise StoreError("This database is open read-only, so nothing can be imported, fetched, judged or changed.")
+
+    @contextmanager
+    def _connected(self, path: Path, write: bool) -> Iterator[Connection]:
+        settings = _SETTINGS
+        if self.read_only:
+            spill = os.path.join(tempfile.gettempdir(), f"atlas-{os.getpid()}")
+            settings = settings | {"temp_directory": spill, "enable_external_access": False}
+        try:
+            with _OPENING:
+                connection = duckdb.connect(path, read_only=not write, config=settings)
+        except duckdb.Error as error:
+            said = str(error).lower().replace(str(path).lower(), "")
+            if "lock" in said.replace("block", "") or isinstance(error, duckdb.ConnectionException):
+                raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
+            if is_damage(error) or "no space" in said or "permission denied" in said or "read-only" in said:
+                raise
+            raise StoreError(
+                f"{path} cannot be opened as a database ({_first_line(error)}). "
+                "It was left untouched; name another file with --db."
+            ) from None
+        try:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection
+        finally:
+            with _OPENING:
+                connection.close()
+
+    @contextmanager
+    def _transaction(self, path: Path) -> Iterator[Connection]:
+        """Closing without the commit, as any error does, discards every change."""
+        with self._connected(path, write=True) as connection:
+            connection.begin()
+            yield connection
+            connection.execute("UPDATE atlas_meta SET revision = uuid()")
+            connection.commit()
+
     @contextmanager
     def _turn(self, write: bool) -> Iterator[None]:
+        if write:
+            self.check_writable()
         try:
             with turn(self.path, write):
                 yield
-        except (PermissionError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        except (OSError, duckdb.Error) as error:
+            if is_damage(error):
+                raise StoreError(
+                    f"{self.path} is damaged ({_first_line(error)}). It was left untouched; restore it from a copy."
+                ) from None
+            if not isinstance(error, _DISK_TROUBLE):
+                raise
             raise StoreError(
-                f"{self.path} cannot be used ({str(error).splitlines()[0]}). "
-                "Check its folder's permissions and free space."
+                f"{self.path} cannot be used ({_first_line(error)}). What was stored before is safe. "
+                "Check its folder's permissions and free space, and try again."
             ) from None
 
-    def prepare(self, fill: Callable[[Connection], None]) -> None:
-        """Makes sure that the file exists in today's format. `fill` furnishes a new one."""
+    def _format(self) -> int:
+        with self._connected(self.path, write=False) as connection:
+            try:
+                found: int = connection.execute("SELECT format_version FROM atlas_meta").fetchall()[0][0]
+            except (duckdb.ProgrammingError, IndexError):
+                raise StoreError(
+                    f"{self.path} is not an Agent Atlas database. It was left untouched; name another file with --db."
+                ) from None
+        if found > current_format():
+            raise StoreError(
+                f"{self.path} has format {found}, and this Agent Atlas knows formats up to {current_format()}. "
+                "It was left untouched; upgrade Agent Atlas."
+            )
+        return found
+
+    def prepare(self, fill: Callable[[Connection], None], refresh: Callable[[Connection], None]) -> None:
+        """Makes sure that the file exists in today's format. `fill` furnishes a new one, `refresh` an upgraded one."""
         if self.exists():
             with self._turn(write=False):
-                if _format_of(self.path) == current_format():
+                if self._format() == current_format():
                     return
+        if self.read_only:
+            lack = "has an older format" if self.exists() else "does not exist"
+            raise StoreError(f"{self.path} {lack}. Open it once without --read-only, or name another file with --db.")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -100,34 +141,48 @@ class Database:
         with self._turn(write=True):
             if not self.exists():
                 self._create(fill)
-            elif (found := _format_of(self.path)) < current_format():
-                self._upgrade(found)
+            elif (found := self._format()) < current_format():
+                self._upgrade(found, refresh)
+
+    @contextmanager
+    def _draft(self, target: Path) -> Iterator[Path]:
+        """Built aside and moved into place, so that an interruption leaves no half of a database."""
+        draft = Path(f"{self.path}.new")
+        _remove(draft, f"{draft}.wal")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            _remove(draft, f"{draft}.wal")
+
+    def _checkpoint(self, path: Path) -> None:
+        """Puts everything in the one file. Closing does so too, but keeps quiet if the disk is full."""
+        with self._connected(path, write=True) as connection:
+            connection.execute("CHECKPOINT")
 
     def _create(self, fill: Callable[[Connection], None]) -> None:
-        # Built aside and moved into place, so that an interrupted start leaves no half of a database.
-        draft = Path(f"{self.path}.new")
-        for leftover in (draft, f"{draft}.wal", f"{self.path}.wal"):
-            with suppress(FileNotFoundError):
-                os.remove(leftover)
-        with _transaction(draft) as connection:
-            create_schema(connection)
-            fill(connection)
-        draft.replace(self.path)
+        _remove(f"{self.path}.wal")
+        with self._draft(self.path) as draft:
+            with self._transaction(draft) as connection:
+                create_schema(connection)
+                fill(connection)
+            self._checkpoint(draft)
 
-    def _upgrade(self, found: int) -> None:
-        with _connected(self.path, write=True) as connection:
-            connection.execute("CHECKPOINT")  # so that the one file holds everything
-        shutil.copy2(self.path, f"{self.path}.format-{found}.bak")
-        with _transaction(self.path) as connection:
+    def _upgrade(self, found: int, refresh: Callable[[Connection], None]) -> None:
+        self._checkpoint(self.path)
+        with self._draft(Path(f"{self.path}.format-{found}.bak")) as draft:
+            shutil.copy2(self.path, draft)
+        with self._transaction(self.path) as connection:
             migrate(connection, found)
+            refresh(connection)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._turn(write=False), _connected(self.path, write=False) as connection:
+        with self._turn(write=False), self._connected(self.path, write=False) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction: all of it is stored, or none."""
-        with self._turn(write=True), _transaction(self.path) as connection:
+        with self._turn(write=True), self._transaction(self.path) as connection:
             yield connection

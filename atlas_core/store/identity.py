@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from atlas_core.records import BUILT_IN_LABELLERS, UNNAMED, Check, Provenance, Run, digest
+from atlas_core.records import BUILT_IN_LABELLERS, THRESHOLD, UNNAMED, Check, Provenance, Run, digest
 
 Change = Literal["added", "completed", "updated", "unchanged"]
 _CORRECTABLE = ("model", "agent", "benchmark", "suite")
@@ -105,8 +105,17 @@ def _both_passes(first: Check, second: Check) -> Check:
     def joined(field: str) -> tuple[str, ...]:
         return (*(code for code in getattr(first, field) if code not in second.codes), *getattr(second, field))
 
-    codes = tuple(dict.fromkeys((*first.codes, *second.codes)))
-    return replace(second, codes=codes, not_applicable=joined("not_applicable"), failed=joined("failed"))
+    if set(second.failed) == set(second.codes):  # an unfinished pass does not undo a finished one
+        return first
+    drawn = first if first.random_sample else second
+    return replace(
+        second,
+        codes=tuple(dict.fromkeys((*first.codes, *second.codes))),
+        not_applicable=joined("not_applicable"),
+        failed=joined("failed"),
+        random_sample=drawn.random_sample,
+        chance=drawn.chance,
+    )
 
 
 def _with_verdicts(run: Run, stored: Run, incoming: Run, ignored: Set[str], people: Set[str], outdated: bool) -> Run:
@@ -125,18 +134,23 @@ def merged(stored: Run, incoming: Run, setting: Setting) -> tuple[Run, Change]:
     grown = not same_record and _grew(stored, incoming)
     completed = bool(incoming.messages) and not stored.messages
     better = same_record and bool(incoming.task.instruction) and not stored.task.instruction
+    better = better or (
+        same_record and THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
+    )
     # Names that a user corrected stay, unless a flag corrects them again or they were unknown.
     names = _names(incoming if _unnamed(stored) and not _unnamed(incoming) else stored) | dict(setting.overrides)
     taken = replace(incoming, run_id=stored.run_id) if grown or completed or better else stored
     run = replace(taken, collections=stored.collections, **names)
     if same_record or grown:
         # What was derived from a poorer copy, or under another procedure's names, must not replace what we have.
-        inputs = ("task", "policy", "benchmark", "suite", "messages")
+        inputs = ("task", "policy", "benchmark", "suite", "messages", "outcome")
         rederived = taken is not stored or all(getattr(run, name) == getattr(incoming, name) for name in inputs)
         ignored = frozenset() if rederived else BUILT_IN_LABELLERS
         run = _with_verdicts(run, stored, incoming, ignored, setting.people, grown and not completed)
         if rederived:
             run = replace(run, steps=incoming.steps, measures=incoming.measures, procedure=incoming.procedure)
+            if "research" in incoming.details:  # its rule's labels rest on the files that this import saw
+                run = replace(run, details=incoming.details)
     run = in_stored_order(run)
     change: Change = "completed" if completed else "unchanged" if run == stored else "updated"
     return replace(run, collections=tuple(dict.fromkeys((*stored.collections, *incoming.collections)))), change

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Row = dict[str, Any]
 
@@ -14,6 +15,8 @@ Row = dict[str, Any]
 @contextmanager
 def registered(connection: Connection, name: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[None]:
     """Lets queries read `rows`, which may not be empty, as a table."""
+    import pyarrow as pa  # here, since an import of unchanged files is over before it would have loaded
+
     connection.register(name, pa.Table.from_pylist(rows))
     yield
     connection.unregister(name)  # not after an error, which it would hide: the connection is about to close
@@ -31,7 +34,7 @@ def select(connection: Connection, sql: str, parameters: object = None) -> list[
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 
-def frame(connection: Connection, sql: str) -> pd.DataFrame:
+def frame(connection: Connection, sql: str) -> "pd.DataFrame":
     """A query's rows. A sum of whole numbers stays whole, where DuckDB's own conversion makes it a float."""
     result = connection.execute(sql)
     kinds = [str(column[1]) for column in result.description]

@@ -32,6 +32,7 @@ class Receipt:
     changes: Counter[Change] = field(default_factory=Counter)
     collections: set[str] = field(default_factory=set)
     refusal: str | None = None
+    keys: list[int] = field(default_factory=list)
 
 
 class _Batch:
@@ -125,7 +126,7 @@ class _Batch:
         rows = select(self.connection, sizes, [list(counts)]) if counts else []
         return own | {row["file_digest"] for row in rows if row["runs"] == counts[row["file_digest"]]}
 
-    def _add(self, run: Run, setting: Setting) -> Change:
+    def _add(self, run: Run, setting: Setting) -> tuple[int, Change]:
         candidates = self.candidates[provenance(run).base_id]
         key = find_match(candidates, run, setting)
         change: Change = "added"
@@ -140,7 +141,7 @@ class _Batch:
                 self.moved_tasks.add((old, new))
         if candidates.get(key) != run:
             candidates[key] = self.changed[key] = run
-        return change
+        return key, change
 
     def take(self, parcel: Parcel) -> Receipt:
         runs = [_with_finding_ids(self._collected(run)) for run in parcel.runs]
@@ -151,8 +152,9 @@ class _Batch:
         self._register(parcel, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
         setting = Setting(self.overrides, self._lineage(runs), people)
-        changes = Counter(self._add(run, setting) for run in runs)
-        return Receipt(changes, {name for run in runs for name in run.collections})
+        added = [self._add(run, setting) for run in runs]
+        collections = {name for run in runs for name in run.collections}
+        return Receipt(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
 
     def flush(self) -> None:
         catalogue.carry_flawed_marks(self.connection, self.moved_tasks)

@@ -13,7 +13,7 @@ from pages.widgets.data import View
 def offer_transcripts(view: View, files: Sequence[str], whole_sources: bool = True) -> bool:
     """`files` are the `source` of runs without a transcript. False where none of them can be fetched."""
     sources = {file: source for file in files if (source := source_of(file))}
-    if not sources:
+    if not sources or view.atlas.database.read_only:
         return False
     names = sorted({source.name for source in sources.values()} if whole_sources else sources)
     with st.container(horizontal=True, vertical_alignment="center"):

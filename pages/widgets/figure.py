@@ -69,7 +69,8 @@ def _downloads(view: View, name: str) -> None:
         for kind, (content, mime) in files.items():
             st.download_button(kind.upper(), content, f"{name}.{kind}", mime, key=f"{name}.{kind}", on_click="ignore")
     caption = result.caption(request)
-    command = f"atlas figure {name} -o {name}.pdf {request.flags()} --db {shlex.quote(str(view.atlas.path))}"
+    database = view.atlas.path.name if view.atlas.database.read_only else str(view.atlas.path)
+    command = f"atlas figure {name} -o {name}.pdf {request.flags()} --db {shlex.quote(database)}"
     texts = {"Caption": caption, "LaTeX caption": f"\\caption{{{latex_text(caption)}}}", "Command": command}
     for tab, text in zip(st.tabs(list(texts)), texts.values(), strict=True):
         tab.code(text, language=None, wrap_lines=True)

@@ -16,7 +16,7 @@ _SWITCHES = {
     "shared_tasks": ("Only tasks that all systems ran", "For a like-for-like comparison."),
 }
 _EVERYTHING = "all"  # in the URL: no filter, as against no choice made yet
-_CARRIED = (*SIDEBAR_FILTERS, *_SWITCHES, _EVERYTHING, "rename")
+_CARRIED = (*SIDEBAR_FILTERS, *_SWITCHES, _EVERYTHING, "rename", "reviewer")
 Chosen = Mapping[str, tuple[str, ...]]
 
 

@@ -64,7 +64,7 @@ def has_runs(view: View) -> bool:
     if view.ask(browse.systems):
         return True
     if view.ask(browse.facets).empty:
-        st.info("This database has no runs yet. Add yours with `atlas import PATH`, then refresh.")
+        st.info("This database has no runs yet. Add yours on the Data page, or with `atlas import PATH`.")
     else:
-        st.info("No run matches these filters. Remove one in the sidebar, or add runs with `atlas import PATH`.")
+        st.info("No run matches these filters. Remove one in the sidebar, or add runs on the Data page.")
     return False

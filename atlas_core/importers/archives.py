@@ -1,0 +1,101 @@
+"""Zip and tar archives, read a member at a time. No member's name is ever used as a path on disk."""
+
+import lzma
+import os
+import posixpath
+import shutil
+import sys
+import tarfile
+import tempfile
+import weakref
+import zlib
+from collections import defaultdict
+from contextlib import suppress
+from functools import cached_property
+from typing import IO, Any
+
+# Inspect packs its logs with Zstandard.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+DAMAGE = (
+    *(OSError, EOFError, RuntimeError, ValueError),
+    *(zlib.error, lzma.LZMAError, ZstdError, tarfile.TarError, zipfile.BadZipFile),
+)
+
+
+def is_archive(head: bytes) -> bool:
+    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.remove(path)
+
+
+class Archive:
+    """An archive file on disk. It can be sent to another process, which opens it again if it needs to."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Archive, (self.path,)
+
+    @classmethod
+    def spooled(cls, stream: IO[bytes]) -> "Archive":
+        """For an archive inside another layer of packing. Its temporary copy goes when it does."""
+        descriptor, path = tempfile.mkstemp(prefix="atlas-archive-")
+        archive = cls(path)
+        weakref.finalize(archive, _remove, path)
+        with open(descriptor, "wb") as copy:
+            shutil.copyfileobj(stream, copy, 2**20)
+        return archive
+
+    @cached_property
+    def _opened(self) -> zipfile.ZipFile | tarfile.TarFile:
+        with open(self.path, "rb") as stream:
+            zipped = stream.read(2) == b"PK"
+        opened = zipfile.ZipFile(self.path) if zipped else tarfile.TarFile(self.path)
+        weakref.finalize(self, opened.close)
+        return opened
+
+    @cached_property
+    def _entries(self) -> dict[str, Any]:
+        """Plain files only, so no link leads anywhere. Of two with one name, the later counts, as when unpacking."""
+        if isinstance(self._opened, tarfile.TarFile):
+            found: list[tuple[str, Any]] = [(m.name, m) for m in self._opened.getmembers() if m.isfile()]
+        else:
+            found = [(entry.filename, entry) for entry in self._opened.infolist() if not entry.is_dir()]
+        return {posixpath.normpath(storable(name).replace("\\", "/")).lstrip("/"): entry for name, entry in found}
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Each member, unpacked."""
+        return {n: e.size if isinstance(e, tarfile.TarInfo) else e.file_size for n, e in self._entries.items()}
+
+    @cached_property
+    def folders(self) -> dict[str, set[str]]:
+        """What each folder holds, the top one being `.`. The names of folders end in `/`."""
+        held: dict[str, set[str]] = defaultdict(set)
+        for name in self._entries:
+            parts = name.split("/")
+            for n, part in enumerate(parts):
+                held["/".join(parts[:n]) or "."].add(part + "/" * (n < len(parts) - 1))
+        return dict(held)
+
+    def open(self, name: str) -> IO[bytes]:
+        if not isinstance(self._opened, tarfile.TarFile):
+            return self._opened.open(self._entries[name])
+        stream = self._opened.extractfile(self._entries[name])
+        assert stream, "only plain files are listed"
+        return stream
+
+
+def storable(name: str) -> str:
+    """A file's name without the bytes that are no text."""
+    return name.encode("utf-8", "replace").decode()
