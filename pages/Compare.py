@@ -1,4 +1,123 @@
-from pages.widgets.frame import page
+from typing import Any
 
-with page("Compare", "") as view:
-    pass
+import pandas as pd
+import streamlit as st
+
+from atlas_core.records import Label, Run
+from atlas_core.reports.comparison import finding, headline, place
+from atlas_core.scoring.compared_sides import closest_pair, sides
+from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
+from atlas_core.scoring.flips import page_of_flips, parting
+from atlas_core.text import counted
+from pages.widgets import url
+from pages.widgets.data import View
+from pages.widgets.fetching import offer_transcripts
+from pages.widgets.figure import figure
+from pages.widgets.filters import carried
+from pages.widgets.frame import has_runs, page
+from pages.widgets.labels import choose_labeller
+from pages.widgets.lists import paged, runs_link
+from pages.widgets.markup import Html, badge, show, table, tag
+from pages.widgets.transcript import show_transcript
+
+MOST_HEADLINES = 3
+STATE = ("baseline", "candidate", "labeller", "taxonomy", "page")
+
+
+def link(text: str, **more: str) -> Html:
+    return tag("a", text, href=url.link("Compare", {**carried(), **{name: url.read(name) for name in STATE}, **more}))
+
+
+def choose_sides(view: View) -> View:
+    named = view.ask(sides)
+    words = {name: side.name if side.kind == "system" else f"Collection: {side.name}" for name, side in named.items()}
+    with st.container(horizontal=True):
+        baseline = url.one("Baseline", "baseline", words, (*(view.ask(closest_pair) or ()), None)[0])
+        partner = (view.ask(closest_pair, baseline) or (baseline, baseline))[1]
+        why = "Choose the baseline again to compare two halves of its trials, which shows what chance alone does."
+        candidate = url.one("Candidate", "candidate", words, partner, help=why)
+        asked = choose_labeller(view).asking(baseline=baseline, candidate=candidate, rename=url.read("rename"))
+    # Naming the rules would take the benchmark's own verdicts out of the gate.
+    return asked.asking(labeller=()) if asked.request.labeller == ("rules",) else asked
+
+
+def verdicts(view: View) -> None:
+    result = view.result("compare")
+    success, others = (result.data[(result.data.measure == SUCCESS) == wanted] for wanted in (True, False))
+    if len(success) > MOST_HEADLINES:
+        counts = [f"{verdict} in {n}" for verdict, n in success.verdict.value_counts().items()]
+        lines = [tag("strong", f"The candidate's success in {len(success)} comparisons: {'; '.join(counts)}")]
+    else:
+        lines = [
+            tag("div", tag("strong", headline(row)), finding(row), tag("div", place(row), css="quiet"))
+            for row in success.itertuples()
+        ]
+    for verdict in (WORSE, BETTER):
+        if names := list(others["name"][others.verdict == verdict].unique()):
+            where = " in at least one comparison" * (len(success) > 1)
+            lines.append(tag("div", f"The candidate is clearly {verdict}{where} on: {', '.join(names)}."))
+    warnings = [note for note in result.notes if note.startswith("Compare with care") or "both sides," in note]
+    show(*lines, *(tag("div", tag("b", note)) for note in warnings), css="headline")
+
+
+def flip_row(flip: Any, several: bool) -> list[object]:
+    task = flip.task_id if pd.isna(flip.variant) else f"{flip.task_id} with {flip.variant}"
+    return [
+        tag("div", task, tag("div", place(flip), css="quiet") if several else None),
+        badge(flip.change, "failure" if flip.difference < 0 else "success"),
+        f"{flip.baseline_successes} of {flip.baseline_runs}",
+        f"{flip.candidate_successes} of {flip.candidate_runs}",
+        link("Side by side", left=flip.baseline_run, right=flip.candidate_run),
+    ]
+
+
+def flipped(view: View) -> None:
+    st.subheader("Tasks that flipped", anchor=False)
+    flips = paged("page", lambda limit, offset: view.ask(page_of_flips, limit, offset))
+    if flips.empty:
+        st.caption("None: no shared task was passed more often by one side.")
+        return
+    st.caption("The largest changes first. A single flip is often chance; the intervals above allow for that.")
+    several = view.request.pool_suites or (view.result("compare").data.measure == SUCCESS).sum() > 1
+    header = [counted(flips.total.iloc[0], "task"), "Change", "Baseline passed", "Candidate passed", "Runs"]
+    show(table(header, [flip_row(flip, several) for flip in flips.itertuples()]))
+
+
+def describe(label: Label) -> Html:
+    return tag("div", badge(label.code.replace("_", " "), label.impact or ""), label.explanation, css="finding")
+
+
+def one_side(view: View, role: str, run: Run, step: int | None) -> None:
+    step = min(step or 1, len(run.steps)) or None
+    trial = "" if run.trial is None else f", trial {run.trial}"
+    whole = runs_link("Open", {"run": run.run_id, "step": [str(step)] if step else []})
+    show(tag("b", f"{role}: {run.model}"), f" ({run.agent}){trial} ", badge(run.outcome, run.outcome), whole)
+    chosen = ((*view.request.labeller, "rules")[0], view.request.taxonomy)
+    labels = [label for label in run.labels if (label.labeller, label.taxonomy) == chosen]
+    if run.steps or run.messages:
+        show_transcript(run, labels, describe, step)
+    else:
+        st.caption("This run has neither a transcript nor steps.")
+
+
+def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
+    parted = parting(baseline, candidate)
+    title = f"Task {baseline.task_id}" + (f": they part at step {parted.step}" if parted.step else "")
+    show(link("← Back to the comparison"))
+    show(tag("strong", title), parted.reason, css="headline")
+    if not view.atlas.database.read_only:
+        offer_transcripts(view, [run.source for run in (baseline, candidate) if not run.messages], whole_sources=False)
+    for column, role, run in zip(st.columns(2), ("Baseline", "Candidate"), (baseline, candidate), strict=True):
+        with column:
+            one_side(view, role, run, parted.step)
+
+
+with page("Compare", "Whether two systems or collections really differ, on the tasks that they share.") as view:
+    if (left := url.first("left")) and (right := url.first("right")):
+        labelled = view.asking(labeller=url.first("labeller"), taxonomy=url.first("taxonomy"))
+        side_by_side(labelled, view.atlas.run(left), view.atlas.run(right))
+    elif has_runs(view):
+        view = choose_sides(view)
+        verdicts(view)
+        figure(view, "compare")
+        flipped(view)

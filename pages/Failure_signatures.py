@@ -23,12 +23,14 @@ def measured(view: View) -> None:
         groups = view.ask(browse.taxonomies)[asked.request.taxonomy].categories[0].groups
         levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
         level = url.one("Roll up by", "level", levels, width=130) if groups else ""
-    asked = asked.asking(measure=measure, among=among, impact=impact, level=level)
+        order = url.one("Order by", "order", {"success": "Success", "similarity": "Similarity"}, width=130)
+    asked = asked.asking(measure=measure, among=among, impact=impact, level=level, order=order)
     open_cell(asked, figure(asked, "signatures", clickable=True))
     st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
     corrected_signatures(asked)
     explain_categories(asked)
     rule_precision_table()
+    figure(asked.asking(measure="rate"), "timing")
     figure(view, "decisions")
 
 

@@ -1,4 +1,110 @@
-from pages.widgets.frame import page
+import math
 
-with page("Search", "") as view:
-    pass
+import pandas as pd
+import streamlit as st
+
+from atlas_core.figures.rows import slice_name
+from atlas_core.reports.formats import markdown_text
+from atlas_core.scoring import browse
+from atlas_core.search.api import LABELLER, TAXONOMY
+from atlas_core.search.finding import Found, find
+from atlas_core.search.matching import PLACES, Excerpt
+from atlas_core.search.pattern import LONGEST
+from pages.widgets import url
+from pages.widgets.data import View
+from pages.widgets.fetching import offer_transcripts
+from pages.widgets.filters import carried
+from pages.widgets.frame import has_runs, page
+from pages.widgets.lists import PAGE_SIZE, runs_link
+from pages.widgets.markup import Html, badge, show, table, tag
+
+
+def marked(excerpt: Excerpt) -> Html:
+    return tag("div", *(tag("mark", part) if n % 2 else part for n, part in enumerate(excerpt.parts)), dir="auto")
+
+
+def asked_page(view: View, text: str, places: tuple[str, ...]) -> Found:
+    if st.session_state.setdefault("search.asked", (text, places)) != (text, places):
+        st.session_state["search.asked"] = (text, places)
+        url.write("page", [])
+    found = view.ask(find, text, places, PAGE_SIZE, (url.asked_page("page") - 1) * PAGE_SIZE)
+    if found.hits.empty and url.asked_page("page") > 1:
+        url.write("page", [])
+        return view.ask(find, text, places, PAGE_SIZE, 0)
+    return found
+
+
+def matches(found: Found) -> None:
+    rows = []
+    for hit, excerpt in zip(found.hits.itertuples(), found.excerpts, strict=True):
+        step = [] if pd.isna(hit.step) else [str(hit.step)]
+        task = [f"task {hit.task_id}", hit.variant, None if pd.isna(hit.trial) else f"trial {hit.trial}"]
+        where = [slice_name(hit.origin, hit.benchmark, hit.suite, hit.condition), *filter(pd.notna, task)]
+        rows.append(
+            [
+                runs_link(f"Step\u00a0{hit.step}" if step else "Open", {"run": hit.run_id, "step": step}),
+                hit.place,
+                tag(
+                    "div",
+                    marked(excerpt),
+                    tag("div", badge(hit.outcome, hit.outcome), f"{hit.system} on {', '.join(where)}", css="quiet"),
+                    style="overflow-wrap: anywhere",
+                ),
+            ]
+        )
+    show(table(["At", "In", "Match"], rows))
+
+
+def offer_keeping(view: View, text: str, places: tuple[str, ...]) -> None:
+    if view.atlas.database.read_only:
+        st.caption("This database is read-only, so searches cannot be kept.")
+        return
+    with st.popover("Keep as a label"), st.form("keep", border=False, width=380):
+        st.caption("It labels the matches in all stored runs, whatever the filters, and in those imported later.")
+        name = st.text_input("Name", placeholder="The words searched for", max_chars=60)
+        if st.form_submit_button("Keep"):
+            view.atlas.search.keep(text, name, places)
+            st.rerun()
+
+
+def kept_searches(view: View) -> None:
+    kept = view.unfiltered().cached("kept searches", view.atlas.search.kept)
+    if kept.empty:
+        return
+    with st.expander(f"Kept searches ({len(kept)})", expanded=True):
+        rows = [[k.name, k.text, k.places, f"{k.runs:,} of {k.searched:,}"] for k in kept.itertuples()]
+        heatmap = url.link("Failure_signatures", {**carried(), "labeller": LABELLER, "taxonomy": TAXONOMY})
+        show(
+            table(["Label", "Words", "In", "Runs that match, of all searched"], rows),
+            tag("p", tag("a", "Show them as a heatmap", href=heatmap), style="margin: 0.5rem 0 0"),
+        )
+        if not view.atlas.database.read_only:
+            with st.container(horizontal=True):
+                for name in kept["name"]:
+                    if st.button(f"Remove {markdown_text(name)}", key=f"forget.{name}"):
+                        view.atlas.search.forget(name)
+                        st.rerun()
+
+
+def results(view: View, text: str, places: tuple[str, ...]) -> None:
+    found = asked_page(view, text, places)
+    show(found.summary, css="headline")
+    if found.without_transcript and not view.atlas.database.read_only:
+        offer_transcripts(view, view.ask(browse.sources_without_transcripts))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        url.page_number("page", math.ceil(found.total / PAGE_SIZE))
+        offer_keeping(view, text, places)
+    if found.total:
+        matches(found)
+
+
+with page("Search", "Find words in messages, arguments and results, and keep a search as a label.") as view:
+    if has_runs(view):
+        with st.container(horizontal=True):
+            text = url.text("Word or phrase", "q", placeholder=f"Plain text, up to {LONGEST} characters")
+            places = url.many("In", "in", list(PLACES), placeholder="All but system prompts", width=300)
+        kept_searches(view)
+        if text.strip():
+            results(view, text, places)
+        else:
+            st.caption("Case and spacing do not matter, nor how accents are encoded. No character is a wildcard.")

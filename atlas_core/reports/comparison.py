@@ -1,3 +1,170 @@
-from atlas_core.reports.base import Report
+"""Reports that set two systems or collections side by side, and the one on when failures come."""
 
-REPORTS: tuple[Report, ...] = ()
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from atlas_core.figures.comparison import draw_comparison, points
+from atlas_core.figures.rows import slice_name
+from atlas_core.figures.timing import draw_timing
+from atlas_core.reports.base import Report, Result
+from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.scoring import comparability
+from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
+from atlas_core.scoring.comparison import (
+    CATEGORY,
+    COLUMNS,
+    GATED,
+    PARTLY_CHECKED,
+    SUCCESS,
+    UNCLEAR,
+    WORSE,
+    comparison,
+)
+from atlas_core.scoring.flips import FLIP_COLUMNS, flips
+from atlas_core.scoring.gate import gate_parameters
+from atlas_core.scoring.outcomes import TOO_FEW
+from atlas_core.scoring.paired import POWER, SMALLEST_SOUGHT
+from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.signatures import chosen_labeller, labeller_named
+from atlas_core.scoring.timing import timing
+from atlas_core.text import counted
+
+_METHOD = (
+    "Rates are means of task means. Intervals are paired t intervals over tasks, with two added tasks that differ, "
+    "one each way; under 10 tasks none is given. A difference is clear where its interval leaves out zero."
+)
+_SETTLING = (
+    f"Tasks to settle: how many in all would show the difference seen, or {SMALLEST_SOUGHT * 100:g} points if that is "
+    f"more, {POWER:.0%} of the time."
+)
+_NO_PAIR = "no two of the selected systems share a task."
+
+
+def finding(row: Any) -> str:
+    """A row of the comparison, in words."""
+    if pd.isna(row.difference):
+        return f"{row.name} was not compared: {row.note}."
+    rates = f"{row.baseline_rate:.1%} to {row.candidate_rate:.1%}, {points(row.difference)} points"
+    bounds = "" if pd.isna(row.low) else f" ({points(row.low)} to {points(row.high)})"
+    words = f"{row.name} goes from {rates}{bounds}, on {counted(row.tasks, 'shared task')}."
+    if pd.isna(row.tasks_needed):
+        return words
+    if row.tasks_needed <= row.tasks:
+        return f"{words} They are enough to have shown a difference of {SMALLEST_SOUGHT * 100:g} points."
+    sought = max(abs(row.difference), SMALLEST_SOUGHT)
+    return f"{words} About {row.tasks_needed:,} tasks in all would settle a difference of {sought * 100:.0f} points."
+
+
+def headline(row: Any) -> str:
+    """Of a pair's row for success."""
+    if row.verdict in (UNCLEAR, TOO_FEW):
+        return f"{row.verdict.capitalize()}{' to compare' * (row.verdict == TOO_FEW)} in success"
+    if pd.isna(row.difference):
+        return "Success could not be compared"
+    return f"{row.candidate} succeeds {'less' if row.verdict == WORSE else 'more'} often than {row.baseline}"
+
+
+def place(row: Any) -> str:
+    where = slice_name(row.origin, row.benchmark, row.suite, row.condition)
+    return f"{row.candidate} against {row.baseline} on {where}"
+
+
+def _regressions(data: pd.DataFrame) -> tuple[str, ...]:
+    found = [f"{place(row)}: {finding(row)}" for row in data[data.verdict == WORSE].itertuples()]
+    success = data[data.measure == SUCCESS]
+    if success.low.isna().all():
+        reasons = listed(list(success.note.mask(success.note == "", success.verdict).unique()))
+        found.append(f"none can be ruled out, since success could not be compared ({reasons}).")
+    return tuple(found)
+
+
+def _levels(data: pd.DataFrame) -> str:
+    tested = data[data.confidence.notna()]
+    levels = [
+        f"{rows.confidence.iloc[0] * 100:.5g}% for {name}"
+        for measure, name in ((SUCCESS, "success"), (GATED, "gated success"), (CATEGORY, "categories"))
+        if not (rows := tested[tested.measure == measure]).empty
+    ]
+    return f"Intervals are {listed(levels)}, so that each kind holds together at 95% (Bonferroni)." * bool(levels)
+
+
+def _compared(pairing: Pairing) -> Result:
+    scope, request, data = pairing.scope, pairing.scope.request, comparison(pairing)
+    labeller = labeller_named(scope, (*request.labeller, "rules")[0])
+    runs = "runs" if request.among == "all" else f"{request.among} runs"
+    impact = f", of {listed(request.impact)} impact" if request.impact else ""
+    reading = (
+        f"Candidate minus baseline, in points, on the tasks that both ran. Categories: % of {runs} checked{impact}. "
+        f"Labeller: {who(labeller, scope)}. Taxonomy: {request.taxonomy}. "
+        f"Gate: {listed(gate_parameters(scope)['gate'])}{f', on {listed(request.factor)}' * bool(request.factor)}."
+    )
+    notes = [_levels(data), _SETTLING * bool(data.tasks_needed.notna().any())]
+    if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
+        notes.append(f"Success has no interval, and so no verdict, in {counted(untested, 'comparison')}.")
+    if (data.note == PARTLY_CHECKED).any():
+        notes.append("A partly checked category misleads unless the checked runs were drawn alike on both sides.")
+    if len(comparability.versions(scope, labeller.name)) > 1:
+        notes.append("Compare with care: the runs were checked by different versions of the labeller.")
+    notes = [*filter(None, notes), *errored_runs(scope), *default_procedure(scope)]
+    result = on_runs(scope, data, "Paired comparison", reading, f"{_METHOD} {taxonomy_credit(scope)}", notes)
+    return replace(result, regressions=_regressions(data))
+
+
+def _flipped(pairing: Pairing) -> Result:
+    reading = "Shared tasks that one side passed more often than the other. A single flip is often chance."
+    data = flips(pairing)[FLIP_COLUMNS]
+    return on_runs(pairing.scope, data, "Tasks that flipped", reading, "", errored_runs(pairing.scope))
+
+
+def _on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: Scope) -> Result:
+    if (sides := chosen_sides(scope)) is None:
+        return Result(pd.DataFrame(columns=columns), "", "", "", regressions=(f"none can be ruled out: {_NO_PAIR}",))
+    with paired(scope, *sides) as pairing:
+        result = query(pairing)
+    notes = []
+    if not any(asked_names(scope)):
+        notes.append("No sides were named (--baseline, --candidate), so those with most shared tasks were taken.")
+    if sides[0] == sides[1]:
+        notes.append("These are two halves of the same trials, so any difference is chance.")
+    if pairing.runs_left_out:
+        notes.append(f"{counted(pairing.runs_left_out, 'run')} with no counterpart on the other side left out.")
+    if pairing.runs_on_both:
+        notes.append(f"{counted(pairing.runs_on_both, 'run')} on both sides, which draws differences towards zero.")
+    # The narrowed scope cannot see the runs of flawed tasks, which were never paired.
+    if excluded := comparability.excluded_tasks(scope):
+        notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def _compare(scope: Scope) -> Result:
+    return _on_pair(_compared, COLUMNS, scope)
+
+
+def _flips(scope: Scope) -> Result:
+    return _on_pair(_flipped, FLIP_COLUMNS, scope)
+
+
+def _timing(scope: Scope) -> Result:
+    request, data = scope.request, timing(scope)
+    runs = "runs" if request.among == "all" else f"{request.among} runs"
+    impact = f" Only {listed(request.impact)} impact." if request.impact else ""
+    reading = (
+        f"Each track is a run from start to end. Marked: how far through its steps a category first comes, in the n "
+        f"{runs} that show it. Labeller: {who(chosen_labeller(scope), scope)}. Taxonomy: {request.taxonomy}.{impact}"
+    )
+    notes = errored_runs(scope, as_asked=False) + default_procedure(scope)
+    if unplaced := int((data.flagged - data.n).sum()):
+        notes.insert(0, f"{counted(unplaced, 'finding')} on no particular step left out.")
+    method = f"{taxonomy_credit(scope)} The data also give the mean position. {INTERVALS}"
+    return on_runs(scope, data, "When failures come", reading, method, notes)
+
+
+REPORTS = (
+    Report("compare", "Paired differences between --baseline and --candidate.", _compare, draw_comparison),
+    Report("flips", "The tasks on which --baseline and --candidate differ.", _flips),
+    Report("timing", "How far into a run each failure category first comes.", _timing, draw_timing),
+)

@@ -1,0 +1,107 @@
+"""Paired differences, each with its interval about a line at zero."""
+
+from typing import Any
+
+import pandas as pd
+
+from atlas_core.figures import theme
+from atlas_core.figures.canvas import Canvas
+from atlas_core.figures.lettering import text_width
+from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels
+from atlas_core.request import Request
+from atlas_core.text import counted
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "better": {"colour": theme.BLUE, "shape": "square"},
+    "worse": {"colour": theme.ORANGE, "shape": "diamond"},
+    "no clear difference": {"colour": theme.MUTED, "hollow": True},
+    "too few tasks": {"colour": theme.HATCH, "shape": "cross"},
+}
+
+
+def points(difference: float) -> str:
+    return "0.0" if difference == 0 else f"{difference * 100:+.1f}".replace("-", "−")
+
+
+def _bounds(row: Any) -> str:
+    return "no interval" if pd.isna(row.low) else f"{points(row.low)} to {points(row.high)}"
+
+
+def _columns(narrow: bool) -> dict[str, Any]:
+    """Each heading, with what gives a row's lines under it."""
+    if narrow:
+        return {
+            "Rates, %": lambda r: [f"{r.baseline_rate * 100:.1f} to {r.candidate_rate * 100:.1f}"],
+            "Difference": lambda r: [points(r.difference), _bounds(r)],
+        }
+    return {
+        "Baseline": lambda r: [f"{r.baseline_rate:.1%}"],
+        "Candidate": lambda r: [f"{r.candidate_rate:.1%}"],
+        "Difference": lambda r: [points(r.difference), _bounds(r)],
+        "Candidate is": lambda r: [r.verdict, *filter(None, [_to_settle(r)])],
+    }
+
+
+def _to_settle(row: Any) -> str:
+    if pd.isna(row.tasks_needed):
+        return ""
+    return f"{row.tasks_needed:,} tasks to settle" if row.tasks_needed > row.tasks else "enough tasks"
+
+
+def _axis(left: float, width: float, table: pd.DataFrame) -> Axis:
+    reach = table[["difference", "low", "high"]].abs().max().max()
+    end = next(end for end in (0.1, 0.2, 0.5, 1.0) if end >= reach)
+    return Axis(left, width, -end, end)
+
+
+def _draw_pair(canvas: Canvas, table: pd.DataFrame, everything: pd.DataFrame) -> None:
+    found = list(table.itertuples())
+    rows = [Row(r.code, r.name, ", ".join(filter(None, [counted(r.tasks, "task"), r.note]))) for r in found]
+    labels = label_width(canvas, rows, 0.27)
+    columns = _columns(canvas.width < NARROW)
+    widths = [
+        6 + max(text_width(line, bold=n == 0) for r in found for n, line in [(1, title), *enumerate(lines(r))])
+        for title, lines in columns.items()
+    ]
+    axis = _axis(canvas.left + labels + 7, canvas.right - canvas.left - labels - sum(widths) - 14, everything)
+    edges = [canvas.right - sum(widths[n + 1 :]) for n in range(len(widths))]
+    ticks = [share * axis.high for share in ((-1, -0.5, 0, 0.5, 1) if axis.width > 80 else (-1, 0, 1))]
+    canvas.y += 11
+    for tick in ticks if axis.width > 30 else [0.0]:
+        canvas.text(axis.x(tick), canvas.y - 4.5, points(tick).removesuffix(".0"), "center", theme.MUTED)
+    for title, edge in zip(columns, edges, strict=True):
+        canvas.text(edge, canvas.y - 4.5, title, "right", theme.MUTED)
+    for r, (_, top, height) in zip(found, labelled_rows(canvas, rows, labels, 18), strict=False):
+        middle, clear = top + height / 2, r.verdict in ("better", "worse")
+        canvas.line(canvas.left, top, canvas.right, top, theme.GRID, 0.3)
+        for tick in ticks:
+            canvas.line(axis.x(tick), top, axis.x(tick), top + height, theme.GRID if tick else theme.INK, 0.4)
+        axis.estimate(canvas, middle, r.difference, r.low, r.high, **_STYLES[r.verdict])
+        for lines, edge in zip((lines(r) for lines in columns.values()), edges, strict=True):
+            for n, line in enumerate(lines):
+                y = middle + (n - (len(lines) - 1) / 2) * theme.LINE
+                canvas.text(edge, y, line, "right", theme.MUTED if n else theme.INK, bold=clear and not n)
+        runs = f"{r.baseline_runs:,} and {r.candidate_runs:,} runs"
+        tip = f"{r.name}: {points(r.difference)} points ({_bounds(r)}), {r.verdict}; {runs}"
+        canvas.target(axis.left, top, axis.width, height, tip)
+    canvas.y = top + height + 2
+
+
+def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
+    drawn = table[table.difference.notna()]
+    for part in panels(canvas, table):
+        for (baseline, candidate), pair in part.groupby(["baseline", "candidate"], sort=False):
+            canvas.paragraph(f"Baseline: {baseline}. Candidate: {candidate}.")
+            if pair.difference.notna().any():
+                _draw_pair(canvas, pair[pair.difference.notna()], drawn)
+            for note, left in pair[pair.difference.isna()].groupby("note", sort=False):
+                names = counted(len(left), "measure") if len(left) > 6 else ", ".join(left["name"])
+                canvas.paragraph(f"Not compared ({note}): {names}.", theme.MUTED)
+    canvas.y += 2
+    canvas.legend(
+        [
+            (lambda x, y, style=style: canvas.point(x, y, **style), verdict)  # type: ignore[misc]
+            for verdict, style in _STYLES.items()
+            if (drawn.verdict == verdict).any()
+        ]
+    )

@@ -1,0 +1,149 @@
+"""Which runs stand on each side of a comparison."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pandas as pd
+
+from atlas_core.errors import UsageError
+from atlas_core.records import SLICE
+from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
+
+_TESTS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
+_MOST_NAMED = 30
+_CONTENDERS = 6  # of a slice, for the default pair
+
+
+@dataclass(frozen=True)
+class Side:
+    kind: str  # system or collection
+    name: str
+
+    def __str__(self) -> str:
+        return self.name if self.kind == "system" else f"collection {self.name}"
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`scope` selects just the compared runs. Its queries can read `compared`: run_key, side (0 or 1) and pair."""
+
+    scope: Scope
+    pairs: pd.DataFrame  # pair, its slice, and the names of its baseline and candidate
+    runs_left_out: int  # with no counterpart on the other side
+    runs_on_both: int
+
+
+def sides(scope: Scope) -> dict[str, Side]:
+    """By the name that asks for each. A collection called as a system is gets a prefix."""
+    found = scope.table(
+        """SELECT DISTINCT 'system' AS kind, system AS name FROM picked
+           UNION SELECT 'collection', unnest(collections) FROM picked ORDER BY kind DESC, name"""
+    )
+    named: dict[str, Side] = {}
+    for kind, name in found.itertuples(index=False):
+        named[f"{kind}:{name}" if name in named else name] = Side(kind, name)
+    return named
+
+
+def _side_named(known: dict[str, Side], name: str) -> Side:
+    if side := known.get(name) or {f"{s.kind}:{s.name}": s for s in known.values()}.get(name):
+        return side
+    choices = ", ".join([*list(known)[:_MOST_NAMED], *["..."] * (len(known) > _MOST_NAMED)])
+    fix = f"Choose from: {choices}." if known else "The filters select no run."
+    raise UsageError(f"No selected run is of a system or collection called {name!r}. {fix}")
+
+
+def closest_pair(scope: Scope, one: str = "") -> tuple[str, str] | None:
+    """The two systems that share most tasks in a slice, or `one` and its best partner. A lone system meets itself."""
+    found = scope.table(
+        f""", ran AS (SELECT {SLICE_KEYS}, system, task, count(*) AS runs FROM picked
+                      WHERE outcome <> 'error' GROUP BY ALL),
+            largest AS (
+                FROM (SELECT {SLICE_KEYS}, system, count(*) AS tasks, sum(runs) AS runs FROM ran GROUP BY ALL)
+                QUALIFY row_number() OVER (PARTITION BY {SLICE_KEYS}
+                                           ORDER BY system <> $one, tasks DESC, runs DESC, system) <= {_CONTENDERS}),
+            few AS (FROM ran SEMI JOIN largest USING ({SLICE_KEYS}, system))
+            SELECT a.system AS first, b.system AS second FROM few a JOIN few b USING ({SLICE_KEYS}, task)
+            WHERE $one IN ('', a.system) AND (a.system <> b.system OR a.runs > 1)
+            GROUP BY {SLICE_KEYS}, a.system, b.system
+            ORDER BY a.system = b.system, origin, count(*) DESC, sum(a.runs * b.runs) DESC, sum(a.runs) DESC, 1, 2
+            LIMIT 1""",
+        one=one,
+    )
+    return next(((first, second) for first, second in found.itertuples(index=False)), None)
+
+
+def asked_names(scope: Scope) -> tuple[str, str]:
+    return scope.request.baseline or scope.request.a, scope.request.candidate or scope.request.b
+
+
+def chosen_sides(scope: Scope) -> tuple[Side, Side] | None:
+    """Baseline and candidate. With neither named, the closest pair, if there is one."""
+    names = asked_names(scope)
+    if not any(names):
+        pair = closest_pair(scope)
+        return pair and (Side("system", pair[0]), Side("system", pair[1]))
+    if not all(names):
+        raise UsageError("Name both sides, with --baseline and --candidate: each a system or a collection.")
+    known = sides(scope)
+    return _side_named(known, names[0]), _side_named(known, names[1])
+
+
+def _sided(baseline: Side, candidate: Side) -> str:
+    first, second = _TESTS[baseline.kind].format("baseline"), _TESTS[candidate.kind].format("candidate")
+    if baseline == candidate:  # its trials are dealt to the two sides in turn
+        turn = f"row_number() OVER (PARTITION BY {KEYS}, task, variant ORDER BY passed IS NULL, trial, run_id)"
+        return f"SELECT *, ({turn} - 1) % 2 AS side FROM picked WHERE {first}"
+    return f"SELECT *, 0 AS side FROM picked WHERE {first} UNION ALL SELECT *, 1 FROM picked WHERE {second}"
+
+
+def _why_nothing(baseline: Side, candidate: Side) -> str:
+    if baseline == candidate:
+        return f"{baseline} has no task with two trials, so it has no halves. Name another candidate."
+    reason = f"{baseline} and {candidate} share no task in any selected slice. `atlas report outcomes` lists each's."
+    if "collection" in (baseline.kind, candidate.kind):
+        reason += (
+            " Where a collection holds several systems, each is compared only with its namesake: "
+            "keep one on each side with --model or --system, or compare two systems."
+        )
+    return reason
+
+
+def _called(side: Side, systems: pd.Series, half: str) -> pd.Series:
+    return (systems if side.kind == "system" else systems + f" in {side.name}") + half
+
+
+@contextmanager
+def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
+    """A pair is one system against one, in one slice: systems are never pooled as trials."""
+    runs = scope.table(
+        f""", sided AS ({_sided(baseline, candidate)}),
+            crowded AS (SELECT {SLICE_KEYS}, max(systems) > 1 AS several
+                        FROM (SELECT {SLICE_KEYS}, side, count(DISTINCT system) AS systems FROM sided GROUP BY ALL)
+                        GROUP BY ALL),
+            matched AS (SELECT *, CASE WHEN several THEN system END AS namesake
+                        FROM sided JOIN crowded USING ({SLICE_KEYS}))
+            SELECT run_key, side, dense_rank() OVER (ORDER BY {SLICE_KEYS}, namesake) AS pair,
+                   min(side) OVER same_task < max(side) OVER same_task AS shared
+            FROM matched WINDOW same_task AS (PARTITION BY {SLICE_KEYS}, namesake, task, variant)""",
+        baseline=baseline.name,
+        candidate=candidate.name,
+    )
+    compared = runs[runs.shared]
+    if compared.empty:
+        raise UsageError(_why_nothing(baseline, candidate))
+    scope.connection.register("compared", compared)
+    narrow = scope.narrowed("run_key IN (SELECT run_key FROM compared)")
+    pairs = narrow.table(
+        f"""SELECT pair, {SLICE_KEYS}, min(system) FILTER (side = 0) AS baseline,
+                   min(system) FILTER (side = 1) AS candidate,
+                   count(*) = 2 * count(DISTINCT run_key) AS same_runs
+            FROM picked JOIN compared USING (run_key) GROUP BY ALL ORDER BY pair"""
+    )
+    halves = (", odd trials", ", even trials") if baseline == candidate else ("", "")
+    for column, side, half in zip(("baseline", "candidate"), (baseline, candidate), halves, strict=True):
+        pairs[column] = _called(side, pairs[column].replace(scope.request.short_names), half)
+    left_out, on_both = runs.run_key.nunique() - compared.run_key.nunique(), compared.run_key.duplicated().sum()
+    yield Pairing(narrow, pairs[["pair", *SLICE, "baseline", "candidate", "same_runs"]], left_out, int(on_both))
+    scope.connection.unregister("compared")

@@ -1,0 +1,120 @@
+"""Paired differences in success, gated success and each failure category."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atlas_core.records import SLICE
+from atlas_core.scoring.compared_sides import Pairing
+from atlas_core.scoring.gate import _GATED, gate_parameters
+from atlas_core.scoring.outcomes import TOO_FEW
+from atlas_core.scoring.paired import ALPHA, Differences
+from atlas_core.scoring.scope import Scope, joined, whole_numbers
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
+
+SUCCESS, GATED, CATEGORY = "success", "gated_success", "category"
+BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
+PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
+PAIR = [*SLICE, "baseline", "candidate"]
+_SUMS = [field.name for field in fields(Differences)]
+COLUMNS = [
+    *(*PAIR, "measure", "code", "name", "tasks", "baseline_runs", "candidate_runs", "baseline_rate", "candidate_rate"),
+    *("difference", "low", "high", "confidence", "verdict", "tasks_needed", "note"),
+]
+
+
+def _sums(scope: Scope, values: str, tables: str = "", **parameters: Any) -> pd.DataFrame:
+    """For each pair and code of `values`, which has a run's `run_key`, `code`, and `value`: 1, 0, or NULL."""
+    return scope.table(
+        f"""{tables},
+            by_variant AS (
+                SELECT pair, code, task, avg(value) FILTER (side = 0) AS a, avg(value) FILTER (side = 1) AS b,
+                       count(value) FILTER (side = 0) AS a_runs, count(value) FILTER (side = 1) AS b_runs
+                FROM ({values}) JOIN compared USING (run_key)
+                JOIN (SELECT run_key, task, variant FROM picked) USING (run_key) GROUP BY pair, code, task, variant),
+            by_task AS (
+                SELECT pair, code, sum(a) AS a, sum(b) AS b, sum(b - a) AS y, count(*) AS m,
+                       sum(a_runs) AS a_runs, sum(b_runs) AS b_runs
+                FROM by_variant WHERE a_runs > 0 AND b_runs > 0 GROUP BY pair, code, task)
+            SELECT pair, code, count(*) AS tasks, sum(y) AS y, sum(m) AS m, sum(y * y) AS yy, sum(y * m) AS ym,
+                   sum(m * m) AS mm, sum(abs(y)) AS size, sum(a_runs) AS baseline_runs, sum(b_runs) AS candidate_runs,
+                   sum(a) / sum(m) AS baseline_rate, sum(b) / sum(m) AS candidate_rate
+            FROM by_task GROUP BY ALL""",
+        **parameters,
+    ).round(12)
+
+
+def _rows(pairing: Pairing, measure: str, names: pd.DataFrame, sums: pd.DataFrame) -> pd.DataFrame:
+    return joined(pairing.pairs.merge(names, how="cross"), sums, ["pair", "code"]).assign(measure=measure)
+
+
+def _success(pairing: Pairing) -> pd.DataFrame:
+    sums = _sums(pairing.scope, f"SELECT run_key, '{SUCCESS}' AS code, passed AS value FROM picked")
+    table = _rows(pairing, SUCCESS, pd.DataFrame({"code": [SUCCESS], "name": ["Success"]}), sums)
+    return table.assign(note=np.where(table.tasks.isna(), "no scored runs", ""))
+
+
+def _gated(pairing: Pairing) -> pd.DataFrame:
+    """Only where every success, on both sides, got the same checks."""
+    values = f"""SELECT DISTINCT run_key, '{GATED}' AS code, passed * (NOT corrupt)::INT AS value
+                 FROM gated JOIN compared USING (run_key)
+                 QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
+    sums = _sums(pairing.scope, values, _GATED, **gate_parameters(pairing.scope))
+    table = _rows(pairing, GATED, pd.DataFrame({"code": [GATED], "name": ["Gated success"]}), sums)
+    return table.assign(note=np.where(table.tasks.isna(), "not checked alike", ""))
+
+
+def _categories(pairing: Pairing) -> pd.DataFrame:
+    scope, request = pairing.scope, pairing.scope.request
+    tables, parameters = cell_tables(scope)
+    values = "SELECT run_key, code, CASE WHEN checked THEN flagged::INT END AS value FROM cells WHERE is_category"
+    names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
+    table = _rows(pairing, CATEGORY, names, _sums(scope, values, tables, **parameters))
+    looked = scope.table(
+        f"""{tables}, sizes AS (SELECT pair, count(*) AS runs FROM counted JOIN compared USING (run_key) GROUP BY ALL)
+            SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
+            FROM cells JOIN compared USING (run_key) JOIN sizes USING (pair) WHERE is_category GROUP BY ALL""",
+        **parameters,
+    )
+    complete = joined(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)
+    blank = table.tasks.isna()
+    return table.assign(
+        note=np.select([blank & complete, blank, ~complete], [NOT_APPLICABLE, NOT_CHECKED, PARTLY_CHECKED], "")
+    )
+
+
+def _judged(row: Any, sums: Differences, tests: int) -> dict[str, Any]:
+    low, high = (round(bound, 12) for bound in sums.interval(tests))
+    found = {"difference": round(sums.mean, 12) + 0.0, "low": low, "high": high}
+    if np.isnan(low):
+        return found | {"verdict": TOO_FEW, "tasks_needed": sums.tasks_needed(tests)}
+    found |= {"confidence": 1 - ALPHA / tests}
+    if low <= 0 <= high:
+        return found | {"verdict": UNCLEAR, "tasks_needed": max(sums.tasks_needed(tests), int(sums.tasks))}
+    return found | {"verdict": BETTER if (low > 0) != (row.measure == CATEGORY) else WORSE}
+
+
+def _with_verdicts(family: pd.DataFrame) -> pd.DataFrame:
+    """The intervals of one measure hold together, over all its categories and pairs."""
+    usable = family[family.tasks.notna() & ~family.same_runs]
+    sums = [Differences(*values) for values in usable[_SUMS].to_numpy(float)]
+    tests = max(1, sum(not np.isnan(each.interval()[0]) for each in sums))
+    rows = [_judged(row, each, tests) for row, each in zip(usable.itertuples(), sums, strict=True)]
+    columns = ["difference", "low", "high", "confidence", "verdict", "tasks_needed"]
+    return family.join(pd.DataFrame(rows, index=usable.index, columns=columns))
+
+
+def comparison(pairing: Pairing) -> pd.DataFrame:
+    """One row for each pair and measure. `difference` is candidate minus baseline; `verdict` is on the candidate."""
+    # As elsewhere, all the named labellers make the gate. The first gives the categories.
+    scope, request = pairing.scope, pairing.scope.request
+    first = replace(pairing, scope=replace(scope, request=replace(request, labeller=request.labeller[:1])))
+    families = (_success(pairing), _gated(pairing), _categories(first))
+    table = pd.concat(map(_with_verdicts, families)).sort_values("pair", kind="stable", ignore_index=True)
+    table = table.astype(dict.fromkeys(("difference", "low", "high", "confidence", "tasks_needed"), float))
+    table["verdict"] = table.verdict.fillna(NOT_COMPARED).astype(str)
+    table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
+    table["tasks_needed"] = table.tasks_needed.astype("Int64")
+    return whole_numbers(table, "tasks", "baseline_runs", "candidate_runs")[COLUMNS]

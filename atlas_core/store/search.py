@@ -1,0 +1,97 @@
+"""Searches that are kept as labels, with their labeller and their taxonomy."""
+
+from dataclasses import asdict, dataclass
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.errors import UsageError
+from atlas_core.records import Labeller
+from atlas_core.store import catalogue
+from atlas_core.store.tables import insert, select
+from atlas_core.taxonomy import Category, Taxonomy
+
+LABELLER = Labeller("search", "other", description="Matches of kept searches. A match need not be a failure.")
+TAXONOMY = "kept-searches"
+_SOURCE = "searches kept in this database"
+_OURS = f"labeller = '{LABELLER.name}' AND taxonomy = '{TAXONOMY}'"
+
+
+@dataclass(frozen=True)
+class KeptSearch:
+    name: str
+    text: str
+    places: list[str]
+
+
+def kept_searches(connection: Connection) -> list[KeptSearch]:
+    rows = select(connection, "SELECT name, text, places FROM kept_searches ORDER BY position")
+    return [KeptSearch(**row) for row in rows]
+
+
+def _describe(connection: Connection) -> None:
+    """Makes the taxonomy and the labeller say what is kept now."""
+    categories = tuple(
+        Category(kept.name, kept.name, f"Holds “{kept.text}”. Searched: {', '.join(kept.places)}.")
+        for kept in kept_searches(connection)
+    )
+    if categories:
+        catalogue.put_taxonomy(connection, Taxonomy(TAXONOMY, _SOURCE, categories))
+        catalogue.put_labellers(connection, [LABELLER])
+        return
+    connection.execute("DELETE FROM taxonomies WHERE name = ?", [TAXONOMY])
+    connection.execute("DELETE FROM categories WHERE taxonomy = ?", [TAXONOMY])
+    connection.execute("DELETE FROM labellers WHERE name = ?", [LABELLER.name])
+
+
+def _drop(connection: Connection, name: str) -> bool:
+    connection.execute(f"DELETE FROM stored_labels WHERE {_OURS} AND code = ?", [name])
+    connection.execute(
+        f"UPDATE stored_checks SET codes = list_filter(codes, lambda code: code <> ?) WHERE {_OURS}", [name]
+    )
+    connection.execute(f"DELETE FROM stored_checks WHERE {_OURS} AND len(codes) = 0")
+    return bool(connection.execute("DELETE FROM kept_searches WHERE name = ? RETURNING 1", [name]).fetchall())
+
+
+def put_search(connection: Connection, search: KeptSearch) -> None:
+    """In the place of one of the same name."""
+    taxonomy = catalogue.stored_taxonomies(connection).get(TAXONOMY)
+    labeller = catalogue.stored_labellers(connection).get(LABELLER.name, LABELLER)
+    if labeller != LABELLER or (taxonomy and taxonomy.source != _SOURCE):
+        raise UsageError(
+            f"Kept searches need the labeller {LABELLER.name!r} and the taxonomy {TAXONOMY!r}, and this database "
+            "has its own of that name. Import those labels under another name."
+        )
+    _drop(connection, search.name)
+    position = select(connection, "SELECT coalesce(max(position), 0) + 1 AS n FROM kept_searches")[0]["n"]
+    insert(connection, "kept_searches", [asdict(search) | {"position": position}])
+    _describe(connection)
+
+
+def remove_search(connection: Connection, name: str) -> None:
+    if not _drop(connection, name):
+        names = ", ".join(kept.name for kept in kept_searches(connection)) or "none"
+        raise UsageError(f"No search is kept as {name!r}. Kept are: {names}.")
+    _describe(connection)
+
+
+def unsearched_runs(connection: Connection) -> list[int]:
+    """Those with a transcript that some kept search has not seen as it is now."""
+    rows = connection.execute(
+        f"""SELECT run_key FROM stored_runs ANTI JOIN (
+                FROM stored_checks WHERE {_OURS} AND NOT stale
+                    AND list_has_all(codes, (SELECT list(name) FROM kept_searches))) USING (run_key)
+            WHERE has_transcript AND EXISTS (FROM kept_searches) ORDER BY run_key"""
+    )
+    return [key for (key,) in rows.fetchall()]
+
+
+def tallies(connection: Connection) -> list[dict[str, object]]:
+    return select(
+        connection,
+        f"""SELECT name, text, array_to_string(places, ', ') AS places,
+                   (SELECT count(DISTINCT run_key) FROM stored_labels
+                    SEMI JOIN (FROM stored_checks WHERE {_OURS} AND NOT stale) USING (run_key)
+                    WHERE {_OURS} AND code = name) AS runs,
+                   (SELECT count(*) FROM checked_codes WHERE {_OURS} AND code = name AND status = 'checked') AS searched
+            FROM kept_searches ORDER BY position""",
+    )
