@@ -38,7 +38,7 @@ def _columns(narrow: bool) -> dict[str, Any]:
         "Baseline": lambda r: [f"{r.baseline_rate:.1%}"],
         "Candidate": lambda r: [f"{r.candidate_rate:.1%}"],
         "Difference": lambda r: [points(r.difference), _bounds(r)],
-        "Candidate is": lambda r: [r.verdict, *filter(None, [_to_settle(r)])],
+        "Verdict": lambda r: [r.verdict, *filter(None, [_to_settle(r)])],
     }
 
 

@@ -13,14 +13,18 @@ from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_row
 from atlas_core.request import Request
 from atlas_core.text import counted, percent
 
-_SMALLEST_CELL, _WIDEST_CELL = 52.0, 110.0
+_SMALLEST_CELL, _WIDEST_CELL = 46.0, 110.0
 _BLANKS = {"not found": "none", "no step named": "no step", "not applicable": "n/a"}
+
+
+def _words(cell: Any) -> str:
+    return f"at {percent(cell.median)}, n={cell.n}" if cell.n else str(_BLANKS.get(cell.note, cell.note))
 
 
 def _draw_cell(canvas: Canvas, cell: Any, axis: Axis, top: float, height: float) -> None:
     middle, tip = top + height / 2, f"{cell.system}, {cell.name}: "
     if not cell.n:
-        canvas.text(axis.x(0.5), middle, _BLANKS.get(cell.note, cell.note), "center", theme.MUTED)
+        canvas.text(axis.x(0.5), middle, _words(cell), "center", theme.MUTED)
         return
     canvas.rect(axis.left, middle - 6.5, axis.width, 5, theme.EMPTY)
     canvas.rect(
@@ -31,7 +35,7 @@ def _draw_cell(canvas: Canvas, cell: Any, axis: Axis, top: float, height: float)
         theme.shade(0.3),
     )
     canvas.point(axis.x(cell.median), middle - 4, theme.BLUE, hollow=bool(cell.note))
-    canvas.text(axis.x(0.5), middle + 4, f"{percent(cell.median)}, n={cell.n}", "center")
+    canvas.text(axis.x(0.5), middle + 4, _words(cell), "center")
     tip += f"median {percent(cell.median)} of the way, step {cell.median_step:g}, in {counted(cell.n, 'run')}"
     canvas.target(axis.left, top, axis.width, height, tip)
 
@@ -41,7 +45,8 @@ def _draw_grid(canvas: Canvas, rows: Sequence[Row], names: Mapping[str, str], ce
     if canvas.width < NARROW and any(text_width(row.name) > labels - 4 for row in rows):
         labels = 0.0
     room, codes = canvas.right - canvas.left - labels, list(names)
-    per_band = math.ceil(len(codes) / math.ceil(len(codes) / max(1, int(room / _SMALLEST_CELL))))
+    smallest = max(_SMALLEST_CELL, *(text_width(_words(cell)) + 2 for cell in cells.itertuples()))
+    per_band = math.ceil(len(codes) / math.ceil(len(codes) / max(1, int(room / smallest))))
     width = min(room / per_band, _WIDEST_CELL)
     placed = {(cell.system, cell.code): cell for cell in cells.itertuples()}
     for start in range(0, len(codes), per_band):

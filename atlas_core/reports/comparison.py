@@ -17,7 +17,7 @@ from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides
 from atlas_core.scoring.comparison import (
     CATEGORY,
     COLUMNS,
-    GATED,
+    GATED_SUCCESS,
     PARTLY_CHECKED,
     SUCCESS,
     UNCLEAR,
@@ -86,7 +86,7 @@ def _levels(data: pd.DataFrame) -> str:
     tested = data[data.confidence.notna()]
     levels = [
         f"{rows.confidence.iloc[0] * 100:.5g}% for {name}"
-        for measure, name in ((SUCCESS, "success"), (GATED, "gated success"), (CATEGORY, "categories"))
+        for measure, name in ((SUCCESS, "success"), (GATED_SUCCESS, "gated success"), (CATEGORY, "categories"))
         if not (rows := tested[tested.measure == measure]).empty
     ]
     return f"Intervals are {listed(levels)}, so that each kind holds together at 95% (Bonferroni)." * bool(levels)

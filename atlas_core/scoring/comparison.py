@@ -8,13 +8,13 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.scoring.compared_sides import Pairing
-from atlas_core.scoring.gate import _GATED, gate_parameters
+from atlas_core.scoring.gate import GATED, gate_parameters
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.paired import ALPHA, Differences
 from atlas_core.scoring.scope import Scope, joined, whole_numbers
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
 
-SUCCESS, GATED, CATEGORY = "success", "gated_success", "category"
+SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
@@ -58,11 +58,11 @@ def _success(pairing: Pairing) -> pd.DataFrame:
 
 def _gated(pairing: Pairing) -> pd.DataFrame:
     """Only where every success, on both sides, got the same checks."""
-    values = f"""SELECT DISTINCT run_key, '{GATED}' AS code, passed * (NOT corrupt)::INT AS value
+    values = f"""SELECT DISTINCT run_key, '{GATED_SUCCESS}' AS code, passed * (NOT corrupt)::INT AS value
                  FROM gated JOIN compared USING (run_key)
                  QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
-    sums = _sums(pairing.scope, values, _GATED, **gate_parameters(pairing.scope))
-    table = _rows(pairing, GATED, pd.DataFrame({"code": [GATED], "name": ["Gated success"]}), sums)
+    sums = _sums(pairing.scope, values, GATED, **gate_parameters(pairing.scope))
+    table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": ["Gated success"]}), sums)
     return table.assign(note=np.where(table.tasks.isna(), "not checked alike", ""))
 
 

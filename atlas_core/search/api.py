@@ -11,7 +11,7 @@ from atlas_core.records import Run
 from atlas_core.request import Request
 from atlas_core.search.labelling import verdicts
 from atlas_core.search.matching import checked_places
-from atlas_core.search.pattern import pattern
+from atlas_core.search.pattern import patterns
 from atlas_core.store import search as store
 from atlas_core.store.verdicts import replace_verdicts
 from atlas_core.taxonomy import NO_LABEL, UNEXPLAINED
@@ -60,7 +60,7 @@ class Search:
 
     def keep(self, text: str, name: str = "", places: Places = None, *, progress: Progress = no_progress) -> str:
         """Labels the matches in every stored run, and returns the label's code. It replaces a search of that name."""
-        pattern(text)
+        patterns(text)  # refuses what cannot be searched for
         text = " ".join(text.split())
         name = one_line(name).strip() or one_line(text).strip()
         if name in (*UNEXPLAINED, NO_LABEL, ""):

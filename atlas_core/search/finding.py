@@ -8,7 +8,7 @@ import pandas as pd
 from atlas_core.scoring.browse import TASK_ORDER
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.search.matching import LOCATED, MATCHES, Excerpt, checked_places, excerpt
-from atlas_core.search.pattern import pattern
+from atlas_core.search.pattern import patterns
 from atlas_core.text import counted
 
 
@@ -38,7 +38,7 @@ def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int
         raise ValueError("A page has a limit of 1 or more, and an offset of 0 or more.")
     # Only the places of all matches are kept and sorted. The texts are read again for the runs on the page.
     tables = f""", searched AS (SELECT run_key FROM picked WHERE has_transcript) {MATCHES}"""
-    asked = {"pattern": pattern(text), "places": checked_places(places)}
+    asked = {**patterns(text), "places": checked_places(places)}
     runs = scope.table(
         f"""{tables}, tallies AS (SELECT run_key, count(*) AS found FROM matches GROUP BY run_key),
             ordered AS (SELECT run_key, found, sum(found) OVER () AS total, count(*) OVER () AS runs,

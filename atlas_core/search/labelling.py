@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.records import Check, Label, digest
 from atlas_core.search.matching import LOCATED, MATCHES, PLACES, excerpt
-from atlas_core.search.pattern import pattern
+from atlas_core.search.pattern import patterns
 from atlas_core.store.search import LABELLER, TAXONOMY, KeptSearch, kept_searches
 from atlas_core.store.tables import Row, select
 from atlas_core.store.verdicts import Verdict
@@ -42,7 +42,7 @@ def verdicts(connection: Connection, keys: Sequence[int]) -> dict[int, list[Verd
                                                  ORDER BY position NULLS FIRST, call NULLS FIRST, text) AS n
                     FROM matches QUALIFY n <= {MOST_LABELS})) {LOCATED}
             FROM located JOIN searched USING (run_key) ORDER BY run_key, n"""
-        asked = {"keys": list(keys), "pattern": pattern(search.text), "places": search.places}
+        asked = {"keys": list(keys), **patterns(search.text), "places": search.places}
         for row in select(connection, sql, asked):
             labels[row["run_key"]].append(_label(search, row))
     check = Check(LABELLER.name, TAXONOMY, tuple(search.name for search in searches))

@@ -17,10 +17,13 @@ PLACES = {
 USUAL_PLACES = ("agent", "user", "arguments", "results")  # a system prompt would match in every run
 _CONTEXT = 90
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode sets aside for this
-_ESCAPED = re.compile(r"\\{1,8}u(d[89ab][0-9a-f]{2})\\{1,8}u(d[c-f][0-9a-f]{2})|\\{1,8}u((?!d[89a-f])[0-9a-f]{4})", re.I)
+_ESCAPED = re.compile(
+    r"\\{1,8}u(d[89ab][0-9a-f]{2})\\{1,8}u(d[c-f][0-9a-f]{2})|\\{1,8}u((?!d[89a-f])[0-9a-f]{4})", re.I
+)
+_HOLDS = "CASE WHEN regexp_matches(text, $sieve) THEN regexp_matches(text, $pattern) END"
 
 # Reads `searched`, a table of run keys. Gives `matches`: each text that holds $pattern, with its place in the run.
-MATCHES = """,
+MATCHES = f""",
     said AS NOT MATERIALIZED (FROM stored_messages SEMI JOIN searched USING (run_key)),
     texts AS NOT MATERIALIZED (
         SELECT run_key, position, NULL::INT AS call, content AS text,
@@ -32,9 +35,9 @@ MATCHES = """,
                   FROM (SELECT run_key, position, unnest(calls) AS made, generate_subscripts(calls, 1) AS n
                         FROM (SELECT run_key, position, json_extract(tool_calls, '$[*]') AS calls FROM said
                               WHERE tool_calls IS NOT NULL))),
-    prompts AS (FROM shared_texts WHERE list_contains($places, 'system') AND regexp_matches(text, $pattern)),
+    prompts AS (FROM shared_texts WHERE list_contains($places, 'system') AND {_HOLDS}),
     matches AS NOT MATERIALIZED (
-        FROM texts WHERE list_contains($places, place) AND regexp_matches(text, $pattern)
+        FROM texts WHERE list_contains($places, place) AND {_HOLDS}
         UNION ALL SELECT run_key, position, NULL, text, 'system' FROM said JOIN prompts ON digest = shared_text
         UNION ALL SELECT run_key, NULL, NULL, text, 'system'
                   FROM stored_runs SEMI JOIN searched USING (run_key) JOIN prompts ON digest = policy_text)"""
@@ -53,7 +56,8 @@ LOCATED = f""",
              GROUP BY h.hit),
     located AS (
         SELECT * EXCLUDE (text),
-               regexp_replace(translate(text, '{_OPEN}{_CLOSE}', '  '), $pattern, '{_OPEN}\\1{_CLOSE}\\2', 'g') AS marked
+               regexp_replace(translate(text, '{_OPEN}{_CLOSE}', '  '), $pattern, '{_OPEN}\\1{_CLOSE}\\2', 'g')
+                   AS marked
         FROM hits LEFT JOIN near USING (hit))"""
 
 

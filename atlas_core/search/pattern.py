@@ -11,7 +11,8 @@ from functools import cache
 from atlas_core.errors import UsageError
 
 LONGEST = 200
-_ALIKE = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "ı": "i"})  # noqa: RUF001
+_SIEVE = 10  # characters
+_ALIKE = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "ı": "i"})
 _ESCAPE = r"\\{1,8}"  # JSON within JSON doubles each backslash
 _GAP = rf"(?:[\s\p{{Z}}]|{_ESCAPE}(?:[nrt]|u00[aA]0|u202[fF]|u3000))"
 _MARKS = r"\x{300}-\x{36f}\x{3099}\x{309a}\x{ff9e}\x{ff9f}\x{11a8}-\x{11ff}"
@@ -53,9 +54,14 @@ def _written(letter: str) -> list[str]:
     return [plain, escaped, *[_ESCAPE + plain] * (letter in "\"/'")]
 
 
+def _as_one(key: str) -> list[str]:
+    return [way for letter in [*[key] * (len(key) == 1), *_letters().get(key, ())] for way in _written(letter)]
+
+
 def _spellings(key: str) -> str:
-    ways = [way for letter in [*[key] * (len(key) == 1), *_letters().get(key, ())] for way in _written(letter)]
-    ways += [_spellings(key[:n]) + _spellings(key[n:]) for n in range(1, len(key))]
+    """As one character, or as one for its start and then the rest."""
+    starts = {n: "|".join(_as_one(key[:n])) for n in range(1, len(key))}
+    ways = _as_one(key) + [f"(?:{start}){_spellings(key[n:])}" for n, start in starts.items() if start]
     return f"(?:{'|'.join(ways)})"
 
 
@@ -73,8 +79,11 @@ def _takes_marks() -> frozenset[str]:
     return frozenset(key[:n] for key in composed for n in range(1, len(key)))
 
 
-def pattern(text: str) -> str:
-    """Group 1 is the match. Group 2 is what had to be read after it."""
+def patterns(text: str) -> dict[str, str]:
+    """In `pattern`, group 1 is the match, and group 2 what had to be read after it.
+
+    A long pattern outgrows RE2's quick automaton, so texts are first sifted with `sieve`, its most intricate part.
+    """
     words = " ".join(text.split())
     if not words:
         raise UsageError("There is nothing to search for. Give a word or a phrase.")
@@ -83,5 +92,7 @@ def pattern(text: str) -> str:
     if any("\ud800" <= letter <= "\udfff" for letter in words):
         raise UsageError("The search is not valid Unicode. Set your terminal to UTF-8.")
     pieces = _pieces().findall(unicodedata.normalize("NFC", folded(words)))
-    body = "".join(_piece(piece, before) for piece, before in zip(pieces, [" ", *pieces], strict=False))
-    return f"({body}){_NO_MARK if folded(pieces[-1][-1]) in _takes_marks() else '()'}"
+    parts = [_piece(piece, before) for piece, before in zip(pieces, [" ", *pieces], strict=False)]
+    after = _NO_MARK if folded(pieces[-1][-1]) in _takes_marks() else "()"
+    sieve = max(("".join(parts[n : n + _SIEVE]) for n in range(len(parts))), key=len)
+    return {"pattern": f"({''.join(parts)}){after}", "sieve": sieve}
