@@ -21,6 +21,8 @@ IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 SLICE = ["origin", "benchmark", "suite", "condition"]
 BUILT_IN_LABELLERS = frozenset({"rules", "hints", "outcome-only", "benchmark"})
 UNNAMED = "unknown ("  # how the name of a model that nothing names begins
+# A base id that begins so names one attempt for good: a later copy of its log is that run, whatever has changed.
+ONE_ATTEMPT = ("inspect-", "harbor-", "trace-", "session-")
 THRESHOLD = "threshold"  # in a run's details: the score from which its user counts it as a success
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.importers.base import Document, Importer, Reading, checked, has_record_with, identified, opening
+from atlas_core.importers.chat import content_text
+from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Label, Labeller, Run, digest
 from atlas_core.taxonomy import Taxonomy
@@ -16,6 +18,9 @@ from atlas_core.transcript import actions
 FORMAT_VERSION = 1
 # Adding labels to an exported run, or regrouping it, does not make it another run.
 _UNSEALED = {"labels", "checks", "collections", "source", "seal"}
+_TRANSCRIPT_KEYS = {"messages", "history", "steps", "response"}
+_FOREIGN_KEYS = {"reward", "success", "resolved", "passed", "correct", "tools", "request", "response", "history"}
+_OPENAI_ONLY = {"name", "refusal", "annotations", "audio"}
 
 
 class _Header(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -30,11 +35,33 @@ def _records(document: Document) -> Any:
 
 def _recognises(document: Document) -> bool:
     records = _records(document)
-    return (
-        has_record_with(records, "atlas_format")
-        or has_record_with(records, "benchmark", "task_id")
-        or has_record_with(records, "model", "task_id", "outcome")
-    )
+    if has_record_with(records, "atlas_format"):
+        return True
+    named = has_record_with(records, "benchmark", "task_id") or has_record_with(records, "model", "task_id", "outcome")
+    return named and not any(map(_is_foreign, records))
+
+
+def _is_foreign(record: object) -> bool:
+    """Other formats' records may name a benchmark and a task too."""
+    if not isinstance(record, dict) or "outcome" in record:
+        return False
+    keys = record.keys()
+    return bool(keys & _TRANSCRIPT_KEYS and keys & _FOREIGN_KEYS) or ("messages" in keys and "model" not in keys)
+
+
+def _plain_message(message: Any) -> Any:
+    """Also takes a message as OpenAI's API writes it."""
+    if not isinstance(message, dict):
+        return message
+    plain = {name: value for name, value in message.items() if value is not None and name not in _OPENAI_ONLY}
+    if isinstance(plain.get("content"), list):
+        plain["content"] = content_text(plain["content"])
+    if isinstance(calls := plain.get("tool_calls"), list):
+        plain["tool_calls"] = [
+            msgspec.to_builtins(chat_call(call)) if isinstance(call, dict) and "function" in call else call
+            for call in calls
+        ]
+    return plain
 
 
 def _sealed_part(record: dict[str, Any]) -> dict[str, Any]:
@@ -79,10 +106,7 @@ def _run(record: Any, place: str) -> Run:
         if isinstance(record.get("outcome"), str):
             record["outcome"] = record["outcome"].strip().lower()
         if isinstance(messages := record.get("messages"), list):
-            record["messages"] = [
-                {name: value for name, value in m.items() if value is not None} if isinstance(m, dict) else m
-                for m in messages
-            ]
+            record["messages"] = [_plain_message(message) for message in messages]
     run = checked(record, Run, place, "Correct it: docs/format.md lists the fields")
     _check_labels(run, place)
     if run.messages:

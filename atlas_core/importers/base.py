@@ -30,6 +30,7 @@ class Document:
     value: Any
     lines: Sequence[int] = ()  # the line of each value, in a JSON Lines file
     folder: Folder = field(default_factory=Folder)
+    named: bool = False  # by the user, not found in a folder or archive
     cut: InputError | None = None  # why the file could not be read to its end
     records_before: int | None = None  # where it is a part of a large file
 

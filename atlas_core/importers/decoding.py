@@ -127,6 +127,14 @@ def _before_the_cut(text: str) -> Any:
     return None
 
 
+def _one_after_another(text: str) -> list[Any]:
+    """Objects that were each printed over several lines, as a console exporter does. Empty for anything else."""
+    with suppress(ValueError):
+        if (objects := re.split(r"(?<=\n\})\s*\n(?=\{)", text))[1:]:
+            return [loads(each) for each in objects]
+    return []
+
+
 def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Document:
     """One JSON value, or one on each line. Of a file that was cut short, the records before the cut."""
     text = _text(raw)
@@ -151,6 +159,8 @@ def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Docume
                 return Document(path, values, lines, cut=_refusal(error, number))
             if not values and (whole := _before_the_cut(text)) is not None:
                 return Document(path, whole, cut=whole_file)
+            if not values and (several := _one_after_another(text)):
+                return Document(path, several)
             raise (_refusal(error, number) if values else whole_file) from None
         lines.append(number)
     return Document(path, values, lines)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import time
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from atlas_core.errors import InputError
 from atlas_core.importers.archives import DAMAGE, Archive
 
 # A log may name other files, and must not lead its reader far from where it lies.
-_FURTHEST_UP = 3
+_FURTHEST_UP = 4
 MAX_NEIGHBOUR_BYTES = 2**30
 Stamp = tuple[int, ...]
 
@@ -93,11 +94,22 @@ class DiskFolder(Folder):
             raise InputError(f"{path}, which belongs to it, cannot be read: {error.strerror}") from None
 
     def _names(self, path: str) -> set[str]:
-        try:
-            with os.scandir(self._consult(path)) as entries:
-                return {entry.name + "/" * entry.is_dir() for entry in entries}
-        except OSError:
-            return set()
+        folder = self._consult(path)
+        # A disk's clock is coarse, so only a listing that has stood for a while is known by its stamp.
+        found = stamp(folder)
+        settled = bool(found) and time.time_ns() - found[1] > 3 * 10**9
+        return (_remembered_listing if settled else _listing)(folder, found)
+
+
+def _listing(folder: Path, unchanged: Stamp) -> set[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return {entry.name + "/" * entry.is_dir() for entry in entries}
+    except OSError:
+        return set()
+
+
+_remembered_listing = lru_cache(maxsize=8)(_listing)  # each of a run's thousands of files may ask for it
 
 
 @lru_cache(maxsize=2)

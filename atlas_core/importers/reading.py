@@ -81,7 +81,7 @@ def _at_threshold(reading: Reading, threshold: float) -> None:
 def _document(file: File) -> Document:
     document = decode_document(file.path, file.content or b"", file.part.lines_before if file.part else 0)
     before = file.part.records_before if file.part else None
-    return dataclasses.replace(document, folder=file.folder, records_before=before)
+    return dataclasses.replace(document, folder=file.folder, named=file.named, records_before=before)
 
 
 def _importer(document: Document, importers: Sequence[Importer]) -> Importer | None:

@@ -6,7 +6,17 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from atlas_core.records import BUILT_IN_LABELLERS, THRESHOLD, UNNAMED, Check, Provenance, Run, digest
+from atlas_core.records import (
+    BUILT_IN_LABELLERS,
+    ONE_ATTEMPT,
+    THRESHOLD,
+    UNNAMED,
+    Check,
+    Message,
+    Provenance,
+    Run,
+    digest,
+)
 
 Change = Literal["added", "completed", "updated", "unchanged"]
 _CORRECTABLE = ("model", "agent", "benchmark", "suite")
@@ -59,6 +69,15 @@ def _same_record(stored: Run, incoming: Run, setting: Setting) -> bool:
     return same_file and (bool(setting.overrides) or old.system == new.system or not (old.system and new.system))
 
 
+def _continues(short: Message, long: Message) -> bool:
+    return short == long or (
+        short.role == long.role == "assistant"
+        and long.tool_calls[: len(short.tool_calls)] == short.tool_calls
+        and long.content.startswith(short.content)
+        and long.reasoning.startswith(short.reasoning)
+    )
+
+
 def _grew(short: Run, long: Run) -> bool:
     """Whether `long` is `short` with more written. A retry after a harness error is another run."""
     place = ("task_id", "variant", "trial", "condition", "origin")
@@ -66,9 +85,25 @@ def _grew(short: Run, long: Run) -> bool:
         return False
     if not short.messages and (short.steps or short.outcome not in (long.outcome, "unscored")):
         return False
-    if long.messages[: len(short.messages)] != short.messages:
+    settled = len(short.messages)
+    if short.outcome == "unscored":  # its last reply may have been half written
+        settled = max((n for n, m in enumerate(short.messages) if m.role == "assistant"), default=settled)
+    if len(long.messages) < len(short.messages) or long.messages[:settled] != short.messages[:settled]:
         return False
-    return len(long.messages) > len(short.messages) or (short.outcome == "unscored" != long.outcome)
+    if not all(map(_continues, short.messages[settled:], long.messages[settled:])):
+        return False
+    return long.messages != short.messages or (short.outcome == "unscored" != long.outcome)
+
+
+def _one_attempt(run: Run) -> bool:
+    return provenance(run).base_id.startswith(ONE_ATTEMPT)
+
+
+def _supersedes(incoming: Run, stored: Run) -> bool:
+    """Whether it is a later copy of the stored run's log: grown, or where the id allows, scored again or reordered."""
+    if _grew(stored, incoming):
+        return True
+    return _one_attempt(incoming) and len(incoming.messages) >= len(stored.messages) and not _grew(incoming, stored)
 
 
 def find_match(candidates: Mapping[int, Run], incoming: Run, setting: Setting) -> int | None:
@@ -80,7 +115,7 @@ def find_match(candidates: Mapping[int, Run], incoming: Run, setting: Setting) -
         for key, stored in candidates.items()
         if _same_system(stored, incoming, setting)
         and provenance(stored).file_digest != provenance(incoming).file_digest
-        and (_grew(stored, incoming) or _grew(incoming, stored))
+        and (_one_attempt(incoming) or _grew(stored, incoming) or _grew(incoming, stored))
     )
     return same[0] if same else next(related, None)
 
@@ -131,16 +166,16 @@ def _with_verdicts(run: Run, stored: Run, incoming: Run, ignored: Set[str], peop
 
 def merged(stored: Run, incoming: Run, setting: Setting) -> tuple[Run, Change]:
     same_record = provenance(stored).fingerprint == provenance(incoming).fingerprint
-    grown = not same_record and _grew(stored, incoming)
+    grown = not same_record and _supersedes(incoming, stored)
     completed = bool(incoming.messages) and not stored.messages
-    better = same_record and bool(incoming.task.instruction) and not stored.task.instruction
-    better = better or (
-        same_record and THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
-    )
+    regraded = THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
+    better = same_record and (regraded or (bool(incoming.task.instruction) and not stored.task.instruction))
     # Names that a user corrected stay, unless a flag corrects them again or they were unknown.
     names = _names(incoming if _unnamed(stored) and not _unnamed(incoming) else stored) | dict(setting.overrides)
     taken = replace(incoming, run_id=stored.run_id) if grown or completed or better else stored
     run = replace(taken, collections=stored.collections, **names)
+    if same_record:  # a bundled run may have been set apart under a condition of its own
+        run = replace(run, condition=stored.condition)
     if same_record or grown:
         # What was derived from a poorer copy, or under another procedure's names, must not replace what we have.
         inputs = ("task", "policy", "benchmark", "suite", "messages", "outcome")

@@ -11,6 +11,7 @@ from atlas_core.errors import InputError
 from atlas_core.records import Labeller, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.identity import Change, Setting, find_match, in_stored_order, merged, provenance, unused_id
+from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
 from atlas_core.store.tables import insert, registered, select
 from atlas_core.taxonomy import Taxonomy
@@ -151,8 +152,12 @@ class _Batch:
             return Receipt(refusal=str(error))
         self._register(parcel, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
-        setting = Setting(self.overrides, self._lineage(runs), people)
-        added = [self._add(run, setting) for run in runs]
+        lineage = self._lineage(runs)
+        # A flag that gives a name which was corrected since must not undo the correction.
+        added = [
+            self._add(run, Setting({name: getattr(run, name) for name in self.overrides}, lineage, people))
+            for run in runs
+        ]
         collections = {name for run in runs for name in run.collections}
         return Receipt(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
 
@@ -176,6 +181,8 @@ def store_parcels(
     connection: Connection, parcels: Sequence[Parcel], overrides: Mapping[str, str], bundled: bool = False
 ) -> list[Receipt]:
     """One receipt for each parcel. Only a `bundled` import may add to the project's own collections."""
+    aliases = stored_aliases(connection)
+    parcels = [Parcel([aliases.run(run) for run in p.runs], p.taxonomies, p.labellers) for p in parcels]
     batch = _Batch(connection, overrides, bundled)
     batch.look_up([run for parcel in parcels for run in parcel.runs])
     receipts = [batch.take(parcel) for parcel in parcels]
