@@ -1,4 +1,41 @@
-from pages.widgets.frame import page
+import streamlit as st
 
-with page("Review", "") as view:
-    pass
+from atlas_core.scoring import browse
+from atlas_core.taxonomy import DEFAULT_TAXONOMY
+from pages.widgets import review_queues, url
+from pages.widgets.data import View
+from pages.widgets.fetching import offer_transcripts
+from pages.widgets.findings import reviewer_name, show_tally
+from pages.widgets.frame import has_runs, page
+from pages.widgets.review_work import work_through
+
+SECTIONS = {"random": "Random sample", "disagreements": "Disagreements", "cell": "A heatmap cell"}
+
+
+def start(view: View) -> None:
+    with st.container(horizontal=True):
+        reviewer_name(view, "Your labels are saved under it")
+        taxonomy = url.one("Taxonomy", "taxonomy", list(view.ask(browse.taxonomies)), DEFAULT_TAXONOMY, width=200)
+    view = view.asking(taxonomy=taxonomy)
+    section = url.tabs("section", SECTIONS)
+    if section == "random":
+        review_queues.random_sample(view)
+    elif section == "disagreements":
+        review_queues.disagreements(view)
+    else:
+        st.info("Click a cell on the Failure signatures page, then **Review these runs**.")
+    offer_transcripts(view, view.ask(browse.sources_without_transcripts))
+
+
+queue = url.asked_page("queue") if url.first("queue") else None
+with page("Review", "Label a sample of runs yourself, to learn how far a labeller can be trusted.", not queue) as view:
+    if view.atlas.database.read_only:
+        st.info("This dashboard only reads, so runs cannot be reviewed here.")
+        show_tally(view)
+    elif queue:
+        work_through(view, queue)
+    else:
+        if has_runs(view):
+            start(view)
+        review_queues.stored_queues(view)
+        show_tally(view)

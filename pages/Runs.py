@@ -17,6 +17,7 @@ from pages.widgets.figure import SCREEN_ZOOM, draw
 from pages.widgets.frame import go_to_runs, has_runs, page
 from pages.widgets.lists import CELL_OPTIONS, paged, runs_link
 from pages.widgets.markup import badge, show, table, tag
+from pages.widgets.review_queues import offer_cell_review
 from pages.widgets.run import show_run
 
 GRID_TASKS = 50
@@ -75,6 +76,8 @@ def run_table(view: View, cell: dict[str, str]) -> None:
         ]
         for run in runs.astype({"trial": "Int64"}).itertuples()
     ]
+    if cell:
+        offer_cell_review(view, narrowing)
     findings = f"Findings ({(*view.request.labeller, 'rules')[0]})"
     show(table([counted(runs.total[0], "run"), "Slice", "System", "Task", "Trial", "Outcome", findings], rows))
 

@@ -1,6 +1,6 @@
 """One run: its task, its findings, what was expected, and its transcript."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import streamlit as st
 
@@ -15,12 +15,11 @@ from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
+from pages.widgets.findings import show_findings
 from pages.widgets.judged import judge_replies
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.research import analysis
 from pages.widgets.transcript import arguments_text, clipped, show_transcript
-
-_MOST_FINDINGS = 40
 
 
 def _heading(view: View, run: Run) -> None:
@@ -45,7 +44,7 @@ def _heading(view: View, run: Run) -> None:
     )
 
 
-def _describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
+def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
     names = {(t.name, c.code): c.name for t in view.ask(browse.taxonomies).values() for c in t.categories}
     first = first_mistake(labels)
 
@@ -66,28 +65,21 @@ def _describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
     return describe
 
 
+def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
+    """In this taxonomy, or else in whichever has a category for it. In the order of the run."""
+    findings = {(x.labeller, x.finding_id): x for x in sorted(labels, key=lambda x: x.taxonomy == taxonomy)}
+    return sorted(findings.values(), key=lambda label: (label.step is None, label.step or 0))
+
+
 def _chosen_labels(run: Run) -> list[Label]:
-    """One label for each finding: in the chosen taxonomy, or else in whichever has a category for it."""
-    taxonomy = url.first("taxonomy") or DEFAULT_TAXONOMY
     labellers = list(dict.fromkeys(check.labeller for check in run.checks))
     usual = [name for name in labellers if name != "outcome-only"]
     chosen = url.many("Labellers", "labeller", labellers, placeholder=", ".join(usual)) or usual
-    ranked = sorted((x for x in run.labels if x.labeller in chosen), key=lambda x: x.taxonomy == taxonomy)
-    findings = {(label.labeller, label.finding_id): label for label in ranked}
-    return sorted(findings.values(), key=lambda label: label.step or len(run.steps) + 1)
+    labels = (label for label in run.labels if label.labeller in chosen)
+    return one_for_each_finding(labels, url.first("taxonomy") or DEFAULT_TAXONOMY)
 
 
-def _findings(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html]) -> list[Html]:
-    if not labels:
-        return [tag("p", "None." if run.checks else "Not checked: no labeller has looked at this run.")]
-    items = [
-        tag("div", tag("a", f"Step {x.step}", href=f"#step-{x.step}") if x.step else "The run as a whole", describe(x))
-        for x in labels[:_MOST_FINDINGS]
-    ]
-    return items + [tag("p", "The transcript shows the rest.", css="quiet")] * (len(labels) > _MOST_FINDINGS)
-
-
-def _expected(view: View, run: Run) -> list[Html]:
+def expected_actions(view: View, run: Run) -> list[Html]:
     pairings = expected_against_actual(run, procedure_for(run, view.ask(browse.own_procedures)))
     if pairings is None:
         return [
@@ -124,7 +116,7 @@ def show_run(view: View, run_id: str) -> None:
         flagged = (first and first.step) or next((label.step for label in labels if label.step), 1)
         steps = {str(s.number): f"{s.number}: {s.tool or s.decision}" for s in run.steps}
         opened = int(url.one("Step", "step", steps, str(flagged))) if steps else None
-    describe = _describer(view, labels)
+    describe = describer(view, labels)
     with right:
         show_transcript(run, labels, describe, opened)
     with left:
@@ -133,7 +125,8 @@ def show_run(view: View, run_id: str) -> None:
         )
         show(
             *(tag("h4", "Task"), tag("div", clipped(task), css="words quiet")),
-            *(tag("h4", "Expected against actual actions"), *_expected(view, run)),
-            *(tag("h4", "Findings"), *_findings(run, labels, describe)),
-            tag("p", f"Run {run.run_id}, from {run.source}", css="quiet"),
+            *(tag("h4", "Expected against actual actions"), *expected_actions(view, run)),
+            tag("h4", "Findings"),
         )
+        show_findings(view, run, labels, describe)
+        show(tag("p", f"Run {run.run_id}, from {run.source}", css="quiet"))

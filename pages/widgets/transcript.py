@@ -8,11 +8,14 @@ from typing import Any
 import streamlit as st
 
 from atlas_core.records import Call, Label, Message, Run, Step
+from atlas_core.text import counted
 from atlas_core.transcript import pair_results
+from pages.widgets import url
 from pages.widgets.markup import Html, badge, tag
 
 _LONGEST_TEXT = 20_000
-_MESSAGES_AROUND = 150
+_MOST_TURNS = 300
+_MOST_CHARACTERS = 1_000_000
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Harness (scripted)", "tool": "A result with no call"}
 # Scrolls the transcript's own box, not the page. It keeps watch, since Streamlit may draw the box late or
 # twice, and holds nothing from the log.
@@ -72,7 +75,25 @@ def _other(run: Run, index: int, answers: dict[tuple[int, int], int], findings: 
     return tag("div", tag("b", _SPEAKERS[message.role]), *body, *findings, css="turn")
 
 
-def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html], opened: int | None) -> None:
+def _window(count: int, centre: int, draw: Callable[[int], Html]) -> dict[int, Html]:
+    """The turns around `centre`, as many as a browser lays out at once."""
+    drawn: dict[int, Html] = {}
+    room = _MOST_CHARACTERS
+    for n in sorted(range(count), key=lambda n: abs(n - centre))[:_MOST_TURNS]:
+        drawn[n] = draw(n)
+        if (room := room - len(drawn[n])) < 0:
+            break
+    return dict(sorted(drawn.items()))
+
+
+def turns(
+    run: Run,
+    labels: Sequence[Label],
+    describe: Callable[[Label], Html],
+    opened: int | None,
+    link: Callable[[str, int], Html],
+) -> list[Html]:
+    """`link` makes a way, with these words, to a step beyond the part of a long run that is shown."""
     on_step: dict[int, list[Html]] = defaultdict(list)
     on_message: dict[int | None, list[Html]] = defaultdict(list)
     steps_at: dict[int, list[Step]] = defaultdict(list)
@@ -83,14 +104,31 @@ def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label
     answers = pair_results(run.messages)
     answered = set(answers.values())
     places = [n for n in range(len(run.messages)) if n not in answered] or sorted(steps_at)
-    centre = next((n for n, place in enumerate(places) if any(s.number == opened for s in steps_at[place])), 0)
-    start = max(0, centre - _MESSAGES_AROUND)
-    shown = places[start : start + 2 * _MESSAGES_AROUND]
-    turns = [tag("div", tag("b", "Policy"), _folded("Show", run.policy), css="turn")] if run.policy else []
-    if len(shown) < len(places):
-        turns.append(tag("p", "A long run: only the part around the chosen step is shown.", css="quiet"))
-    for place in shown:
-        steps = [_step(run, step, on_step[step.number], step.number == opened) for step in steps_at[place]]
-        turns += steps or [_other(run, place, answers, on_message[place])]
-    st.html(tag("div", tag("div", *turns, css="transcript"), css="atlas"))
+    items: list[Step | int] = [item for place in places for item in (steps_at[place] or [place])]
+
+    def draw(n: int) -> Html:
+        if isinstance(item := items[n], Step):
+            return _step(run, item, on_step[item.number], item.number == opened)
+        return _other(run, item, answers, on_message[item])
+
+    def beyond(words: str, left_out: Sequence[Step | int]) -> list[Html]:
+        nearest = next((item.number for item in left_out if isinstance(item, Step)), None)
+        way = link(f"Show {words} steps", nearest) if nearest else None
+        said = f"A long run: {counted(len(left_out), f'{words} turn')} not shown. "
+        return [tag("p", said, way, css="quiet")] if left_out else []
+
+    centre = next((n for n, item in enumerate(items) if isinstance(item, Step) and item.number == opened), 0)
+    shown = _window(len(items), centre, draw)
+    policy = [tag("div", tag("b", "Policy"), _folded("Show", run.policy), css="turn")] if run.policy else []
+    before, after = items[: min(shown, default=0)], items[max(shown, default=0) + 1 :]
+    return [*policy, *beyond("earlier", before[::-1]), *shown.values(), *beyond("later", after)]
+
+
+def _step_link(words: str, step: int) -> Html:
+    params = {name: url.read(name) for name in st.query_params}
+    return tag("a", words, href=url.link("Runs", params | {"step": [str(step)]}))
+
+
+def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html], opened: int | None) -> None:
+    st.html(tag("div", tag("div", *turns(run, labels, describe, opened, _step_link), css="transcript"), css="atlas"))
     st.html(f'<div data-place="{opened or 0:d} {hash(run.run_id):d}">{_SCROLL}</div>', unsafe_allow_javascript=True)

@@ -1,0 +1,164 @@
+"""Looking after what is stored: collections, names, taxonomies and procedures, and downloads."""
+
+import gzip
+import io
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from atlas_core.errors import InputError
+from atlas_core.library.uploads import uploaded
+from atlas_core.reports.formats import markdown_text
+from atlas_core.scoring import browse
+from atlas_core.text import counted
+from pages.widgets.data import View
+from pages.widgets.markup import show, table, tag
+
+
+def _done(words: str) -> None:
+    """Draws the page again, from the changed database."""
+    st.session_state["data.said"] = words
+    st.rerun()
+
+
+def say_what_was_done() -> None:
+    if words := st.session_state.pop("data.said", None):
+        st.success(markdown_text(words))
+
+
+def _show_table(rows: pd.DataFrame, *header: str) -> None:
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows.itertuples(index=False)]
+    show(table(header, cells))
+
+
+def _ask_before_removing(view: View, name: str) -> None:
+    removal = view.atlas.library.removal(name)
+    st.warning(markdown_text(f"Remove {name}? {removal} This cannot be undone; Download keeps a copy."))
+    with st.container(horizontal=True):
+        # The counts are in the key, so that a click never agrees to more than was shown.
+        if st.button("Remove for good", f"remove {name} {removal}", type="primary"):
+            del st.session_state["data.removing"]
+            _done(f"Removed {name} and {counted(view.atlas.library.remove_collection(name).runs, 'run')}.")
+        st.button("Keep it", on_click=lambda: st.session_state.pop("data.removing"))
+
+
+def collections(view: View) -> None:
+    found = view.cached("collections", view.atlas.library.collections)
+    if found.empty:
+        st.info("There are no collections yet. Importing makes one.")
+        return
+    kinds = found.origin + found.bundled.map({True: ", bundled", False: ""})
+    rows = found.assign(origin=kinds).drop(columns="bundled")
+    _show_table(rows, "Collection", "Kind", "Runs", "With a transcript", "Human labels")
+    if view.atlas.database.read_only:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Collection", list(found.collection), width=260)
+        new = st.text_input("New name", key=f"new name {name}", width=260)
+        rename = st.button("Rename")
+        if st.button("Remove"):
+            st.session_state["data.removing"] = name
+    if rename:
+        view.atlas.library.rename_collection(name, new)
+        _done(f"{name} is now {new}.")
+    if st.session_state.get("data.removing") == name:
+        _ask_before_removing(view, name)
+
+
+def _renamer(rows: pd.DataFrame, what: str, rename: Callable[[str, str, str, str], int]) -> None:
+    """The first two columns are the names."""
+    runs = {(row[0], row[1]): row.runs for row in rows.itertuples(index=False)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        old = st.selectbox(what, list(runs), format_func=lambda pair: f"{pair[0]} · {pair[1]}", width=360)
+        first, second = (
+            st.text_input(f"New {field} name", name, key=f"{field} {old}", width=220).strip()
+            for field, name in zip(rows.columns, old, strict=False)
+        )
+        merging = (first, second) != old and (first, second) in runs
+        pressed = st.button("Merge" if merging else "Rename", f"rename {what} {merging}")
+    if merging:
+        both = f"{counted(runs[old], 'run')} will join the {runs[first, second]:,} that have these names"
+        st.warning(f"{both}, as trials of the same tasks. They cannot be parted afterwards.")
+    if pressed:
+        _done(f"Renamed {counted(rename(*old, first, second), 'run')}.")
+
+
+def names(view: View) -> None:
+    library = view.atlas.library
+    systems, aliases = view.cached("systems", library.systems), view.cached("aliases", library.aliases)
+    if systems.empty:
+        st.info("There are no runs yet.")
+        return
+    if not view.atlas.database.read_only:
+        st.caption("Give a system another's names to merge the two. Later imports follow each correction.")
+        _renamer(systems, "System", lambda a, b, c, d: library.rename_system(a, c, agent=b, new_agent=d))
+        suites = view.cached("suites", library.suites)
+        _renamer(suites, "Suite", lambda a, b, c, d: library.rename_benchmark(a, c, suite=b, new_suite=d))
+    for old in aliases.itertuples():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show(f"Imports read {old.old_name} · {old.old_part} as {old.new_name} · {old.new_part}")
+            if not view.atlas.database.read_only and st.button("Forget", f"forget {old.Index}"):
+                library.forget_alias(old.old_name, old.old_part)
+                _done(f"Later imports keep the name {old.old_name}.")
+    _show_table(systems, "Model", "Agent", "Runs", "Benchmarks")
+
+
+def _load(what: str, add: Callable[[Path], Any]) -> None:
+    file = st.file_uploader(f"A {what} file", type="toml")
+    if file and st.button(f"Load the {what}", type="primary"):
+        with uploaded([(file.name, file.getvalue())]) as (_, path):
+            try:
+                added = add(path)
+            except InputError as error:
+                st.error(markdown_text(str(error).replace(str(path), file.name)))
+                return
+        _done(f"Stored the {what} {added.name}.")
+
+
+def definitions(view: View) -> None:
+    writable = not view.atlas.database.read_only
+    left, right = st.columns(2, gap="large")
+    with left:
+        rows = [[t.name, len(t.categories)] for t in view.ask(browse.taxonomies).values()]
+        show(tag("h4", "Taxonomies"), table(["Name", "Categories"], rows))
+        if writable:
+            _load("taxonomy", view.atlas.add_taxonomy)
+    with right:
+        own = [[p.name, ", ".join(p.applies_to) or "every run"] for p in view.ask(browse.own_procedures)]
+        show(tag("h4", "Your procedures"), table(["Name", "Applies to"], own) if own else "None yet.")
+        if writable:
+            _load("procedure", view.atlas.add_procedure)
+            st.caption(
+                "Later imports use it. Stored runs follow a new procedure, or a new suite name, once relabelled."
+            )
+            if st.button("Apply the rules to stored runs"):
+                bar = st.progress(0.0)
+                counts = view.atlas.label(progress=lambda done, _: bar.progress(done) and None)
+                labelled = counted(counts["changed"] + counts["unchanged"], "run")
+                _done(f"Labelled {labelled}: {counts['changed']:,} changed. People's and judges' labels stay.")
+
+
+def downloads(view: View) -> None:
+    facets = view.ask(browse.facets)
+    with st.container(horizontal=True):
+        chosen = {
+            name: st.multiselect(name.capitalize(), sorted(set(facets[name])), placeholder="All")
+            for name in ("collection", "benchmark", "model")
+        }
+
+    def lines(packed: bool) -> bytes:
+        out = io.BytesIO()
+        with gzip.GzipFile(fileobj=out, mode="wb", compresslevel=3) if packed else nullcontext(out) as stream:
+            stream.writelines(view.atlas.export_lines(**chosen))
+        return out.getvalue()
+
+    with st.container(horizontal=True):
+        st.download_button("Runs as JSON Lines", lambda: lines(False), "runs.jsonl", "application/jsonl")
+        st.download_button("The same, gzipped", lambda: lines(True), "runs.jsonl.gz", "application/gzip")
+    st.caption(
+        "With their transcripts, labels and checks, as `atlas export` writes them. They import again as they are."
+    )

@@ -1,0 +1,173 @@
+"""The desk: one run's transcript beside the marks, driven from the keyboard.
+
+review_desk.js moves between steps without asking the server, and keeps sending each action until it is
+acknowledged, so that quick keys are neither lost nor applied to the wrong run.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from atlas_core.api import Atlas
+from atlas_core.errors import AtlasError
+from atlas_core.figures.rows import slice_name
+from atlas_core.records import IMPACTS, Label, Run
+from atlas_core.reports.formats import markdown_text
+from atlas_core.review.progress import Progress
+from atlas_core.scoring import browse
+from atlas_core.taxonomy import Taxonomy
+from pages.widgets import url
+from pages.widgets.data import View
+from pages.widgets.markup import Html, badge, tag
+from pages.widgets.run import describer, expected_actions, one_for_each_finding
+from pages.widgets.transcript import clipped, turns
+
+_SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+_CATEGORY_KEYS = "1234567890"
+
+
+def _memory() -> dict[str, Any]:
+    """What this tab has handled, and what it shows beyond the stored state."""
+    memory: dict[str, Any] = st.session_state.setdefault("desk.memory", {"handled": {}, "shown": None, "centre": {}})
+    return memory
+
+
+def undo(atlas: Atlas, reviewer: str, queue: int) -> None:
+    if run_id := atlas.review.undo(reviewer, queue):
+        url.write("run", [run_id])
+
+
+def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], memory: dict[str, Any]) -> None:
+    review, act, run_id, step = atlas.review, event["act"], event["run"], event["step"] or None
+    if act == "mark":
+        review.mark(reviewer, run_id, event["code"], step=step, impact=event["impact"], note=event["note"], queue=queue)
+    elif act == "unmark":
+        review.unmark(reviewer, run_id, event["code"], step=step, queue=queue)
+    elif act == "undo":
+        undo(atlas, reviewer, queue)
+    elif act == "goto":
+        memory["centre"] = {run_id: step}
+    elif act == "reveal":
+        review.reveal(reviewer, run_id)
+        memory["shown"] = None if memory["shown"] == run_id else run_id
+    else:
+        if act == "skip":
+            review.skip(reviewer, run_id, queue)
+        else:
+            review.finish(reviewer, run_id, judged=act == "finish", note=event["note"], queue=queue)
+        if url.first("run"):
+            url.write("run", [])
+
+
+def save_actions(atlas: Atlas, reviewer: str, queue: int) -> None:
+    """Before anything is read, so that the page shows what they led to."""
+    memory = _memory()
+    for event in (st.session_state.get("desk") or {}).get("events") or ():
+        if event["id"] not in memory["handled"]:
+            memory["handled"][event["id"]] = None
+            try:
+                _apply(atlas, reviewer, queue, event, memory)
+            except AtlasError as error:
+                st.toast(markdown_text(f"Not saved: {error}"), duration="infinite")
+
+
+def _button(words: object, act: str, key: str = "", css: str = "", title: str = "", **data: object) -> Html:
+    attributes = {f"data-{name}": str(value) for name, value in {"act": act, "key": key.lower(), **data}.items()}
+    shown_key = tag("kbd", key, **{"aria-hidden": "true"}) if key else None
+    return tag("button", shown_key, words, css=css, title=title, type="button", **attributes)
+
+
+def _form(taxonomy: Taxonomy) -> Html:
+    """The part that stays while marks come and go, so that typing is never interrupted."""
+    categories = [
+        _button(c.name, "mark", _CATEGORY_KEYS[n : n + 1], title=c.definition, code=c.code)
+        for n, c in enumerate(taxonomy.categories)
+    ]
+    step = Html('<input class="step" type="number" min="0" placeholder="whole run" aria-label="Step">')
+    note = Html('<input class="note" placeholder="Note (N)" aria-label="Note">')
+    moves = (_button("Back", "back", "K"), _button("Next", "next", "J"), _button("Whole run", "whole", "W"))
+    impacts = [_button(impact, "impact", impact=impact) for impact in IMPACTS]
+    return tag(
+        "div",
+        tag("div", tag("b", "Step"), step, *moves, css="row"),
+        tag("div", *categories, css="categories"),
+        tag("div", tag("b", "Impact"), tag("kbd", "I"), *impacts, css="row"),
+        note,
+    )
+
+
+def _mark(label: Label, taxonomy: Taxonomy) -> Html:
+    name = next((c.name for c in taxonomy.categories if c.code == label.code), label.code)
+    which = {"code": label.code, "step": label.step or 0}
+    words = tag(
+        "span",
+        tag("b", f"Step {label.step} " if label.step else "Whole run "),
+        badge(name, label.impact or ""),
+        tag("span", " · ".join(filter(None, [label.impact, label.explanation])), css="quiet"),
+    )
+    amend = _button(words, "amend", css="plain", impact=label.impact or "partial", note=label.explanation, **which)
+    return tag("div", amend, _button("Remove", "unmark", **which), css="row mark")
+
+
+def _actions(progress: Progress, mine: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
+    last = {"unmark": "removal", "pass": "“cannot judge”"}.get(progress.last_action or "", progress.last_action)
+    return tag(
+        "div",
+        tag(
+            "div",
+            _button("Done: nothing else is wrong" if mine else "Nothing wrong", "finish", "Enter", "primary"),
+            _button(f"Undo {last}", "undo", "U") if last else None,
+            css="row",
+        ),
+        tag(
+            "div",
+            _button("Skip", "skip", "S", title="It comes back at the end of the queue."),
+            _button("Cannot judge", "pass", title="It is left out of every rate."),
+            _button(f"{'Hide' if revealed else 'Show'} others' answers", "reveal", "O", title="This is recorded."),
+            css="row",
+        ),
+        *(_mark(label, taxonomy) for label in mine),
+    )
+
+
+def _opening(view: View, run: Run) -> list[Html]:
+    """What a reviewer needs first. None of it is a labeller's opinion."""
+    place = slice_name(run.origin, run.benchmark, run.suite, run.condition)
+    head = (
+        tag("b", f"{run.model}, task {run.task_id} "),
+        badge(run.outcome, run.outcome),
+        tag("span", place, css="quiet"),
+    )
+    parts = [tag("div", *head), tag("div", clipped(run.task.instruction), css="words")]
+    if run.task.expected_actions is not None:
+        parts.append(tag("details", tag("summary", "Expected against actual actions"), *expected_actions(view, run)))
+    return [tag("div", *parts, css="turn")]
+
+
+def show_desk(view: View, progress: Progress, run_id: str) -> None:
+    memory, taxonomy = _memory(), view.ask(browse.taxonomies)[progress.queue.taxonomy]
+    run, revealed = view.atlas.run(run_id), memory["shown"] == run_id
+    mine = [x for x in run.labels if (x.labeller, x.taxonomy) == (progress.reviewer, taxonomy.name)]
+    others = one_for_each_finding(
+        (x for x in run.labels if revealed and x.labeller != progress.reviewer), taxonomy.name
+    )
+    describe, answers = describer(view, others), []
+    if revealed:
+        links = [_button(f"Step {n}", "goto", step=n) for n in dict.fromkeys(x.step for x in others) if n]
+        who = ", ".join(sorted({check.labeller for check in run.checks} - {progress.reviewer})) or "nobody else"
+        answers = [tag("div", f"Checked by {who}.", "" if others else " No findings.", css="quiet")]
+        answers += [tag("div", *links[:40], css="row"), *(describe(x) for x in others if x.message is None)]
+    shown = turns(run, others, describe, memory["centre"].get(run_id), lambda words, n: _button(words, "goto", step=n))
+    data = {
+        "run": run_id,
+        "steps": len(run.steps),
+        "marked": [label.step for label in mine],
+        "handled": list(memory["handled"])[-200:],
+        "transcript": "".join([*_opening(view, run), *shown]),
+        "form": str(_form(taxonomy)),
+        "actions": "".join([_actions(progress, mine, taxonomy, revealed), *answers]),
+    }
+    desk = st.components.v2.component("review_desk", js=_SCRIPT, isolate_styles=False)
+    desk(key="desk", data=data, on_events_change=lambda: None)
