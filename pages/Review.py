@@ -1,5 +1,6 @@
 import streamlit as st
 
+from atlas_core.request import RUN_FILTERS
 from atlas_core.scoring import browse
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import review_queues, url
@@ -8,13 +9,26 @@ from pages.widgets.fetching import offer_transcripts
 from pages.widgets.findings import reviewer_name, show_tally
 from pages.widgets.frame import has_runs, page
 from pages.widgets.review_work import work_through
+from pages.widgets.table_import import export_labels, import_table
 
-SECTIONS = {"random": "Random sample", "disagreements": "Disagreements", "cell": "A heatmap cell"}
+SECTIONS = {
+    "random": "Random sample",
+    "disagreements": "Disagreements",
+    "cell": "A heatmap cell",
+    "csv": "Labels as CSV",
+}
+
+
+def spreadsheet(view: View, reviewer: str | None) -> None:
+    filters = {name: getattr(view.request, name) for name in RUN_FILTERS}
+    export_labels(view.atlas, reviewer, view.request.taxonomy, **filters)
+    if file := st.file_uploader("A table of labels, from a colleague or a spreadsheet"):
+        import_table(view.atlas, file.name, file.getvalue())
 
 
 def start(view: View) -> None:
     with st.container(horizontal=True):
-        reviewer_name(view, "Your labels are saved under it")
+        reviewer = reviewer_name(view, "Your labels are saved under it")
         taxonomy = url.one("Taxonomy", "taxonomy", list(view.ask(browse.taxonomies)), DEFAULT_TAXONOMY, width=200)
     view = view.asking(taxonomy=taxonomy)
     section = url.tabs("section", SECTIONS)
@@ -22,6 +36,8 @@ def start(view: View) -> None:
         review_queues.random_sample(view)
     elif section == "disagreements":
         review_queues.disagreements(view)
+    elif section == "csv":
+        spreadsheet(view, reviewer)
     else:
         st.info("Click a cell on the Failure signatures page, then **Review these runs**.")
     offer_transcripts(view, view.ask(browse.sources_without_transcripts))

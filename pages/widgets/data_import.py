@@ -17,6 +17,7 @@ from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.markup import Html, show, table, tag
+from pages.widgets.table_import import import_table
 
 _MOST_LISTED = 20
 _NAMES = ("model", "agent", "benchmark", "suite")
@@ -114,3 +115,6 @@ def import_files(view: View) -> None:
             if st.button("Import", type="primary", disabled=not (found.runs or found.tables)):
                 st.session_state["data.imported"] = (job, _import(view, logs, names, collection))
                 st.rerun()
+    for file in {(file.name, file.getvalue()): file for file in tables}.values():
+        with st.container(border=True):
+            import_table(view.atlas, file.name, file.getvalue(), names, collection or None)

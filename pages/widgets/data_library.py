@@ -17,6 +17,7 @@ from atlas_core.scoring import browse
 from atlas_core.text import counted
 from pages.widgets.data import View
 from pages.widgets.markup import show, table, tag
+from pages.widgets.table_import import export_labels
 
 
 def _done(words: str) -> None:
@@ -145,7 +146,7 @@ def definitions(view: View) -> None:
 def downloads(view: View) -> None:
     facets = view.ask(browse.facets)
     with st.container(horizontal=True):
-        chosen = {
+        chosen: dict[str, Any] = {
             name: st.multiselect(name.capitalize(), sorted(set(facets[name])), placeholder="All")
             for name in ("collection", "benchmark", "model")
         }
@@ -162,3 +163,5 @@ def downloads(view: View) -> None:
     st.caption(
         "With their transcripts, labels and checks, as `atlas export` writes them. They import again as they are."
     )
+    st.subheader("Labels", anchor=False)
+    export_labels(view.atlas, **chosen)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import streamlit as st
 
 from atlas_core.figures.rows import slice_name
+from atlas_core.judges.aware import decision_taxonomy
 from atlas_core.labellers import first_mistake
 from atlas_core.procedure import DEFAULT_PROCEDURE, procedure_for
 from atlas_core.records import Label, Run
@@ -30,12 +31,15 @@ def _heading(view: View, run: Run) -> None:
         run.variant,
         None if run.trial is None else f"trial {run.trial}",
         None if run.score is None else f"score {run.score:g}",
+        run.details.get("outcome_from") and f"outcome from {run.details['outcome_from']}",
         run.termination and f"ended by {run.termination}",
         run.simulator and f"user simulated by {run.simulator}",
     ]
     broken = violated_factors(run, view.ask(browse.taxonomies))
     corrupt = badge(f"corrupt: {', '.join(broken)}", "wrong") if broken and run.outcome == "success" else None
     share = f"{succeeded} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
+    if steps and all(str(step.outcome) == "unknown" for step in run.steps):
+        share = f"{counted(steps, 'step')}, of unknown outcome"
     show(
         tag("strong", f"{run.model}, task {run.task_id} ", badge(run.outcome, run.outcome), corrupt),
         tag("div", share, run.details.get("error") and f". Error: {clipped(str(run.details['error']))}"),
@@ -67,7 +71,8 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
 
 def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
     """In this taxonomy, or else in whichever has a category for it. In the order of the run."""
-    findings = {(x.labeller, x.finding_id): x for x in sorted(labels, key=lambda x: x.taxonomy == taxonomy)}
+    faults = (label for label in labels if label.taxonomy != decision_taxonomy().name)
+    findings = {(x.labeller, x.finding_id): x for x in sorted(faults, key=lambda x: x.taxonomy == taxonomy)}
     return sorted(findings.values(), key=lambda label: (label.step is None, label.step or 0))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from atlas_core.records import Call, Label, Message, Run, Step
+from atlas_core.records import DECISIONS, Call, Label, Message, Run, Step
 from atlas_core.text import counted
 from atlas_core.transcript import pair_results
 from pages.widgets import url
@@ -56,13 +56,14 @@ def _call(call: Call, result: Message | None) -> list[Html]:
 
 def _step(run: Run, step: Step, findings: Sequence[Html], opened: bool) -> Html:
     outcome = None if step.outcome == "success" else badge(step.outcome, step.outcome)
-    body: list[Html | None] = [tag("div", step.tool or "(a message)", css="code")]
+    known = step.decision in DECISIONS  # a table of labels gives only the steps' numbers
+    body: list[Html | None] = [tag("div", step.tool or "(a message)", css="code")] * known
     if run.messages:
         message = run.messages[step.message]
         body = [] if step.call else _words(message)
         if step.call is not None:
             body += _call(message.tool_calls[step.call], None if step.result is None else run.messages[step.result])
-    head = tag("div", tag("b", f"Step {step.number} "), badge(step.decision), outcome)
+    head = tag("div", tag("b", f"Step {step.number} "), *[badge(step.decision), outcome] * known)
     css = f"turn step{' flagged' * bool(findings)}{' opened' * opened}"
     return tag("div", head, *body, *findings, css=css, id=f"step-{step.number}")
 
