@@ -1,7 +1,8 @@
 """`Atlas.library`: what a database holds, and under which names."""
 
 import os
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.importers import IMPORTERS
@@ -12,9 +13,6 @@ from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
 from atlas_core.text import one_line
 from atlas_core.workspace import PathLike, Workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def _name(typed: str) -> str:
@@ -27,12 +25,20 @@ class Library:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def _table(self, sql: str) -> "pd.DataFrame":
+    def _table(self, sql: str) -> pd.DataFrame:
         with self._workspace.ready().read() as connection:
             return connection.execute(sql).df()
 
-    def preview(self, paths: PathLike | Paths, *, progress: Progress = no_progress, **names: str | None) -> Preview:
+    def preview(
+        self,
+        paths: PathLike | Paths,
+        *,
+        relative_to: PathLike | None = None,
+        progress: Progress = no_progress,
+        **names: str | None,
+    ) -> Preview:
         """What importing would read, with nothing stored. `names` are `model`, `agent`, `benchmark` and `suite`."""
+        self._workspace.database.check_writable()
         if unknown := set(names) - {field for pair in FIELDS.values() for field in pair}:
             raise UsageError(f"There is no option {unknown.pop()!r}. Choose from: model, agent, benchmark, suite.")
         aliases = library_names.Aliases({})
@@ -41,9 +47,10 @@ class Library:
                 aliases = library_names.stored_aliases(connection)
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         overrides = {field: name for field, name in names.items() if name}
-        return preview_of(read_files(listed, IMPORTERS, overrides, progress), aliases.run)
+        folder = os.path.join(relative_to, "") if relative_to else ""
+        return preview_of(read_files(listed, IMPORTERS, overrides, progress), aliases.run, folder)
 
-    def collections(self) -> "pd.DataFrame":
+    def collections(self) -> pd.DataFrame:
         return self._table(
             """WITH human AS (SELECT run_key, count(*) AS labels FROM stored_labels
                               WHERE labeller IN (SELECT name FROM labellers WHERE kind = 'person') GROUP BY 1),
@@ -68,17 +75,17 @@ class Library:
         with self._workspace.ready().write() as connection:
             return library_collections.remove_collection(connection, collection)
 
-    def systems(self) -> "pd.DataFrame":
+    def systems(self) -> pd.DataFrame:
         return self._table(
             """SELECT model, agent, count(*) AS runs,
                       string_agg(DISTINCT benchmark, ', ' ORDER BY benchmark) AS benchmarks
                FROM stored_runs GROUP BY ALL ORDER BY lower(model), model, agent"""
         )
 
-    def suites(self) -> "pd.DataFrame":
+    def suites(self) -> pd.DataFrame:
         return self._table("SELECT benchmark, suite, count(*) AS runs FROM stored_runs GROUP BY ALL ORDER BY ALL")
 
-    def aliases(self) -> "pd.DataFrame":
+    def aliases(self) -> pd.DataFrame:
         """The corrections that later imports follow."""
         return self._table(
             """SELECT kind, old[1] AS old_name, old[2] AS old_part, new[1] AS new_name, new[2] AS new_part

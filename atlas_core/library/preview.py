@@ -23,6 +23,7 @@ class Group(NamedTuple):
 class Preview:
     outcomes: dict[Group, Counter[str]] = field(default_factory=dict)
     files: int = 0  # that hold runs
+    attachments: int = 0  # that join runs, such as ARFT's classifications
     tables: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     refused: list[tuple[str, str]] = field(default_factory=list)
@@ -33,18 +34,20 @@ class Preview:
         return sum(counts.total() for counts in self.outcomes.values())
 
 
-def preview_of(arrivals: Iterable[Arrival], corrected: Callable[[Run], Run]) -> Preview:
+def preview_of(arrivals: Iterable[Arrival], corrected: Callable[[Run], Run], folder: str = "") -> Preview:
+    """Files are named without `folder`."""
     preview = Preview()
     for arrival in arrivals:
-        content = arrival.content
+        name, content = arrival.name.removeprefix(folder), arrival.content
         if content is None:
-            preview.skipped.append(arrival.name)
+            preview.skipped.append(name)
         elif isinstance(content, InputError):
-            preview.refused.append((arrival.name, str(content)))
+            preview.refused.append((name, str(content)))
         elif isinstance(content, TableFile):
-            preview.tables.append(arrival.name)
+            preview.tables.append(name)
         else:
             preview.files += bool(content.runs)
+            preview.attachments += len(content.attachments)
             preview.notes |= dict.fromkeys(note.text for note in content.notes)
             for run in map(corrected, content.runs):
                 group = Group(content.format, run.benchmark, run.suite, run.model, run.agent)

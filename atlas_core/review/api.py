@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
 from atlas_core.records import IMPACTS, Impact, Label, digest
 from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.review import draws
+from atlas_core.review.progress import Progress, progress, queues, tally
+from atlas_core.scoring.browse import Narrowing
 from atlas_core.store import catalogue, review_queues
 from atlas_core.store.review_people import enrol, reviewer_named
 from atlas_core.store.review_queues import Queue
@@ -17,11 +21,6 @@ from atlas_core.store.review_sheet import Sheet, last_action, put_vote, record_a
 from atlas_core.store.tables import select
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 from atlas_core.workspace import Workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from atlas_core.review.progress import Progress
 
 _NO_RUNS = "None of the selected runs can be reviewed. Widen the filters, or get their transcripts with `atlas fetch`."
 
@@ -58,7 +57,7 @@ class Review:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def _put(self, kind: str, start: str, request: Request, runs: "pd.DataFrame", size: int | None = None) -> Queue:
+    def _put(self, kind: str, start: str, request: Request, runs: pd.DataFrame, size: int | None = None) -> Queue:
         if runs.empty:
             raise UsageError(_NO_RUNS)
         design = digest([list(runs.run_id), runs.stratum.tolist()])
@@ -69,8 +68,6 @@ class Review:
 
     def random_queue(self, size: int = 20, *, seed: int = 0, strata: Sequence[str] = (), **options: Any) -> Queue:
         """A seeded sample. `strata` are any of system, outcome and flagged; each stratum gets as many runs."""
-        from atlas_core.review import draws
-
         request, strata = Request.of(**options), [strata] if isinstance(strata, str) else strata
         with self._workspace.scope(request) as scope:
             runs = draws.random_order(draws.whole_slices(scope), seed, strata)
@@ -79,8 +76,6 @@ class Review:
 
     def disagreement_queue(self, **options: Any) -> Queue:
         """The runs on which the labellers `a` and `b` differ."""
-        from atlas_core.review import draws
-
         request = replace(Request.of(**options), among="all")
         with self._workspace.scope(request) as scope:
             runs, (a, b) = draws.disagreement_order(scope)
@@ -88,9 +83,6 @@ class Review:
 
     def cell_queue(self, code: str | None = None, *, narrowing: dict[str, Any] | None = None, **options: Any) -> Queue:
         """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.Narrowing`."""
-        from atlas_core.review import draws
-        from atlas_core.scoring.browse import Narrowing
-
         request, cell = Request.of(**options), Narrowing(**{"code": code, **(narrowing or {})})
         with self._workspace.scope(request) as scope:
             runs = draws.cell_order(scope, cell)
@@ -103,15 +95,11 @@ class Review:
             size = review_queues.queue_numbered(connection, queue).size
             return review_queues.resize(connection, queue, size + _at_least_one(more))
 
-    def queues(self) -> "pd.DataFrame":
-        from atlas_core.review.progress import queues
-
+    def queues(self) -> pd.DataFrame:
         with self._workspace.scope() as scope:
             return queues(scope)
 
-    def progress(self, queue: int, reviewer: str) -> "Progress":
-        from atlas_core.review.progress import progress
-
+    def progress(self, queue: int, reviewer: str) -> Progress:
         with self._workspace.scope() as scope:
             return progress(scope, queue, reviewer)
 
@@ -205,9 +193,7 @@ class Review:
                 raise UsageError(f"The run {run_id!r} has no such finding by {label.labeller}. Load it again.")
             put_vote(connection, key, name, label, confirmed)
 
-    def tally(self, **options: Any) -> "pd.DataFrame":
+    def tally(self, **options: Any) -> pd.DataFrame:
         """The share of each labeller's findings that each reviewer confirmed. It is no random sample."""
-        from atlas_core.review.progress import tally
-
         with self._workspace.scope(Request.of(**options)) as scope:
             return tally(scope)

@@ -93,6 +93,9 @@ def remove_collection(connection: Connection, name: str) -> Removal:
            DELETE FROM shared_texts WHERE digest IN (
                SELECT digest FROM shared_texts EXCEPT SELECT task_text FROM stored_runs
                EXCEPT SELECT policy_text FROM stored_runs EXCEPT SELECT shared_text FROM stored_messages);
+           DELETE FROM imported_files WHERE rowid IN (
+               SELECT entry FROM (SELECT rowid AS entry, unnest(run_keys) AS run_key FROM imported_files)
+               SEMI JOIN doomed_runs USING (run_key));
            DROP TABLE doomed_runs"""
     )
     drop_unused_aliases(connection)

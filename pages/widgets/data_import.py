@@ -59,6 +59,9 @@ def _show_preview(found: Preview) -> None:
     show(
         tag("h4", heading if rows else "No runs were recognised."),
         table(["Format", "Benchmark", "Suite", "Model", "Agent", "Runs", "Outcomes"], rows[:200]) if rows else None,
+        tag("p", f"{counted(found.attachments, 'analysis', 'analyses')} to join to runs.")
+        if found.attachments
+        else None,
         *_listed("Assumed", [f"{note}." for note in found.notes]),
         *_listed("Tables, whose columns will be guessed (drop one by itself to correct the guess)", found.tables),
         *_left_out(found.refused, found.skipped),
@@ -87,7 +90,7 @@ def _show_summary(summary: ImportSummary, found: Preview) -> None:
     ]
     said = f"Imported {counted(summary.runs, 'run')}: {changes}." if summary.runs else "No run was imported."
     show(tag("strong", said), *links * bool(summary.runs), css="headline")
-    if more := [*_listed("Tables", summary.said), *_left_out(summary.refused, summary.skipped)]:
+    if more := [*_listed("Also", summary.said), *_left_out(summary.refused, summary.skipped)]:
         show(*more)
 
 
@@ -112,7 +115,7 @@ def import_files(view: View) -> None:
             _show_summary(done[1], found)
         else:
             _show_preview(found)
-            if st.button("Import", type="primary", disabled=not (found.runs or found.tables)):
+            if st.button("Import", type="primary", disabled=not (found.runs or found.tables or found.attachments)):
                 st.session_state["data.imported"] = (job, _import(view, logs, names, collection))
                 st.rerun()
     for file in {(file.name, file.getvalue()): file for file in tables}.values():

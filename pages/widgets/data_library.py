@@ -137,8 +137,8 @@ def definitions(view: View) -> None:
                 "Later imports use it. Stored runs follow a new procedure, or a new suite name, once relabelled."
             )
             if st.button("Apply the rules to stored runs"):
-                bar = st.progress(0.0)
-                counts = view.atlas.label(progress=lambda done, _: bar.progress(done) and None)
+                with st.spinner("Labelling", show_time=True):
+                    counts = view.atlas.label()
                 labelled = counted(counts["changed"] + counts["unchanged"], "run")
                 _done(f"Labelled {labelled}: {counts['changed']:,} changed. People's and judges' labels stay.")
 

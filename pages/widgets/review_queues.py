@@ -33,10 +33,9 @@ def _say_what_can_be_drawn(found: draws.Population, size: int) -> None:
             "transcripts are here: they would not stand for its rates."
         )
     if found.runs and size < MIN_TASKS * found.systems:
-        words.append(
-            f"A corrected interval takes {MIN_TASKS} reviewed tasks of each system: draw "
-            f"{MIN_TASKS * found.systems:,} runs{', or choose a model in the sidebar' * (found.systems > 1)}."
-        )
+        several = " stratified by system, or choose a model in the sidebar" * (found.systems > 1)
+        advice = f"draw {MIN_TASKS * found.systems:,} runs{several}"
+        words.append(f"A corrected interval takes {MIN_TASKS} reviewed tasks of each system: {advice}.")
     st.caption(" ".join(words))
 
 
@@ -45,7 +44,9 @@ def random_sample(view: View) -> None:
         size = st.number_input("Runs", 1, 100_000, 20, width=130)
         seed = st.number_input("Seed", 0, 2**31, 0, width=130)
         among = url.one("Among", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=140)
-        strata = url.many("Stratify by", "strata", list(draws.STRATA), placeholder="Nothing", help=_STRATA_HELP)
+        strata = url.many(
+            "Stratify by", "strata", list(draws.STRATA), placeholder="Nothing", help=_STRATA_HELP, width=330
+        )
         used = view.ask(browse.labellers_in_use)
         names = list(used.labeller[used.taxonomy == view.request.taxonomy]) or ["rules"]
         labeller = url.one("Flagged by", "labeller", names, width=170) if "flagged" in strata else None

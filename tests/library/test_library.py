@@ -29,7 +29,7 @@ def test_a_run_goes_with_its_last_collection_and_leaves_nothing(atlas, load, cli
     assert atlas.run(kept).task.instruction
     atlas.library.remove_collection("b")
     tables = atlas.sql("SELECT table_name FROM duckdb_columns() WHERE column_name = 'run_key'").table_name
-    everything = [*tables, "shared_texts", "flawed_tasks", "review_queues", "collections"]
+    everything = [*tables, "shared_texts", "flawed_tasks", "review_queues", "collections", "imported_files"]
     counts = " UNION ALL ".join(f"SELECT '{name}' AS name, count(*) AS n FROM {name}" for name in everything)
     assert list(atlas.sql(f"FROM ({counts}) WHERE n > 0").name) == []
 
