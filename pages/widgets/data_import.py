@@ -41,7 +41,7 @@ def _contents(files: Sequence[UploadedFile]) -> list[tuple[str, bytes]]:
     return [(file.name, file.getvalue()) for file in files]
 
 
-def _preview(view: View, files: Sequence[UploadedFile], names: Mapping[str, str]) -> Preview:
+def _preview(view: View, files: Sequence[UploadedFile], names: Mapping[str, Any]) -> Preview:
     def read() -> Preview:
         with uploaded(_contents(files)) as (folder, target):
             return view.atlas.library.preview(target, relative_to=folder, **names)
@@ -70,15 +70,16 @@ def _show_preview(found: Preview) -> None:
         st.warning("Some of these files do not name their model. Type it above, or correct it later under Names.")
 
 
-def _import(view: View, files: Sequence[UploadedFile], names: Mapping[str, str], collection: str) -> ImportSummary:
+def _import(view: View, files: Sequence[UploadedFile], names: Mapping[str, Any], collection: str) -> ImportSummary:
     bar = st.progress(0.0, "Importing")
 
     def advance(done: float, name: str) -> None:
         bar.progress(min(done, 1.0), markdown_text(f"Importing {name}"))
 
     with uploaded(_contents(files)) as (folder, target):
-        options: dict[str, Any] = {**names, "collection": collection or None}
-        return view.atlas.import_runs(target, progress=advance, relative_to=folder, **options)
+        return view.atlas.import_runs(
+            target, progress=advance, relative_to=folder, collection=collection or None, **names
+        )
 
 
 def _show_summary(summary: ImportSummary, found: Preview) -> None:

@@ -100,7 +100,7 @@ def _form(taxonomy: Taxonomy) -> Html:
 
 def _mark(label: Label, taxonomy: Taxonomy) -> Html:
     name = next((c.name for c in taxonomy.categories if c.code == label.code), label.code)
-    which = {"code": label.code, "step": label.step or 0}
+    which: dict[str, Any] = {"code": label.code, "step": label.step or 0}
     words = tag(
         "span",
         tag("b", f"Step {label.step} " if label.step else "Whole run "),

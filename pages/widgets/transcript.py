@@ -105,7 +105,9 @@ def turns(
     answers = pair_results(run.messages)
     answered = set(answers.values())
     places = [n for n in range(len(run.messages)) if n not in answered] or sorted(steps_at)
-    items: list[Step | int] = [item for place in places for item in (steps_at[place] or [place])]
+    items: list[Step | int] = []  # a step, or the index of another message
+    for place in places:
+        items += steps_at[place] if steps_at[place] else [place]
 
     def draw(n: int) -> Html:
         if isinstance(item := items[n], Step):
