@@ -1,23 +1,23 @@
 """Where in a run a table's row points, and the steps of a run that only tables tell of."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Final
 
 from msgspec.structs import replace
 
-from atlas_core.records import Decision, Run, Step, StepOutcome
+from atlas_core.records import Run, Step
 from atlas_core.tables.label_rows import Answer
 
-UNKNOWN_STEP = "unknown"  # a table shows that a step was taken, but not its decision or its outcome
+UNKNOWN_STEP: Final = "unknown"  # a table shows that a step was taken, but not its decision or its outcome
 Anchor = tuple[int | None, int | None, int | None]  # message, call and step
 
 
 def has_own_steps(run: Run) -> bool:
-    return bool(run.messages) or any(str(step.decision) != UNKNOWN_STEP for step in run.steps)
+    return bool(run.messages) or any(step.decision != UNKNOWN_STEP for step in run.steps)
 
 
 def _step(number: int, message: int, call: int | None) -> Step:
-    return Step(number, message, cast(Decision, UNKNOWN_STEP), cast(StepOutcome, UNKNOWN_STEP), call)
+    return Step(number, message, UNKNOWN_STEP, UNKNOWN_STEP, call)
 
 
 def with_listed_steps(run: Run, answers: Sequence[Answer]) -> Run:

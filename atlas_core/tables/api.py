@@ -137,6 +137,7 @@ class Tables:
 
     def import_table(self, name: str, content: bytes, collection: str | None = None, **options: Any) -> ImportSummary:
         """Imports an upload."""
+        self._workspace.database.check_writable()
         summary = ImportSummary()
         names = {flag: value for flag in _NAME_FLAGS if (value := options.pop(flag, None))}
         try:
@@ -151,6 +152,8 @@ class Tables:
         from atlas_core.sheets import file_bytes
         from atlas_core.tables.importing import plan_table, read_tables
 
+        if content is None:
+            self._workspace.database.check_writable()  # a read-only Atlas reads no file
         chosen, table = _options(options), None
         try:
             file = _unpacked(str(path), file_bytes(Path(path)) if content is None else content)
@@ -179,10 +182,10 @@ class Tables:
         with self._workspace.scope(Request.of(**options)) as scope:
             return blank_sample(scope, size, seed, labeller)
 
-    def save(self, table: "pd.DataFrame", path: PathLike) -> None:
+    def save(self, table: "pd.DataFrame", path: PathLike, format: str | None = None) -> None:
         """Any table, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""
         from atlas_core.reports.formats import file_content, format_of
 
-        content = file_content(table, format_of(Path(path)))
+        content = file_content(table, format or format_of(Path(path)))
         with self._workspace.writing(Path(path)) as draft:
             draft.write_bytes(content)

@@ -1,7 +1,7 @@
 """Tables of results and labels on the command line."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,24 @@ import atlas_core
 from atlas_core.console import db_option, format_option, print_table, request_options, warn
 from atlas_core.request import RUN_FILTERS
 from atlas_core.text import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def put_table(atlas: "atlas_core.Atlas", table: "pd.DataFrame", format_name: str, output: str | None) -> None:
+    """Prints it, or saves it as --format says, or else as the file's ending does."""
+    from atlas_core.reports.formats import file_content
+
+    if output and output != "-":
+        atlas.tables.save(table, output, None if format_name == "table" else format_name)
+        warn(f"Saved {counted(len(table), 'row')} to {output}")
+    elif format_name != "parquet":
+        print_table(table, format_name)
+    elif sys.stdout.isatty():
+        raise click.UsageError("Parquet is not text. Name a file with -o FILE.parquet.")
+    else:
+        sys.stdout.buffer.write(file_content(table, format_name))
 
 
 def _repeated(flag: str, metavar: str, text: str) -> click.Option:
@@ -68,21 +86,17 @@ def export_labels(
     output: str | None, labeller: tuple[str, ...], sample: int | None, seed: int, db: str | None, **options: Any
 ) -> None:
     """Write labels as a table that `atlas import` reads."""
-    tables = atlas_core.Atlas(db).tables
+    atlas = atlas_core.Atlas(db)
     if sample and len(labeller) > 1:
         raise click.UsageError("A sample is for one --labeller. Export it again, with the same --seed, for another.")
     table = (
-        tables.sample(sample, seed, "".join(labeller), **options)
+        atlas.tables.sample(sample, seed, "".join(labeller), **options)
         if sample
-        else tables.labels(labeller=labeller, **options)
+        else atlas.tables.labels(labeller=labeller, **options)
     )
     if table.empty:
         warn("No selected run has such labels. The built-in labellers' are written only where --labeller names them.")
-    if output in (None, "-"):
-        print_table(table, "csv")
-    else:
-        tables.save(table, str(output))
-        warn(f"Saved {counted(len(table), 'row')} to {output}")
+    put_table(atlas, table, "csv" if output in (None, "-") else "table", output)
 
 
 COMMANDS: tuple[click.Command, ...] = (preview_table, export_labels)

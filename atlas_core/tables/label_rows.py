@@ -149,14 +149,15 @@ def _labellers(
     people = {_spelt(name, known) for name in options.person}
     if strangers := people - set(spelt.values()):
         raise InputError(f"no row is by {min(strangers)!r}, whom --person names. Check the spelling")
-    kinds, aware = cells.values(table, "kind", cells.one_of(KINDS)), cells.values(table, "aware", cells.truth)
+    kinds: list[Any] = cells.values(table, "kind", cells.one_of(KINDS))
+    aware = cells.values(table, "aware", cells.truth)
     found: dict[str, Labeller] = {}
-    for name, kind, is_aware, version in dict.fromkeys(
+    for name, stated, is_aware, version in dict.fromkeys(
         zip(columns["labeller"], kinds, aware, columns["version"], strict=True)
     ):
         if name.casefold() in BUILT_IN_LABELLERS:
             raise InputError(f"{name!r} is a built-in labeller. Rename yours with --value labeller:{name}=NAME")
-        kind = "person" if name in people else kind or ("person" if name.casefold() == "human" else "other")
+        kind: Any = "person" if name in people else stated or ("person" if name.casefold() == "human" else "other")
         old = found.get(name) or stored.get(name) or Labeller(name, kind, is_aware is not False, version or "1")
         if "other" not in (old.kind, kind) and old.kind != kind:
             raise InputError(

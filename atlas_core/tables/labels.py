@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from atlas_core.records import Check, Label, Run, digest
 from atlas_core.store import catalogue, table_runs
 from atlas_core.store.identity import in_stored_order
+from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.verdicts import Verdict
 from atlas_core.tables.anchors import Places, has_own_steps, with_listed_steps
@@ -37,7 +38,7 @@ def _gives_an_answer(answer: Answer) -> bool:
 def _verdict(run: Run, places: Places, answers: Sequence[Answer], taxonomy: Taxonomy, random: bool) -> Verdict:
     """From one labeller's rows on one run."""
     labels: dict[Label, None] = {}
-    answered, silent = set(), set()
+    answered, silent = set[int | None](), set[int | None]()
     for a in answers:
         message, call, step = places.of(a.step, a.message, a.call)
         (answered if a.code and not a.failed else silent).add(step)
@@ -183,7 +184,7 @@ def plan_labels(connection: Connection, table: Table, options: Options, digested
         else:
             work.counts["blank"] += len(answers)
     names = {name for key in keys for name in (key.task_id, key.run_id) if name}
-    matches = match(keys, table_runs.candidates(connection, names))
+    matches = match(keys, table_runs.candidates(connection, names), stored_aliases(connection))
     doubtful = doubts(matches, one_row_each=False)
     stored = load_runs(connection, [found[0]["run_key"] for key, found in matches.items() if len(found) == 1])
     runs: dict[int, Run] = {}

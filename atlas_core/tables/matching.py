@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from atlas_core.errors import InputError
 from atlas_core.importers.base import UNKNOWN
 from atlas_core.records import digest
+from atlas_core.store.library_names import Aliases
 from atlas_core.store.table_runs import STAND_IN
 from atlas_core.store.tables import Row
 from atlas_core.tables import cells
@@ -48,7 +49,7 @@ class Key(NamedTuple):
 def keys_of(table: Table) -> list[Key]:
     readers = {"task_id": cells.task_name, "trial": cells.whole, "origin": cells.one_of(("measured", "synthetic"))}
     columns = [cells.values(table, name, readers.get(name, cells.optional_name)) for name in Key._fields[:-1]]
-    made = {values: Key(*values) for values in set(zip(*columns, strict=True))}  # type: ignore[arg-type]
+    made = {values: Key(*values) for values in set(zip(*columns, strict=True))}
     keys = [made[values] for values in zip(*columns, strict=True)]
     for line, key in zip(table.rows.index, keys, strict=True):
         if not (key.task_id or key.run_id):
@@ -66,6 +67,11 @@ def _same_model(one: str, other: str) -> bool:
     return short in long
 
 
+def is_gap(name: str, value: object, agent: str) -> bool:
+    """Whether a log left this unsaid. A coding agent's session that names no benchmark is shown under the agent."""
+    return UNSAID_BY_LOG.get(name, "") == value or (name == "benchmark" and value == agent)
+
+
 def _fit(name: str, said: object, run: Row) -> int:
     """2: the same. 1: nothing against it. 0: another."""
     stored = run[name]
@@ -77,7 +83,7 @@ def _fit(name: str, said: object, run: Row) -> int:
         as_logged = (run["stated_system"] or "\n").split("\n")[name == "agent"]
         alike = name == "model" and not run["stand_in"] and _same_model(str(said), stored)
         return int(said == as_logged or alike)
-    return int(run["has_transcript"] and UNSAID_BY_LOG.get(name, "") == stored)
+    return int(run["has_transcript"] and is_gap(name, stored, run["agent"]))
 
 
 def differences(key: Key, run: Row) -> list[str]:
@@ -102,7 +108,13 @@ def by_task(runs: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def match(keys: Iterable[Key], runs: Sequence[Row]) -> dict[Key, list[Row]]:
+def _renamed(key: Key, aliases: Aliases) -> Key:
+    said = {name: value for name in ("model", "agent", "benchmark", "suite") if (value := getattr(key, name))}
+    names: dict[str, Any] = aliases.names(said)
+    return key._replace(**names)
+
+
+def match(keys: Iterable[Key], runs: Sequence[Row], aliases: Aliases | None = None) -> dict[Key, list[Row]]:
     """Each key's runs: the one with its id, else the one made from such a row, else those with its names."""
     by_id, of_task = {run["run_id"]: run for run in runs}, by_task(runs)
     made = {run["base_id"]: run for run in runs if run["stand_in"]}
@@ -117,7 +129,12 @@ def match(keys: Iterable[Key], runs: Sequence[Row]) -> dict[Key, list[Row]]:
             rest.append(key)
     taken = {run["run_key"] for (run,) in sure.values() if run["stand_in"]}
     free = {task: [run for run in found if run["run_key"] not in taken] for task, found in of_task.items()}
-    return sure | {key: _fitting(key, free.get((key.task_id or "").lower(), ())) for key in rest}
+    for key in rest:
+        same_task = free.get((key.task_id or "").lower(), [])
+        sure[key] = _fitting(key, same_task)
+        if same_task and not sure[key] and aliases and aliases.pairs:
+            sure[key] = _fitting(_renamed(key, aliases), same_task)
+    return sure
 
 
 def doubts(matches: Mapping[Key, Sequence[Row]], one_row_each: bool) -> dict[Key, str]:

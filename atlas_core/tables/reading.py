@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from atlas_core.errors import InputError
+from atlas_core.importers.base import Document
 from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.files import MAX_FILE_BYTES
 from atlas_core.importers.table_file import TableFile, head_text
@@ -39,7 +40,7 @@ def _text(value: Any) -> str:
 
 def _flat(record: Mapping[str, Any]) -> dict[str, Any]:
     """`{"scores": {"f1": 1}}` has the column `scores.f1`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
     return flat
@@ -65,8 +66,16 @@ def _parquet(content: bytes) -> Grid:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Download or save it again") from None
 
 
-def _json(file: TableFile) -> Grid:
+def whole_json(file: TableFile) -> Document:
+    """Unlike a log, a table that was cut short is refused: its missing rows would change every rate unseen."""
     document = decode_document(PurePath(file.name), file.content)
+    if document.cut:
+        raise document.cut
+    return document
+
+
+def _json(file: TableFile) -> Grid:
+    document = whole_json(file)
     records = document.value if isinstance(document.value, list) else [document.value]
     for n, record in enumerate(records):
         if not isinstance(record, dict):

@@ -12,11 +12,12 @@ from atlas_core.pipeline import labelled
 from atlas_core.procedure import Procedure
 from atlas_core.records import Outcome, Run
 from atlas_core.store import catalogue, table_runs
+from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.tables import Row
 from atlas_core.tables import cells
 from atlas_core.tables.mapping import Table
-from atlas_core.tables.matching import Key, by_task, differences, doubts, keys_of, match
+from atlas_core.tables.matching import Key, by_task, differences, doubts, is_gap, keys_of, match
 from atlas_core.tables.options import Options
 from atlas_core.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem, stand_in
 from atlas_core.text import counted
@@ -74,7 +75,7 @@ def _results(table: Table, threshold: float | None) -> list[Result]:
     results = []
     for grade, score, more in zip(grades, scores, extras, strict=True):
         outcome: Outcome = (
-            ("success" if grade >= least else "failure") if isinstance(grade, float) else grade or "unscored"
+            ("success" if grade >= least - 1e-6 else "failure") if isinstance(grade, float) else grade or "unscored"
         )
         if not isinstance(score, float):
             score = grade if isinstance(grade, float) else {"success": 1.0, "failure": 0.0}.get(outcome)
@@ -83,7 +84,9 @@ def _results(table: Table, threshold: float | None) -> list[Result]:
     return results
 
 
-def _by_key(table: Table, results: Sequence[Result]) -> dict[Key, tuple[int, Result]]:
+def read_results(table: Table, threshold: float | None) -> dict[Key, tuple[int, Result]]:
+    """Each run's line and result."""
+    results = _results(table, threshold)
     found: dict[Key, tuple[int, Result]] = {}
     seen, twice = Counter[Key](), 0
     for line, key, result in zip(table.rows.index.tolist(), keys_of(table), results, strict=True):
@@ -120,8 +123,8 @@ def joined_row(key: int, run: Run, result: Result) -> Row:
 
 def named_by(run: Run, key: Key) -> Run:
     """A log that names no benchmark or suite takes the table's."""
-    gaps = {"benchmark": run.benchmark == "unknown", "suite": run.suite == "default"}
-    return replace(run, **{name: getattr(key, name) for name in key.stated if gaps.get(name)})
+    gaps = [name for name in ("benchmark", "suite") if is_gap(name, getattr(run, name), run.agent)]
+    return replace(run, **{name: getattr(key, name) for name in gaps if getattr(key, name)})
 
 
 def near_misses(keys: Sequence[Key], waiting: Sequence[Row]) -> list[str]:
@@ -140,7 +143,7 @@ def near_misses(keys: Sequence[Key], waiting: Sequence[Row]) -> list[str]:
 
 
 def plan_results(connection: Connection, table: Table, options: Options, digested: str, collection: str | None) -> Plan:
-    rows, plan = _by_key(table, _results(table, options.threshold)), Plan()
+    rows, plan = read_results(table, options.threshold), Plan()
     runs = table_runs.candidates(connection, {name for key in rows for name in (key.task_id, key.run_id) if name})
     if not any(key.model for key in rows):  # two tables that name no model are of two systems
         runs = [
@@ -151,7 +154,7 @@ def plan_results(connection: Connection, table: Table, options: Options, digeste
             or r["file_digest"] == digested
             or r["outcome"] == "unscored"
         ]
-    matches = match(rows, runs)
+    matches = match(rows, runs, stored_aliases(connection))
     doubtful, joins = doubts(matches, one_row_each=True), {}
     for key, (line, result) in rows.items():
         if key in doubtful:

@@ -10,11 +10,10 @@ from typing import Any
 
 from atlas_core.errors import InputError
 from atlas_core.importers.base import Loose, checked
-from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.table_file import TableFile
 from atlas_core.tables.mapping import Table, mapped
 from atlas_core.tables.options import Options
-from atlas_core.tables.reading import grid_of
+from atlas_core.tables.reading import grid_of, whole_json
 from atlas_core.text import counted
 
 _NO_MODEL = {"report", "results", "result", "output", "eval", "evaluation", "summary", "swebench", "swe-bench"}
@@ -60,7 +59,7 @@ def _instances(value: object, path: PurePath) -> list[dict[str, Any]]:
 def report_rows(file: TableFile) -> tuple[str, list[dict[str, Any]], list[str]]:
     """What the report is a part of, its rows, and notes. One evaluation's instances are imported together."""
     path, notes = PurePath(file.name), list[str]()
-    value = decode_document(path, file.content).value
+    value = whole_json(file).value
     if not isinstance(value, dict):
         raise InputError(f"it is not one SWE-bench report. {_FIX}")
     if "total_instances" in value or "resolved_ids" in value:
