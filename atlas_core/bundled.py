@@ -12,15 +12,21 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.public_files import PublicSource, public_file, public_sources
+from atlas_core.judges.shipping import read_judged
 from atlas_core.labellers import LABELLERS
 from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.pipeline import Paths, labelled, read_runs
 from atlas_core.records import Check, Label, Labeller, Run, Task
 from atlas_core.store.identity import provenance
+from atlas_core.store.judged_runs import add_judged_runs
+from atlas_core.store.tables import select
 from atlas_core.store.writer import Parcel, store_parcels
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
 
 MEASUREMENTS = DATA_DIR / "measurements" / "public_runs.jsonl.gz"
+# What model judges said of some of those runs, and of a few more that are bundled only for that.
+JUDGED_LABELS = DATA_DIR / "measurements" / "judged_labels.json.gz"
+JUDGED_RUNS = DATA_DIR / "measurements" / "judged_runs.jsonl.gz"
 PUBLIC_COLLECTION = "public-runs"
 _POC = "A rule of Effloow's proof of concept, as published: its `{}` column."
 _POC_LABELLERS = {
@@ -71,6 +77,22 @@ def load_bundled(connection: Connection) -> None:
     (receipt,) = store_parcels(connection, [parcel], {}, bundled=True)
     if receipt.refusal:
         raise InputError(f"{MEASUREMENTS}: {receipt.refusal}.")
+    add_judged(connection)
+
+
+def add_judged(connection: Connection) -> None:
+    """Adds the judges' labels to a database that holds the bundled runs, once. Any other is left as it is."""
+    if not JUDGED_LABELS.exists() or not select(
+        connection, "FROM collections WHERE bundled AND name = ?", [PUBLIC_COLLECTION]
+    ):
+        return
+    further = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
+    stored = select(connection, "SELECT fingerprint FROM stored_runs WHERE fingerprint IN ?", [list(further)])
+    runs = [run for fingerprint, run in further.items() if {"fingerprint": fingerprint} not in stored]
+    (receipt,) = store_parcels(connection, [Parcel(runs)], {}, bundled=True)
+    if receipt.refusal:
+        raise InputError(f"{JUDGED_RUNS}: {receipt.refusal}.")
+    add_judged_runs(connection, read_judged(JUDGED_LABELS))
 
 
 def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
@@ -84,7 +106,7 @@ def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
     return None
 
 
-def _without_words(run: Run, source: str) -> Run:
+def without_words(run: Run, source: str) -> Run:
     return replace(
         run,
         source=source,
@@ -103,7 +125,7 @@ def measure_public_runs(paths: Paths) -> list[Run]:
     for run in read_runs(paths):
         place = _place_in_public_source(run)
         if place and not place[0].left_out_because:
-            measured.append(_without_words(labelled(run), place[1]))
+            measured.append(without_words(labelled(run), place[1]))
     found = {run.source for run in measured}
     for source in public_sources():
         if not source.left_out_because and not any(f"{name}/".startswith(f"{source.name}/") for name in found):

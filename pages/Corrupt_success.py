@@ -10,6 +10,7 @@ from pages.widgets.corrected import corrected_corruption
 from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
+from pages.widgets.judged import judged_gate
 from pages.widgets.labels import rule_precision_table
 from pages.widgets.lists import open_cell
 from pages.widgets.markup import show, table
@@ -47,9 +48,14 @@ def factor_table(view: View) -> None:
 
 
 def raw_against_gated(view: View) -> None:
-    st.caption(
+    if not view.request.labeller and judged_gate(view):
+        st.subheader("By rules, on every success", anchor=False)
+    on_rules = (
         "Rules miss much, above all a misread policy, and flag some runs falsely, so these rates are no match for a "
-        "model judge's. Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
+        "model judge's. "
+    ) * ("rules" in (view.request.labeller or DEFAULT_GATE))
+    st.caption(
+        f"{on_rules}Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
     )
     open_cell(view.asking(taxonomy="pae"), figure(view, "corrupt", clickable=True))
     corrected_corruption(view)

@@ -16,6 +16,7 @@ from atlas_core.records import Run
 from atlas_core.store import catalogue
 from atlas_core.store import judges as store
 from atlas_core.store.database import Database
+from atlas_core.store.judged_runs import add_missing_taxonomies
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 
@@ -98,9 +99,7 @@ def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: 
         return
     name, taxonomy = judge.labeller.name, judge.taxonomies[0].name
     with database.write() as connection:
-        stored = catalogue.stored_taxonomies(connection)
-        for missing in [each for each in judge.taxonomies if each.name not in stored]:
-            catalogue.put_taxonomy(connection, missing)
+        add_missing_taxonomies(connection, judge.taxonomies)
         catalogue.put_labellers(connection, [judge.labeller])
         earlier = store.drawn_chances(connection, name, taxonomy, list(judgements))
         verdicts = {}

@@ -1,5 +1,7 @@
 """Reports on corrupt success: PAE's gate and metrics, and the audit of the benchmark itself."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from atlas_core.figures.audit import draw_audit
@@ -21,13 +23,19 @@ _PAE_SETTING = "Four trials a task (k = 4), with GPT-4.1 as the user. Labeller: 
 _NO_INTERVALS = ("No intervals: the paper gives none, nor its number of tasks.",)
 
 
+def _named_in(lists: Iterable[str], scope: Scope) -> list[str]:
+    """The gate's labellers that these comma-separated lists hold. A model's name may have a comma of its own."""
+    joined = f", {', '.join(set(lists))}, "
+    return sorted(name for name in gate.gate_parameters(scope)["gate"] if f", {name}, " in joined)
+
+
 def _gate_notes(scope: Scope) -> list[str]:
     """Which factors were checked, and by whom."""
     table = gate.factors(scope)
     table = table.assign(words=table.factor.str.replace("_", " "), by=table.checked_by.fillna("").astype(str))
     checked, unchecked, names = [], [], set()
     for words, part in table[table.in_gate].groupby("words", sort=False):
-        by = sorted({name for found in part.by if found for name in found.split(", ")})
+        by = _named_in(part.by, scope)
         names.update(by)
         partly = ", in some slices" * bool((part.by[part.successes > 0] == "").any())
         if by:
@@ -47,7 +55,7 @@ def _gate_notes(scope: Scope) -> list[str]:
     return notes + errored_runs(scope) + default_procedure(scope)
 
 
-def _gated(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str = "") -> Result:
+def gated_result(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str = "") -> Result:
     notes = _gate_notes(scope)
     if "note" in data and (data.note == gate.ESTIMATED).any():
         notes.append("Where successes were sampled, the gated rate is the raw one times the sample's clean share.")
@@ -56,32 +64,32 @@ def _gated(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: s
 
 def _corrupt(scope: Scope) -> Result:
     reading = "Gated success counts only passes in which no checked factor was violated."
-    return _gated(scope, gate.corrupt(scope), "Raw against gated success", reading)
+    return gated_result(scope, gate.corrupt(scope), "Raw against gated success", reading)
 
 
 def _ranking(scope: Scope) -> Result:
     reading = "Ranks by the mean success over n tasks. Where intervals overlap, the order may be chance."
-    return _gated(scope, gate.corrupt(scope), "Ranking before and after the gate", reading)
+    return gated_result(scope, gate.corrupt(scope), "Ranking before and after the gate", reading)
 
 
 def _reliability(scope: Scope) -> Result:
     reading = "% of tasks where all (pass^k) or any (pass@k) of k trials succeed. Bars: 95% intervals."
     method = "pass^k is the mean over tasks of C(c,k)/C(n,k); tasks with fewer than k scored trials are left out."
-    return _gated(scope, gate.reliability(scope), "Reliability over repeated trials", reading, method)
+    return gated_result(scope, gate.reliability(scope), "Reliability over repeated trials", reading, method)
 
 
 def _factors(scope: Scope) -> Result:
-    return _gated(scope, gate.factors(scope), "Gate factors", "Successes checked for each factor, and by whom.")
+    return gated_result(scope, gate.factors(scope), "Gate factors", "Successes checked for each factor, and by whom.")
 
 
 def _violations(scope: Scope) -> Result:
     reading = "Cells: % of the violations in a system's corrupt successes. A run counts once in each factor."
-    return _gated(scope, gate.violation_shares(scope), "Signatures of corrupt successes", reading)
+    return gated_result(scope, gate.violation_shares(scope), "Signatures of corrupt successes", reading)
 
 
 def _metrics(scope: Scope) -> Result:
     data = metrics.metrics(scope)
-    names = sorted({name for by in data.checked_by.dropna() for name in by.split(", ")})
+    names = _named_in(data.checked_by.dropna(), scope)
     labellers = listed([who(labeller_named(scope, name), scope) for name in names]) or "none"
     reading = (
         "Means for each run, or % of the runs checked in which no violation was found; under each, its 95% interval. "

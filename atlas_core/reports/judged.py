@@ -1,3 +1,51 @@
-from atlas_core.reports.base import Report
+"""Reports on model judges: the gate by a judge alone, what fits no category, and replies that failed."""
 
-REPORTS: tuple[Report, ...] = ()
+from dataclasses import replace
+
+from atlas_core.figures.gate import draw_corrupt
+from atlas_core.records import SLICE
+from atlas_core.reports.base import Report, Result
+from atlas_core.reports.integrity import gated_result
+from atlas_core.reports.wording import on_runs
+from atlas_core.scoring import gate, judged
+from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.text import counted
+
+_TITLE = "Corrupt successes by a model judge"
+
+
+def _judged_corrupt(scope: Scope) -> Result:
+    """Only the systems that the judge looked at, so that none is set against one that it did not."""
+    judges = scope.request.labeller or tuple(judged.gate_judges(scope)[:1])
+    scope = replace(scope, request=replace(scope.request, labeller=judges))
+    data = gate.corrupt(scope)
+    seen = (data.checked > 0) & bool(judges)
+    unseen = len(data[~seen].merge(data.loc[seen, SLICE].drop_duplicates()))
+    data = data[seen]
+    if data.empty:
+        return Result(data, _TITLE, "No model judge has checked these successes.", "")
+    shown = [" ".join(key) for key in data[[*SLICE, "system"]].itertuples(index=False)]
+    scope = scope.narrowed(f"concat_ws(' ', {SLICE_KEYS}, system) IN $shown", shown=shown)
+    result = gated_result(
+        scope, data, _TITLE, "Gated success counts only passes in which the judge found no violation."
+    )
+    left_out = [f"Not judged, and left out: {counted(unseen, 'other system')}."] * bool(unseen)
+    return replace(result, notes=(*result.notes, "A judge errs too; these rates are not corrected for it.", *left_out))
+
+
+def _unmapped(scope: Scope) -> Result:
+    reading = f"Faults that a blind judge described and that fit no category of {scope.request.taxonomy}."
+    return on_runs(scope, judged.unmapped(scope), "Unmapped descriptions", reading, "Model-labelled.")
+
+
+def _failures(scope: Scope) -> Result:
+    reading = "Each request that got no valid answer, with the reply as it came. None counts as a pass or a fail."
+    retry = "To ask again, repeat the `atlas judge` command with --retry-failed."
+    return replace(on_runs(scope, judged.failures(scope), "Failed checks", reading, ""), notes=(retry,))
+
+
+REPORTS = (
+    Report("judged-corrupt", "The gate by a model judge alone, on the systems it saw.", _judged_corrupt, draw_corrupt),
+    Report("unmapped", "What a blind judge described and no category fits.", _unmapped),
+    Report("judge-failures", "Judges' replies that were not valid, and why.", _failures),
+)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from atlas_core.api import Atlas
 from atlas_core.labellers import LABELLERS
 from atlas_core.pipeline import labelled, read_runs
+from atlas_core.records import Run
 from atlas_core.store.writer import Parcel
 
 MODEL = "claude"
@@ -25,13 +26,16 @@ DRAWS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def import_runs(atlas: Atlas, shared: Path) -> None:
-    atlas.import_runs(shared / "runs/tau-bench")
-    runs = [
+def agentrx_runs(shared: Path) -> list[Run]:
+    return [
         replace(labelled(run), model="unknown (AgentRx)", condition=AGENTRX["condition"], source="agentrx/tau-retail")
         for run in read_runs([shared / "gold/agentrx/tau_runs.json.gz"])
     ]
-    atlas.workspace.store([Parcel(runs, labellers=LABELLERS)], {})
+
+
+def import_runs(atlas: Atlas, shared: Path) -> None:
+    atlas.import_runs(shared / "runs/tau-bench")
+    atlas.workspace.store([Parcel(agentrx_runs(shared), labellers=LABELLERS)], {})
 
 
 def export(atlas: Atlas, folder: Path, retry_failed: bool = False) -> dict[str, int]:

@@ -1,10 +1,75 @@
+"""Model judges on the pages: their gate, what fits no category, and replies that failed."""
+
+import shlex
+
+import pandas as pd
+import streamlit as st
+
 from atlas_core.records import Run
+from atlas_core.scoring import judged
+from atlas_core.text import counted
+from pages.widgets import url
 from pages.widgets.data import View
+from pages.widgets.figure import figure
+from pages.widgets.lists import open_cell, paged, runs_link
+from pages.widgets.markup import show, table, tag
+
+
+def judged_gate(view: View) -> bool:
+    """On the Corrupt success page, beside the default gate. False where no judge checked these successes."""
+    judges = view.ask(judged.gate_judges)
+    if not judges:
+        return False
+    st.subheader("By a model judge", anchor=False)
+    name = url.one("Judge", "judge", judges, width=320) if len(judges) > 1 else judges[0]
+    st.caption(
+        "A judge also sees a misread policy. It may have read only a sample, so it stays out of the default gate: "
+        "choose it under Labellers to use it throughout. Click a row to list its corrupt successes."
+    )
+    view = view.asking(labeller=name)
+    open_cell(view.asking(taxonomy="pae"), figure(view, "judged-corrupt", clickable=True))
+    return True
 
 
 def unmapped_descriptions(view: View) -> None:
     """On the Divergence page, for the pair in the request."""
+    found = view.ask(judged.unmapped)
+    if found.empty:
+        return
+
+    def load(limit: int, offset: int) -> pd.DataFrame:
+        return found.iloc[offset : offset + limit].assign(total=len(found))
+
+    st.subheader("What the taxonomy lacks", anchor=False)
+    st.caption("Faults that the blind judge described and that fit no category. Above, they count as no label.")
+    rows = [
+        [
+            runs_link(f"Step {x.step}", {"run": x.run_id, "step": str(x.step)}),
+            x.system,
+            x.task_id,
+            x.impact,
+            x.description,
+        ]
+        for x in paged("unmapped", load).itertuples()
+    ]
+    show(table([counted(len(found), "fault"), "System", "Task", "Impact", "In the judge's words"], rows))
 
 
 def judge_replies(view: View, run: Run) -> None:
     """On a run's page."""
+    whole = view.unfiltered().asking(include_flawed=True)
+    unmapped, failures = (whole.ask(query, run.run_id) for query in (judged.unmapped, judged.failures))
+    if not unmapped.empty:
+        with st.expander(f"{counted(len(unmapped), 'fault')} that a blind judge saw and no category fits"):
+            rows = [
+                [x.step, x.labeller, x.taxonomy, x.impact, x.description, x.evidence] for x in unmapped.itertuples()
+            ]
+            show(table(["Step", "Judge", "Taxonomy", "Impact", "In its words", "Quotation"], rows))
+    if not failures.empty:
+        with st.expander(f"{counted(len(failures), 'request')} to a judge got no valid answer"):
+            for failure in failures.itertuples():
+                show(tag("b", failure.labeller), ": ", failure.reason)
+                if failure.reply:
+                    st.code(failure.reply, language=None, wrap_lines=True)
+            st.caption("That is neither a pass nor a fail. To ask again, add this to the `atlas judge` command:")
+            st.code(shlex.join(["--retry-failed", "--run", run.run_id]), language=None)

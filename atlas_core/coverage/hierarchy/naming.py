@@ -1,25 +1,23 @@
 """Names for clusters and groups: their key terms, or a model's words where the user names an endpoint."""
 
-import json
-import os
-import urllib.error
-import urllib.request
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPException
-from urllib.parse import urlsplit
 
 import numpy as np
 
 from atlas_core.coverage.hierarchy.clustering import Labels
-from atlas_core.errors import InputError, UsageError
+from atlas_core.errors import InputError
+from atlas_core.judges.endpoint import Endpoint, NoReply, Unreachable, base_url
+from atlas_core.judges.exchange import BadReply
+from atlas_core.judges.settings import KEY_VARIABLE
 from atlas_core.text import one_line
 
-KEY_VARIABLE = "ATLAS_JUDGE_KEY"
 _TERMS = 4
 _STEM = 5  # letters; two words that open alike are one term
 _LONGEST_NAME = 80
 _TIMEOUT_S = 120
+_RETRIES = 2
 _PROMPT = "Name the kind of work that these have in common, in two to six words. Reply with the name only.\n\n"
 
 
@@ -50,31 +48,20 @@ class Judge:
     model: str
 
     def __post_init__(self) -> None:
-        try:
-            address = urlsplit(self.endpoint)
-            plain = address.scheme in ("http", "https") and address.hostname and not (address.username or address.query)
-        except ValueError:
-            plain = False
-        if not plain:
-            raise UsageError(f"Write --judge-url as http(s)://HOST/v1, and put any key in {KEY_VARIABLE}.")
+        base_url(self.endpoint)
 
     def name(self, examples: Sequence[str]) -> str:
-        url = self.endpoint.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         message = {"role": "user", "content": _PROMPT + "\n".join(f"- {text}" for text in examples)}
-        body = json.dumps({"model": self.model, "temperature": 0, "messages": [message]}).encode()
-        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-        if key := os.environ.get(KEY_VARIABLE, "").strip():
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
         try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_S) as response:
-                reply = json.load(response)["choices"][0]["message"]["content"]
-            if name := one_line(reply.strip().splitlines()[0]).strip(" \"'*.#"):
+            with closing(Endpoint(self.endpoint, _TIMEOUT_S, _RETRIES)) as endpoint:
+                reply = endpoint.send({"model": self.model, "temperature": 0, "messages": [message]}).whole()
+            if name := one_line(reply.content.strip().partition("\n")[0]).strip(" \"'*.#"):
                 return name[:_LONGEST_NAME]
             cause = "gave an empty name"
-        except urllib.error.HTTPError as error:
-            cause = f"answered HTTP {error.code}"
-        except (OSError, HTTPException) as error:
-            cause = f"did not answer ({getattr(error, 'reason', type(error).__name__)})"
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (NoReply, Unreachable) as error:
+            cause = str(error)
+        except BadReply:
             cause = "gave no chat completion with a name in it"
-        raise InputError(f"{url} {cause}. Check --judge-url, --judge-model and {KEY_VARIABLE}; nothing was stored.")
+        raise InputError(
+            f"{self.endpoint} {cause}. Check --judge-url, --judge-model and {KEY_VARIABLE}; nothing was stored."
+        )

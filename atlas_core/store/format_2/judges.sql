@@ -39,3 +39,10 @@ CREATE TABLE judge_unmapped (
     description VARCHAR NOT NULL,
     evidence VARCHAR NOT NULL
 );
+
+-- A run with unanswered steps cannot be called clean, so as a whole its check has failed.
+CREATE OR REPLACE VIEW checked_codes AS
+SELECT run_key, labeller, version, random_sample, taxonomy, code,
+       CASE WHEN stale THEN 'stale' WHEN list_contains(failed, code) OR len(failed_steps) > 0 THEN 'failed'
+            WHEN list_contains(not_applicable, code) THEN 'not_applicable' ELSE 'checked' END AS status
+FROM (SELECT *, unnest(codes) AS code FROM stored_checks);
