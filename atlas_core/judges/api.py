@@ -129,7 +129,7 @@ class Judges:
         chosen, chances, summary = self._job(judge, judge_model, options)
         replies = Replies(self._workspace.ready(), retry_failed=retry_failed)
         job = {"judge": judge, "settings": msgspec.json.encode(chosen.settings).decode()}
-        rows = []
+        rows: list[dict[str, Any]] = []
         with self._workspace.writing(Path(path)) as draft, draft.open("wb") as out:
             for key, question, new in self._unanswered(chosen, chances, replies, summary, keep=True):
                 line = batch.request_line(question) if new else b""
@@ -141,7 +141,7 @@ class Judges:
                     summary.plan(question, chosen.settings.reply_tokens, -1)
                     break
                 out.write(line)
-                rows.append(job | {"request": question.id, "run_key": key, "chance": chances[key]})
+                rows.append({**job, "request": question.id, "run_key": key, "chance": chances[key]})
             with self._workspace.ready().write() as connection:
                 store.put_requests(connection, rows)
         return summary

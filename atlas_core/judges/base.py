@@ -83,9 +83,10 @@ class Judge(ABC):
         explanation: str = "",
         evidence: str = "",
     ) -> Label:
-        place = (step.message, step.call, step.number) if step else (None, None, None)
-        finding_id = digest([run.run_id, self.labeller.name, taxonomy, code, place, explanation], 12)
-        return Label(self.labeller.name, taxonomy, code, impact, explanation, evidence, None, *place, finding_id)
+        message, call, number = (step.message, step.call, step.number) if step else (None, None, None)
+        finding_id = digest([run.run_id, self.labeller.name, taxonomy, code, message, call, explanation], 12)
+        said = (impact, explanation, evidence)
+        return Label(self.labeller.name, taxonomy, code, *said, None, message, call, number, finding_id)
 
     def checks(self, judgement: Judgement, chance: float | None) -> list[Check]:
         return [

@@ -16,7 +16,8 @@ _NOTE = (
     "later text is not all shown, so report nothing as unsupported or undone that it could account for.\n"
 )
 _NOTE_TOKENS = 130
-_WORD = re.compile(r"[^\W_]+")
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, where each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _GAP = re.compile(r"\.\.\.|…")
 
 

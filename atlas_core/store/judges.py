@@ -6,7 +6,7 @@ import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
-from atlas_core.judges.exchange import Reply
+from atlas_core.judges.exchange import Reply, as_text
 from atlas_core.store.tables import Row, insert, registered, select
 
 
@@ -39,10 +39,10 @@ def put_replies(connection: Connection, replies: Mapping[str, tuple[int, Reply]]
     if replies:
         connection.execute("DELETE FROM judge_replies WHERE request IN ?", [list(replies)])
         rows = [
-            asdict(reply) | {"request": name, "run_key": key, "tool_calls": msgspec.json.encode(reply.tool_calls)}
+            asdict(reply) | {"request": name, "run_key": key, "tool_calls": as_text(reply.tool_calls)}
             for name, (key, reply) in replies.items()
         ]
-        insert(connection, "judge_replies", [row | {"tool_calls": row["tool_calls"].decode()} for row in rows])
+        insert(connection, "judge_replies", rows)
 
 
 def put_requests(connection: Connection, rows: Sequence[Row]) -> None:
