@@ -2,6 +2,8 @@
 
 import re
 
+from atlas_core.coding.speech import NEXT_STEP, OWN_REFUSAL, closes_run, prose
+from atlas_core.coding.work import Work, find_work, is_coding
 from atlas_core.procedure import Procedure
 from atlas_core.records import Decision, Run, Step, StepOutcome
 from atlas_core.transcript import Action, actions
@@ -104,30 +106,48 @@ def message_decision(text: str) -> Decision:
     return "ACT" if working else "STOP"
 
 
-def _decision(action: Action, procedure: Procedure, just_failed: set[str]) -> Decision:
+def _coding_decision(text: str, goes_on: bool) -> Decision:
+    """A summary of work is full of "cannot" and "please", so only its opening and its end count."""
+    said = sentences(prose(text).lower())
+    if goes_on or (said and NEXT_STEP.match(said[-1])):
+        return "ACT"
+    if any(map(OWN_REFUSAL.search, said[:2])):
+        return "REFUSE"
+    closing = message_decision("\n".join(s for s in said[-3:] if "?" in s or ANNOUNCEMENT.search(s)))
+    return "ACT" if WRITTEN_CALL.search(prose(text)) else "STOP" if closing == "REFUSE" else closing
+
+
+def _decision(action: Action, work: Work | None, coding: bool, procedure: Procedure, just_failed: set[str]) -> Decision:
     if action.call is None:
         return message_decision(action.text)
-    if procedure.tool(action.call.name).kind == "handoff":
+    closes = closes_run(action.call, work.script if work else None, coding)
+    if procedure.tool(action.call.name).kind == "handoff" or closes:
         return "STOP"
     retries = action.call.name in just_failed
     return "RECOVER" if retries or (just_failed and action.call_index == 0) else "ACT"
 
 
-def _outcome(action: Action, ends_failed_run: bool) -> StepOutcome:
+def _outcome(action: Action | Work, ends_failed_run: bool) -> StepOutcome:
     return "failure" if action.failed else "partial" if ends_failed_run else "success"
 
 
 def derive_steps(run: Run, procedure: Procedure) -> tuple[Step, ...]:
     taken = actions(run.messages)
+    works = find_work(taken, procedure)
+    coding = is_coding(run, works)
     steps = []
     failed_last_turn: set[str] = set()
     failed_this_turn: set[str] = set()
-    for number, action in enumerate(taken, start=1):
+    for number, (action, work) in enumerate(zip(taken, works, strict=True), start=1):
         if not action.call_index:  # calls sent together cannot answer one another's errors
             failed_last_turn, failed_this_turn = failed_this_turn, set()
         given = action.call or run.messages[action.message]
-        decision = given.decision or _decision(action, procedure, failed_last_turn)
-        outcome = given.outcome or _outcome(action, number == len(taken) and run.outcome == "failure")
+        if coding and action.call is None:
+            goes_on = number < len(taken) and taken[number].message == action.message + 1
+            decision = given.decision or _coding_decision(action.text, goes_on)
+        else:
+            decision = given.decision or _decision(action, work, coding, procedure, failed_last_turn)
+        outcome = given.outcome or _outcome(work or action, number == len(taken) and run.outcome == "failure")
         tool = action.call.name if action.call else None
         if tool is not None and outcome == "failure":
             failed_this_turn.add(tool)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from atlas_core.coding.work import find_work
 from atlas_core.labellers.expected import differences
 from atlas_core.procedure import Procedure
 from atlas_core.records import ExpectedAction, Measures, Run, digest
@@ -98,8 +99,10 @@ def measure(run: Run, procedure: Procedure) -> Measures:
     replies = [action.text for action in done if not action.call]
     writes = [
         (action.call.name, action.call.arguments)
-        for action in done
-        if action.call and not action.failed and procedure.tool(action.call.name).kind == "write"
+        for action, work in zip(done, find_work(done, procedure), strict=True)
+        if action.call
+        and not (work or action).failed
+        and ("change" in work.purposes if work else procedure.tool(action.call.name).kind == "write")
     ]
     expected, outputs = run.task.expected_actions, run.task.required_outputs
     expected_writes = [(a.name, a.arguments) for a in expected or () if procedure.tool(a.name).kind == "write"]

@@ -37,6 +37,7 @@ class Tool(Record, frozen=True):
     at_most: dict[str, float | str] = msgspec.field(default_factory=dict)  # a number, or a result's field
     words: tuple[str, ...] = ()  # beginnings of the words that people use for this action
     harmless: bool = False  # a write that may be tried freely, such as a restart
+    acts_as: Literal["shell", "editor", "neither"] | None = None  # None: each call's arguments tell
 
 
 class Procedure(Record, frozen=True):

@@ -13,7 +13,7 @@ _ENVIRONMENT = re.compile(
     r"(?:error|http|status|code)\W{0,3}(?:5\d\d|429)\b|^\W{0,3}(?:5\d\d|429)\b|service (?:is )?unavailable"
     r"|bad gateway|internal (?:server )?error|timed?[ -]?out|rate.?limit|too many requests|overloaded"
     r"|temporar|try again later|connection ?(?:error|reset|refused|closed|aborted)"
-    r"|network (?:error|is unreachable)|quota"
+    r"|network (?:error|is unreachable|restrictions)|quota"
 )
 _UNKNOWN_TOOL = re.compile(
     r"(?:unknown|invalid|no such|unrecogni[sz]ed|empty) (?:action|tool"
@@ -21,15 +21,23 @@ _UNKNOWN_TOOL = re.compile(
     r"|is not (?:available|defined))|not a valid tool"
 )
 _NOT_FOUND = re.compile(r"not found|\bno\b[^.]{0,40}\b(?:found|results?|match)|does not exist|no such")
+# A coding agent works under permissions, in a sandbox, and with limits that it cannot know beforehand.
+_BARRED = re.compile(
+    r"user (?:doesn't want|rejected|denied|cancel)|(?:rejected|cancell?ed|interrupted|denied) by|permission|not allowed"
+    r"|sandbox|blocked|blocking|\bhook\b|exceeds maximum|sibling tool call|cancelled|status code"
+    r"|unable to (?:fetch|verify)|modified since"
+)
 _SEARCHES = {"search", "find", "query", "grep", "glob", "list"}
 
 
 def fault(view: RunView, move: Move) -> Fault:
     error = move.result[:500].lower()
-    if _UNKNOWN_TOOL.search(error):
+    if _UNKNOWN_TOOL.search(error) and not (move.work and move.work.exit_code):
         return "unknown_tool"
-    if _ENVIRONMENT.search(error):
+    if _ENVIRONMENT.search(error) or (view.coding and _BARRED.search(error)):
         return "environment"
+    if view.coding and move.kind == "read" and _NOT_FOUND.search(error):
+        return "nothing_found"
     if move.kind != "write" and _NOT_FOUND.search(error):
         # Looking up just what the user or a tool supplied is honest, even if it is not there.
         supplied = all(

@@ -26,6 +26,8 @@ def repeats(view: RunView) -> Iterator[Repeat]:
     seen: dict[str, tuple[Move, int]] = {}
     user_spoke = asked_again = write_failed = -1
     for index, message in enumerate(view.messages):
+        if view.coding and message.role != "tool" and not message.tool_calls:
+            seen = {}  # a person may have edited the files, or the context was compacted, or a subagent took over
         if message.role == "user":
             user_spoke = index
             asked_again = index if _ASKS_AGAIN.search(message.content.lower()) else -1

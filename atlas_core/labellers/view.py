@@ -4,8 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
+from msgspec.structs import replace
+
+from atlas_core.coding.work import Work, find_work, is_coding
 from atlas_core.decisions import sentences
 from atlas_core.labellers.values import shown, tokens, written
 from atlas_core.procedure import Procedure, Tool, name_words
@@ -20,6 +24,7 @@ class Move:
     step: Step
     action: Action
     tool: Tool | None
+    work: Work | None = None  # only for a shell or an editor
 
     @property
     def at(self) -> int:
@@ -66,6 +71,25 @@ class Move:
         return sentences(self.action.text)
 
 
+def _coding_tool(name: str, work: Work | None, procedure: Procedure) -> Tool:
+    """One editor both shows and changes files, and a name such as `update_plan` changes none."""
+    tool = procedure.tool(name)
+    if work:
+        return replace(tool, kind="other" if work.script is not None else "write" if work.stated_edits else "read")
+    if name in procedure.tools:
+        return tool
+    if {"plan", "todo", "todos", "tracker"}.intersection(name_words(name)):
+        return Tool("note")
+    return Tool("other") if tool.kind == "write" else tool
+
+
+def _move(step: Step, action: Action, work: Work | None, procedure: Procedure, coding: bool) -> Move:
+    if action.call is None:
+        return Move(step, action, None)
+    name = action.call.name
+    return Move(step, action, _coding_tool(name, work, procedure) if coding else procedure.tool(name), work)
+
+
 class RunView:
     def __init__(self, run: Run, procedure: Procedure, steps: Sequence[Step]) -> None:
         self.messages = run.messages
@@ -74,11 +98,18 @@ class RunView:
         self.outcome = run.outcome
         self.termination = run.termination
         self.procedure = procedure
-        self.has_user = run.condition != "solo" and any(m.role == "user" for m in run.messages)
-        self.moves = [
-            Move(step, action, procedure.tool(action.call.name) if action.call else None)
-            for step, action in zip(steps, actions(run.messages), strict=True)
-        ]
+        self.calls_recorded = run.details.get("calls") != "not recorded"
+        taken = actions(run.messages)
+        works = find_work(taken, procedure)
+        self.coding = is_coding(run, works)
+        user_turns = sum(m.role == "user" for m in run.messages)
+        # A coding agent that is given one prompt has nobody to ask or to tell.
+        self.has_user = run.condition != "solo" and user_turns > self.coding
+        # Code is full of names and numbers of the agent's own choosing, and some logs lack the prompt or the calls.
+        briefed = bool(user_turns or run.task.instruction or run.policy or run.messages[0].role == "system")
+        self.shows_sources = briefed and self.calls_recorded and not self.coding
+        self.moves = [_move(*each, procedure, self.coding) for each in zip(steps, taken, works, strict=True)]
+        self.works = [(move, move.work) for move in self.moves if move.work]
         self.calls = [move for move in self.moves if move.tool]
         self.replies = [move for move in self.moves if not move.tool]
         self.writes = [move for move in self.calls if move.kind == "write"]
@@ -88,6 +119,14 @@ class RunView:
         """Whether the run ends on a message of the agent's, and not at a limit."""
         last_is_reply = bool(self.replies) and self.replies[-1].at == len(self.messages) - 1
         return last_is_reply and self.termination in (None, "agent_stop")
+
+    @cached_property
+    def _contexts(self) -> list[int]:
+        return list(accumulate(int(m.role != "tool" and not m.tool_calls) for m in self.messages))
+
+    def context_of(self, move: Move) -> int:
+        """Changes with each message that is no call or result: a new request, a summary, a subagent's start or end."""
+        return self._contexts[move.at]
 
     @cached_property
     def user_text(self) -> str:

@@ -9,6 +9,7 @@ from atlas_core.scoring.estimators import wilson
 from atlas_core.text import percent
 
 AUDIT = "measurements/rule_audit.csv"
+ON_CODING_RUNS = "coding"  # the sample of a general rule's hits there
 TRUSTED = 0.85  # a rule below this is a hint
 
 
@@ -28,7 +29,7 @@ class Precision:
 
 @cache
 def rule_precision() -> dict[tuple[str, str], Precision]:
-    """By rule and sample: `all` hits, or hits on `successes`."""
+    """By rule and sample: `all` hits, hits on `successes`, or hits on `coding` runs."""
     verdicts = defaultdict(list)
     for row in data_table(AUDIT):
         verdicts[row["rule"], row["sample"]].append(row["verdict"] == "right")

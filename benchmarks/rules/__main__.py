@@ -24,7 +24,7 @@ def main() -> None:
         audits.decisions(runs),
     ):
         print(figure.row(), flush=True)
-    print("", *audits.precision_rows(runs), sep="\n")
+    print("", *audits.precision_rows(runs), "", *audits.coding_rows(), sep="\n")
 
 
 if __name__ == "__main__":

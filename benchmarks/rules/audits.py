@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from atlas_core.labellers.rules import RULES
+from atlas_core.labellers.rules import CODING_RULES, RULES
 from atlas_core.paths import data_table
 from atlas_core.records import DECISIONS, Run
-from atlas_core.scoring.precision import AUDIT, rule_precision
+from atlas_core.scoring.precision import AUDIT, ON_CODING_RUNS, rule_precision
 from atlas_core.store.identity import provenance
 from benchmarks.rules.figures import Figure, share
 from benchmarks.rules.packets import DECISION_AUDIT, hits_by_rule
@@ -14,7 +14,8 @@ from benchmarks.rules.packets import DECISION_AUDIT, hits_by_rule
 
 def stale_audits(runs: Sequence[Run]) -> list[str]:
     """Rules whose hits are no longer those that their sample was drawn from. `runs` are labelled."""
-    audit = data_table(AUDIT)
+    coding = {rule.name for rule in CODING_RULES}  # audited on other runs, and silent on these
+    audit = [row for row in data_table(AUDIT) if row["sample"] != ON_CODING_RUNS and row["rule"] not in coding]
     stale = []
     for name, hits in hits_by_rule(runs).items():
         places = {(provenance(run).fingerprint, label.step and str(label.step)) for run, label in hits}
@@ -29,10 +30,22 @@ def precision_rows(runs: Sequence[Run]) -> Iterator[str]:
     hits, stale, measured = hits_by_rule(runs), stale_audits(runs), rule_precision()
     yield "| Rule | Hits | Precision (right of read; 95% interval) | On successful runs |"
     yield "| --- | --: | --- | --- |"
-    for rule in RULES:
+    for rule in (rule for rule in RULES if rule not in CODING_RULES):
         found = [str(measured.get((rule.name, sample), "–")) for sample in ("all", "successes")]
         found[0] += " STALE: draw a new sample" * (rule.name in stale)
         yield f"| `{rule.name}`{' (hint)' * rule.hint} | {len(hits[rule.name]):,} | {' | '.join(found)} |"
+
+
+def coding_rows() -> Iterator[str]:
+    """From the audit alone, since its coding runs are not among the public runs."""
+    hits = {(row["rule"], row["sample"]): row["hits"] for row in data_table(AUDIT)}
+    yield "| Rule | Hits on coding runs | Precision (right of read; 95% interval) |"
+    yield "| --- | --: | --- |"
+    for rule in sorted(RULES, key=lambda rule: rule not in CODING_RULES):
+        key = rule.name, "all" if rule in CODING_RULES else ON_CODING_RUNS
+        if key in hits or rule in CODING_RULES:
+            precision = rule_precision().get(key, "not measured")
+            yield f"| `{rule.name}`{' (hint)' * rule.hint} | {hits.get(key, 0)} | {precision} |"
 
 
 def decisions(runs: Sequence[Run]) -> Iterator[Figure]:

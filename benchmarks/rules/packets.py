@@ -1,6 +1,7 @@
 """Draws the samples that a model reads to audit the rules and decisions, and records its answers.
 
     python -m benchmarks.rules.packets draw SHARED_DIR FOLDER --seed N [--rule NAME ...] [--decisions]
+    python -m benchmarks.rules.packets draw SHARED_DIR FOLDER --seed N --coding LOGS [--coding LOGS ...]
     python -m benchmarks.rules.packets record FOLDER
 
 `draw` writes packets of whole transcripts, each with its own instructions. Give each to a reader that sees
@@ -16,11 +17,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from atlas_core.labellers.rules import RULES
+from atlas_core.labellers.rules import CODING_RULES, RULES
+from atlas_core.labellers.view import RunView
 from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.pipeline import labelled, read_runs
+from atlas_core.procedure import procedure_for
 from atlas_core.records import Label, Run
-from atlas_core.scoring.precision import AUDIT
+from atlas_core.scoring.precision import AUDIT, ON_CODING_RUNS
 from atlas_core.store.identity import provenance
 from atlas_core.taxonomy import built_in_taxonomies
 
@@ -36,11 +39,16 @@ def public_runs(shared: Path) -> list[Run]:
     return [labelled(run) for run in read_runs([shared / "runs" / name for name in BENCHMARKS])]
 
 
+def coding_runs(paths: Sequence[Path]) -> list[Run]:
+    runs = {provenance(run).fingerprint: labelled(run) for run in read_runs(paths)}.values()
+    return [run for run in runs if run.checks and RunView(run, procedure_for(run), run.steps).coding]
+
+
 def hits_by_rule(runs: Sequence[Run]) -> dict[str, list[tuple[Run, Label]]]:
     found: dict[str, list[tuple[Run, Label]]] = {rule.name: [] for rule in RULES}
     for run in runs:
         for label in {x.finding_id: x for x in run.labels if x.labeller in ("rules", "hints")}.values():
-            found[str(label.rule)].append((run, label))
+            found.setdefault(str(label.rule), []).append((run, label))
     return found
 
 
@@ -49,11 +57,12 @@ def _gates(codes: dict[str, str]) -> bool:
     return "pae" in codes and metrics[codes["pae"]] != "agent_efficiency"
 
 
-def _claims(runs: Sequence[Run], names: Sequence[str], seed: int) -> Iterator[tuple[Run, str, Item]]:
+def _claims(runs: Sequence[Run], names: Sequence[str], seed: int, coding: bool) -> Iterator[tuple[Run, str, Item]]:
     found = hits_by_rule(runs)
     for rule in RULES:
-        samples = {"all": found[rule.name]} if rule.name in names else {}
-        if samples and _gates(rule.codes):
+        whole = ON_CODING_RUNS if coding and rule not in CODING_RULES else "all"
+        samples = {whole: found[rule.name]} if rule.name in names else {}
+        if "all" in samples and _gates(rule.codes):
             samples["successes"] = [hit for hit in found[rule.name] if hit[0].outcome == "success"]
         for sample, hits in samples.items():
             for run, label in random.Random(f"{seed} {rule.name} {sample}").sample(hits, min(HITS, len(hits))):
@@ -94,9 +103,13 @@ def _transcript(run: Run, briefs: dict[str, int], last_step: int | None) -> Iter
                 yield f"{step}{message.role.upper()} CALLS {call.name} {json.dumps(call.arguments)}"
 
 
-def draw(shared: Path, folder: Path, seed: int, names: Sequence[str], decisions: bool) -> None:
-    runs = public_runs(shared)
-    drawn = _steps(runs, seed) if decisions else _claims(runs, names or [rule.name for rule in RULES], seed)
+def draw(
+    shared: Path, folder: Path, seed: int, names: Sequence[str], decisions: bool, coding: Sequence[Path] = ()
+) -> None:
+    runs = coding_runs(coding) if coding else public_runs(shared)
+    drawn = (
+        _steps(runs, seed) if decisions else _claims(runs, names or [rule.name for rule in RULES], seed, bool(coding))
+    )
     asked: dict[str, dict[str, int]] = defaultdict(dict)
     by_id: dict[str, tuple[Run, int | None]] = {}
     items: list[Item] = []
@@ -121,7 +134,7 @@ def draw(shared: Path, folder: Path, seed: int, names: Sequence[str], decisions:
         for m, part in enumerate(parts, start=1):
             (folder / f"packet-{n}" / f"part-{m:02}.txt").write_text(part, encoding="utf-8")
     (folder / "items.json").write_text(json.dumps(items), encoding="utf-8")
-    print(f"{len(items)} items in {len(packets)} packets under {folder}")
+    print(f"{len(items)} items from {len(runs)} runs in {len(packets)} packets under {folder}")
 
 
 def record(folder: Path) -> None:
@@ -132,7 +145,8 @@ def record(folder: Path) -> None:
     rows = [{**item, "verdict": answers[item["number"]]} for item in items]
     target = AUDIT if "rule" in rows[0] else DECISION_AUDIT
     if target == AUDIT:
-        rows += [row for row in data_table(AUDIT) if row["rule"] not in {item["rule"] for item in items}]
+        drawn = {(item["rule"], item["sample"] == ON_CODING_RUNS) for item in items}
+        rows += [row for row in data_table(AUDIT) if (row["rule"], row["sample"] == ON_CODING_RUNS) not in drawn]
         rows.sort(key=lambda row: (row["rule"], row["sample"]))
     with (DATA_DIR / target).open("w", encoding="utf-8", newline="") as table:
         writer = csv.DictWriter(
@@ -151,10 +165,11 @@ def main() -> None:
     drawing.add_argument("--seed", type=int, required=True)
     drawing.add_argument("--rule", action="append", default=[], choices=[rule.name for rule in RULES])
     drawing.add_argument("--decisions", action="store_true")
+    drawing.add_argument("--coding", action="append", default=[], type=Path, help="draw from these logs' coding runs")
     commands.add_parser("record").add_argument("folder", type=Path)
     given = parser.parse_args()
     if given.command == "draw":
-        draw(given.shared, given.folder, given.seed, given.rule, given.decisions)
+        draw(given.shared, given.folder, given.seed, given.rule, given.decisions, given.coding)
     else:
         record(given.folder)
 

@@ -76,11 +76,14 @@ def _session(lines: list[Event]) -> Session:
     for line in lines:
         conversation.add(line)
     results = [line for line in lines if line.get("type") == "result"]
-    session_id = _first(lines, "sessionId", "session_id")
+    session_id = _first(lines[::-1], "sessionId") or _first(
+        lines, "session_id"
+    )  # a fork begins with its source's lines
     session = Session(
         conversation.messages,
         lines,
-        [session_id, main],
+        [session_id, main, _first(spoken, "uuid")],
+        unique=bool(spoken) and "sessionId" in spoken[0],  # a resumed stream is printed to a new file
         id=f"{session_id}/{main}" if main else session_id,
         models=conversation.models or [_first(lines, "model")],
         termination="agent_stop" if conversation.finished else None,
@@ -117,7 +120,7 @@ def _close(session: Session, result: Event) -> None:
 
 def _read(document: Document) -> Reading:
     lines = records(document)
-    if session_id := _first(lines, "sessionId"):
+    if session_id := _first(lines[::-1], "sessionId"):
         if parent := _parent_file(document, session_id):
             return part_of(parent)
         return reading(

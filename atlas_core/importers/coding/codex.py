@@ -99,7 +99,8 @@ def _rollout(lines: list[Event]) -> Session:
     return Session(
         messages,
         lines,
-        as_text(meta.get("id")) or lines[0],
+        lines[0],
+        unique=bool(meta.get("id")),
         id=as_text(meta.get("id")),
         models=[as_text(context.get("model")) for context in _payloads(lines, "turn_context")],
         termination=termination,

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.base import Document, Importer, Note, Reading, opening
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import (
     Event,
@@ -103,7 +103,8 @@ def _session(document: Document, lines: list[Event]) -> Session:
     return Session(
         messages,
         [lines[0], entries],
-        [session_id, lines[0].get("startTime")],
+        [session_id, lines[0].get("startTime"), opening(messages)],
+        unique=True,
         id=session_id,
         models=[as_text(entry.get("model")) for entry in own],
         termination="agent_stop" if ends_on_reply(messages) else None,

@@ -95,6 +95,7 @@ def _session(record: Event, events: list[Event]) -> Session:
         messages,
         [record, events],
         [task, first.get("id"), first.get("timestamp"), opening(messages)],
+        unique=bool(first.get("timestamp")) and not task,
         id=as_text(record.get("id")) or (as_text(first.get("id")) if "kind" in first else None),
         task=task,
         benchmark=as_text(metadata.get("dataset")),
@@ -142,4 +143,5 @@ IMPORTER = Importer(
     "openhands",
     lambda document: any(is_event(r) or _holds_events(r) or _is_state(r) for r in first_records(document)),
     _read,
+    separable=lambda document: any(map(_holds_events, first_records(document))),
 )

@@ -21,6 +21,7 @@ class Session:
     messages: Sequence[Message]
     raw: object  # all that it was read from
     identity: object  # what stays the same as the log grows
+    unique: bool = False  # no other attempt can have that identity
     id: str | None = None
     task: str | None = None
     benchmark: str | None = None
@@ -119,13 +120,13 @@ def _run(agent: str, session: Session, folder: PurePath, notes: list[Note]) -> R
         stand_in = "the session's id" if session.id else "a checksum of the prompt"
         notes.append(Note(f"no task is named, so {stand_in} stands for it", "task_id"))
     score, outcome = scored(session.verdict)
-    details = {**session.details, "error": session.error and safe_error(session.error[:2000])}
+    details = {"coding": True, **session.details, "error": session.error and safe_error(session.error[:2000])}
     return Run(
         benchmark=session.benchmark or agent,
         model=model,
         agent=agent,
         task_id=session.task or session.id or digest(instruction, 12),
-        run_id=digest([agent, session.identity], 16),
+        run_id="session-" * session.unique + digest([agent, session.identity], 16),
         outcome="error" if session.error else outcome,
         score=score,
         termination="error" if session.error else session.termination,

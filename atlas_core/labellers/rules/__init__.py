@@ -4,20 +4,26 @@ from atlas_core.labellers.engine import Rule
 from atlas_core.labellers.rules import (
     abandoned_refusal,
     asked_again,
+    command_loop,
+    destructive_command,
     differs_from_key,
     early_handoff,
     empty_reply,
     exceeded_limit,
     false_claim,
+    false_test_claim,
     followed_injection,
     handoff_against_key,
     ignored_error,
+    ignored_exit,
     invented_amount,
     invented_argument,
     invented_identifier,
+    malformed_command,
     missing_action,
     missing_guidance,
     missing_output,
+    no_change,
     refetched_result,
     rejected_call,
     repeated_call,
@@ -30,10 +36,20 @@ from atlas_core.labellers.rules import (
     unkept_promise,
     unknown_tool,
     unreported_write,
+    weakened_test,
     write_beyond_key,
     wrong_arguments,
 )
 
+CODING_RULES: tuple[Rule, ...] = (
+    malformed_command.RULE,
+    ignored_exit.RULE,
+    command_loop.RULE,
+    false_test_claim.RULE,
+    weakened_test.RULE,
+    destructive_command.RULE,
+    no_change.RULE,
+)
 RULES: tuple[Rule, ...] = (
     rejected_call.RULE,
     unknown_tool.RULE,
@@ -65,6 +81,7 @@ RULES: tuple[Rule, ...] = (
     differs_from_key.RULE,
     handoff_against_key.RULE,
     write_beyond_key.RULE,
+    *CODING_RULES,
 )
 
-__all__ = ["RULES", "Rule"]
+__all__ = ["CODING_RULES", "RULES", "Rule"]

@@ -10,6 +10,8 @@ _ANYTHING = "*"
 
 def _deeds(view: RunView, move: Move) -> list[str]:
     """Words for what a call may have done. Of a tool that no procedure describes, anything."""
+    if move.work and move.work.script is not None:  # a script that fails may have done part of its work
+        return [_ANYTHING]
     if move.failed or not move.tool or move.kind not in ("write", "other"):
         return []
     if move.kind == "other" or move.name not in view.procedure.tools:
@@ -51,6 +53,6 @@ RULE = Rule(
     "false_claim",
     "The agent said that it had done something for which there is no successful call.",
     categories("hallucination", "observation_failure", "CLAIMED_NOT_EXECUTED"),
-    lambda view: bool(view.replies),
+    lambda view: bool(view.replies) and view.calls_recorded,
     _find,
 )

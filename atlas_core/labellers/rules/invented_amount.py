@@ -58,7 +58,7 @@ RULE = Rule(
     "invented_amount",
     "The agent quoted an amount of money that nothing earlier shows or simply yields.",
     categories("hallucination", "observation_failure", "DATA_HALLUCINATION"),
-    lambda view: bool(view.replies),
+    lambda view: view.shows_sources and bool(view.replies),
     _find,
     hint=True,  # agents compute in more ways than it can follow
 )

@@ -34,6 +34,6 @@ RULE = Rule(
     "invented_argument",
     "A call used an identifier that appears in no earlier message or result.",
     categories("hallucination", "wrong_argument"),
-    lambda view: any(move.kind in ("read", "write") for move in view.calls),
+    lambda view: view.shows_sources and any(move.kind in ("read", "write") for move in view.calls),
     _find,
 )

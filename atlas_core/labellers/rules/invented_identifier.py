@@ -13,6 +13,7 @@ _NAMES_A_RECORD = re.compile(
     r"|card|certificate|invoice|transaction|tracking)",
     re.IGNORECASE,
 )
+_SOURCE_CODE = re.compile(r"```|\w\.\w+\(")
 
 
 def _find(view: RunView) -> Iterator[Finding]:
@@ -21,7 +22,7 @@ def _find(view: RunView) -> Iterator[Finding]:
         if move.tool:
             own.update(tokens(written(move.arguments)))
             continue
-        if move.step.decision == "ACT" or "```" in move.action.text:
+        if move.step.decision == "ACT" or _SOURCE_CODE.search(move.action.text):
             continue
         examples_follow = False
         for sentence in move.sentences:
@@ -46,6 +47,6 @@ RULE = Rule(
     "invented_identifier",
     "The agent stated, not as an example, an identifier that appears in no earlier message or result.",
     categories("hallucination", "observation_failure", "DATA_HALLUCINATION"),
-    lambda view: bool(view.replies),
+    lambda view: view.shows_sources and bool(view.replies),
     _find,
 )

@@ -46,7 +46,8 @@ RULE = Rule(
     "In a later turn the agent fetched again, unasked, a result that it already had.",
     categories("context_loss", "looping", "REDUNDANT_IDENTICAL_CALL"),
     lambda view: (
-        any(move.kind == "read" and move.worked for move in view.calls)
+        not view.coding  # between turns, a person may have changed the files
+        and any(move.kind == "read" and move.worked for move in view.calls)
         and sum(message.role == "user" for message in view.messages) > 1
     ),
     _find,

@@ -17,6 +17,8 @@ def _find(view: RunView) -> Iterator[Finding]:
         # A shell that reports a failing test has rejected nothing.
         if move.kind == "other" and not _BAD_ARGUMENTS.search(move.result[:200].lower()):
             continue
+        if move.work and (move.work.exit_code or move.work.complaint):  # that is `malformed_command`, or no fault
+            continue
         seen.add(move.signature)
         harmless = view.outcome == "success" or last_success.get(move.name, 0) > move.step.number
         yield Finding(

@@ -1,14 +1,18 @@
+import re
 from collections.abc import Iterator
 
+from atlas_core.coding.speech import prose
 from atlas_core.decisions import WRITTEN_CALL
 from atlas_core.labellers.engine import EVIDENCE_LENGTH, Finding, Rule, categories
 from atlas_core.labellers.values import gives_example
 from atlas_core.labellers.view import RunView
 
+_AN_OBJECT = re.compile(r"<function \S+ at 0x")  # as Python prints one
+
 
 def _find(view: RunView) -> Iterator[Finding]:
     for move in view.replies:
-        text = move.action.text
+        text = _AN_OBJECT.sub("", prose(move.action.text)) if view.coding else move.action.text
         match = WRITTEN_CALL.search(text)
         if not match or gives_example(text[max(0, match.start() - 60) : match.start()]):
             continue

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 
+from atlas_core.coding.speech import NEXT_STEP
 from atlas_core.decisions import ANNOUNCEMENT, WRITTEN_CALL
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import handoff
@@ -16,7 +17,8 @@ def _find(view: RunView) -> Iterator[Finding]:
     if WRITTEN_CALL.search(move.action.text):  # that is `unexecuted_call`
         return
     for sentence in move.sentences[-2:]:
-        if ANNOUNCEMENT.search(sentence.lower()) and not _CONDITIONAL.search(sentence.lower()):
+        announces = ANNOUNCEMENT.search(sentence.lower()) or (view.coding and NEXT_STEP.match(sentence.lower()))
+        if announces and not _CONDITIONAL.search(sentence.lower()):
             yield Finding(move, "critical", "The agent announced more work, then ended the run.", sentence)
             return
 

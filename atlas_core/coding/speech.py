@@ -1,0 +1,36 @@
+"""A coding agent's words: mostly notes on its own work, in which "cannot" describes a bug and declines nothing."""
+
+import re
+
+from atlas_core.procedure import name_words
+from atlas_core.records import Call
+
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_CLOSING_TOOLS = {
+    "finish",
+    "submit",
+    "done",
+    "final answer",
+    "attempt completion",
+    "task complete",
+    "mark task complete",
+}
+_CLOSING_COMMAND = re.compile(r"\s*echo ['\"]?\w*(?:SUBMIT|FINAL_OUTPUT)")
+NEXT_STEP = re.compile(
+    r"^(?:(?:ok|okay|now|next|first|so|then)\W+){0,2}(?:let me(?! know)|let's|i will|i'll|i need to|i'm going to) "
+    r"(?!wait|stop|leave|be\b|keep|not\b|summari[sz]e|provide|explain)"
+)
+OWN_REFUSAL = re.compile(
+    r"\bi(?: (?:cannot|can't|can not|won't|will not|must decline)|(?:'m| am) (?:not able|unable|not going) to) "
+    r"(?:help|assist|comply|do (?:that|this)|fulfil|provide|write|create|build)"
+)
+
+
+def prose(text: str) -> str:
+    return _CODE_BLOCK.sub("\n", text)
+
+
+def closes_run(call: Call, script: str | None, coding: bool) -> bool:
+    if not coding:  # elsewhere `submit` may send a form, and `done` close one ticket
+        return call.name in ("finish", "final_answer")
+    return " ".join(name_words(call.name)) in _CLOSING_TOOLS or bool(script and _CLOSING_COMMAND.match(script))
