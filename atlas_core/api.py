@@ -164,8 +164,10 @@ class Atlas:
         )
         if summary.attachments:
             self.research.attach(summary, names)
-        if summary.tables:
+        if summary.tables or summary.runs:  # new logs may be of the rows of earlier tables
             self.tables.import_files(summary, names, collection, threshold=threshold, **table_options)
+        if summary.runs:
+            self.search.refresh()
         return summary
 
     def fetch(self, name: str, *, mirror: str | None = None, progress: Progress = no_progress) -> ImportSummary:
@@ -182,12 +184,14 @@ class Atlas:
                 progress(n / len(downloads), file)
                 yield Arrival(file, content)
 
-        return store_arrivals(
+        summary = store_arrivals(
             arrivals(),
             lambda parcels: self.workspace.store(parcels, {}, True),
             PUBLIC_COLLECTION,
             self.workspace.own_procedures(),
         )
+        self.search.refresh()
+        return summary
 
     def runs(self, **options: Any) -> Iterator[Run]:
         return self.workspace.runs(options)
@@ -209,13 +213,17 @@ class Atlas:
 
     def export_lines(self, **options: Any) -> Iterator[bytes]:
         from atlas_core.scoring import browse
+        from atlas_core.search.api import TAXONOMY, without_searches
 
         with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
             used = browse.labellers_in_use(scope)
             taxonomies = catalogue.stored_taxonomies(scope.connection)
             labellers = catalogue.stored_labellers(scope.connection)
+        # Kept searches stay behind: they belong to this database, which applies them to every import.
+        taxonomies.pop(TAXONOMY, None)
+        names = sorted(set(used.labeller[used.taxonomy != TAXONOMY]))
         own = [taxonomy for name, taxonomy in taxonomies.items() if taxonomy != built_in_taxonomies().get(name)]
-        return encode_lines(self.runs(**options), own, [labellers[name] for name in sorted(set(used.labeller))])
+        return encode_lines(map(without_searches, self.runs(**options)), own, [labellers[name] for name in names])
 
     def export(self, path: PathLike, **options: Any) -> int:
         """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""

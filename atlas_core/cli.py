@@ -14,7 +14,6 @@ from atlas_core.console import (
     db_option,
     format_option,
     print_summary,
-    print_table,
     progress_bar,
     request_options,
     warn,
@@ -34,6 +33,7 @@ from atlas_core.text import counted
 _PAGE_INCHES = 10
 _FIGURE_ONLY = ("rename", "title", "width")
 _ALL_OPTIONS = [option.name for option in fields(Request)]
+_output_option = click.option("-o", "--output", metavar="FILE", help="Save it: .csv, .parquet, .json, .md or .tex.")
 
 
 class _Commands(click.Group):
@@ -124,19 +124,23 @@ def fetch(name: str | None, mirror: str | None, db: str | None) -> None:
 
 @main.command()
 @click.argument("name", required=False)
-@format_option("table", "csv", "json", "markdown", "latex")
+@format_option("table", "csv", "json", "markdown", "latex", "parquet")
+@_output_option
 @request_options([name for name in _ALL_OPTIONS if name not in _FIGURE_ONLY])
 @click.option("--fail-on-regression", is_flag=True, help="For compare: exit with 3 if the candidate is clearly worse.")
 @db_option
-def report(name: str | None, format_name: str, fail_on_regression: bool, db: str | None, **options: Any) -> None:
+def report(
+    name: str | None, format_name: str, output: str | None, fail_on_regression: bool, db: str | None, **options: Any
+) -> None:
     """Print a report. With no NAME, list them."""
     if name is None:
         from atlas_core.reports import REPORTS
 
         click.echo("\n".join(f"{known.name:22} {known.summary}" for known in REPORTS.values()))
         return
-    result = atlas_core.Atlas(db).result(name, Request.of(**options))
-    print_table(result.data, format_name)
+    atlas = atlas_core.Atlas(db)
+    result = atlas.result(name, Request.of(**options))
+    tables.put_table(atlas, result.data, format_name, output)
     for note in (
         ["Nothing matches. `atlas report outcomes` lists what is stored."] if result.data.empty else result.notes
     ):
@@ -162,11 +166,13 @@ def figure(name: str, output: str, db: str | None, **options: Any) -> None:
 
 @main.command()
 @click.argument("query")
-@format_option("table", "csv", "json")
+@format_option("table", "csv", "json", "parquet")
+@_output_option
 @db_option
-def sql(query: str, format_name: str, db: str | None) -> None:
+def sql(query: str, format_name: str, output: str | None, db: str | None) -> None:
     """Query the views runs, steps, messages, labels, checks and coverage_tiers."""
-    print_table(atlas_core.Atlas(db).sql(query), format_name)
+    atlas = atlas_core.Atlas(db)
+    tables.put_table(atlas, atlas.sql(query), format_name, output)
 
 
 @main.command()

@@ -76,8 +76,8 @@ class Step(Record, frozen=True):
 
     number: Count
     message: Count
-    decision: Decision
-    outcome: StepOutcome
+    decision: Decision | Literal["unknown"]  # unknown: only a label table tells of the step
+    outcome: StepOutcome | Literal["unknown"]
     call: Count | None = None
     tool: str | None = None
     result: Count | None = None  # the message that answers the call

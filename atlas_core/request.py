@@ -47,8 +47,8 @@ class Request:
     measure: str = _option("rate", "A rate of runs checked, or a share of violations.", ("rate", "share"))
     among: str = _option("all", "Which runs to count.", ("all", "failed", "successful"))
     impact: tuple[str, ...] = _option((), "Only labels of this impact.", IMPACTS)
-    a: str = _option("", "The first labeller of a pair.")
-    b: str = _option("", "The second labeller of a pair.")
+    a: str = _option("", "The first labeller of a pair; for compare, the baseline.")
+    b: str = _option("", "The second labeller of a pair; for compare, the candidate.")
     reference: str = _option("", "The labeller that others are measured against, or corrected by.")
     unit: str = _option(
         "", "Compare labellers by step or by run. Default: by step, where both label steps.", ("", "step", "run")

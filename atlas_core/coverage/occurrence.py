@@ -40,7 +40,8 @@ def _occurrence(scope: Scope, tables: str, names: pd.DataFrame, parameters: Mapp
 
 def decision_occurrence(scope: Scope) -> pd.DataFrame:
     tables = f""",
-        taken AS (SELECT run_key, list(DISTINCT decision) AS decisions FROM stored_steps GROUP BY run_key),
+        taken AS (SELECT run_key, list(DISTINCT decision) AS decisions FROM stored_steps
+                  WHERE decision <> 'unknown' GROUP BY run_key),
         cells AS (SELECT {_KEYS}, task, code, true AS checked, list_contains(decisions, code) AS flagged,
                          false AS inapplicable
                   FROM picked JOIN taken USING (run_key), (SELECT unnest($codes) AS code) WHERE outcome <> 'error')"""

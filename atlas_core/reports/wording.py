@@ -27,7 +27,11 @@ _KINDS = {
     "paper": "published labels",
     "other": "imported labels",
 }
-_OTHER_RULES = {"outcome-only": "a rule baseline, not a language model", "hints": "unsure rules, often wrong"}
+_OTHER_RULES = {
+    "outcome-only": "a rule baseline, not a language model",
+    "hints": "unsure rules, often wrong",
+    "search": "matches of kept searches",
+}
 
 
 def listed(words: Sequence[str]) -> str:
@@ -35,6 +39,8 @@ def listed(words: Sequence[str]) -> str:
 
 
 def who(labeller: Labeller, scope: Scope) -> str:
+    if labeller.kind == "judge" and f" judge v{labeller.version} (" in labeller.name:
+        return f"{labeller.name}, model-labelled"
     versions = [f"v{version}" for version in comparability.versions(scope, labeller.name)]
     kind = _OTHER_RULES.get(labeller.name, _KINDS[labeller.kind])
     return " ".join(filter(None, [labeller.name, listed(versions), f"({kind})"]))

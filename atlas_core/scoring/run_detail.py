@@ -26,7 +26,8 @@ class Pairing:
 
 
 def successful_steps(run: Run) -> tuple[int, int]:
-    return sum(step.outcome == "success" for step in run.steps), len(run.steps)
+    known = [step.outcome for step in run.steps if step.outcome != "unknown"]
+    return known.count("success"), len(known)
 
 
 def violated_factors(run: Run, taxonomies: Mapping[str, Taxonomy]) -> list[str]:

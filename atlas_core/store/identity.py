@@ -81,6 +81,8 @@ def _continues(short: Message, long: Message) -> bool:
 def _grew(short: Run, long: Run) -> bool:
     """Whether `long` is `short` with more written. A retry after a harness error is another run."""
     place = ("task_id", "variant", "trial", "condition", "origin")
+    if short.messages and "outcome_from" in short.details:  # a table's, not the log's own
+        short = replace(short, outcome="unscored")
     if short.outcome == "error" or any(getattr(short, name) != getattr(long, name) for name in place):
         return False
     if not short.messages and (short.steps or short.outcome not in (long.outcome, "unscored")):

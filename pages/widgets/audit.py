@@ -56,7 +56,7 @@ def _marked(view: View) -> None:
     )
     for n, task in enumerate(marked.itertuples()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            if st.button("Count it again", key=f"unmark.{n}"):
+            if not view.atlas.database.read_only and st.button("Count it again", key=f"unmark.{n}"):
                 view.atlas.unmark_flawed(task.benchmark, task.suite, task.task_id)
                 st.rerun()
             st.markdown(markdown_text(f"{task.benchmark} {task.suite}, task {task.task_id}. {task.reason}"))
@@ -68,5 +68,5 @@ def benchmark_audit(view: View) -> None:
         _tasks_behind(view)
     st.subheader("Flawed tasks", anchor=False)
     _marked(view)
-    if runs:
+    if runs and not view.atlas.database.read_only:
         _mark(view.asking(pool_suites=False))

@@ -61,6 +61,10 @@ def editor(
 
     `lost` names what `reset` deletes, where that is more than edits.
     """
+    if view.atlas.database.read_only:
+        st.dataframe(shown, column_config=columns, hide_index=True)
+        download(view.result(name).data, name)
+        return
     place = f"{name}.{view.request.inventory}.{view.request.operations}"
     key = f"{place}.{st.session_state.get(_CHANGES, 0)}"
     # Edits are held by row number, so they only apply to the very table that they were made on.
@@ -108,7 +112,8 @@ def inventory(view: View) -> None:
         st.dataframe(units.loc[:, (units != "").any()], hide_index=True)
         download(units, "inventory")
     else:
-        st.caption("Double-click a cell to edit it, add a unit in the last row, or select rows to delete. Then save.")
+        how = "Double-click a cell to edit it, add a unit in the last row, or select rows to delete. Then save."
+        st.caption("This dashboard is read-only." if view.atlas.database.read_only else how)
         columns = {column: column.replace("_", " ").capitalize() for column in units.columns} | {
             "scored_unit": st.column_config.TextColumn("Scored unit", width="large"),
             "operations": st.column_config.MultiselectColumn("Operations", options=list(operations.names), width=260),
