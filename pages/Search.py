@@ -67,11 +67,11 @@ def offer_keeping(view: View, text: str, places: tuple[str, ...]) -> None:
             st.rerun()
 
 
-def kept_searches(view: View) -> None:
+def kept_searches(view: View, text: str) -> None:
     kept = view.unfiltered().cached("kept searches", view.atlas.search.kept)
     if kept.empty:
         return
-    with st.expander(f"Kept searches ({len(kept)})", expanded=True):
+    with st.expander(f"Kept searches ({len(kept)})", expanded=" ".join(text.split()) in ("", *kept.text)):
         rows = [[k.name, k.text, k.places, f"{k.runs:,} of {k.searched:,}"] for k in kept.itertuples()]
         heatmap = url.link("Failure_signatures", {**carried(), "labeller": LABELLER, "taxonomy": TAXONOMY})
         show(
@@ -103,7 +103,7 @@ with page("Search", "Find words in messages, arguments and results, and keep a s
         with st.container(horizontal=True):
             text = url.text("Word or phrase", "q", placeholder=f"Plain text, up to {LONGEST} characters")
             places = url.many("In", "in", list(PLACES), placeholder="All but system prompts", width=300)
-        kept_searches(view)
+        kept_searches(view, text)
         if text.strip():
             results(view, text, places)
         else:

@@ -14,6 +14,7 @@ from atlas_core.text import counted
 _STYLES: dict[str, dict[str, Any]] = {
     "better": {"colour": theme.BLUE, "shape": "square"},
     "worse": {"colour": theme.ORANGE, "shape": "diamond"},
+    "differs": {"colour": theme.INK},
     "no clear difference": {"colour": theme.MUTED, "hollow": True},
     "too few tasks": {"colour": theme.HATCH, "shape": "cross"},
 }
@@ -72,7 +73,7 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, everything: pd.DataFrame) ->
     for title, edge in zip(columns, edges, strict=True):
         canvas.text(edge, canvas.y - 4.5, title, "right", theme.MUTED)
     for r, (_, top, height) in zip(found, labelled_rows(canvas, rows, labels, 18), strict=False):
-        middle, clear = top + height / 2, r.verdict in ("better", "worse")
+        middle, clear = top + height / 2, r.verdict in ("better", "worse", "differs")
         canvas.line(canvas.left, top, canvas.right, top, theme.GRID, 0.3)
         for tick in ticks:
             canvas.line(axis.x(tick), top, axis.x(tick), top + height, theme.GRID if tick else theme.INK, 0.4)

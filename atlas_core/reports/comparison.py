@@ -98,7 +98,8 @@ def _compared(pairing: Pairing) -> Result:
     runs = "runs" if request.among == "all" else f"{request.among} runs"
     impact = f", of {listed(request.impact)} impact" if request.impact else ""
     reading = (
-        f"Candidate minus baseline, in points, on the tasks that both ran. Categories: % of {runs} checked{impact}. "
+        f"Candidate minus baseline, in points, on the tasks that both ran; verdicts are on the candidate. "
+        f"Categories: % of {runs} checked{impact}. "
         f"Labeller: {who(labeller, scope)}. Taxonomy: {request.taxonomy}. "
         f"Gate: {listed(gate_parameters(scope)['gate'])}{f', on {listed(request.factor)}' * bool(request.factor)}."
     )

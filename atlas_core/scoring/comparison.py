@@ -16,8 +16,10 @@ from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tabl
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
+DIFFERS = "differs"  # of categories that are no faults, so that more is not worse
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
+_DECISIONS = "control-decisions"
 _SUMS = [field.name for field in fields(Differences)]
 COLUMNS = [
     *(*PAIR, "measure", "code", "name", "tasks", "baseline_runs", "candidate_runs", "baseline_rate", "candidate_rate"),
@@ -115,6 +117,8 @@ def comparison(pairing: Pairing) -> pd.DataFrame:
     table = pd.concat(map(_with_verdicts, families)).sort_values("pair", kind="stable", ignore_index=True)
     table = table.astype(dict.fromkeys(("difference", "low", "high", "confidence", "tasks_needed"), float))
     table["verdict"] = table.verdict.fillna(NOT_COMPARED).astype(str)
+    if request.taxonomy == _DECISIONS:
+        table.loc[(table.measure == CATEGORY) & table.verdict.isin([BETTER, WORSE]), "verdict"] = DIFFERS
     table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
     table["tasks_needed"] = table.tasks_needed.astype("Int64")
     return whole_numbers(table, "tasks", "baseline_runs", "candidate_runs")[COLUMNS]

@@ -13,6 +13,7 @@ from atlas_core.errors import UsageError
 LONGEST = 200
 _SIEVE = 10  # characters
 _ALIKE = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "ı": "i"})
+_DOT = "\u0307"
 _ESCAPE = r"\\{1,8}"  # JSON within JSON doubles each backslash
 _GAP = rf"(?:[\s\p{{Z}}]|{_ESCAPE}(?:[nrt]|u00[aA]0|u202[fF]|u3000))"
 _MARKS = r"\x{300}-\x{36f}\x{3099}\x{309a}\x{ff9e}\x{ff9f}\x{11a8}-\x{11ff}"
@@ -24,7 +25,7 @@ def folded(text: str) -> str:
     """Unicode's canonical caseless form, with wide and narrow letters, curly quotes and Turkish i's made plain."""
     plain = "".join(unicodedata.normalize("NFKC", c) if "\uff00" <= c <= "\uffef" else c for c in text)
     caseless = unicodedata.normalize("NFD", unicodedata.normalize("NFD", plain).casefold())
-    return caseless.translate(_ALIKE).replace("i\u0307", "i")
+    return caseless.translate(_ALIKE).replace(f"i{_DOT}", "i")
 
 
 @cache
@@ -70,7 +71,8 @@ def _piece(piece: str, before: str) -> str:
         return _GAP + ("*" if before in ":," else "+")
     if piece[0] == "\\":
         return rf"\\{{{len(piece)},}}"
-    return _spellings(unicodedata.normalize("NFD", piece))
+    dot = f"{_spellings(_DOT)}?" if piece.endswith("i") else ""  # of a decomposed İ
+    return _spellings(unicodedata.normalize("NFD", piece)) + dot
 
 
 @cache

@@ -76,11 +76,13 @@ def remove_search(connection: Connection, name: str) -> None:
 
 def unsearched_runs(connection: Connection) -> list[int]:
     """Those with a transcript that some kept search has not seen as it is now."""
+    if not kept_searches(connection):
+        return []
     rows = connection.execute(
         f"""SELECT run_key FROM stored_runs ANTI JOIN (
                 FROM stored_checks WHERE {_OURS} AND NOT stale
                     AND list_has_all(codes, (SELECT list(name) FROM kept_searches))) USING (run_key)
-            WHERE has_transcript AND EXISTS (FROM kept_searches) ORDER BY run_key"""
+            WHERE has_transcript ORDER BY run_key"""
     )
     return [key for (key,) in rows.fetchall()]
 
