@@ -20,6 +20,12 @@ def _step(number: int, message: int, call: int | None) -> Step:
     return Step(number, message, UNKNOWN_STEP, UNKNOWN_STEP, call)
 
 
+def has_position(run: Run, step: Step) -> bool:
+    """Whether a table gave this step's position, and not just its number."""
+    earliest = run.steps[step.number - 2].message + 1 if step.number > 1 else 0
+    return step.call is not None or step.message != earliest
+
+
 def with_listed_steps(run: Run, answers: Sequence[Answer]) -> Run:
     """A run with no steps of its own has those that its tables mention."""
     if has_own_steps(run):

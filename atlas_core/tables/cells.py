@@ -20,18 +20,23 @@ def absent(cell: str) -> bool:
     return cell.casefold() in MISSING
 
 
+def plain(cell: str) -> str:
+    """A name without the no-break spaces and padding that copying brings."""
+    return " ".join(cell.replace("\0", "").replace("\u200b", "").split())
+
+
 def name(cell: str) -> str | None:
     return cell or None
 
 
 def optional_name(cell: str) -> str | None:
     """`none` may be the name of a condition, but `NaN` is only ever a gap."""
-    return None if absent(cell) and cell != "none" else cell
+    return None if absent(cell) and cell != "none" else plain(cell) or None
 
 
 def task_name(cell: str) -> str | None:
     """A column of whole numbers with a gap in it is saved as 7.0."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", cell) or None
+    return re.sub(r"^(\d+)[.,]0$", r"\1", plain(cell)) or None
 
 
 def number(cell: str) -> float | None:

@@ -75,6 +75,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "impact": cells.one_of(IMPACTS),
     "rule": cells.name,
     "chance": _chance,
+    **dict.fromkeys(("labeller", "taxonomy"), cells.plain),
     **dict.fromkeys(("message", "call", "steps"), _place),
     **dict.fromkeys(("failed", "random_sample", "stale"), cells.truth),
     **dict.fromkeys(("looked_for", "not_applicable", "failed_codes"), _codes),

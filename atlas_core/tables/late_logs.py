@@ -11,7 +11,7 @@ from atlas_core.store import catalogue, table_runs
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.tables import Row
 from atlas_core.store.verdicts import Verdict
-from atlas_core.tables.anchors import Places
+from atlas_core.tables.anchors import Places, has_position
 from atlas_core.tables.labels import with_verdict
 from atlas_core.tables.matching import Key, doubts, match
 from atlas_core.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem
@@ -40,9 +40,8 @@ def _with_labels_of(run: Run, earlier: Run) -> Run:
                     label.step if label.message is None else None, label.message, label.call
                 )
                 labels.append(replace(label, message=message, call=call, step=step))
-        by_position = any(step.message != step.number - 1 for step in earlier.steps)
         silent = [step for step in earlier.steps if step.number in check.failed_steps]
-        numbers = [places.of(None, s.message, s.call)[2] if by_position else s.number for s in silent]
+        numbers = [places.of(None, s.message, s.call)[2] if has_position(earlier, s) else s.number for s in silent]
         run, _ = with_verdict(run, Verdict(replace(check, failed_steps=tuple(filter(None, numbers))), labels), False)
     return run
 

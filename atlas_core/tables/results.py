@@ -77,10 +77,10 @@ def _results(table: Table, threshold: float | None) -> list[Result]:
         outcome: Outcome = (
             ("success" if grade >= least - 1e-6 else "failure") if isinstance(grade, float) else grade or "unscored"
         )
-        if not isinstance(score, float):
-            score = grade if isinstance(grade, float) else {"success": 1.0, "failure": 0.0}.get(outcome)
+        given = score if "score" in table.rows else grade
+        value = given if isinstance(given, float) else {"success": 1.0, "failure": 0.0}.get(given or "")
         known = {name: value for name, value in zip(EXTRAS, more, strict=True) if value is not None}
-        results.append(Result(outcome, score, known, table.file))
+        results.append(Result(outcome, value, known, table.file))
     return results
 
 

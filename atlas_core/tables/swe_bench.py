@@ -4,6 +4,7 @@ The harness (swebench/harness/reporting.py) writes a summary, MODEL.RUN.json, an
 logs/run_evaluation/RUN/MODEL/INSTANCE/report.json. In both, a `/` in the model's name is `__`.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -44,7 +45,7 @@ def _summary(value: object, path: PurePath, notes: list[str]) -> list[dict[str, 
         )
     if report.incomplete_ids:
         notes.append(f"{counted(len(report.incomplete_ids), 'instance')} had no prediction, and so no run")
-    model, _, run = path.name.removesuffix(".gz").removesuffix(".json").rpartition(".")
+    model, _, run = re.sub(r"(?i)\.json(\.gz)?$", "", path.name).rpartition(".")
     names = {"run_id": run, "model": model} if model and model.lower() not in _NO_MODEL else {}
     return [names | {"task_id": task, "success": outcome} for task, outcome in sorted(outcomes.items())]
 
