@@ -35,6 +35,13 @@ def _first_line(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
 
 
+def _seal(connection: Connection) -> None:
+    """The setting holds for all of this process's connections to the file, until the last one closes."""
+    if connection.execute("SELECT current_setting('enable_external_access')").fetchall()[0][0]:
+        connection.execute("SET temp_directory = ?", [os.path.join(tempfile.gettempdir(), f"atlas-{os.getpid()}")])
+        connection.execute("SET enable_external_access = false")
+
+
 def _remove(*paths: str | Path) -> None:
     for path in paths:
         with suppress(FileNotFoundError):
@@ -58,13 +65,11 @@ class Database:
 
     @contextmanager
     def _connected(self, path: Path, write: bool) -> Iterator[Connection]:
-        settings = _SETTINGS
-        if self.read_only:
-            spill = os.path.join(tempfile.gettempdir(), f"atlas-{os.getpid()}")
-            settings = settings | {"temp_directory": spill, "enable_external_access": False}
         try:
             with _OPENING:
-                connection = duckdb.connect(path, read_only=not write, config=settings)
+                connection = duckdb.connect(path, read_only=not write, config=_SETTINGS)
+                if self.read_only:
+                    _seal(connection)
         except duckdb.Error as error:
             said = str(error).lower().replace(str(path).lower(), "")
             if "lock" in said.replace("block", "") or isinstance(error, duckdb.ConnectionException):

@@ -57,6 +57,7 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
         yield view
     except AtlasError as error:
         st.error(markdown_text(str(error)))
+        st.stop()  # also where the page's own body was never reached
 
 
 def has_runs(view: View) -> bool:

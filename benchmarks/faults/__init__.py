@@ -1,0 +1,1 @@
+"""Interrupts the work that writes to the database, and checks that nothing is lost."""

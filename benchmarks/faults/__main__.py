@@ -1,0 +1,43 @@
+"""Kills and full disks: python -m benchmarks.faults [--small-disk DIR]"""
+
+import argparse
+import random
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks.faults.scenes import SCENES, scripted_judge
+from benchmarks.faults.trials import Stage, Trial
+
+
+def interrupted(trial: Callable[[], Trial], wanted: int) -> tuple[int, list[str]]:
+    """Tries until so many were really interrupted. The faults of the others count too."""
+    trials: list[Trial] = []
+    while sum(each.interrupted for each in trials) < wanted and len(trials) < 4 * wanted:
+        trials.append(trial())
+    return sum(each.interrupted for each in trials), [fault for each in trials for fault in each.faults]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=13, help="for each kind of work")
+    parser.add_argument("--full-disks", type=int, default=5, help="for each kind of work")
+    parser.add_argument("--small-disk", type=Path, metavar="DIR", help="an empty disk of about 100 MB, to fill")
+    asked, chance, failed = parser.parse_args(), random.Random(0), False
+    print("| Work | Kills | Faults | Full disks | Faults |\n| --- | --: | --: | --: | --: |")
+    for scene in SCENES:
+        with tempfile.TemporaryDirectory() as folder, scripted_judge() as judge:
+            stage = Stage(scene, Path(folder), judge)
+            kills, after_kills = interrupted(partial(stage.killed, chance), asked.kills)
+            disks, after_disks = interrupted(partial(stage.disk_full, chance, asked.small_disk), asked.full_disks)
+        print(f"| {scene.capitalize()} | {kills} | {len(after_kills)} | {disks} | {len(after_disks)} |", flush=True)
+        for fault in [*after_kills, *after_disks]:
+            print(f"{scene}: {fault}", file=sys.stderr)
+            failed = True
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
