@@ -79,7 +79,7 @@ class Library:
         return self._table(
             """SELECT model, agent, count(*) AS runs,
                       string_agg(DISTINCT benchmark, ', ' ORDER BY benchmark) AS benchmarks
-               FROM stored_runs GROUP BY ALL ORDER BY lower(model), model, agent"""
+               FROM stored_runs GROUP BY model, agent ORDER BY lower(model), model, agent"""
         )
 
     def suites(self) -> pd.DataFrame:
