@@ -70,6 +70,7 @@ class Judges:
         """Judges the selected runs at an endpoint. After a stop, the same call goes on where it ended."""
         if not judge_url:
             raise UsageError("Name an endpoint with --judge-url, or use --dry-run or --export-batch. Nothing was sent.")
+        self._workspace.database.check_writable()
         with closing(Endpoint(judge_url, timeout, retries)) as endpoint:
             chosen, chances, summary = self._job(judge, judge_model, options)
             database, sender = self._workspace.ready(), Sender(endpoint, budget)
@@ -126,6 +127,7 @@ class Judges:
         """Writes the requests that have no stored reply as an OpenAI Batch file: as many as the budget and a file
         allow. After `import_batch`, the same call writes the next round.
         """
+        self._workspace.database.check_writable()
         chosen, chances, summary = self._job(judge, judge_model, options)
         replies = Replies(self._workspace.ready(), retry_failed=retry_failed)
         job = {"judge": judge, "settings": msgspec.json.encode(chosen.settings).decode()}
@@ -148,6 +150,7 @@ class Judges:
 
     def import_batch(self, paths: PathLike | Sequence[PathLike]) -> JudgeSummary:
         """Stores a Batch's replies and the labels that follow. `requests` then counts those of the next round."""
+        self._workspace.database.check_writable()
         files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
         output = batch.BatchOutput()
         for read in map(batch.read_output, files):

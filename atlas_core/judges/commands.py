@@ -49,11 +49,13 @@ def _print_runs(summary: "JudgeSummary") -> None:
 def _finish(summary: "JudgeSummary", db: str | None, failures_count: bool = True) -> None:
     from atlas_core.judges.engine import INTERRUPTED
 
+    flag = f" --db {shlex.quote(db)}" if db else ""
     for note in summary.notes:
         warn(note)
+    for labeller in dict.fromkeys(summary.labellers if summary.judged else ()):
+        warn(f"For its labels, give --labeller {shlex.quote(labeller)} to a report, or open `atlas dashboard{flag}`.")
     if summary.failed:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.reasons.most_common())
-        flag = f" --db {shlex.quote(db)}" if db else ""
         warn(f"Failed: {reasons}. `atlas report judge-failures{flag}` has the replies; --retry-failed asks again.")
     if summary.stopped:
         warn(f"Stopped: {summary.stopped}. Replies so far are kept, and the same command goes on from there.")
