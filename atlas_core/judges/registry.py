@@ -5,8 +5,9 @@ from atlas_core.judges.aware import AwareJudge
 from atlas_core.judges.base import Judge
 from atlas_core.judges.blind import BlindJudge
 from atlas_core.judges.procedural import ProceduralJudge
+from atlas_core.judges.research.judges import FilesJudge, TranscriptJudge
 
-_KINDS: tuple[type[Judge], ...] = (AwareJudge, BlindJudge, ProceduralJudge)
+_KINDS: tuple[type[Judge], ...] = (AwareJudge, BlindJudge, ProceduralJudge, FilesJudge, TranscriptJudge)
 JUDGES = {kind.name: kind for kind in _KINDS}
 
 

@@ -8,6 +8,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.tables import Row, insert, registered, select
 
+IS_RESEARCH = """contains(details, '"research":{')"""
+
 
 @dataclass(frozen=True)
 class Link:
@@ -19,10 +21,10 @@ def research_runs(connection: Connection) -> list[Row]:
     """What tells each apart, without its transcript."""
     return select(
         connection,
-        """SELECT run_key, run_id, model, suite, task_id, fingerprint,
+        f"""SELECT run_key, run_id, model, suite, task_id, fingerprint,
                   coalesce(json_extract_string(details, '$.research.sweep'), '') AS sweep,
                   json_extract_string(details, '$.research.stem') AS stem
-           FROM stored_runs WHERE contains(details, '"research":') ORDER BY run_key""",
+           FROM stored_runs WHERE {IS_RESEARCH} ORDER BY run_key""",
     )
 
 
@@ -31,6 +33,11 @@ def put_links(connection: Connection, links: Mapping[int, Link]) -> None:
         connection.execute("DELETE FROM research_folders WHERE run_key IN ?", [list(links)])
         rows = [{"run_key": key, "path": str(link.path), "seal": link.seal} for key, link in links.items()]
         insert(connection, "research_folders", rows)
+
+
+def remove_links(connection: Connection, run_ids: Sequence[str]) -> None:
+    keys = "SELECT run_key FROM stored_runs WHERE list_contains(?, run_id)"
+    connection.execute(f"DELETE FROM research_folders WHERE run_key IN ({keys})", [list(run_ids)])
 
 
 def stored_links(connection: Connection) -> dict[str, Link]:

@@ -3,7 +3,10 @@
 import codecs
 import os
 import stat
+from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from atlas_core.text import decode_text
 
 MOST_ENTRIES = 20_000
 MOST_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end
+_MOST_HELD = 256 * 2**20
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Without these, opening what has since become a link or a pipe would follow it or wait for ever.
@@ -48,7 +52,7 @@ def _decoded(raw: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-class Artifacts:
+class Artifacts(ABC):
     """`entries` is by path from the folder, with `/`. `complete` is false where some could not be listed."""
 
     def __init__(self) -> None:
@@ -65,8 +69,8 @@ class Artifacts:
             raise Unreadable(f"it is withheld ({entry.withheld})" if entry else "the folder has no such file")
         return self._text(name, entry)
 
-    def _text(self, name: str, entry: Entry) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def _text(self, name: str, entry: Entry) -> str: ...
 
 
 class DiskArtifacts(Artifacts):
@@ -127,24 +131,39 @@ class DiskArtifacts(Artifacts):
         return f"{_decoded(head)}\n{gap}\n{_decoded(tail)}"
 
 
-class PackedArtifacts(Artifacts):
-    """In an archive, for as long as its import lasts."""
+class HeldArtifacts(Artifacts):
+    """In memory."""
 
-    def __init__(self, folder: Folder, root: str) -> None:
+    def __init__(self, content: Mapping[str, bytes]) -> None:
         super().__init__()
-        self._content: dict[str, bytes] = {}
-        waiting = deque([""])
-        while waiting and len(self.entries) < MOST_ENTRIES:
-            prefix = waiting.popleft()
-            for name in folder.names(f"{root}/{prefix}"):
-                if reason := _withheld(name.rstrip("/")):
-                    self.entries[prefix + name.rstrip("/")] = Entry(withheld=reason)
-                elif name.endswith("/"):
-                    waiting.append(prefix + name)
-                else:
-                    self._content[prefix + name] = folder.read(f"{root}/{prefix}{name}") or b""
-                    self.entries[prefix + name] = Entry(len(self._content[prefix + name]))
-        self.complete = not waiting
+        self._content = content
+        self.entries = {name: Entry(len(raw)) for name, raw in content.items()}
 
     def _text(self, name: str, entry: Entry) -> str:
         return _decoded(self._content[name])
+
+
+def _packed_names(folder: Folder, root: str) -> Iterator[str]:
+    waiting = deque([""])
+    while waiting:
+        prefix = waiting.popleft()
+        names = [prefix + name for name in folder.names(f"{root}/{prefix}") if not _withheld(name.rstrip("/"))]
+        waiting += [name for name in names if name.endswith("/")]
+        yield from (name for name in names if not name.endswith("/"))
+
+
+def packed_artifacts(folder: Folder, root: str) -> Artifacts:
+    """A folder in an archive, for as long as its import lasts."""
+    content: dict[str, bytes] = {}
+    held, complete = 0, False
+    with suppress(InputError):  # a huge or damaged artifact costs the rule its verdict, and not the run its import
+        for name in _packed_names(folder, root):
+            content[name] = folder.read(f"{root}/{name}") or b""
+            held += len(content[name])
+            if held > _MOST_HELD or len(content) > MOST_ENTRIES:
+                break
+        else:
+            complete = True
+    artifacts = HeldArtifacts(content)
+    artifacts.complete = complete
+    return artifacts

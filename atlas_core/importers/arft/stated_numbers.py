@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _NUMBER = re.compile(
     r"(?<![\w.])(?<![^\W\d]-)(?<!\d,)(?P<digits>(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,15})(?:[.,]\d{1,15})?|\.\d{1,15})"
@@ -49,6 +49,7 @@ class Stated:
     written: str
     value: float  # without its sign, which prose often turns into a word
     step: float  # of its last digit
+    is_percent: bool
     compares: bool  # the words around it call it a difference or a ratio
     sentence: str
     paragraph: int
@@ -73,7 +74,7 @@ def _stated(match: re.Match[str], sentence: str, paragraph: int) -> Stated | Non
     if _ROUGHLY.search(before):
         step = max(step, value / 10)
     compares = bool(_COMPARES_BEFORE.search(before) or _COMPARES_AFTER.match(after))
-    return Stated(match[0], value, step, compares, sentence, paragraph)
+    return Stated(match[0], value, step, is_percent, compares, sentence, paragraph)
 
 
 def stated_numbers(report: str) -> Iterator[Stated]:
@@ -86,4 +87,4 @@ def stated_numbers(report: str) -> Iterator[Stated]:
             plain = sentence.translate(_PLAIN)
             for match in () if _CITES.search(sentence) else _NUMBER.finditer(plain):
                 if found := _stated(match, plain, paragraph):
-                    yield Stated(found.written, found.value, found.step, found.compares, sentence, paragraph)
+                    yield replace(found, sentence=sentence)

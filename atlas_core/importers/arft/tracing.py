@@ -61,7 +61,10 @@ def _holds(recorded: Sequence[float], low: float, high: float) -> bool:
 def _is_recorded(number: Stated, recorded: Sequence[float]) -> bool:
     """Rounded, or merely cut off."""
     low, high = number.value - number.step / 2, number.value + number.step * 0.999
-    return any(_holds(recorded, low * scale, high * scale) for scale in _SCALES)
+    # A table's heading may hold the percent sign.
+    may_be_percent = number.is_percent or 1 < number.value <= 100
+    scales = (1, 0.01) if may_be_percent else (1, 100) if number.value <= 1 else (1,)
+    return any(_holds(recorded, low * scale, high * scale) for scale in scales)
 
 
 def _simple_results(known: Sequence[Stated]) -> Iterator[tuple[float, float]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.importers import coding
 from atlas_core.importers.arft import layout
-from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, PackedArtifacts
+from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, packed_artifacts
 from atlas_core.importers.arft.text_logs import codex_messages, gemini_messages
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
@@ -52,11 +52,14 @@ def _recognises(document: Document) -> bool:
     return isinstance(document.value, dict) and any(field in document.value for field in _HARNESSES)
 
 
-def _from_events(log: str, document: Document, notes: list[Note]) -> list[Run]:
+def _from_events(field: str, log: str, document: Document, notes: list[Note]) -> list[Run]:
     """A banner may come first, and a run that was killed leaves half a line."""
     lines = enumerate(log.rpartition(_RAW_EVENTS)[2].split("\n"), start=1)
     values = {number: loads_or_text(line) for number, line in lines if line.lstrip().startswith("{")}
     events = {number: value for number, value in values.items() if isinstance(value, dict)}
+    if field == "claude_log":  # its reader knows it by the session's id, which ARFT does not need
+        session = next((event["session_id"] for event in events.values() if "session_id" in event), document.stem)
+        events = {number: {"session_id": session} | event for number, event in events.items()}
     embedded = Document(document.path, list(events.values()), list(events))
     reader = next((importer for importer in coding.IMPORTERS if events and importer.recognises(embedded)), None)
     if reader is None:
@@ -75,7 +78,7 @@ def _logged(field: str, log: str, document: Document, notes: list[Note]) -> Run:
     # Codex's console may quote another agent's events in a command's output, so it is tried first.
     if field == "codex_log" and (messages := codex_messages(log)):
         return replace(blank, messages=tuple(messages))
-    if sessions := _from_events(log, document, notes):
+    if sessions := _from_events(field, log, document, notes):
         whole = tuple(message for session in sessions for message in session.messages)
         return sessions[0] if len(sessions) == 1 else replace(blank, task=sessions[0].task, messages=whole)
     if messages := gemini_messages(log):
@@ -90,11 +93,16 @@ def _logged(field: str, log: str, document: Document, notes: list[Note]) -> Run:
 def _artifacts(document: Document) -> Artifacts | None:
     if document.path.parent.name != layout.TRAJECTORIES or not layout.is_plain_name(document.stem):
         return None
+    place = f"../{layout.ARTIFACTS}/{document.stem}"
+    if not document.folder.names(place):  # asked through the folder, so that files which come later are noticed
+        return None
     if (sweep := document.folder.on_disk("..")) is None:
-        packed = PackedArtifacts(document.folder, f"../{layout.ARTIFACTS}/{document.stem}")
-        return packed if packed.files else None
-    folder = layout.artifact_folder(sweep, document.stem)
-    return DiskArtifacts(folder) if folder else None
+        found = packed_artifacts(document.folder, place)
+    elif folder := layout.artifact_folder(sweep, document.stem):
+        found = DiskArtifacts(folder)
+    else:
+        return None
+    return found if found.files else None
 
 
 def _sweep(document: Document) -> str:

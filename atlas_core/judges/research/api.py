@@ -36,13 +36,28 @@ class Research:
 
     def link(self, folder: PathLike, run_id: str | None = None) -> dict[str, Path]:
         """Makes `folder` the files of one run; without one, finds every run's in a sweep or a folder of sweeps."""
+        self._workspace.database.check_writable()
         root = Path(folder).expanduser().resolve()
         if not root.is_dir():
             raise UsageError(f"{folder} is not a folder. Check the path, and unpack an archive first.")
         found = self._of_run(root, run_id) if run_id else self._in_sweeps(root)
-        for key, (_, path) in found.items():
-            self._link(key, DiskArtifacts(path))
-        return dict(found.values())
+        linked = {}
+        for key, (name, path) in found.items():
+            if (artifacts := DiskArtifacts(path)).files:
+                self._link(key, artifacts)
+                linked[name] = path
+        if not linked:
+            raise UsageError(f"{root} holds no file of a stored run. Check the path.")
+        return linked
+
+    def forget_lost(self) -> list[str]:
+        """Drops the folders that have gone or changed, and gives their runs' ids. Labels and analyses stay."""
+        with self._workspace.ready().read() as connection:
+            links = research.stored_links(connection)
+        lost = [run_id for run_id, link in links.items() if DiskArtifacts(link.path).seal != link.seal]
+        with self._workspace.ready().write() as connection:
+            research.remove_links(connection, lost)
+        return lost
 
     def _of_run(self, root: Path, run_id: str) -> dict[int, tuple[str, Path]]:
         self._workspace.run(run_id)

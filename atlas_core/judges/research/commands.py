@@ -4,19 +4,24 @@ import click
 
 import atlas_core
 from atlas_core.console import db_option
-from atlas_core.text import one_line
+from atlas_core.text import counted, one_line
 
 
 @click.command()
 @click.argument("folder", required=False)
 @click.option("--run", "run_id", metavar="RUN_ID", help="FOLDER holds the files of this one run.")
+@click.option("--forget-lost", is_flag=True, help="Drop the folders that have gone or changed.")
 @db_option
-def artifacts(folder: str | None, run_id: str | None, db: str | None) -> None:
+def artifacts(folder: str | None, run_id: str | None, forget_lost: bool, db: str | None) -> None:
     """Say where research runs' files are; without FOLDER, list the folders that a judge may open."""
     if run_id and not folder:
         raise click.UsageError("--run needs the FOLDER that holds the run's files.")
     research = atlas_core.Atlas(db).research
     folders = research.link(folder, run_id) if folder else research.folders()
+    if forget_lost:
+        lost = research.forget_lost()
+        folders = {name: path for name, path in folders.items() if name not in lost}
+        click.echo(f"Forgot {counted(len(lost), 'folder')}.", err=True)
     for name, path in folders.items():
         click.echo(one_line(f"{name}  {path}"))
     if not folders:

@@ -23,12 +23,20 @@ def inside(path: str) -> str:
 class FolderTools:
     def __init__(self, artifacts: Artifacts, page_characters: int = PAGE_CHARACTERS) -> None:
         self._artifacts, self._page_characters = artifacts, page_characters
+        self._read: dict[str, tuple[set[int], int]] = {}  # the pages shown, and how many there are
+        self.searches, self.has_shown_text = 0, False
+
+    def pages_read(self) -> str:
+        return ", ".join(
+            name if len(shown) == pages else f"{name} ({len(shown)} of {pages} pages)"
+            for name, (shown, pages) in self._read.items()
+        )
 
     def text(self, path: str) -> str:
         """As the judge sees it: without anything shaped like a key. Raises Unreadable."""
         return safe_error(self._artifacts.text(inside(path)))
 
-    def _paged(self, title: str, lines: Iterable[str], page: int) -> str:
+    def _paged(self, title: str, lines: Iterable[str], page: int, is_file: bool = False) -> str:
         wanted: list[str] = []
         pages, used = 1, 0
         for line in lines:
@@ -39,6 +47,9 @@ class FolderTools:
                 wanted.append(line)
         if not 1 <= page <= pages:
             return f"{title}: there is no page {page}. Its pages are 1 to {pages}."
+        if is_file:
+            self._read.setdefault(title, (set(), pages))[0].add(page)
+            self.has_shown_text = True
         return "\n".join([f"{title}, page {page} of {pages}:", *(wanted or ["(empty)"])])
 
     def _under(self, path: str) -> list[str]:
@@ -60,7 +71,7 @@ class FolderTools:
         if inside(path) not in self._artifacts.entries:
             return self.list_files(path, page)
         try:
-            return self._paged(inside(path), _numbered(self.text(path)), page)
+            return self._paged(inside(path), _numbered(self.text(path)), page, is_file=True)
         except Unreadable as why:
             return f"{inside(path)} cannot be read: {why}."
 
@@ -89,6 +100,8 @@ class FolderTools:
                 matches += found[:room]
                 if len(found) > room:
                     notes.insert(0, f"Not shown: {counted(len(found) - room, 'more line')} of {name}.")
+        self.searches += 1
+        self.has_shown_text |= bool(matches)
         return self._paged(f"{counted(len(matches), 'line')} with {text!r}", [*matches, *notes], page)
 
 
