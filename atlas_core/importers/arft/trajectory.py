@@ -13,6 +13,7 @@ from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, packed
 from atlas_core.importers.arft.text_logs import codex_messages, gemini_messages
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
+from atlas_core.importers.coding import claude_code
 from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import UNNAMED, Message, Origin, Run
@@ -57,11 +58,10 @@ def _from_events(field: str, log: str, document: Document, notes: list[Note]) ->
     lines = enumerate(log.rpartition(_RAW_EVENTS)[2].split("\n"), start=1)
     values = {number: loads_or_text(line) for number, line in lines if line.lstrip().startswith("{")}
     events = {number: value for number, value in values.items() if isinstance(value, dict)}
-    if field == "claude_log":  # its reader knows it by the session's id, which ARFT does not need
-        session = next((event["session_id"] for event in events.values() if "session_id" in event), document.stem)
-        events = {number: {"session_id": session} | event for number, event in events.items()}
     embedded = Document(document.path, list(events.values()), list(events))
     reader = next((importer for importer in coding.IMPORTERS if events and importer.recognises(embedded)), None)
+    if field == "claude_log" and any(event.get("type") == "assistant" for event in events.values()):
+        reader = claude_code.IMPORTER  # the field vouches for a log that has lost the marks it is known by
     if reader is None:
         return []
     if broken := len(values) - len(events):
