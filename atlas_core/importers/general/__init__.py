@@ -1,5 +1,13 @@
 """Evaluation harnesses, model APIs and traces."""
 
 from atlas_core.importers.base import Importer
+from atlas_core.importers.general import anthropic, atif, inspect, openai_chat, openai_responses, otel
 
-IMPORTERS: tuple[Importer, ...] = ()
+IMPORTERS: tuple[Importer, ...] = (
+    inspect.IMPORTER,
+    atif.IMPORTER,
+    otel.IMPORTER,
+    openai_responses.IMPORTER,
+    anthropic.IMPORTER,
+    openai_chat.IMPORTER,
+)

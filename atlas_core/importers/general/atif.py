@@ -1,0 +1,168 @@
+"""The Agent Trajectory Interchange Format, alone or inside a trial of Harbor."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from atlas_core.importers.base import Document, Importer, Note, Reading, checked, opening
+from atlas_core.importers.chat import as_dict, as_list, as_text
+from atlas_core.importers.decoding import neighbour
+from atlas_core.importers.general.atif_export import reward_of, seal
+from atlas_core.importers.general.atif_files import Trajectory, chain, is_trajectory, parent_of, subagent_files
+from atlas_core.importers.general.atif_steps import exported_messages, ours, trajectory_messages
+from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
+from atlas_core.importers.general.stated import (
+    benchmark_or_format,
+    first_text,
+    model_or_unknown,
+    reading_of,
+    total,
+    whole,
+)
+from atlas_core.importers.secrets import safe_details
+from atlas_core.records import Run, digest
+
+Found = tuple[Run, object, object]
+
+
+def _is_reward(document: Document) -> bool:
+    return document.path.parent.name == "verifier" and document.path.name in ("reward.txt", "reward.json")
+
+
+def _records(document: Document) -> list[Any]:
+    return document.value if isinstance(document.value, list) else [document.value]
+
+
+def _recognises(document: Document) -> bool:
+    return is_trial_result(document.value) or _is_reward(document) or any(map(is_trajectory, _records(document)))
+
+
+def _used(parts: list[Trajectory], *names: str) -> float | None:
+    """A continuation's totals include what came before it."""
+    final = as_dict(parts[-1].get("final_metrics")) if parts else {}
+    steps = [as_dict(step) for part in parts for step in as_list(part.get("steps"))]
+    by_step = (as_dict(s.get("metrics")).get(name) for s in steps if not s.get("is_copied_context") for name in names)
+    return total(final.get(f"total_{name}") for name in names) or total(by_step)
+
+
+def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes: list[Note], place: str = "") -> Found:
+    parts = [part for one in chains for part in one]
+    first = parts[0] if parts else {}
+    agent = as_dict(first.get("agent")) or as_dict(trial.result.get("agent_info"))
+    messages = [m for one in chains for n, part in enumerate(one) for m in trajectory_messages(part, place, not n)]
+    by_step = (as_text(as_dict(step).get("model_name")) for step in as_list(first.get("steps")))
+    model = as_text(agent.get("model_name")) or trial.model or next(filter(None, by_step), None)
+    session = first_text(first, "session_id", "trajectory_id")
+    trial_name = as_text(trial.result.get("trial_name")) or as_text(trial.config.get("trial_name"))
+    if not trial.task:
+        notes.append(Note("no task is named, so each session's id stands for its task", "task_id"))
+    if not trial.rewards and not trial.exception:
+        notes.append(Note("no reward lies beside a trajectory, so it is unscored"))
+    if subagent_files(parts):
+        notes.append(Note("the steps of subagents that have files of their own are not counted"))
+    score, outcome = trial.verdict(notes)
+    run = Run(
+        benchmark=benchmark_or_format(trial.benchmark, "atif", notes),
+        model=model_or_unknown(model, document, notes),
+        agent=as_text(agent.get("name")) or "default",
+        task_id=trial.task or session or f"prompt-{digest(opening(messages), 8)}",
+        outcome=outcome,
+        score=score,
+        # Unrelated files can share a session's id, so only a trial's name is taken to be unique.
+        run_id=f"harbor-{digest([trial_name, trial.config.get('job_id')], 16)}" if trial_name else "",
+        termination=as_text(trial.exception.get("exception_type")),
+        duration_s=trial.duration_s,
+        tokens=trial.tokens or whole(_used(parts, "prompt_tokens", "completion_tokens")),
+        cost=trial.used("cost_usd") or _used(parts, "cost_usd") or None,
+        details=safe_details(trial.details),
+        messages=tuple(messages),
+    )
+    raw = [parts, trial_name, trial.task, trial.rewards, outcome]
+    return run, raw, [session, run.agent, opening(messages)]
+
+
+def _exported(trajectory: Trajectory, trial: Trial, notes: list[Note]) -> Reading | None:
+    """A run that we exported keeps its names, and its identity too while nobody has edited it."""
+    kept = ours(trajectory)
+    if "run" not in kept:
+        return None
+    messages = exported_messages(trajectory)
+    run = checked(kept["run"], Run, "extra.agent_atlas.run")
+    run = replace(run, messages=tuple(trajectory_messages(trajectory) if messages is None else messages))
+    score, outcome = trial.verdict(notes)
+    if trial.rewards and score != reward_of(run):
+        run = replace(run, score=score, outcome=outcome)
+    if run.provenance and kept.get("seal") == seal(run):
+        return Reading([run])
+    run = replace(run, details=safe_details(run.details), provenance=None)
+    return reading_of([(run, run, run.task_id)], notes)
+
+
+def _trial_of_steps(document: Document, root: str, trial: Trial) -> Reading:
+    """A trial with several steps, or with no trajectory at all, is read from its result."""
+    notes: list[Note] = []
+    paths = [f"{root}steps/{step.get('step_name')}/{TRAJECTORY}" for step in trial.steps]
+    found = [(path, neighbour(document, path)) for path in paths or [root + TRAJECTORY]]
+    parts = [(path, file.value) for path, file in found if file and is_trajectory(file.value)]
+    if len(parts) == 1 and (exported := _exported(parts[0][1], trial, notes)):
+        return exported
+    if not parts:
+        notes.append(Note("a trial with no ATIF trajectory gives its outcome alone"))
+    chains = [chain(document, path, first, notes) for path, first in parts]
+    return reading_of([_run(chains, trial, document, notes)], notes)
+
+
+def _read_trial_file(document: Document) -> Reading:
+    """A result or a reward, which gives the run only where no trajectory will."""
+    root = "../" if _is_reward(document) else ""
+    folder = document.path.parent.parent if root else document.path.parent
+    trial = trial_at(document, root, folder.name)
+    if not root:
+        rewards = as_dict(as_dict(document.value.get("verifier_result")).get("rewards"))
+        beside = trial.rewards if document.path.name == "result.json" else {}
+        trial = Trial(document.value, as_dict(document.value.get("config")), rewards or beside)
+    held = (document.folder.read(root + path) or b"" for path in (TRAJECTORY, "trajectory.json"))
+    has_trajectory = not trial.steps and any(b"ATIF" in raw for raw in held)
+    if root and not (has_trajectory or trial.result):
+        return Reading([])
+    return _trial_of_steps(document, root, trial) if document.named or not (root or has_trajectory) else Reading([])
+
+
+def _read_trajectory(document: Document) -> Reading:
+    notes: list[Note] = []
+    seen = {document.path.name}
+    while (parent := parent_of(document)) and parent.path.name not in seen:
+        if not document.named:
+            return Reading([])
+        seen.add(parent.path.name)
+        document = Document(parent.path, parent.value, folder=parent.folder, named=True)
+    folders = [parent.name for parent in document.path.parents] + [""] * 4
+    if folders[0] == "user-agent" and not document.named:
+        return Reading([])  # the simulated user's side
+    if folders[0] == "agent" and folders[2] == "steps" and (whole_trial := trial_at(document, "../../../", "")).steps:
+        return _trial_of_steps(document, "../../../", whole_trial) if document.named else Reading([])
+    trial = NO_TRIAL
+    if folders[0] == "agent":
+        trial = trial_at(document, "../", folders[1])
+    elif document.path.name == "trajectory.json":
+        trial = trial_at(document, "", folders[0])
+    if exported := _exported(document.value, trial, notes):
+        return exported
+    parts = chain(document, document.path.name, document.value, notes)
+    return reading_of([_run([parts], trial, document, notes)], notes)
+
+
+def _read(document: Document) -> Reading:
+    if is_trajectory(document.value):
+        return _read_trajectory(document)
+    if is_trial_result(document.value) or _is_reward(document):
+        return _read_trial_file(document)
+    notes: list[Note] = []
+    places = [f"{document.place(n)}, " for n in range(len(document.value))]
+    found = [
+        _run([[as_dict(one)]], NO_TRIAL, document, notes, at) for one, at in zip(document.value, places, strict=True)
+    ]
+    return reading_of(found, notes)
+
+
+IMPORTER = Importer("atif", _recognises, _read)

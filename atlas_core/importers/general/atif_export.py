@@ -1,0 +1,147 @@
+"""Runs as ATIF trajectories, in the folders that Harbor gives its trials."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from atlas_core.importers.general.atif_steps import OURS, result_message, step_message
+from atlas_core.importers.general.harbor_trial import TRAJECTORY
+from atlas_core.records import Message, Run, digest
+from atlas_core.transcript import pair_results
+
+VERSION = "ATIF-v1.7"  # the first with `extra` on results
+_SOURCES = {"system": "system", "user": "user", "assistant": "agent", "tool": "system"}
+
+
+def reward_of(run: Run) -> float | None:
+    if run.outcome not in ("success", "failure"):
+        return None
+    return float(run.outcome == "success") if run.score is None else run.score
+
+
+def _travelling(run: Run) -> Run:
+    """Labels have no place in ATIF, and steps follow from the messages."""
+    bare = replace(run, labels=(), checks=(), collections=(), source="")
+    return replace(bare, steps=(), measures=None, procedure=None) if run.messages else bare
+
+
+def seal(run: Run) -> str:
+    return digest(msgspec.to_builtins(_travelling(run)), 8)
+
+
+def _kept(index: int, message: Message, as_read: Message) -> dict[str, Any]:
+    """The message's place, and whatever reading its ATIF form would get wrong."""
+    lost = (name for name in message.__struct_fields__ if getattr(message, name) != getattr(as_read, name))
+    fields = {name: msgspec.to_builtins(getattr(message, name)) for name in lost}
+    return {OURS: {"index": index, **({"fields": fields} if fields else {})}}
+
+
+def _result(index: int, message: Message, call_id: str | None) -> dict[str, Any]:
+    result: dict[str, Any] = {"content": message.content, "extra": {"is_error": True} if message.error else {}}
+    if call_id:
+        result["source_call_id"] = call_id
+    result["extra"] |= _kept(index, message, result_message(result, {}))
+    return result
+
+
+def _step(index: int, message: Message, used_ids: set[str]) -> dict[str, Any]:
+    step: dict[str, Any] = {"source": _SOURCES[message.role], "message": message.content}
+    if message.scripted:
+        step["is_copied_context"] = True
+    if message.role == "assistant" and message.reasoning:
+        step["reasoning_content"] = message.reasoning
+    for n, call in enumerate(message.tool_calls if message.role == "assistant" else ()):
+        # ATIF wants a unique id and an object, which logs do not always give.
+        call_id = call.id if call.id and call.id not in used_ids else f"call-{index}-{n}"
+        used_ids.add(call_id)
+        arguments = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
+        written = {"tool_call_id": call_id, "function_name": call.name, "arguments": arguments}
+        step.setdefault("tool_calls", []).append(written)
+    return step | {"extra": _kept(index, message, step_message(step))}
+
+
+def _no_message(text: str = "") -> dict[str, Any]:
+    return {"source": "system", "message": text, "extra": {OURS: {"index": None}}}
+
+
+def _steps(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
+    answered = {result: anchor for anchor, result in pair_results(messages).items()}
+    steps: dict[int, dict[str, Any]] = {}
+    used_ids: set[str] = set()
+    for index, message in enumerate(messages):
+        if message.role != "tool":
+            steps[index] = _step(index, message, used_ids)
+            continue
+        caller, n = answered.get(index, (index, 0))
+        step = steps.setdefault(caller, _no_message())  # a result with no call gets a step of its own
+        call_id = step["tool_calls"][n]["tool_call_id"] if "tool_calls" in step else None
+        step.setdefault("observation", {"results": []})["results"].append(_result(index, message, call_id))
+    written = list(steps.values()) or [_no_message("The transcript of this run is not stored.")]
+    return [{"step_id": number, **step} for number, step in enumerate(written, start=1)]
+
+
+def atif_document(run: Run) -> dict[str, Any]:
+    """The run as a trajectory. Its names, task and outcome, for which ATIF has no fields, are under `extra`."""
+    steps = _steps(run.messages)
+    cost = {} if run.cost is None else {"total_cost_usd": run.cost}
+    return {
+        "schema_version": VERSION,
+        "session_id": run.run_id or seal(run),
+        "agent": {"name": run.agent, "version": "unknown", "model_name": run.model},
+        "steps": steps,
+        "final_metrics": {"total_steps": len(steps), **cost},
+        "extra": {OURS: {"run": msgspec.to_builtins(replace(_travelling(run), messages=())), "seal": seal(run)}},
+    }
+
+
+def _trial_result(run: Run, name: str) -> dict[str, Any]:
+    reward = reward_of(run)
+    result: dict[str, Any] = {
+        "id": str(uuid.UUID(digest([name, run.run_id], 32))),
+        "task_name": run.task_id,
+        "trial_name": name,
+        "trial_uri": name,
+        "task_id": {"path": run.task_id},
+        "source": run.benchmark,
+        "task_checksum": digest([run.benchmark, run.suite, run.task_id, run.task_version], 64),
+        "config": {"task": {"path": run.task_id, "source": run.benchmark}, "trial_name": name},
+        "agent_info": {"name": run.agent, "version": "unknown", "model_info": {"name": run.model}},
+        "verifier_result": None if reward is None else {"rewards": {"reward": reward}},
+    }
+    if run.outcome == "error":
+        result["exception_info"] = {
+            "exception_type": "HarnessError",
+            "exception_message": str(run.details.get("error", "")),
+            "exception_traceback": "",
+            "occurred_at": "1970-01-01T00:00:00Z",  # required, and not known
+        }
+    return result
+
+
+def _write(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def write_trials(runs: Iterable[Run], folder: Path) -> int:
+    """Writes each run into a trial's folder of its own, and returns how many. Exporting again replaces them."""
+    names: set[str] = set()
+    for run in runs:
+        task = re.sub(r"[^A-Za-z0-9_-]+", "-", run.task_id)[:32].strip("-_") or "task"
+        mark = digest([run.run_id, run.benchmark, run.model, run.agent], 7)
+        while f"{task}__{mark}".lower() in names:
+            mark = digest(mark, 7)
+        name = f"{task}__{mark}"
+        names.add(name.lower())
+        _write(folder / name / TRAJECTORY, atif_document(run))
+        _write(folder / name / "result.json", _trial_result(run, name))
+        if (reward := reward_of(run)) is None:
+            (folder / name / "verifier/reward.txt").unlink(missing_ok=True)
+        else:
+            _write(folder / name / "verifier/reward.txt", reward)
+    return len(names)

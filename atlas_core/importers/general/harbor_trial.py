@@ -1,0 +1,123 @@
+"""The folder of a Harbor trial, which holds the task's name and the reward apart from the trajectory."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from atlas_core.importers.base import Document, Note
+from atlas_core.importers.chat import as_dict, as_list, as_text, scored
+from atlas_core.importers.decoding import loads_or_text, neighbour
+from atlas_core.importers.general.stated import error_text, first_text, total, whole
+from atlas_core.records import Outcome
+from atlas_core.text import decode_text
+
+TRAJECTORY = "agent/trajectory.json"
+_TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")
+# The provider or the sandbox broke, so a reward taken afterwards says nothing about the agent.
+_BROKEN = re.compile(
+    "Api|API|RateLimit|Connection|InternalServer|Unavailable|Authentication|Cancelled|Environment|Sandbox|Setup"
+)
+
+
+def is_trial_result(value: Any) -> bool:
+    """A job's `result.json` has neither."""
+    return isinstance(value, dict) and "trial_name" in value and "agent_info" in value
+
+
+def is_raw_log_of_trial(document: Document) -> bool:
+    """Whether this is an agent's own log of a run that the trial also holds as ATIF."""
+    folders = [parent.name for parent in document.path.parents]
+    if "agent" not in folders:
+        return False
+    up = folders.index("agent")
+    if up > 3:  # too far to look, so the layout decides
+        return folders[up - 1] == "sessions" and _TRIAL_NAME.fullmatch(folders[up + 1]) is not None
+    return b'"ATIF-' in (document.folder.read("../" * up + "trajectory.json") or b"")
+
+
+@dataclass(frozen=True)
+class Trial:
+    result: dict[str, Any]
+    config: dict[str, Any]  # written when the trial starts
+    rewards: dict[str, Any]
+    folder_name: str = ""
+
+    @property
+    def task(self) -> str | None:
+        task = as_dict(self.config.get("task"))
+        path = (as_text(task.get("path")) or "").replace("\\", "/").rpartition("/")[2]
+        by_folder = _TRIAL_NAME.fullmatch(self.folder_name)
+        named = as_text(self.result.get("task_name")) or as_text(task.get("name")) or path
+        return named or (by_folder[1] if by_folder else None)
+
+    @property
+    def benchmark(self) -> str | None:
+        return as_text(self.result.get("source")) or as_text(as_dict(self.config.get("task")).get("source"))
+
+    @property
+    def model(self) -> str | None:
+        return as_text(as_dict(as_dict(self.result.get("agent_info")).get("model_info")).get("name"))
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        """Of a task that has several, each with a trajectory of its own."""
+        return [as_dict(step) for step in as_list(self.result.get("step_results"))]
+
+    @property
+    def exception(self) -> dict[str, Any]:
+        return next(filter(None, (as_dict(part.get("exception_info")) for part in (self.result, *self.steps))), {})
+
+    def used(self, *names: str) -> float | None:
+        parts = [self.result] if self.result.get("agent_result") else self.steps
+        return total(as_dict(part.get("agent_result")).get(name) for part in parts for name in names)
+
+    @property
+    def tokens(self) -> int | None:
+        return whole(self.used("n_input_tokens", "n_output_tokens"))
+
+    @property
+    def duration_s(self) -> float | None:
+        times = as_dict(self.result.get("agent_execution"))
+        try:
+            start, end = (datetime.fromisoformat(times[name]) for name in ("started_at", "finished_at"))
+            return (end - start).total_seconds()
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    def verdict(self, notes: list[Note]) -> tuple[float | None, Outcome]:
+        """An agent that ran out of time is still verified, and its reward stands."""
+        key = "reward" if "reward" in self.rewards else next(iter(self.rewards), "reward")
+        if len(self.rewards) > 1:
+            notes.append(Note(f"of several rewards, `{key}` decides; the others are in each run's details"))
+        score, outcome = scored(self.rewards.get(key))
+        stands = self.result.get("reward_valid", not _BROKEN.search(str(self.exception.get("exception_type"))))
+        return (None, "error") if self.exception and (score is None or not stands) else (score, outcome)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        details: dict[str, Any] = {"rewards": self.rewards} if len(self.rewards) > 1 else {}
+        if said := first_text(self.exception, "exception_message", "exception_type"):
+            details["error"] = error_text(said, self.config.get("agent"))
+        return details
+
+
+NO_TRIAL = Trial({}, {}, {})
+
+
+def _object(document: Document, path: str) -> dict[str, Any]:
+    found = neighbour(document, path)
+    return as_dict(found and found.value)
+
+
+def trial_at(document: Document, root: str, folder_name: str) -> Trial:
+    """`root` leads from the document's folder to the trial's, and is empty or ends in `/`."""
+    result = _object(document, f"{root}result.json")
+    result = result if is_trial_result(result) or "verifier_result" in result else {}
+    config = as_dict(result.get("config")) or _object(document, f"{root}config.json")
+    rewards = as_dict(as_dict(result.get("verifier_result")).get("rewards"))
+    for name in ("reward.json", "reward.txt"):
+        if not rewards and (raw := document.folder.read(f"{root}verifier/{name}")):
+            value = loads_or_text(decode_text(raw).strip())
+            rewards = value if isinstance(value, dict) else {"reward": value}
+    return Trial(result, config, rewards, folder_name)

@@ -1,0 +1,156 @@
+"""Inspect AI's logs: one JSON file, or an `.eval` archive with a header and a member for each sample."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePath
+from typing import Any
+
+from atlas_core.errors import InputError
+from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.chat import as_dict, as_list, as_number, as_text, content_text, scored
+from atlas_core.importers.decoding import decode_document
+from atlas_core.importers.general.inspect_samples import sample_messages, sample_score
+from atlas_core.importers.general.stated import (
+    benchmark_or_format,
+    error_text,
+    first_text,
+    model_or_unknown,
+    reading_of,
+    total,
+    whole,
+)
+from atlas_core.importers.secrets import safe_details
+from atlas_core.records import Run, digest
+
+_HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
+_BOOKKEEPING = re.compile(r"(?:^|/)(summaries\.json|reductions\.json|results\.json|_journal/(?:\w+/)?\w+\.json)$")
+_CHUNK = re.compile(r"/samples/[^/]+_epoch_\d+/")
+_ROUTE = re.compile(r"^(?:azureai|google|vertex|grok|hf|vllm|sglang|together|fireworks|openai-api/[^/]+)/(?=.)")
+_LONGEST_SUITE = 60
+
+
+def _is_log(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("eval"), dict) and ("plan" in value or "version" in value)
+
+
+def _is_sample(value: Any) -> bool:
+    return isinstance(value, dict) and {"id", "epoch", "input", "target"} <= value.keys()
+
+
+@lru_cache(maxsize=2)
+def _decoded_header(name: str, raw: bytes) -> Any:
+    """Every sample needs it, and it lists them all."""
+    try:
+        return decode_document(PurePath(name), raw).value
+    except InputError as error:
+        raise InputError(f"{name}, which belongs to it: {error}") from None
+
+
+def _header(document: Document) -> dict[str, Any] | None:
+    # A sample's id may hold slashes, which put it in folders of its own.
+    for path in ("../" * up + name for up in (1, 2, 3) for name in _HEADERS):
+        if (raw := document.folder.read(path)) and _is_log(header := _decoded_header(path, raw)):
+            return as_dict(header)
+    return None
+
+
+def _is_bookkeeping(document: Document) -> bool:
+    if _CHUNK.search(document.path.as_posix()):
+        return True
+    match = _BOOKKEEPING.search(document.path.as_posix())
+    return match is not None and document.folder.read("../" * match[1].count("/") + _HEADERS[1]) is not None
+
+
+def _recognises(document: Document) -> bool:
+    return _is_log(document.value) or _is_sample(document.value) or _is_bookkeeping(document)
+
+
+def _suite(spec: dict[str, Any], notes: list[Note]) -> str:
+    """A task's arguments often choose its samples, whose ids then start again at 1."""
+    passed = safe_details(as_dict(spec.get("task_args_passed", spec.get("task_args"))))
+    name = ", ".join(f"{key}={content_text(value)}" for key, value in sorted(passed.items()) if value is not None)
+    if not name:
+        return "default"
+    notes.append(Note("the task's arguments name the suite, so that other settings are not pooled", "suite"))
+    return name if len(name) <= _LONGEST_SUITE else f"{name[: _LONGEST_SUITE - 6]} #{digest(name, 4)}"
+
+
+def _agent(header: dict[str, Any]) -> str:
+    spec, plan = header["eval"], as_dict(header.get("plan"))
+    last_step = as_dict(next(reversed(as_list(plan.get("steps"))), None))
+    solver = (as_text(spec.get("solver")) or as_text(last_step.get("solver")) or "").rpartition("/")[2] or "default"
+    settings = as_dict(spec.get("model_generate_config")) | as_dict(plan.get("config"))
+    effort = as_text(settings.get("reasoning_effort"))
+    return f"{solver} ({effort} reasoning)" if effort else solver
+
+
+def _run(sample: Any, header: dict[str, Any], document: Document, place: str, notes: list[Note]) -> Run:
+    if not isinstance(sample, dict) or not (task_id := as_text(sample.get("id"))):
+        raise InputError(f"{place}: a sample must be an object with an `id`. Correct or remove it")
+    if "message_refs" in sample:
+        raise InputError(f"{place} is stored in chunks, a layout internal to Inspect. Import the log it was made from")
+    spec, epoch = header["eval"], whole(sample.get("epoch")) or 1
+    model = as_text(spec.get("model"))
+    value, scores = sample_score(sample, header, notes)
+    score, outcome = scored(value)
+    details: dict[str, Any] = {"scores": safe_details(scores)} if scores else {}
+    limit = as_text(as_dict(sample.get("limit")).get("type"))
+    termination = limit and f"{limit}_limit"
+    if sample.get("error"):
+        score, outcome, termination = None, "error", "error"
+        details["error"] = error_text(sample["error"], [spec.get("model_args"), spec.get("task_args")])
+    elif sample.get("invalidation"):
+        score, outcome = None, "unscored"
+        notes.append(Note("samples marked as invalidated are unscored"))
+    usage = as_dict(sample.get("model_usage"))
+    used = [as_dict(entry) for name, entry in usage.items() if name == model or model not in usage]
+    lasting = [first_text(spec, "task_id", "eval_id", "run_id"), task_id, epoch]  # a retry keeps the first
+    return Run(
+        benchmark=benchmark_or_format(as_text(spec.get("task")), "inspect", notes),
+        suite=_suite(spec, notes),
+        model=model_or_unknown(model and _ROUTE.sub("", model), document, notes),
+        agent=_agent(header),
+        task_id=task_id,
+        trial=epoch - 1,
+        run_id=f"inspect-{digest(lasting, 16)}" if lasting[0] else "",
+        outcome=outcome,
+        score=score,
+        termination=termination,
+        task_version=as_text(spec.get("task_version")),
+        duration_s=as_number(sample.get("total_time")),
+        tokens=whole(total(entry.get("total_tokens") for entry in used)),
+        cost=total(entry.get("total_cost") for entry in used),
+        details=details,
+        messages=sample_messages(sample, model, place),
+    )
+
+
+def _read(document: Document) -> Reading:
+    notes: list[Note] = []
+    if _is_sample(document.value):
+        header, samples = _header(document), [document.value]
+        if header is None:
+            raise InputError("it is one sample of an Inspect log, without the log's header. Import the `.eval` file")
+    elif _is_log(document.value):
+        header, samples = document.value, document.value.get("samples") or []
+        if not isinstance(samples, list):
+            raise InputError("`samples` is not a list. Restore the log")
+        if (status := as_text(header.get("status"))) not in ("success", None):
+            notes.append(Note(f"the evaluation's status is `{status}`, so samples may be missing"))
+        if not samples and not document.folder.names("samples") and document.path.parent.name != "_journal":
+            notes.append(Note("the log holds no samples, as after --no-log-samples, so it gives no runs"))
+    else:
+        return Reading([])
+    if "status" not in header and _is_sample(document.value):
+        notes.append(Note("the evaluation has not finished, so samples may be missing"))
+    runs = [_run(sample, header, document, f"sample {n}", notes) for n, sample in enumerate(samples, start=1)]
+    # What was read is the fingerprint, since the two kinds of file store the same sample differently.
+    lasting = ([run.benchmark, run.task_id, run.trial] for run in runs)
+    return reading_of(((run, _as_read(run), facts) for run, facts in zip(runs, lasting, strict=True)), notes)
+
+
+def _as_read(run: Run) -> object:
+    return [run.run_id, run.task_id, run.trial, run.messages, run.outcome, run.score, run.details, run.duration_s]
+
+
+IMPORTER = Importer("inspect", _recognises, _read)

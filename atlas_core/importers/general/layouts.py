@@ -1,0 +1,122 @@
+"""The ways in which people save a model API's conversations, none of them a standard."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from atlas_core.importers.base import Document
+from atlas_core.importers.chat import as_dict, as_list
+from atlas_core.importers.decoding import loads_or_text
+from atlas_core.importers.general.openai_messages import ROLES
+from atlas_core.importers.general.stated import first_text
+
+SESSION_KEYS = ("conversation_id", "session_id", "thread_id", "episode_id", "rollout_id", "run_id", "env_index")
+_TRANSCRIPT_KEYS = ("messages", "input", "conversation", "conversations", "trajectory", "history", "items", "data")
+_CONTAINER_KEYS = ("runs", "results", "conversations", "rollouts", "episodes", "interactions", "data")
+_CALLS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One saved conversation, or one request with its response."""
+
+    place: str
+    record: dict[str, Any]
+    request: dict[str, Any] = field(default_factory=dict)
+    given: list[Any] = field(default_factory=list)  # the messages or items
+    response: Any = None  # an object, or the text of a stream
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.given and not is_response(self.response)
+
+
+def is_item(value: Any) -> bool:
+    """An item of the Responses API that is no message."""
+    if not isinstance(value, dict) or "role" in value or not isinstance(kind := value.get("type"), str):
+        return False
+    if kind == "reasoning":
+        return "summary" in value
+    return kind in _CALLS or (kind.endswith(("_call", "_call_output")) and ("call_id" in value or "status" in value))
+
+
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict) or not isinstance(role := value.get("role"), str):
+        return is_item(value)
+    return role.lower() in ROLES and ("content" in value or "tool_calls" in value or "function_call" in value)
+
+
+def is_response(value: Any) -> bool:
+    fields = as_dict(value)
+    replies = (as_dict(choice).get("message") for choice in as_list(fields.get("choices")))
+    return fields.get("object") == "response" or any(map(is_message, replies)) or _is_transcript(fields.get("output"))
+
+
+def _is_transcript(value: Any) -> bool:
+    return isinstance(value, list) and any(map(is_message, value))
+
+
+def _body(value: Any) -> Any:
+    """What an HTTP message carries. Recorders keep it as an object, as text, or as `{string: text}`."""
+    if isinstance(value, dict) and "body" in value:
+        value = as_dict(value["body"]).get("string", value["body"])
+    return loads_or_text(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
+
+
+def _entry(record: dict[str, Any], place: str) -> Entry:
+    wrapped = (as_dict(_body(record.get(key))) for key in ("request", "responses_create_params", "kwargs", "body"))
+    request = next(filter(None, wrapped), record)
+    given: list[Any] = next((request[key] for key in _TRANSCRIPT_KEYS if _is_transcript(request.get(key))), [])
+    if not given and _is_transcript(record.get("completion")):
+        prompt = record.get("prompt")
+        given = [*([{"role": "user", "content": prompt}] if isinstance(prompt, str) else as_list(prompt))]
+        given += record["completion"]
+    return Entry(place, record, request, given, record if is_response(record) else _body(record.get("response")))
+
+
+def _bare(values: list[Any], place: str) -> list[Entry]:
+    """A list of messages. An object among them that is none, such as `{"reward": 1}`, describes the run."""
+    sessions: dict[str | None, Entry] = {}
+    session = None
+    about: dict[str, Any] = {}
+    for value in values:
+        session = first_text(as_dict(value), *SESSION_KEYS) or session
+        if isinstance(value, dict) and not value.keys() & {"role", "content", "tool_calls"} and not is_item(value):
+            (sessions[session].record if session in sessions else about).update(value)
+            continue
+        if session not in sessions:
+            record = {**about, **({"session_id": session} if session else {})}
+            sessions[session] = Entry(place, record, record)
+        sessions[session].given.append(value)
+    return list(sessions.values())
+
+
+def entries(document: Document) -> list[Entry]:
+    """Every record of the file. Those that hold no conversation are empty."""
+    value, about = document.value, {}
+    if isinstance(value, dict):
+        if is_message(value):
+            return _bare([value], "the file")
+        if not (only := _entry(value, "the file")).is_empty:
+            return [only]
+        about = {name: value[name] for name in ("model", "benchmark", "agent") if name in value}
+        value = next((value[key] for key in _CONTAINER_KEYS if isinstance(value.get(key), list)), [])
+    if _is_transcript(value):
+        return _bare(value, "the file")
+    found: list[Entry] = []
+    for n, record in enumerate(as_list(value)):
+        place = document.place(n)
+        found += _bare(record, place) if _is_transcript(record) else [_entry(about | as_dict(record), place)]
+    return found
+
+
+def has_reply(entry: Entry) -> bool:
+    """Prompts that no model has answered are a data set, not runs."""
+    if is_response(entry.response) or (entry.given and entry.response is not None):
+        return True
+    return any(is_item(m) or ROLES.get(str(as_dict(m).get("role")).lower()) == "assistant" for m in entry.given)
+
+
+def stream_events(text: str) -> list[dict[str, Any]]:
+    """The objects of a stream of server-sent events."""
+    lines = (line.removeprefix("data:") for line in text.split("\n") if line.startswith("data:"))
+    return [event for event in map(loads_or_text, lines) if isinstance(event, dict)]

@@ -1,0 +1,60 @@
+"""Conversations in the shape of OpenAI's Chat Completions, however they were saved."""
+
+from typing import Any
+
+from atlas_core.importers.base import Document, Importer, Reading
+from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
+from atlas_core.importers.general.conversations import read_conversations, stand_alone, used_tokens
+from atlas_core.importers.general.layouts import Entry, entries, has_reply, is_message, stream_events
+from atlas_core.importers.general.openai_messages import chat_messages
+from atlas_core.importers.general.snapshots import Exchange
+
+
+def _assembled(chunks: list[dict[str, Any]]) -> dict[str, Any]:
+    """The response that a stream's chunks add up to."""
+    response: dict[str, Any] = {}
+    message: dict[str, Any] = {"role": "assistant", "content": "", "reasoning_content": ""}
+    calls: dict[str, dict[str, Any]] = {}
+    finish = None
+    for chunk in chunks:
+        response |= {name: chunk[name] for name in ("id", "model", "usage", "error") if chunk.get(name)}
+        for choice in (c for c in map(as_dict, as_list(chunk.get("choices"))) if not c.get("index")):
+            delta, finish = as_dict(choice.get("delta")), choice.get("finish_reason") or finish
+            for name in ("content", "reasoning_content"):
+                message[name] += content_text(delta.get(name))
+            for piece in map(as_dict, as_list(delta.get("tool_calls"))):
+                call = calls.setdefault(str(piece.get("index")), {"id": piece.get("id"), "name": "", "arguments": ""})
+                for name in ("name", "arguments"):
+                    call[name] += content_text(as_dict(piece.get("function")).get(name))
+    reply = {"message": {**message, "tool_calls": list(calls.values())}, "finish_reason": finish}
+    return {**response, "choices": [reply] if finish or calls or message["content"] else []}
+
+
+def _exchange(entry: Entry) -> Exchange:
+    response = entry.response
+    if isinstance(response, str):
+        chunks = stream_events(response)
+        response = _assembled(chunks) if chunks else {"role": "assistant", "content": response}
+    response = as_dict(response)
+    choice = as_dict(next(iter(as_list(response.get("choices"))), None))
+    reply = response if is_message(response) else choice.get("message")
+    messages = chat_messages(entry.given, entry.place)
+    replies = chat_messages([reply] if reply else [], f"{entry.place}, response")
+    if entry.request is entry.record and [m.content for m in messages[-1:] if m.role == "assistant"] == [
+        m.content for m in replies
+    ]:
+        replies = []  # the record holds its last reply twice
+    tokens = used_tokens(response.get("usage"))
+    termination = "max_tokens" if as_text(choice.get("finish_reason")) == "length" else None
+    return Exchange(entry, messages + replies, response, tokens, termination)
+
+
+def _recognises(document: Document) -> bool:
+    return any(map(has_reply, entries(document)))
+
+
+def _read(document: Document) -> Reading:
+    return read_conversations(document, "openai-chat", _exchange)
+
+
+IMPORTER = Importer("openai-chat", _recognises, _read, stand_alone)

@@ -1,0 +1,164 @@
+"""OpenTelemetry traces that follow the GenAI or the OpenInference conventions. Each trace is a run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.chat import as_text, content_text
+from atlas_core.importers.general.otel_messages import given_messages, made_messages
+from atlas_core.importers.general.otel_spans import Span, spans_in
+from atlas_core.importers.general.otel_transcript import Transcript, tool_name
+from atlas_core.importers.general.stated import (
+    benchmark_or_format,
+    error_text,
+    model_or_unknown,
+    reading_of,
+    total,
+    whole,
+)
+from atlas_core.records import Message, Run
+
+_KINDS = {
+    **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "call_llm"), "model"),
+    **dict.fromkeys(("tool", "execute_tool"), "tool"),
+    **dict.fromkeys(("agent", "invoke_agent", "invoke_workflow", "workflow", "chain"), "agent"),
+}
+_MODEL = ("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+_TOKENS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+)
+
+
+def _kind(span: Span) -> str | None:
+    if stated := span.get(
+        "openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"
+    ):
+        return _KINDS.get(str(stated).lower())
+    if span.get("gen_ai.tool.name", "ai.toolCall.name"):
+        return "tool"
+    return "model" if span.get(*_MODEL) else None
+
+
+class _Trace:
+    def __init__(self, spans: dict[str, Span]) -> None:
+        self.by_id = spans
+        self.spans = sorted(spans.values(), key=lambda span: (span.start, -span.end))
+        self.kinds = {span: _kind(span) for span in self.spans}
+
+    def of_kind(self, kind: str) -> list[Span]:
+        return [span for span in self.spans if self.kinds[span] == kind]
+
+    def above(self, span: Span) -> Iterator[Span]:
+        seen = {span.id}
+        while span.parent in self.by_id and span.parent not in seen:
+            span = self.by_id[span.parent]
+            seen.add(span.id)
+            yield span
+
+    def model_calls(self) -> list[Span]:
+        """Nested instrumentations each record the same call. The innermost that has its words is kept."""
+        wrappers: dict[Span, list[Span]] = {}
+        for span in self.of_kind("model"):
+            wrappers[span] = []
+            for outer in self.above(span):
+                if self.kinds[outer] in ("tool", "agent"):
+                    break
+                wrappers[span] += [outer] if self.kinds[outer] == "model" else []
+        wrapping = {outer for found in wrappers.values() for outer in found}
+        innermost = (span for span in wrappers if span not in wrapping)
+        return list(
+            dict.fromkeys(next(filter(made_messages, [s, *wrappers[s]]), s) if wrappers[s] else s for s in innermost)
+        )
+
+    def tool_calls(self) -> list[Span]:
+        def repeats(span: Span) -> bool:
+            outer = next((outer for outer in self.above(span) if self.kinds[outer]), None)
+            return outer is not None and self.kinds[outer] == "tool" and tool_name(outer) == tool_name(span)
+
+        # Google's ADK adds a span that sums up parallel calls.
+        return [s for s in self.of_kind("tool") if not repeats(s) and not tool_name(s).startswith("(merged")]
+
+
+def _messages(trace: _Trace, calls: list[Span]) -> list[Message]:
+    transcript = Transcript()
+    for span in sorted([*calls, *trace.tool_calls()], key=lambda span: span.start):
+        (transcript.tool_call if trace.kinds[span] == "tool" else transcript.model_call)(span)
+    messages = transcript.messages()
+    # Where the model's calls hide their words, the agent's span may still hold the request and the answer.
+    for agent in trace.of_kind("agent")[:1]:
+        if not any(message.role == "user" for message in messages):
+            asked = [message for message in given_messages(agent) if message.role in ("system", "user")]
+            text = content_text(agent.get("input.value"))
+            messages = (asked or ([Message("user", text)] if text else [])) + messages
+        if not any(map(made_messages, calls)):
+            said = [m.content for m in made_messages(agent) if m.role == "assistant" and not m.tool_calls]
+            text = said[-1] if said else content_text(agent.get("output.value"))
+            messages += [Message("assistant", text)] if text else []
+    return messages
+
+
+def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) -> Run:
+    calls, agents = trace.model_calls(), trace.of_kind("agent")
+    models = Counter(filter(None, (as_text(span.get(*_MODEL)) for span in calls)))
+    models = models or Counter(filter(None, (as_text(span.get(*_MODEL)) for span in agents)))
+    if len(models) > 1:
+        notes.append(Note("a trace that calls several models is named after the one called most", "model"))
+    ours = [span for span in trace.spans if trace.kinds[span]]
+    agent = next(filter(None, (as_text(span.get("gen_ai.agent.name", "agent.name")) for span in ours)), None)
+    service = None if (ours[0].service or "").startswith("unknown_service") else ours[0].service
+    # A failed call that was tried again did not end the run: only the last outermost span can.
+    last = [span for span in ours if not any(trace.kinds[outer] for outer in trace.above(span))][-1:]
+    error = next((span.error for span in last if trace.kinds[span] != "tool"), None)
+    messages = _messages(trace, calls)
+    if calls and not any(message.role == "user" for message in messages):
+        notes.append(Note("some traces lack the words of their messages, which instrumentations record only if asked"))
+    costs = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
+    return Run(
+        benchmark=benchmark_or_format(None, "otel", notes),
+        model=model_or_unknown(models.most_common(1)[0][0] if models else None, document, notes),
+        agent=agent or service or "default",
+        task_id=trace_id,
+        run_id=f"trace-{trace_id}",
+        outcome="unscored" if error is None else "error",
+        termination=None if error is None else "error",
+        duration_s=max(0.0, round(max(span.end for span in ours) - ours[0].start, 3)) or None,
+        tokens=whole(total(span.get(*names) for span in calls or agents[:1] for names in _TOKENS)),
+        cost=total(s.get("llm.cost.total", "gen_ai.usage.cost") or total(map(s.get, costs)) for s in calls),
+        details={"error": error_text(error)} if error else {},
+        messages=tuple(messages),
+    )
+
+
+def _recognises(document: Document) -> bool:
+    return next(spans_in(document.value), None) is not None
+
+
+def _read(document: Document) -> Reading:
+    by_trace: defaultdict[str, dict[str, Span]] = defaultdict(dict)
+    for span in spans_in(document.value):
+        by_trace[span.trace][span.id] = span  # an exporter that retries sends a span twice
+    traces = {trace_id: _Trace(spans) for trace_id, spans in by_trace.items()}
+    notes: list[Note] = []
+    runs = [
+        _run(trace_id, trace, document, notes)
+        for trace_id, trace in traces.items()
+        if trace.of_kind("model") or trace.of_kind("tool") or any(map(given_messages, trace.of_kind("agent")))
+    ]
+    if runs:
+        notes.append(
+            Note("a trace holds no task or verdict, so its id stands for the task and it is unscored", "outcome")
+        )
+    if len(runs) < len(traces):
+        notes.append(Note(f"traces with no call of a model or a tool were left out: {len(traces) - len(runs)}"))
+    reading = reading_of(((run, [run.run_id, run.messages, run.outcome, run.tokens], None) for run in runs), notes)
+    # The span that names the agent is written last, so a trace's names can change as it grows.
+    reading.runs = [
+        replace(r, provenance=r.provenance and replace(r.provenance, system=r.run_id)) for r in reading.runs
+    ]
+    return reading
+
+
+IMPORTER = Importer("otel", _recognises, _read)

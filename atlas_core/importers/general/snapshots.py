@@ -1,0 +1,102 @@
+"""Joins the records of one conversation. A request repeats all that came before it, and so does a snapshot."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from atlas_core.importers.chat import as_dict, as_number
+from atlas_core.importers.general.layouts import SESSION_KEYS, Entry
+from atlas_core.importers.general.stated import first_text
+from atlas_core.records import Message
+
+TASK_KEYS = ("task_id", "instance_id", "problem_id", "question_id", "example_id", "sample_id", "task_name")
+TRIAL_KEYS = ("trial", "_ng_rollout_index", "rollout_index", "epoch", "attempt")
+SCORE_KEYS = ("outcome", "reward", "success", "resolved", "passed", "correct", "is_correct", "score")
+ID_KEYS = ("id", "uuid", "custom_id")
+
+
+@dataclass
+class Exchange:
+    """An entry, once its format has read it."""
+
+    entry: Entry
+    messages: list[Message]
+    response: dict[str, Any] = field(default_factory=dict)
+    tokens: float | None = None
+    termination: str | None = None
+
+    def __post_init__(self) -> None:
+        record, request = self.entry.record, self.entry.request
+        holders = (request.get("metadata"), record.get("info"), record.get("metadata"), record)
+        self.fields = {k: v for holder in holders for k, v in as_dict(holder).items() if v is not None}
+        self.model = first_text(request, "model") or first_text(self.fields, "model", "model_name")
+        self.model = self.model or first_text(self.response, "model")
+        self.error = self.response.get("error") or record.get("error")
+        status = as_number(as_dict(record.get("response")).get("status_code")) or 200
+        self.error = self.error or (f"HTTP {status:.0f}" if status >= 400 else None)
+
+
+def _group(exchange: Exchange) -> tuple[str | None, ...]:
+    """Records that differ in any of these are different runs. A request's own id is new each time."""
+    own = ID_KEYS if exchange.entry.response is None and "step" not in exchange.fields else ()
+    return exchange.model, *(first_text(exchange.fields, *keys) for keys in (SESSION_KEYS, TASK_KEYS, TRIAL_KEYS, own))
+
+
+def _spoken(messages: list[Message]) -> list[int]:
+    """Their places. A harness may rewrite its system prompt for each request."""
+    return [index for index, message in enumerate(messages) if message.role != "system"]
+
+
+def _prefixes(messages: list[Message]) -> list[int]:
+    said = [messages[index] for index in _spoken(messages)]
+    marks = (hash((m.role, m.content.strip(), *((call.name, call.id) for call in m.tool_calls))) for m in said)
+    return list(accumulate(marks, lambda before, mark: hash((before, mark))))
+
+
+@dataclass(eq=False)
+class Conversation:
+    exchanges: list[Exchange]
+    messages: list[Message]
+
+    @property
+    def is_open(self) -> bool:
+        """A score ends a run, unless each step has one."""
+        fields = self.exchanges[-1].fields
+        return "step" in fields or not any(key in fields for key in SCORE_KEYS)
+
+    def extend(self, exchange: Exchange, repeated: int) -> None:
+        """What was read first is kept, since a repeat often lacks the reasoning."""
+        start = _spoken(exchange.messages)[repeated - 1] + 1 if repeated else 0
+        known = [] if repeated else [message for message in self.messages if message.role == "system"]
+        self.messages += [message for message in exchange.messages[start:] if message not in known]
+        self.exchanges.append(exchange)
+
+
+def conversations(exchanges: list[Exchange]) -> list[Conversation]:
+    found: list[Conversation] = []
+    waiting: defaultdict[object, list[Conversation]] = defaultdict(list)  # by group, and all that was said
+    by_response: dict[str | None, Conversation] = {}
+    for exchange in exchanges:
+        group, prefixes = _group(exchange), _prefixes(exchange.messages)
+        previous = first_text(exchange.entry.request, "previous_response_id")
+        previous = previous or first_text(exchange.response, "previous_response_id")
+        conversation = by_response.pop(previous, None) if previous else None
+        repeated = 0
+        for length in range(0 if conversation else len(prefixes), 0, -1):
+            earlier = waiting.get((group, prefixes[length - 1]), [])
+            # Only a failed request is sent again unchanged; two runs that read alike stay two.
+            retried = (c for c in earlier if c.exchanges[-1].error and c.exchanges[-1].entry.response is not None)
+            if conversation := next(iter(earlier) if length < len(prefixes) else retried, None):
+                earlier.remove(conversation)
+                repeated = length
+                break
+        if conversation:
+            conversation.extend(exchange, repeated)
+        else:
+            found.append(conversation := Conversation([exchange], list(exchange.messages)))
+        if conversation.is_open:
+            by_response[first_text(exchange.response, "id")] = conversation
+            if prefixes and not previous:
+                waiting[group, prefixes[-1]].append(conversation)
+    return found
