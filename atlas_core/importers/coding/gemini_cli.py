@@ -63,7 +63,7 @@ def _result(call: Event) -> Iterator[Message]:
 
 def _messages(entry: Event) -> Iterator[Message]:
     text = _text(entry.get("content"))
-    if entry.get("type") == "gemini":
+    if entry.get("type") == "gemini" or "toolCalls" in entry or "model" in entry:  # forks rename the type
         calls = as_list(entry.get("toolCalls"))
         thoughts = [as_dict(t).get(part) for t in as_list(entry.get("thoughts")) for part in ("subject", "description")]
         if text or calls or thoughts:
