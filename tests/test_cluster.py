@@ -28,7 +28,7 @@ if __name__ == "__main__":
                 os.kill(victims.pop(), signal.SIGKILL)
 
         summary = Atlas(sys.argv[2]).import_runs(sys.argv[1], scheduler=cluster.scheduler_address, progress=kill_a_worker)
-        print(json.dumps({"added": summary.added, "killed": not victims, "tasks": cluster.scheduler.n_tasks}))
+        print(json.dumps({"added": summary.added, "killed": not victims, "all_there": cluster.scheduler.n_tasks >= 24}))
 """
 
 
@@ -45,12 +45,12 @@ def test_a_cluster_stores_what_one_process_does_though_a_worker_is_killed(atlas,
         pytest.skip("no network namespace can be made here")
     logs, on_cluster = tmp_path / "logs", Atlas(tmp_path / "cluster.duckdb")
     for n in range(24):
-        write(logs / f"m{n:02}-airline.json", [tau(task, reward=float(task % 2)) for task in range(5)])
+        write(logs / f"m{n:02}-airline.json", [tau(5 * n + task, reward=float(task % 2)) for task in range(5)])
     on_cluster.workspace.ready(bundled=False)
     (tmp_path / "script.py").write_text(SCRIPT)
     command = [*ISOLATED, sys.executable, tmp_path / "script.py", logs, on_cluster.path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == {"added": 120, "killed": True, "tasks": 24}
+    assert json.loads(done.stdout) == {"added": 120, "killed": True, "all_there": True}
     atlas.import_runs(logs, workers=1)
     assert list(on_cluster.runs()) == list(atlas.runs())

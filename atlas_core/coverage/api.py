@@ -86,6 +86,7 @@ class Coverage:
         progress: Progress = no_progress,
     ) -> Build:
         """Reads O*NET or ESCO as downloaded and stores it as a corpus, in place of any of yours of that name."""
+        self._database().check_writable()
         with self._database().read() as connection:
             if any(row["shipped"] and row["corpus"] == name for row in corpora(connection)):
                 raise UsageError(f"The corpus {name} ships with Agent Atlas. Give yours another --name.")
@@ -102,6 +103,7 @@ class Coverage:
         self, paths: PathLike | Sequence[PathLike], folder: PathLike | None = None, progress: Progress = no_progress
     ) -> Build:
         """Makes the shipped O*NET tables again, by default in place. It needs the `hierarchy` extra."""
+        self._database().check_writable()
         built = build(_paths(paths), self._operations(None)[0], None, SHIPPED_CORPUS, Clustering(), progress)
         write_shipped(built, Path(folder or DATA_DIR / "coverage"))
         return built
@@ -123,6 +125,7 @@ class Coverage:
         self, table: Table, *, inventory: str | None = None, operations: str | None = None, replace: bool = False
     ) -> Imported:
         """Adds or updates units, and with `replace` drops the rest from this set of operations."""
+        self._database().check_writable()
         name, sheet = _editable(inventory), _sheet(table, INVENTORY)
         with self._database().write() as connection:
             chosen = operation_set(connection, operations or "")
@@ -146,6 +149,7 @@ class Coverage:
 
     def import_behaviour(self, table: Table, *, replace: bool = False) -> int:
         """Sets cells of the matrix, and with `replace` drops the rest. Returns how many it then has."""
+        self._database().check_writable()
         sheet = _sheet(table, BEHAVIOUR)
         with self._database().write() as connection:
             scores = merged_scores(sheet, stored_scores(connection), shipped_scores(connection), replace)

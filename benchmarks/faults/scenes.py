@@ -15,7 +15,11 @@ from atlas_core import Atlas
 FORMAT_1 = Path(__file__).parents[2] / "tests" / "databases" / "format-1.duckdb.gz"
 RUNS_PER_FILE = 10
 _FINDING = {"step": 1, "quote": "user not found", "explanation": "A made-up finding.", "impact": "partial"}
-_ANSWER = {"findings": [_FINDING | {"code": "POLICY_VIOLATION"}], "violated": ["policy_compliance"], "not_applicable": []}
+_ANSWER = {
+    "findings": [_FINDING | {"code": "POLICY_VIOLATION"}],
+    "violated": ["policy_compliance"],
+    "not_applicable": [],
+}
 
 
 def _record(task: int) -> dict[str, Any]:

@@ -80,7 +80,9 @@ class Stage:
         self, database: Path, kill_after: float | None = None, largest_file: int | None = None
     ) -> tuple[int | None, list[Any], float]:
         heard, said = _PROCESSES.Pipe(duplex=False)
-        process = _PROCESSES.Process(target=_work, args=(self.scene, self.folder, database, self.judge, said, largest_file))
+        process = _PROCESSES.Process(
+            target=_work, args=(self.scene, self.folder, database, self.judge, said, largest_file)
+        )
         process.start()
         heard.recv()
         start = time.perf_counter()
@@ -101,7 +103,9 @@ class Stage:
         in_file, in_whole_file = (Counter(run.source for run in each.values()) for each in (runs, self.after))
         faults = {
             "a run was lost": not runs.keys() >= self.before.keys(),
-            "a run is partial": any(run not in (self.before.get(key), self.after.get(key)) for key, run in runs.items()),
+            "a run is partial": any(
+                run not in (self.before.get(key), self.after.get(key)) for key, run in runs.items()
+            ),
             "a file is partial": any(in_whole_file[file] != count for file, count in in_file.items()),
             "a commit was lost": bool(commits) and any(sizes < commits[-1]),
         }
