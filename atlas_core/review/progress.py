@@ -48,6 +48,16 @@ class Progress:
         return open_entries[0].run_id if open_entries else None
 
 
+def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
+    """From its runs, since names may have been corrected after the draw."""
+    names = ("benchmark", "suite", "condition", "model", "outcome")
+    columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
+    held = f"SELECT {columns} FROM review_items JOIN stored_runs USING (run_key) WHERE queue = ?"
+    found = select(scope.connection, held, [number])[0]
+    among = {("success",): ["successful"], ("failure",): ["failed"]}.get(tuple(found.pop("outcome")), [])
+    return {**found, "model": found["model"] * (len(found["model"]) == 1), "among": among}
+
+
 def progress(scope: Scope, number: int, typed_name: str) -> Progress:
     queue, reviewer = queue_numbered(scope.connection, number), reviewer_named(scope.connection, typed_name)
     rows = select(
@@ -58,13 +68,12 @@ def progress(scope: Scope, number: int, typed_name: str) -> Progress:
                       FROM stored_labels WHERE labeller = $reviewer AND taxonomy = $taxonomy GROUP BY ALL)
             SELECT run_id, model, task_id, done, judged, counts, skipped, coalesce(marks, '') AS marks,
                    run_id IN (SELECT run_id FROM reviews
-                              WHERE reviewer = $reviewer AND queue = $queue AND saw_others) AS saw_others,
-                   benchmark, suite, condition
+                              WHERE reviewer = $reviewer AND queue = $queue AND saw_others) AS saw_others
             FROM standing JOIN stored_runs USING (run_key) LEFT JOIN marks USING (run_key)
             WHERE queue = $queue ORDER BY position""",
         {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": number},
     )
-    filters = {name: sorted({row.pop(name) for row in rows}) for name in ("benchmark", "suite", "condition")}
+    filters = _filters(scope, number)
     last = last_action(scope.connection, reviewer, number)
     return Progress(queue, reviewer, tuple(Entry(**row) for row in rows), last["kind"] if last else None, filters)
 

@@ -13,6 +13,7 @@ from atlas_core.store.tables import insert, select
 
 Pair = tuple[str, str]
 FIELDS: dict[str, Pair] = {"system": ("model", "agent"), "suite": ("benchmark", "suite")}
+_NOT_STATED = "unknown"  # no alias of anything: the next file that lacks the name may be of something else
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def rename(connection: Connection, kind: str, old: Pair, new: Pair) -> int:
         _move_flawed_marks(connection, old, new)
     forget_alias(connection, kind, new)
     connection.execute("UPDATE name_aliases SET new = ? WHERE kind = ? AND new = ?", [list(new), kind, list(old)])
-    insert(connection, "name_aliases", [{"kind": kind, "old": list(old), "new": list(new)}])
+    if all(name != _NOT_STATED for name, corrected in zip(old, new, strict=True) if name != corrected):
+        insert(connection, "name_aliases", [{"kind": kind, "old": list(old), "new": list(new)}])
     return renamed
 
 

@@ -110,14 +110,14 @@ def import_files(view: View) -> None:
     names = {name: value for name, value in typed.items() if value}
     tables = [file for file in files if not whole_folder and is_table(file.name, file.getvalue())]
     if logs := [file for file in files if file not in tables]:
-        found = _preview(view, logs, names)
         job = ([file.file_id for file in logs], names, collection)
         if (done := st.session_state.get("data.imported")) and done[0] == job:
-            _show_summary(done[1], found)
+            _show_summary(*done[1:])
         else:
+            found = _preview(view, logs, names)
             _show_preview(found)
             if st.button("Import", type="primary", disabled=not (found.runs or found.tables or found.attachments)):
-                st.session_state["data.imported"] = (job, _import(view, logs, names, collection))
+                st.session_state["data.imported"] = (job, _import(view, logs, names, collection), found)
                 st.rerun()
     for file in {(file.name, file.getvalue()): file for file in tables}.values():
         with st.container(border=True):

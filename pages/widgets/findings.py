@@ -13,6 +13,7 @@ from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.lists import estimate
 from pages.widgets.markup import Html, badge, show, table, tag
+from pages.widgets.transcript import step_anchor
 
 _FINDINGS_A_PAGE = 20
 
@@ -49,7 +50,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
     start = (url.page_number("findings", -(-len(labels) // _FINDINGS_A_PAGE)) - 1) * _FINDINGS_A_PAGE
     for label in labels[start : start + _FINDINGS_A_PAGE]:
         cast = votes.get((label.labeller, label.finding_id), {})
-        place = tag("a", f"Step {label.step}", href=f"#step-{label.step}") if label.step else "The run as a whole"
+        place = step_anchor(run, label.step) if label.step else "The run as a whole"
         said = [badge(f"{'confirmed' if yes else 'rejected'} by {name}") for name, yes in cast.items()]
         show(place, " ", *said, describe(label))
         if reviewer and reviewer != label.labeller:

@@ -24,7 +24,8 @@ def _open(number: int) -> None:
 
 
 def _say_what_can_be_drawn(found: draws.Population, size: int) -> None:
-    words = [f"{counted(found.runs, 'run')} of {counted(found.systems, 'system')} can be drawn."]
+    drawable = f"{counted(found.runs, 'run')} of {counted(found.systems, 'system')}" if found.runs else "No run"
+    words = [f"{drawable} can be drawn."]
     if found.without_transcript:
         words.append(f"{counted(found.without_transcript, 'run')} without a transcript cannot be reviewed.")
     if found.held_back:

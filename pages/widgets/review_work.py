@@ -6,6 +6,7 @@ import streamlit as st
 
 from atlas_core.errors import UsageError
 from atlas_core.review.progress import Entry, Progress, progress, reviewer
+from atlas_core.scoring.gate import PAE_TAXONOMIES
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -49,6 +50,8 @@ def _reviewed(found: Progress) -> None:
     links = [_link("Agreement with other labellers", "Divergence", found, a=found.reviewer, b="rules")]
     if found.queue.kind == "random":
         links += [Html(" · "), _link("Corrected rates", "Failure_signatures", found)]
+        if found.queue.taxonomy in PAE_TAXONOMIES:
+            links += [Html(" · "), _link("Corrected corrupt successes", "Corrupt_success", found)]
     show(tag("h4", "Your labels"), *links)
     start = (url.page_number("page", -(-len(touched) // PAGE_SIZE)) - 1) * PAGE_SIZE
     rows = [

@@ -37,7 +37,9 @@ def _heading(view: View, run: Run) -> None:
     ]
     broken = violated_factors(run, view.ask(browse.taxonomies))
     corrupt = badge(f"corrupt: {', '.join(broken)}", "wrong") if broken and run.outcome == "success" else None
-    share = f"{succeeded} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
+    share = (
+        f"{succeeded:,} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
+    )
     if steps and all(str(step.outcome) == "unknown" for step in run.steps):
         share = f"{counted(steps, 'step')}, of unknown outcome"
     show(

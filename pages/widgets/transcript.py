@@ -132,6 +132,12 @@ def _step_link(words: str, step: int) -> Html:
     return tag("a", words, href=url.link("Runs", params | {"step": [str(step)]}))
 
 
+def step_anchor(run: Run, step: int) -> Html:
+    """In a long run the step may not be on the page, which then opens again at it."""
+    words = f"Step {step}"
+    return tag("a", words, href=f"#step-{step}") if len(run.messages) <= _MOST_TURNS else _step_link(words, step)
+
+
 def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html], opened: int | None) -> None:
     st.html(tag("div", tag("div", *turns(run, labels, describe, opened, _step_link), css="transcript"), css="atlas"))
     st.html(f'<div data-place="{opened or 0:d} {hash(run.run_id):d}">{_SCROLL}</div>', unsafe_allow_javascript=True)

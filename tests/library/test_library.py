@@ -62,6 +62,14 @@ def test_renaming_a_benchmark_carries_flawed_marks_and_merged_rows_stay_two(atla
             atlas.library.rename_system(*names)
 
 
+def test_naming_an_unknown_benchmark_does_not_name_the_next(atlas, load):
+    load([row(1, benchmark="unknown")], "first.jsonl")
+    atlas.library.rename_benchmark("unknown", "mine")
+    load([row(1, benchmark="unknown")], "first.jsonl")
+    load([row(2, benchmark="unknown")], "second.jsonl")
+    assert list(atlas.sql("FROM runs ORDER BY task_id").benchmark) == ["mine", "unknown"]
+
+
 def test_a_preview_stores_nothing(atlas, tmp_path, cli):
     write(tmp_path / "in" / "r.json", [tau(1), tau(2, reward=0.0)])
     (tmp_path / "in" / "notes.md").write_text("hello")
