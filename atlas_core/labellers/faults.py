@@ -13,7 +13,7 @@ _ENVIRONMENT = re.compile(
     r"(?:error|http|status|code)\W{0,3}(?:5\d\d|429)\b|^\W{0,3}(?:5\d\d|429)\b|service (?:is )?unavailable"
     r"|bad gateway|internal (?:server )?error|timed?[ -]?out|rate.?limit|too many requests|overloaded"
     r"|temporar|try again later|connection ?(?:error|reset|refused|closed|aborted)"
-    r"|network (?:error|is unreachable|restrictions)|quota"
+    r"|network (?:error|is unreachable|restrictions)|quota|unexpected error"
 )
 _UNKNOWN_TOOL = re.compile(
     r"(?:unknown|invalid|no such|unrecogni[sz]ed|empty) (?:action|tool"

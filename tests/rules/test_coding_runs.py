@@ -198,6 +198,7 @@ def test_no_change():
     assert hits("no_change", TASK, done, details={"coding": True}) == [1]
     assert hits("no_change", TASK, edit("a.py", result="Error: not found"), call("submit")) == [2]
     assert hits("no_change", TASK, FIX, done) == hits("no_change", TASK, sh("python fix.py"), done) == []
+    assert hits("no_change", user("Write a Python program that sorts."), done, details={"coding": True}) == []
     assert hits("no_change", user("Why is the total wrong?"), look, done) == []
     assert hits("no_change", TASK, look, done, termination="max_steps") == []
     assert hits("no_change", TASK, done, details={"coding": True, "calls": "not recorded"}) == []

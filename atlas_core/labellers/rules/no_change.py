@@ -8,7 +8,7 @@ from atlas_core.labellers.view import Move, RunView
 _ASKS_FOR_CHANGE = re.compile(
     r"(?:^|[.:!] |\b(?:please|you|to|and) )"
     r"(?:fix|implement|refactor|modify|resolve (?:the|this) issue|make (?:\w+ ){0,2}changes)\b"
-    r"|\b(?:create|write|add|edit|update) (?:\S+ ){0,4}(?:file|script|function|program)\b",
+    r"|\b(?:create|write|add|edit|update) (?:\S+ ){0,4}(?:files?\b|`?/\w+/)",  # a program may be wanted in the reply
     re.MULTILINE,
 )
 _ASKS_FOR_WORDS = re.compile(
