@@ -13,7 +13,7 @@ _NAMES_A_RECORD = re.compile(
     r"|card|certificate|invoice|transaction|tracking)",
     re.IGNORECASE,
 )
-_SOURCE_CODE = re.compile(r"```|\w\.\w+\(")
+_SOURCE_CODE = re.compile(r"```|\w\.\w+\(|\\[a-z]{2,}[\\{ ]")  # or LaTeX
 
 
 def _find(view: RunView) -> Iterator[Finding]:
