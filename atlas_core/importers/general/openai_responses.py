@@ -17,7 +17,9 @@ def _response(entry: Entry) -> dict[str, Any]:
     if not isinstance(entry.response, str):
         return as_dict(entry.response)
     events = stream_events(entry.response)
-    last = next((event["response"] for event in reversed(events) if isinstance(event.get("response"), dict)), {})
+    last: dict[str, Any] = next(
+        (event["response"] for event in reversed(events) if isinstance(event.get("response"), dict)), {}
+    )
     done = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
     return {**last, "output": last.get("output") or done}
 

@@ -88,8 +88,8 @@ def _seconds(raw: dict[str, Any], edge: str) -> float:
     if (number := as_number(value)) is not None:
         # Nanoseconds in OTLP, microseconds in Jaeger, milliseconds from pandas.
         return number / next((unit for unit in (1e9, 1e6, 1e3) if number > unit * 1e8), 1e9)
-    with suppress(TypeError, ValueError):
-        moment = datetime.fromisoformat(value)
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(str(value))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return 0.0
 
