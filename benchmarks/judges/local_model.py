@@ -29,6 +29,7 @@ def _tensors(folder: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _convert(folder: Path, target: Path) -> None:
+    """Left as float32, which is the quickest in builds of llama.cpp that use no AVX."""
     import gguf
 
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
@@ -56,8 +57,7 @@ def _convert(folder: Path, target: Path) -> None:
     for name, weights in _tensors(folder):
         if count := heads.get(name.split(".")[-2]):  # llama.cpp interleaves the two halves of each rotary head
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim > 1 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), gguf.quantize(weights, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

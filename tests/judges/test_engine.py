@@ -12,6 +12,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.judges.conftest import AWARE, CLEAN, CORRUPT, KEY, RUNS, task_of
 from tests.judges.server import Http, completion
+from tests.logs import judged
 
 NAME = "aware judge v1 (j)"
 AT_ONCE = {"retry-after-ms": "1"}
@@ -164,3 +165,8 @@ def test_samples_nest_and_feed_the_gate(runs, server):
     chosen = next(run for run in runs.runs() if run.outcome == "success" and run.task_id not in drawn())
     runs.judges.run("procedural", "j", server.url, run=chosen.run_id, sample=1)
     assert list(runs.report("judged-corrupt").note) == ["only partly checked, and not at random"]
+
+
+def test_a_run_with_unanswered_steps_is_not_called_clean(atlas, load):
+    load([judged(1, check={"failed_steps": [2]}), judged(2)])
+    assert list(atlas.sql("FROM checks JOIN runs USING (run_id) ORDER BY task_id").status) == ["failed", "checked"]
