@@ -65,6 +65,14 @@ def replace_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
     insert_runs(connection, {key: in_stored_order(run) for key, run in runs.items()})
 
 
+def rename_stand_ins(connection: Connection, old: Row, new: Row) -> None:
+    """Both are by column."""
+    if new:
+        changes, tests = ", ".join(f"{name} = ?" for name in new), " AND ".join(f"{name} = ?" for name in old)
+        update = f"UPDATE stored_runs SET {changes} WHERE {_IS_STAND_IN} AND {tests}"
+        connection.execute(update, [*new.values(), *old.values()])
+
+
 def retire(connection: Connection, successors: Mapping[int, int]) -> None:
     """Removes runs. Whatever else refers to one of them now refers to its successor."""
     if not successors:

@@ -125,6 +125,8 @@ class Tables:
             plan = plan_late_joins(connection)
             table_runs.retire(connection, plan.successors)
             table_runs.replace_runs(connection, plan.changed)
+            for old, new in plan.renamed:
+                table_runs.rename_stand_ins(connection, old, new)
             table_runs.forget_outcomes(connection, plan.forgotten)
             table_runs.keep_outcomes(connection, plan.outcomes)
         if plan.successors:

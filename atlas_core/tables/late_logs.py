@@ -1,10 +1,11 @@
 """Joins what tables said earlier to the logs that have arrived since."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection as Connection
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from atlas_core.records import Run
 from atlas_core.store import catalogue, table_runs
@@ -15,12 +16,21 @@ from atlas_core.tables.anchors import Places, has_position
 from atlas_core.tables.labels import with_verdict
 from atlas_core.tables.matching import Key, doubts, match
 from atlas_core.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem
-from atlas_core.tables.results import EXTRAS, Result, joined_row, named_by, near_misses, with_result
+from atlas_core.tables.result_rows import EXTRAS, Result
+from atlas_core.tables.results import (
+    SYSTEM_AND_SLICE,
+    joined_row,
+    named_by,
+    near_misses,
+    shared_names,
+    with_result,
+)
 
 
 @dataclass
 class LatePlan(Plan):
     successors: dict[int, int] = field(default_factory=dict)  # a table's run -> the log's, which takes its place
+    renamed: list[tuple[Row, dict[str, str]]] = field(default_factory=list)  # old and new names of a table's other runs
     forgotten: list[int] = field(default_factory=list)  # runs whose logs now have outcomes of their own
 
 
@@ -77,10 +87,11 @@ def plan_late_joins(connection: Connection) -> LatePlan:
     pairs = {key: found[0]["run_key"] for key, found in matches.items() if found and key not in doubtful}
     whole = load_runs(connection, [*(key.repeat for key in pairs), *pairs.values()])
     procedures = catalogue.stored_procedures(connection)
+    joined = defaultdict(list)
     for key, log_key in pairs.items():
         earlier, log = whole[key.repeat], plan.changed.get(log_key, whole[log_key])
         try:
-            run = _with_labels_of(named_by(log, key), earlier)
+            run = _with_labels_of(named_by(log, earlier.benchmark, earlier.suite), earlier)
         except LookupError as error:
             plan.problems.append(Problem(None, "no such step", f"{key} of {earlier.source}", str(error)))
             continue
@@ -97,6 +108,8 @@ def plan_late_joins(connection: Connection) -> LatePlan:
         collections = tuple(dict.fromkeys((*log.collections, *earlier.collections)))
         plan.changed[log_key] = replace(run, run_id=run_id, collections=collections)
         plan.successors[key.repeat] = log_key
+        joined[tuple((name, getattr(earlier, name)) for name in ("source", *SYSTEM_AND_SLICE))].append(asdict(run))
+    plan.renamed = [(dict(old), shared_names(logs)) for old, logs in joined.items()]
     waiting = [
         r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in plan.changed
     ]

@@ -43,8 +43,8 @@ class Plan:
 
     def headline(self) -> str:
         counts = {"new, without transcripts": len(self.new), "updated": len(self.changed), "as before": self.unchanged}
-        runs = "; ".join(f"{counted(n, 'run')} {words}" for words, n in counts.items() if n) or "nothing to store"
-        return f"{self.brought}: {runs}" if self.brought else runs
+        runs = "; ".join(f"{counted(n, 'run')} {words}" for words, n in counts.items() if n)
+        return f"{self.brought}: {runs}" if runs else "nothing"
 
     def listed(self) -> list[str]:
         """The first problems of each kind, and how many there are."""

@@ -14,6 +14,7 @@ from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.tables.api import Preview
 from atlas_core.tables.mapping import Table
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
+from atlas_core.text import counted
 
 _KINDS = {"results": "Results", "labels": "Labels"}
 _NOT_THERE = "(none)"
@@ -78,10 +79,11 @@ def _chosen_columns(guess: Table, key: str) -> list[str]:
     return corrections
 
 
-def _results_options(key: str) -> dict[str, Any]:
+def _results_options(guess: Table, key: str) -> dict[str, Any]:
+    usual = "1, unless the success column says" if "success" in guess.sources else "1"
     left, right = st.columns(2, vertical_alignment="bottom")
     return {
-        "threshold": left.number_input("Least score that is a success", value=None, placeholder="1", key=f"{key}.t"),
+        "threshold": left.number_input("Least score that is a success", value=None, placeholder=usual, key=f"{key}.t"),
         "overwrite_outcomes": right.checkbox("Apply results that contradict stored ones", key=f"{key}.overwrite"),
     }
 
@@ -106,7 +108,7 @@ def _show(preview: Preview) -> None:
     for note in preview.plan.notes:
         st.caption(markdown_text(f"{note[0].upper()}{note[1:]}."))
     if preview.plan.problems:
-        st.warning(f"Left out: {len(preview.plan.problems):,}, each with its first line and its cause below.")
+        st.warning(f"The rows of {counted(len(preview.plan.problems), 'run')} would be left out.")
         st.dataframe(preview.problems(), hide_index=True)
 
 
@@ -136,7 +138,7 @@ def import_table(
             options["holds"] = None if kind == guess.kind else kind
             guess = _preview(atlas, content, state, name, options).table or guess if options["holds"] else guess
             options["column"] = [*typed["column"], *_chosen_columns(guess, f"{key}.{kind}")]
-        options |= _label_options(guess, key) if kind == "labels" else _results_options(key)
+        options |= _label_options(guess, key) if kind == "labels" else _results_options(guess, key)
         preview = _preview(atlas, content, state, name, options)
     _show(preview)
     if not st.button("Import this table", type="primary", key=f"{key}.go", disabled=not preview.brings_anything):

@@ -43,7 +43,7 @@ def bring(atlas, tmp_path):
     def run(content, name=None, into=atlas, **options):
         path = tmp_path / (name or ("table.csv" if isinstance(content, str) else "logs.jsonl"))
         path.write_text(content, encoding="utf-8") if isinstance(content, str) else write_lines(path, content)
-        return into.import_runs(path, **options)
+        return into.import_runs(path, workers=1, **options)
 
     return run
 

@@ -14,7 +14,7 @@ from atlas_core.tables.importing import read_tables
 from atlas_core.tables.label_rows import read_answers
 from atlas_core.tables.mapping import Table
 from atlas_core.tables.options import Options
-from atlas_core.tables.results import read_results
+from atlas_core.tables.result_rows import read_results
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.logs import row, tau_crash
 

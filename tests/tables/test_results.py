@@ -2,7 +2,7 @@ import json
 
 from msgspec.structs import replace
 
-from tests.logs import write
+from tests.logs import row, write
 from tests.tables.conftest import TALK, log, outcomes
 
 HEAD = "benchmark,model,task_id,trial,success\n"
@@ -17,16 +17,18 @@ def test_a_plain_table_imports_alone_once_and_can_be_corrected(atlas, bring):
 
 
 def test_either_order_gives_the_runs_that_a_scored_log_would(atlas, bring, fresh):
-    logs, late, scored = [log(1), log(2)], fresh("late"), fresh("scored")
-    bring(logs), bring(PLAIN)
-    bring(PLAIN, into=late)
+    logs, late, scored = [log(1, agent="x"), log(2, agent="x")], fresh("late"), fresh("scored")
+    table = PLAIN + "b,m,3,0,0\n"
+    bring(logs), bring(table)
+    bring(table, into=late)
     assert bring(logs, into=late).changes == {"completed": 2}
-    bring([log(1, "success"), log(2, "failure")], into=scored)
+    bring([log(1, "success"), log(2, "failure"), row(3, "failure")], into=scored)
 
     def found(atlas):
         return [(r.outcome, r.steps, r.checks, [replace(x, finding_id="") for x in r.labels]) for r in atlas.runs()]
 
-    assert list(atlas.runs()) == list(late.runs())
+    assert list(atlas.runs()) == sorted(late.runs(), key=lambda run: run.task_id)
+    assert {run.agent for run in atlas.runs()} == {"x"}, "the row with no log is of the same system"
     assert found(atlas) == found(scored)
     assert bring(logs).changes == {"unchanged": 2}
     assert found(atlas) == found(scored)
