@@ -9,8 +9,13 @@ from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.lettering import text_width
 from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels
 from atlas_core.request import Request
+from atlas_core.scoring.paired import POWER, SMALLEST_SOUGHT
 from atlas_core.text import counted
 
+_SETTLING = (
+    f"Tasks to settle: how many in all would show the difference seen, or {SMALLEST_SOUGHT * 100:g} points if that is "
+    f"more, {POWER:.0%} of the time."
+)
 _STYLES: dict[str, dict[str, Any]] = {
     "better": {"colour": theme.BLUE, "shape": "square"},
     "worse": {"colour": theme.ORANGE, "shape": "diamond"},
@@ -98,6 +103,8 @@ def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
             for note, left in pair[pair.difference.isna()].groupby("note", sort=False):
                 names = counted(len(left), "measure") if len(left) > 6 else ", ".join(left["name"])
                 canvas.paragraph(f"Not compared ({note}): {names}.", theme.MUTED)
+    if canvas.width >= NARROW and drawn.tasks_needed.notna().any():
+        canvas.notes.append(_SETTLING)
     canvas.y += 2
     canvas.legend(
         [

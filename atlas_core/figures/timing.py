@@ -45,7 +45,8 @@ def _draw_grid(canvas: Canvas, rows: Sequence[Row], names: Mapping[str, str], ce
     if canvas.width < NARROW and any(text_width(row.name) > labels - 4 for row in rows):
         labels = 0.0
     room, codes = canvas.right - canvas.left - labels, list(names)
-    smallest = max(_SMALLEST_CELL, *(text_width(_words(cell)) + 2 for cell in cells.itertuples()))
+    unbroken = [*map(_words, cells.itertuples()), *" ".join(names.values()).replace("-", "- ").split()]
+    smallest = min(max(_SMALLEST_CELL, *(text_width(words) + 3.1 for words in unbroken)), _WIDEST_CELL)
     per_band = math.ceil(len(codes) / math.ceil(len(codes) / max(1, int(room / smallest))))
     width = min(room / per_band, _WIDEST_CELL)
     placed = {(cell.system, cell.code): cell for cell in cells.itertuples()}

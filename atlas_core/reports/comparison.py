@@ -27,7 +27,7 @@ from atlas_core.scoring.comparison import (
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
 from atlas_core.scoring.gate import gate_parameters
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.paired import POWER, SMALLEST_SOUGHT
+from atlas_core.scoring.paired import SMALLEST_SOUGHT
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import chosen_labeller, labeller_named
 from atlas_core.scoring.timing import timing
@@ -36,10 +36,6 @@ from atlas_core.text import counted
 _METHOD = (
     "Rates are means of task means. Intervals are paired t intervals over tasks, with two added tasks that differ, "
     "one each way; under 10 tasks none is given. A difference is clear where its interval leaves out zero."
-)
-_SETTLING = (
-    f"Tasks to settle: how many in all would show the difference seen, or {SMALLEST_SOUGHT * 100:g} points if that is "
-    f"more, {POWER:.0%} of the time."
 )
 _NO_PAIR = "no two of the selected systems share a task."
 
@@ -103,7 +99,7 @@ def _compared(pairing: Pairing) -> Result:
         f"Labeller: {who(labeller, scope)}. Taxonomy: {request.taxonomy}. "
         f"Gate: {listed(gate_parameters(scope)['gate'])}{f', on {listed(request.factor)}' * bool(request.factor)}."
     )
-    notes = [_levels(data), _SETTLING * bool(data.tasks_needed.notna().any())]
+    notes = [_levels(data)]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
         notes.append(f"Success has no interval, and so no verdict, in {counted(untested, 'comparison')}.")
     if (data.note == PARTLY_CHECKED).any():

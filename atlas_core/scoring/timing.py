@@ -4,13 +4,27 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.scoring.estimators import MIN_TASKS
-from atlas_core.scoring.outcomes import TOO_FEW
+from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
-from atlas_core.scoring.signatures import cell_tables, signatures
+from atlas_core.scoring.signatures import (
+    NOT_APPLICABLE,
+    NOT_CHECKED,
+    cell_tables,
+    rolled_up,
+    signatures,
+    taxonomy_named,
+)
 from atlas_core.scoring.similarity import in_asked_order
-from atlas_core.taxonomy import UNEXPLAINED
 
 NOT_FOUND, NO_STEP = "not found", "no step named"
+
+
+def _grid(scope: Scope) -> pd.DataFrame:
+    """Each system, slice and code, in the signatures' order."""
+    request = scope.request
+    systems = in_asked_order(signatures(scope), request) if request.order == "similarity" else outcomes(scope)
+    names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
+    return systems[SYSTEM_IN_SLICE].drop_duplicates().merge(names, how="cross")
 
 
 def timing(scope: Scope) -> pd.DataFrame:
@@ -20,6 +34,11 @@ def timing(scope: Scope) -> pd.DataFrame:
     """
     tables, parameters = cell_tables(scope)
     keys = [*SYSTEM_IN_SLICE, "code"]
+    counts = scope.table(
+        f"""{tables} SELECT {KEYS}, code, count_if(checked) AS checked, count_if(flagged) AS flagged,
+                   count_if(inapplicable) AS inapplicable FROM cells WHERE is_category GROUP BY ALL""",
+        **parameters,
+    )
     tables += f""",
         firsts AS (SELECT run_key, shown AS code, min(step) AS step
                    FROM stored_labels SEMI JOIN (FROM looked WHERE valid) USING (run_key, code)
@@ -38,12 +57,12 @@ def timing(scope: Scope) -> pd.DataFrame:
     )
     items = f"SELECT {KEYS}, code, task, position AS y, 1 AS m FROM placed"
     means = scope.rates(items, keys, tables, **parameters).drop(columns="hits").rename(columns={"rate": "mean"})
-    table = in_asked_order(signatures(scope), scope.request)
-    table = table[~table.code.isin(list(UNEXPLAINED))][[*keys, "name", "checked", "flagged", "note"]]
-    table = whole_numbers(joined(joined(table, spread, keys), means, keys), "n", "tasks")
-    note = np.select(
-        [table.checked == 0, table.flagged.fillna(0).astype(int) == 0, table.n == 0, table.tasks < MIN_TASKS],
-        [table.note, NOT_FOUND, NO_STEP, TOO_FEW],
+    table = joined(joined(joined(_grid(scope), counts, keys), spread, keys), means, keys)
+    table = whole_numbers(table, "checked", "flagged", "inapplicable", "n", "tasks")
+    unchecked = table.checked == 0
+    table["note"] = np.select(
+        [unchecked & (table.inapplicable > 0), unchecked, table.flagged == 0, table.n == 0, table.tasks < MIN_TASKS],
+        [NOT_APPLICABLE, NOT_CHECKED, NOT_FOUND, NO_STEP, TOO_FEW],
         "",
     )
-    return table.drop(columns="note").assign(note=note).round(12)
+    return table.assign(flagged=table.flagged.astype("Int64").mask(unchecked)).drop(columns="inapplicable").round(12)

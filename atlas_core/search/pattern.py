@@ -13,6 +13,7 @@ from atlas_core.errors import UsageError
 LONGEST = 200
 _SIEVE = 10  # characters
 _ALIKE = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "ı": "i"})
+_OTHER_WIDTH = re.compile(r"[\uff00-\uff3b\uff3d-\uffef]")  # not the wide backslash, which escapes nothing
 _DOT = "\u0307"
 _ESCAPE = r"\\{1,8}"  # JSON within JSON doubles each backslash
 _GAP = rf"(?:[\s\p{{Z}}]|{_ESCAPE}(?:[nrt]|u00[aA]0|u202[fF]|u3000))"
@@ -23,7 +24,7 @@ _NO_MARK = rf"($|[^{_MARKS}\\]|\\+(?:$|[^u\\]|u(?:[^03]|0[^3]|03[^0-6]|3[^0]|30[
 
 def folded(text: str) -> str:
     """Unicode's canonical caseless form, with wide and narrow letters, curly quotes and Turkish i's made plain."""
-    plain = "".join(unicodedata.normalize("NFKC", c) if "\uff00" <= c <= "\uffef" else c for c in text)
+    plain = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     caseless = unicodedata.normalize("NFD", unicodedata.normalize("NFD", plain).casefold())
     return caseless.translate(_ALIKE).replace(f"i{_DOT}", "i")
 

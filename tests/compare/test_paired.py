@@ -9,7 +9,7 @@ from scipy.stats import t
 from atlas_core.scoring.paired import Differences
 
 
-def test_single_trials_give_bonett_and_prices_interval():
+def test_single_trials_get_bonett_and_prices_adjustment():
     # 12 won, 3 lost and 35 tied. With one more each way: 13 and 4 of 52.
     centre = 9 / 52
     half = t.ppf(0.975, 49) * math.sqrt((17 / 52 - centre**2) / 51)

@@ -31,6 +31,7 @@ def matched(words, text):
         ("한국", unicodedata.normalize("NFD", "한국")),
         ("東京", "\\u6771\\u4EAC"),
         ("ガス abc", "ｶﾞｽ\u3000ＡＢＣ"),
+        ("＼", "＼"),
         ("مرحبا", "مرحبا"),
         ("😀", "\\\\ud83d\\\\ude00"),
         ("i can't go", "I can’t\u00a0 go"),
