@@ -108,7 +108,7 @@ def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
     canvas.y += 2
     canvas.legend(
         [
-            (lambda x, y, style=style: canvas.point(x, y, **style), verdict)  # type: ignore[misc]
+            (lambda x, y, style=style: canvas.point(x, y, **style), verdict)
             for verdict, style in _STYLES.items()
             if (drawn.verdict == verdict).any()
         ]

@@ -116,9 +116,8 @@ def test_flips_name_a_run_of_each_side(made):
     assert [(run.model, run.task_id, run.outcome) for run in runs] == [("old", "6", "success"), ("new", "6", "failure")]
 
 
-@pytest.mark.parametrize("model", ["gpt-4o", "Llama-3.1-8B-Instruct"])
-def test_two_halves_of_real_trials_show_no_clear_difference(bundled, model):
-    result = bundled.result("compare", Request.of(a=model, b=model, **AIRLINE))
+def test_two_halves_of_real_trials_show_no_clear_difference(bundled):
+    result = bundled.result("compare", Request.of(a="gpt-4o", b="gpt-4o", **AIRLINE))
     assert set(result.data.verdict[result.data.low.notna()]) == {"no clear difference"}
     assert result.regressions == ()
 

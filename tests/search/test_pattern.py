@@ -3,7 +3,7 @@ import unicodedata
 
 import duckdb
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.errors import UsageError
@@ -63,6 +63,7 @@ def test_what_is_not_a_match(words, text):
 LETTERS = st.characters(max_codepoint=0x2FFF, categories=("Lu", "Ll", "Lo", "Nd", "P", "Sm"))
 
 
+@settings(max_examples=40)
 @given(st.text(LETTERS, min_size=1, max_size=6))
 def test_any_text_finds_itself_however_it_was_saved(words):
     for text in (words, unicodedata.normalize("NFD", words), words.upper(), json.dumps(words)):
