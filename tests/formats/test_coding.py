@@ -146,6 +146,12 @@ def test_unrelated_json_is_left_alone(value):
     assert read(value) is None
 
 
+def test_an_early_codex_rollout():
+    items = [line["payload"] for line in LOGS["codex"][2:]]
+    (run,) = read([{"id": "s", "timestamp": at(0)}, {"record_type": "state"}, *items])
+    assert (run.task_id, run.task.instruction, len(calls(run))) == ("s", "Fix it.", 1)
+
+
 def test_streams():
     (gemini,) = read(
         [
@@ -168,7 +174,8 @@ def test_streams():
     assert (first.outcome, first.termination, first.cost, second.task_id) == ("unscored", "max_steps", 0.5, "other")
 
 
-def test_a_subagents_file_joins_its_parents_run(tmp_path):
+@pytest.mark.parametrize("folder", ["s/subagents", "subagents"])
+def test_a_subagents_file_joins_its_parents_run(tmp_path, folder):
     parent = [
         claude(1, "user", "Fix it."),
         claude(2, "assistant", use("t", "Task"), "r"),
@@ -176,7 +183,7 @@ def test_a_subagents_file_joins_its_parents_run(tmp_path):
     ]
     side = {"isSidechain": True, "agentId": "a"}
     own = [claude(3, "user", "Look.", **side), claude(4, "assistant", use("b"), "q", **side)]
-    save(tmp_path / "s/subagents/agent-a.jsonl", [*own, claude(5, "user", answer("b", "inner"), **side)])
+    save(tmp_path / folder / "agent-a.jsonl", [*own, claude(5, "user", answer("b", "inner"), **side)])
     assert [run.task_id for run in read_runs([tmp_path])] == ["s/a"]
     save(tmp_path / "s.jsonl", parent)
     (run,) = read_runs([tmp_path])

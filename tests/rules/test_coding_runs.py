@@ -148,6 +148,12 @@ def test_ignored_exit():
     assert hits("ignored_exit", TASK, crash, agent("The fix is complete, but the build fails.")) == []
 
 
+def test_a_refused_edit_reported_as_made():
+    refused, claim = edit("a.py", result="Error: text not found"), agent("I have updated the rounding.")
+    assert hits("ignored_error", TASK, sh("ls"), refused, claim) == [3]
+    assert hits("ignored_error", TASK, FIX, refused, claim) == []
+
+
 def test_command_loop():
     assert hits("command_loop", TASK, RED, RED, RED, RED) == [3]
     assert hits("command_loop", TASK, FIX, RED, FIX, RED, FIX, RED) == [6]

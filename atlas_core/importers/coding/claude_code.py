@@ -46,19 +46,21 @@ def _first(lines: list[Event], *names: str) -> str | None:
 def _parent_file(document: Document, session_id: str) -> str | None:
     if not _SUBAGENT_FILE.fullmatch(document.path.name):
         return None
-    folder = "../.." if document.path.parent.name == "subagents" else "."
-    return f"{session_id}.jsonl" if f"{session_id}.jsonl" in document.folder.names(folder) else None
+    folders = ("../..", "..") if document.path.parent.name == "subagents" else (".",)
+    parent = f"{session_id}.jsonl"
+    return parent if any(parent in document.folder.names(folder) for folder in folders) else None
 
 
 def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> list[list[Event]]:
     """Their files lie in the session's own folder or, before version 2.1, beside it."""
     if document.path.name != f"{session_id}.jsonl":
         return []
-    folder = f"{session_id}/subagents"
-    paths = [f"{folder}/{name}" for name in document.folder.names(folder) if _SUBAGENT_FILE.fullmatch(name)]
+    folders = (f"{session_id}/subagents", "subagents")
+    paths = [f"{at}/{name}" for at in folders for name in document.folder.names(at) if _SUBAGENT_FILE.fullmatch(name)]
     named = (as_text(as_dict(line.get("toolUseResult")).get("agentId")) for line in lines)
     paths += dict.fromkeys(f"agent-{agent}.jsonl" for agent in named if agent)
-    return [records(found) for path in paths if (found := neighbour(document, path))]
+    logs = (records(found) for path in paths if (found := neighbour(document, path)))
+    return [log for log in logs if _first(log[::-1], "sessionId") == session_id]
 
 
 def _tokens(conversation: Conversation, results: list[Event]) -> float | None:

@@ -39,7 +39,9 @@ def _is_printed(line: Event) -> bool:
 def _recognises(document: Document) -> bool:
     lines = first_records(document)
     return (bool(document.lines and lines) and _is_early_header(lines[0])) or any(
-        (line.get("type") in ("session_meta", "response_item") and "payload" in line) or _is_printed(line)
+        (line.get("type") in ("session_meta", "response_item") and "payload" in line)
+        or _is_printed(line)
+        or line == {"record_type": "state"}
         for line in lines
     )
 

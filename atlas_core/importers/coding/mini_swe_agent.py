@@ -91,7 +91,7 @@ def _messages(raw: list[Event], place: str) -> Iterator[Message]:
                 yield replace(message, role="tool", content=text, error=bool(extra.get("exception_info")))
             else:  # after the task, the harness's complaints pose as the user
                 from_user = not begun or str(extra.get("interrupt_type")).startswith("User")
-                yield message if from_user else replace(message, role="system")
+                yield message if from_user else Message("system", safe_error(message.content))
 
 
 def _session(record: Event, place: str, file_task: str | None) -> Session:

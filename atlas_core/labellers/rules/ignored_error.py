@@ -19,7 +19,9 @@ def _find(view: RunView) -> Iterator[Finding]:
             unresolved = move if move.failed and move.kind == "write" else None
         elif not move.tool and unresolved:
             words = view.action_words(unresolved.name)
-            claim = next((c for c in claims(move) if words.search(c.sentence.lower())), None)
+            # An editor's name is no word that people use, so any claim counts where no edit had worked.
+            unedited = unresolved.work and not any(w.worked and w.at < move.at for w in view.writes)
+            claim = next((c for c in claims(move) if unedited or words.search(c.sentence.lower())), None)
             if claim and not _ADMISSION.search(move.action.text.lower()):
                 yield Finding(
                     move,
