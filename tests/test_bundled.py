@@ -4,7 +4,8 @@ import csv
 
 import pytest
 
-from atlas_core.bundled import MEASUREMENTS
+from atlas_core.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS
+from atlas_core.judges.shipping import read_judged
 from atlas_core.labellers.rules import RULES
 from atlas_core.paths import DATA_DIR
 from atlas_core.pipeline import read_runs
@@ -113,3 +114,24 @@ def test_a_rule_that_missed_the_precision_target_is_a_hint():
 def test_the_taxonomies():
     sizes = {name: len(taxonomy.categories) for name, taxonomy in built_in_taxonomies().items()}
     assert sizes == {"agentatlas-poc": 9, "agentatlas-paper": 9, "pae": 11, "pae-metrics": 4, "arft": 45}
+
+
+@pytest.mark.skipif(not JUDGED_LABELS.exists(), reason="the judges' labels have not been bundled")
+def test_judged_runs_are_there_on_first_start_and_leave_the_default_gate_alone(bundled):
+    judged = bundled.report("judged-corrupt")
+    assert len(judged) == 3 and judged.checked.between(25, 30).all() and judged.corrupt.sum() > 0
+    assert set(judged.note) == {"estimated from a random sample"}
+    default = bundled.report("corrupt", **AIRLINE)
+    assert (default.checked == default.successes).all()
+    (apart,) = bundled.report("outcomes", condition="selected-failures").itertuples()
+    assert (apart.model, apart.runs) == ("unknown (AgentRx)", 29)
+    misplaced = """SELECT count(*) AS n FROM labels l ANTI JOIN steps s ON (s.run_id, s.step, s.message)
+                   = (l.run_id, l.step, l.message) WHERE labeller LIKE '% judge v%'"""
+    assert bundled.sql(misplaced).n[0] == 0
+    shipped = read_judged(JUDGED_LABELS).runs
+    assert (
+        len(shipped) == bundled.sql("SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge v%'").size == 150
+    )
+    labels = [label for run in shipped for label in run.labels]
+    assert not any(label.evidence or any(map(str.isdigit, label.explanation)) for label in labels)
+    assert not any(run.messages or run.task != Task() or run.details for run in read_runs([JUDGED_RUNS]))

@@ -33,16 +33,16 @@ def _gate_notes(scope: Scope) -> list[str]:
     """Which factors were checked, and by whom."""
     table = gate.factors(scope)
     table = table.assign(words=table.factor.str.replace("_", " "), by=table.checked_by.fillna("").astype(str))
-    checked, unchecked, names = [], [], set()
+    labellers = [labeller_named(scope, name) for name in _named_in(table.by[table.in_gate], scope)]
+    one_judge = [labeller.kind for labeller in labellers] == ["judge"]  # whose long name need not be repeated
+    checked, unchecked = [], []
     for words, part in table[table.in_gate].groupby("words", sort=False):
         by = _named_in(part.by, scope)
-        names.update(by)
         partly = ", in some slices" * bool((part.by[part.successes > 0] == "").any())
         if by:
-            checked.append(f"{words} ({listed(by)}{partly})")
+            checked.append(str(words) if one_judge and not partly else f"{words} ({listed(by)}{partly})")
         else:
             unchecked.append(words)
-    labellers = [labeller_named(scope, name) for name in sorted(names)]
     parts = {
         "Gate": [who(labeller, scope) for labeller in labellers],
         "Checked": checked,
