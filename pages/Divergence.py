@@ -1,10 +1,10 @@
-import pandas as pd
 import streamlit as st
 
-from atlas_core.scoring import browse, divergence
+from atlas_core.scoring import agreement, browse, divergence
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
+from pages.widgets.agreement import against_reference, all_labellers, bounded, reasons
 from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
@@ -12,29 +12,39 @@ from pages.widgets.judged import unmapped_descriptions
 from pages.widgets.lists import estimate, paged, runs_link
 from pages.widgets.markup import show, table, tag
 
+SECTIONS = {"pair": "Two labellers", "reference": "Against a reference", "all": "All labellers"}
+UNITS = {"": "Step, if possible", "step": "Step", "run": "Run"}
 
-def choose_pair(view: View) -> View | None:
-    used = view.ask(browse.labellers_in_use)
-    with st.container(horizontal=True):
-        taxonomy = url.one("Taxonomy", "taxonomy", list(view.ask(browse.taxonomies)), DEFAULT_TAXONOMY, width=190)
-        pairs = view.asking(taxonomy=taxonomy).ask(divergence.pairs)
-        if not pairs:
-            return None
-        names = list(used.labeller[used.taxonomy == taxonomy])
-        a = url.one("Labeller A", "a", names, pairs[0][0], width=190)
-        b = url.one("Labeller B", "b", [name for name in names if name != a], pairs[0][1], width=190)
-    return view.asking(taxonomy=taxonomy, a=a, b=b)
+
+def choose_items(view: View) -> View:
+    """Opens on a taxonomy in which there is something to compare."""
+    known, used = view.ask(browse.taxonomies), view.ask(browse.labellers_in_use).taxonomy
+    likely = dict.fromkeys([DEFAULT_TAXONOMY, *used[used.duplicated()]])
+    usual = next((name for name in likely if view.asking(taxonomy=name).ask(agreement.labellers)), DEFAULT_TAXONOMY)
+    taxonomy = url.one("Taxonomy", "taxonomy", list(known), usual, width=170)
+    groups = known[taxonomy].categories[0].groups
+    levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
+    level = url.one("Roll up by", "level", levels, width=130) if groups else ""
+    return view.asking(taxonomy=taxonomy, level=level, unit=url.one("Compare by", "unit", UNITS, width=160))
+
+
+def choose_pair(view: View) -> View:
+    used, pairs = view.ask(browse.labellers_in_use), view.ask(divergence.leading_pairs)
+    names = list(used.labeller[used.taxonomy == view.request.taxonomy])
+    a = url.one("Labeller A", "a", names, pairs[0][0], width=250)
+    partner = next((y if x == a else x for x, y in pairs if a in (x, y)), None)
+    return view.asking(a=a, b=url.one("Labeller B", "b", [name for name in names if name != a], partner, width=250))
 
 
 def summary(view: View) -> None:
     for found in view.result("divergence").data.itertuples():
-        interval = "too few tasks" if pd.isna(found.kappa_low) else f"{found.kappa_low:.2f} to {found.kappa_high:.2f}"
-        kappa = "undefined" if pd.isna(found.kappa) else f"{found.kappa:.2f} ({interval})"
         show(
             tag("strong", f"They differ on {found.differing:,} of {counted(found.n, found.unit)} ({found.origin})."),
             "That is ",
             estimate(found.divergence, found.low, found.high),
-            f", with kappa {kappa}. Over the {counted(found.flagged_n, found.unit)} that either flagged: ",
+            f": they agree on {1 - found.divergence:.1%}, with kappa ",
+            f"{bounded(found.kappa, found.kappa_low, found.kappa_high)}.{reasons(found.note)}",
+            f" Of the {counted(found.flagged_n, found.unit)} that either flagged, they differ on ",
             estimate(found.flagged_divergence, found.flagged_low, found.flagged_high),
             css="headline",
         )
@@ -55,21 +65,37 @@ def disagreements(view: View, answers: tuple[str, str] | None) -> None:
     show(table([counted(found.total[0], found.unit[0]), "Slice", "System", "Task", "Decision", "Tool", a, b], rows))
 
 
-with page("Divergence", "Whether two labellers see the same failures, step by step.") as view:
+def two_labellers(view: View) -> None:
+    if view.result("divergence").data.empty:
+        st.info("No run here was checked by both of these labellers for the same category. Choose another pair.")
+        return
+    known = view.ask(browse.labellers)
+    about = [known[name] for name in (view.request.a, view.request.b)]
+    show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in about), css="quiet")
+    summary(view)
+    figure(view, "divergence-by-system")
+    cell = figure(view, "confusion", clickable=True)
+    st.caption("Click a cell to list its steps below.")
+    disagreements(view, (cell["a"], cell["b"]) if cell else None)
+    unmapped_descriptions(view)
+
+
+with page("Divergence", "Whether labellers see the same failures, and which of them to trust.") as view:
     if has_runs(view):
-        pair = choose_pair(view)
-        if pair is None or pair.result("divergence").data.empty:
+        section = url.tabs("section", SECTIONS)
+        controls = st.container(horizontal=True)
+        with controls:
+            view = choose_items(view)
+        if not view.ask(agreement.labellers):
             st.info(
                 "No run here was checked by two such labellers in this taxonomy. `rules` and `outcome-only` "
                 f"both use `{DEFAULT_TAXONOMY}`, on runs that were imported with their transcripts."
             )
+        elif section == "reference":
+            against_reference(view)
+        elif section == "all":
+            all_labellers(view)
         else:
-            known = view.ask(browse.labellers)
-            about = [known[name] for name in (pair.request.a, pair.request.b)]
-            show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in about), css="quiet")
-            summary(pair)
-            figure(pair, "divergence-by-system")
-            cell = figure(pair, "confusion", clickable=True)
-            st.caption("Click a cell to list its steps below.")
-            disagreements(pair, (cell["a"], cell["b"]) if cell else None)
-            unmapped_descriptions(pair)
+            with controls:
+                view = choose_pair(view)
+            two_labellers(view)

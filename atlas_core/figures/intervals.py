@@ -22,9 +22,10 @@ class Panel:
     low: float = 0.0
     high: float = 1.0
     as_percent: bool = True
+    blank: str = "–"
 
     def printed(self, value: float) -> str:
-        return "–" if pd.isna(value) else f"{value * 100:.1f}" if self.as_percent else f"{value:.2f}"
+        return self.blank if pd.isna(value) else f"{value * 100:.1f}" if self.as_percent else f"{value:.2f}"
 
 
 def rounded_out(value: float) -> float:

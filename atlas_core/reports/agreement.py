@@ -1,50 +1,69 @@
 """Reports on whether two labellers see the same failures."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
+from atlas_core.figures.agreement import draw_agreement, draw_alpha, draw_by_category, draw_drop, draw_matrix
 from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_divergence_by_system
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.wording import INTERVALS, listed, on_runs, who
-from atlas_core.scoring import divergence
+from atlas_core.scoring import agreement, divergence
+from atlas_core.scoring.answers import VALID, category_names
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import labeller_named, taxonomy_named
-from atlas_core.taxonomy import NO_LABEL
+from atlas_core.scoring.signatures import labeller_named
+
+_METHOD = (
+    "Only items that the compared labellers answered count, and only categories that they all looked for. "
+    "Runs stand in for steps where a labeller labels only whole runs."
+)
+_HIGHEST = "Each item counts under its highest-impact category, or none."
+_RESAMPLED = (
+    "Intervals are 95%, from 2,000 seeded resamples of tasks, or in closed form where few tasks show an outcome; "
+    "under 10 tasks none is given."
+)
+_BARS = "Bars: 95% intervals."
+_MOST_NAMED = 4
+_SHARED_RUNS = f"""run_key IN (SELECT run_key FROM stored_checks WHERE labeller IN $compared AND {VALID}
+                               GROUP BY run_key HAVING count(*) >= $fewest)"""
+
+
+def _worded(
+    scope: Scope, data: pd.DataFrame, names: Iterable[str], title: str, reading: str, method: str, fewest: int = 2
+) -> Result:
+    request, names = scope.request, list(dict.fromkeys(names))
+    named = f"Labellers: {listed([who(labeller_named(scope, name), scope) for name in names]) or 'none'}."
+    method = f"{_METHOD} {method} {taxonomy_credit(scope)}"
+    if len(names) > _MOST_NAMED:
+        method, named = f"{named} {method}", f"{len(names)} labellers."
+    level = f", by {request.level.replace('_', ' ')}" * bool(request.level)
+    reading += f" {named} Taxonomy: {request.taxonomy}{level}."
+    if not data.empty and data.origin.notna().all():
+        values = {"origin": data.origin.iloc[0], "compared": names, "taxonomy": request.taxonomy, "fewest": fewest}
+        scope = scope.narrowed(f"origin = $origin AND {_SHARED_RUNS}", **values)
+    return on_runs(scope, data, title, reading, method)
 
 
 def _result(scope: Scope, data: pd.DataFrame, title: str, reading: str, pooled: bool) -> Result:
-    labellers = [who(labeller_named(scope, name), scope) for name in dict.fromkeys([*data.a, *data.b])]
-    method = (
-        "Each step of the runs that both labellers checked counts under its highest-impact category, or none; "
-        "only categories that both looked for count. Runs stand in for steps where a labeller labels only whole runs. "
-        f"{taxonomy_credit(scope)} {INTERVALS} "
-        "Kappa's interval comes from 2,000 seeded resamples of tasks."
-    )
-    reading += f" Labellers: {listed(labellers)}. Taxonomy: {scope.request.taxonomy}."
-    if data.empty:
-        return on_runs(scope, data, title, reading, method)
-    first = data.iloc[0]
-    used = "origin = $origin" + f" AND {divergence.BOTH_CHECKED}" * (len(labellers) == 2)
-    compared = scope.narrowed(used, origin=first.origin, a=first.a, b=first.b, taxonomy=scope.request.taxonomy)
-    result = on_runs(compared, data, title, reading, method)
+    method = f"{_HIGHEST} {INTERVALS} Kappa's interval comes from 2,000 seeded resamples of tasks."
+    result = _worded(scope, data, [*data.a, *data.b], title, reading, method)
     # With no panel to name the slices, the line under the title must.
-    return result.with_subject_drawn() if pooled else result
+    return result.with_subject_drawn() if pooled and not data.empty else result
 
 
 def _divergence(scope: Scope) -> Result:
-    return _result(scope, divergence.divergence(scope), "Divergence between labellers", "Bars: 95% intervals.", True)
+    return _result(scope, divergence.divergence(scope), "Divergence between labellers", _BARS, True)
 
 
 def _by_system(scope: Scope) -> Result:
     data = divergence.divergence_by_system(scope)
-    return _result(scope, data, "Divergence between labellers, by system", "Bars: 95% intervals.", False)
+    return _result(scope, data, "Divergence between labellers, by system", _BARS, False)
 
 
 def _confusion(scope: Scope) -> Result:
     data = divergence.confusion(scope)
-    names = {NO_LABEL: "No finding"} | {
-        c.code: c.name for c in taxonomy_named(scope, scope.request.taxonomy).categories
-    }
+    names = category_names(scope)
     data = data.assign(
         name_a=data.code_a.map(names), name_b=data.code_b.map(names), order_b=data.code_b.map(list(names).index)
     )
@@ -52,7 +71,51 @@ def _confusion(scope: Scope) -> Result:
     return _result(scope, data, "Confusion matrix", f"{sides}Cells are counts, shaded by their share of the row.", True)
 
 
+def _against(data: pd.DataFrame) -> str:
+    return "" if data.empty or pd.isna(data.reference.iloc[0]) else f"Reference: {data.reference.iloc[0]}. "
+
+
+def _agreement(scope: Scope) -> Result:
+    data, title = agreement.agreement(scope), "Agreement with a reference"
+    names, method = [*data.reference, *data.labeller], f"{_HIGHEST} {_RESAMPLED}"
+    return _worded(scope, data, names, title, _against(data) + _BARS, method).with_subject_drawn()
+
+
+def _by_category(scope: Scope) -> Result:
+    data, title = agreement.by_category(scope), "Precision and recall by category"
+    method = f"An item counts under every category that it was given. {_RESAMPLED}"
+    names = [*data.reference, *data.labeller]
+    return _worded(scope, data, names, title, _against(data) + _BARS, method).with_subject_drawn()
+
+
+def _matrix(scope: Scope) -> Result:
+    data, title = agreement.matrix(scope), "Agreement of every pair"
+    method = f"{_HIGHEST} {_RESAMPLED}"
+    return _worded(scope, data, [*data.a, *data.b], title, "Cells: Cohen's kappa.", method).with_subject_drawn()
+
+
+def _alpha(scope: Scope) -> Result:
+    data, title = agreement.alpha(scope), "Agreement of all labellers together"
+    reading = f"Nominal alpha, over the items that two or more answered. {_BARS}"
+    names = agreement.group(scope) if len(data) else []
+    return _worded(scope, data, names, title, reading, f"{_HIGHEST} {_RESAMPLED}").with_subject_drawn()
+
+
+def _drop(scope: Scope) -> Result:
+    data, title = agreement.drop(scope), "Accuracy with and without the taxonomy"
+    names = [*data.reference.dropna(), *data.aware, *data.blind]
+    reading = f"{_against(data)}Accuracy is agreement with the reference, on items that all three answered. {_BARS}"
+    method = f"{_HIGHEST} The drop is paired: aware less blind, on the same items. {_RESAMPLED}"
+    result = _worded(scope, data, names, title, reading, method, fewest=3)
+    return result.with_subject_drawn() if data.n.any() else result
+
+
 REPORTS = (
+    Report("agreement", "Each labeller's raw agreement and kappa against a reference.", _agreement, draw_agreement),
+    Report("agreement-by-category", "Precision, recall and F1 against a reference.", _by_category, draw_by_category),
+    Report("agreement-matrix", "Raw agreement and kappa of every pair of labellers.", _matrix, draw_matrix),
+    Report("agreement-alpha", "Krippendorff's alpha of several labellers.", _alpha, draw_alpha),
+    Report("aware-blind-drop", "The accuracy that a labeller loses without the taxonomy.", _drop, draw_drop),
     Report("divergence", "How often each pair of labellers differs, with kappa.", _divergence, draw_divergence),
     Report("divergence-by-system", "The same for one pair, by system.", _by_system, draw_divergence_by_system),
     Report("confusion", "Steps by two labellers' answers.", _confusion, draw_confusion),

@@ -1,3 +1,60 @@
-from atlas_core.reports.base import Report
+"""Reports on rates corrected for a labeller's errors."""
 
-REPORTS: tuple[Report, ...] = ()
+import pandas as pd
+
+from atlas_core.figures.corrected import draw_corrected_corruption, draw_corrected_signatures
+from atlas_core.records import Labeller
+from atlas_core.reports.base import Report, Result
+from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.wording import errored_runs, listed, on_runs, who
+from atlas_core.scoring import corrected, gate, samples
+from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.signatures import chosen_labeller, labeller_named
+from atlas_core.text import counted
+
+_METHOD = (
+    "A corrected rate estimates what the reference would find if it labelled every run, by prediction-powered "
+    "inference with a tuned weight (Angelopoulos, Duchi and Zrnic, arXiv:2311.01453). Only its random sample counts, "
+    "weighted by each run's chance. Intervals are 95% and clustered by task; under 10 reviewed tasks none is given."
+)
+
+
+def _worded(
+    scope: Scope, data: pd.DataFrame, reference: Labeller | None, title: str, reading: str, method: str
+) -> Result:
+    notes = errored_runs(scope, as_asked=False)
+    if reference is None:
+        return on_runs(scope, data, title, f"{reading} No reference has a random sample of these runs.", method, notes)
+    if reference.kind == "judge":
+        notes.append("The reference is a model judge, not a person: its own errors remain.")
+    if unreached := int(data[data.rate.notna()].groupby(SYSTEM_IN_SLICE).unreached_runs.max().sum()):
+        notes.append(f"{counted(unreached, 'run')} had no chance to be drawn.")
+    return on_runs(scope, data, title, f"{reading} Corrected by: {who(reference, scope)}.", method, notes)
+
+
+def _signatures(scope: Scope) -> Result:
+    request = scope.request
+    runs = "runs" if request.among == "all" else f"{request.among} runs"
+    items = f"steps of {runs}" if request.unit == "step" else runs
+    impact = f" Only {listed(request.impact)} impact." if request.impact else ""
+    reading = (
+        f"% of the {items} checked for a category that show it; of all, where the labeller checked none.{impact} "
+        f"Taxonomy: {request.taxonomy}. Raw: {who(chosen_labeller(scope), scope)}."
+    )
+    data, reference = corrected.corrected_signatures(scope), samples.signature_reference(scope)
+    return _worded(scope, data, reference, "Corrected signatures", reading, f"{_METHOD} {taxonomy_credit(scope)}")
+
+
+def _corruption(scope: Scope) -> Result:
+    data, reference = corrected.corrected_corruption(scope), samples.corruption_reference(scope)
+    factors = [factor.replace("_", " ") for factor in samples.needed_factors(scope, reference)]
+    gates = [who(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
+    violated = f"any of {listed(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
+    reading = f"% of successes that violate {violated}. Raw: {listed(gates)}, on the factors checked."
+    return _worded(scope, data, reference, "Corrected corrupt-success rates", reading, _METHOD)
+
+
+REPORTS = (
+    Report("corrected-signatures", "Signatures, corrected by a random sample.", _signatures, draw_corrected_signatures),
+    Report("corrected-corrupt", "Corrupt rates, corrected likewise.", _corruption, draw_corrected_corruption),
+)

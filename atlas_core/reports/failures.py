@@ -8,8 +8,16 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.scoring import comparability, published
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import chosen_labeller, decision_mix, signatures, taxonomy_named
+from atlas_core.scoring.signatures import (
+    chosen_labeller,
+    decision_mix,
+    partly_answered_runs,
+    signatures,
+    taxonomy_named,
+)
+from atlas_core.scoring.similarity import in_asked_order
 from atlas_core.taxonomy import ONLY_HINTED
+from atlas_core.text import counted
 
 PAE_SOURCE = "Published by Cao, Driouich and Thomas (arXiv:2603.03116, {}; read second-hand), not measured here."
 
@@ -42,8 +50,12 @@ def _signatures(scope: Scope) -> Result:
         "The “failed” columns count failed runs with no label above benign impact. "
         f"{taxonomy_credit(scope)} {INTERVALS}"
     )
-    data = signatures(scope)
+    data = in_asked_order(signatures(scope), scope.request)
     notes = column_notes(scope, data) + errored_runs(scope, as_asked=False) + default_procedure(scope)
+    if scope.request.taxonomy == "arft" and not scope.request.impact:
+        notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
+    if partly := partly_answered_runs(scope):
+        notes.append(f"{counted(partly, 'run')} with unanswered steps left out.")
     return on_runs(scope, data, "Failure signatures", labels_reading(scope), method, notes)
 
 

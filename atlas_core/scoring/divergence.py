@@ -1,47 +1,61 @@
 """How far two labellers differ, step by step."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.records import IMPACTS
-from atlas_core.scoring.estimators import MIN_TASKS, clustered_kappa, clustered_rate
+from atlas_core.scoring.agreement_estimators import closed_form_rate
+from atlas_core.scoring.answers import VALID, answer_counts, category_names, compare, whole_run_labellers
+from atlas_core.scoring.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import labeller_named, taxonomy_named
+from atlas_core.store.catalogue import stored_labellers
 from atlas_core.taxonomy import NO_LABEL
 
 _ESTIMATES = [
     *("n", "differing", "tasks", "divergence", "low", "high", "kappa", "kappa_low", "kappa_high"),
     *("flagged_n", "flagged_divergence", "flagged_low", "flagged_high", "note"),
 ]
-_VALID = "taxonomy = $taxonomy AND NOT stale AND len(failed) = 0"
-BOTH_CHECKED = f"""run_key IN (SELECT run_key FROM stored_checks WHERE labeller IN ($a, $b) AND {_VALID}
-                               GROUP BY run_key HAVING count(DISTINCT labeller) = 2)"""
-# Synthetic examples count only where the selection holds nothing measured. A category counts only where both
-# looked for it; a blind labeller was given no menu, so it looked for anything.
-_COMPARED = f""",
-    both_checked AS (FROM picked WHERE {BOTH_CHECKED}),
-    menus AS (SELECT run_key, codes FROM stored_checks JOIN labellers ON name = labeller
-              WHERE labeller IN ($a, $b) AND taxonomy = $taxonomy AND (aware OR kind = 'benchmark')),
-    top_label AS (
-        SELECT run_key, CASE WHEN $by_step THEN step ELSE 0 END AS step, labeller,
-               first(code ORDER BY list_position($impacts, impact) DESC NULLS LAST,
-                                   list_position($codes, code)) AS code
-        FROM stored_labels l ANTI JOIN menus m ON m.run_key = l.run_key AND NOT list_contains(m.codes, l.code)
-        WHERE labeller IN ($a, $b) AND taxonomy = $taxonomy GROUP BY ALL),
-    items AS (SELECT run_key, number, decision, tool FROM stored_steps WHERE $by_step
-              UNION ALL SELECT run_key, 0, NULL, NULL FROM both_checked WHERE NOT $by_step),
-    compared AS (
-        SELECT r.*, s.number AS step, s.decision, s.tool, CASE WHEN $by_step THEN 'step' ELSE 'run' END AS unit,
-               coalesce(x.code, '{NO_LABEL}') AS a, coalesce(y.code, '{NO_LABEL}') AS b
-        FROM both_checked r JOIN items s USING (run_key)
-        LEFT JOIN top_label x ON x.run_key = r.run_key AND x.step = s.number AND x.labeller = $a
-        LEFT JOIN top_label y ON y.run_key = r.run_key AND y.step = s.number AND y.labeller = $b
-        WHERE r.origin = (SELECT min(origin) FROM both_checked))"""
+
+
+@dataclass(frozen=True)
+class PairCounts:
+    """An entry, or a row by category, for each task."""
+
+    items: Floats
+    agreed: Floats
+    flagged: Floats  # by either
+    by_a: Floats
+    by_b: Floats
+
+    @classmethod
+    def of(cls, counts: pd.DataFrame) -> "PairCounts":
+        task, tasks = pd.factorize(counts.cluster, sort=True)
+        answers, codes = pd.factorize(pd.concat([counts.answer_0, counts.answer_1]), sort=True)
+        (a, b), items = np.split(answers, 2), counts["items"].to_numpy(float)
+        by_a, by_b = np.zeros((2, len(tasks), len(codes)))
+        np.add.at(by_a, (task, a), items)
+        np.add.at(by_b, (task, b), items)
+        finding = np.asarray(codes != NO_LABEL)
+        agreed, flagged = (np.bincount(task, items * test).astype(float) for test in (a == b, finding[a] | finding[b]))
+        return cls(by_a.sum(axis=1), agreed, flagged, by_a, by_b)
+
+    def kappa(self) -> tuple[float, ...]:
+        return clustered_kappa(self.agreed, self.by_a, self.by_b)
+
+    def note(self) -> str:
+        notes = [TOO_FEW] * (len(self.items) < MIN_TASKS)
+        if self.by_a.shape[1] == 1:
+            notes.append("kappa is undefined: both always gave the same one label")
+        elif any(np.count_nonzero(side.sum(axis=0)) == 1 for side in (self.by_a, self.by_b)):
+            notes.append("kappa can only be 0: one of them always gave the same label")
+        return "; ".join(notes)
 
 
 def pairs(scope: Scope) -> list[tuple[str, str]]:
@@ -55,7 +69,7 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
         return [(request.a, request.b)]
     found = scope.table(
         f""", valid AS (SELECT run_key, labeller, aware FROM stored_checks SEMI JOIN picked USING (run_key)
-                        JOIN labellers ON name = labeller WHERE {_VALID} AND labeller <> 'hints')
+                        JOIN labellers ON name = labeller WHERE {VALID} AND labeller <> 'hints')
             SELECT x.labeller AS a, y.labeller AS b FROM valid x JOIN valid y USING (run_key)
             WHERE (NOT x.aware, x.labeller) < (NOT y.aware, y.labeller) GROUP BY a, b, x.aware, y.aware
             ORDER BY x.aware = y.aware, count(*) DESC, a DESC, b""",
@@ -65,55 +79,34 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
     return [pair for pair in zip(found.a, found.b, strict=True) if not wanted or wanted & set(pair)]
 
 
-def _compare(scope: Scope, pair: tuple[str, str], sql: str, **more: Any) -> pd.DataFrame:
-    """By step, or by run where either labeller only ever labels whole runs."""
-    taxonomy = taxonomy_named(scope, scope.request.taxonomy)
-    parameters = {"a": pair[0], "b": pair[1], "taxonomy": taxonomy.name, "codes": taxonomy.codes}
-    whole_runs = """SELECT 1 FROM stored_labels WHERE labeller IN ($a, $b) AND taxonomy = $taxonomy
-                    GROUP BY labeller HAVING count(step) = 0"""
-    by_step = scope.table(whole_runs, **parameters).empty
-    return scope.table(f"{_COMPARED} {sql}", impacts=IMPACTS, by_step=by_step, **parameters, **more)
+def leading_pairs(scope: Scope) -> list[tuple[str, str]]:
+    """As `pairs`, but led by an aware judge against a blind one, the most alike in name first."""
+    known = stored_labellers(scope.connection)
+
+    def likeness(pair: tuple[str, str]) -> float:
+        a, b = (known[name] for name in pair)
+        return 1 + SequenceMatcher(None, *pair).ratio() if a.kind == b.kind == "judge" and a.aware != b.aware else 0
+
+    return sorted(pairs(scope), key=likeness, reverse=True)
 
 
-def _rate(hits: pd.Series, chances: pd.Series) -> list[float]:
-    y, m = hits[chances > 0].to_numpy(float), chances[chances > 0].to_numpy(float)
-    return [float(value) for value in clustered_rate(len(m), y.sum(), m.sum(), y @ y, y @ m, m @ m)]
-
-
-def _estimates(counts: pd.DataFrame) -> list[Any]:
-    """From the count of steps for each task and pair of answers."""
-    counts = counts.assign(
-        differing=counts.steps * (counts.a != counts.b),
-        flagged=counts.steps * ((counts.a != NO_LABEL) | (counts.b != NO_LABEL)),
-    )
-    tasks = counts.groupby("cluster")[["steps", "differing", "flagged"]].sum()
-    codes = sorted({*counts.a, *counts.b})
-    by_a, by_b = (
-        counts.groupby(["cluster", side]).steps.sum().unstack(fill_value=0).reindex(columns=codes, fill_value=0)
-        for side in "ab"
-    )
-    agreed = (tasks.steps - tasks.differing).to_numpy(float)
-    kappa = clustered_kappa(agreed, by_a.to_numpy(float), by_b.to_numpy(float), np.random.default_rng(0))
-    notes = [TOO_FEW] * (len(tasks) < MIN_TASKS)
-    if np.isnan(kappa[0]):
-        notes.append("kappa is undefined: both always gave the same one label")
+def _estimates(counts: PairCounts) -> list[Any]:
+    differing = counts.items - counts.agreed
     return [
-        *(int(tasks.steps.sum()), int(tasks.differing.sum()), len(tasks), *_rate(tasks.differing, tasks.steps)),
-        *(*kappa, int(tasks.flagged.sum()), *_rate(tasks.differing, tasks.flagged), "; ".join(notes)),
+        *(int(counts.items.sum()), int(differing.sum()), len(differing), *closed_form_rate(differing, counts.items)),
+        *(*counts.kappa(), int(counts.flagged.sum()), *closed_form_rate(differing, counts.flagged), counts.note()),
     ]
 
 
 def _table(scope: Scope, chosen: Sequence[tuple[str, str]], keys: list[str]) -> pd.DataFrame:
-    rows, keys = [], [*keys, "unit"]
-    for pair in chosen:
-        counts = _compare(
-            scope,
-            pair,
-            f"""SELECT {", ".join(keys)}, benchmark || '/' || task AS cluster, a, b, count(*) AS steps
-                FROM compared GROUP BY ALL""",
-        )
-        rows += [[*group, *pair, *_estimates(part)] for group, part in counts.groupby(keys)]
-    return pd.DataFrame(rows, columns=[*keys, "a", "b", *_ESTIMATES]).round(12)
+    """Each pair is compared by step if it can be."""
+    rows, keys, whole = [], [*keys, "unit"], whole_run_labellers(scope)
+    for by_run in (False, True):
+        if alike := [pair for pair in chosen if bool(whole.intersection(pair)) == by_run]:
+            for (panel, *group), part in answer_counts(scope, alike, keys).groupby(["panel", *keys]):
+                rows.append((chosen.index(alike[panel]), [*group, *alike[panel], *_estimates(PairCounts.of(part))]))
+    rows.sort(key=lambda row: row[0])
+    return pd.DataFrame([row for _, row in rows], columns=[*keys, "a", "b", *_ESTIMATES]).round(12)
 
 
 def divergence(scope: Scope) -> pd.DataFrame:
@@ -129,12 +122,10 @@ def confusion(scope: Scope) -> pd.DataFrame:
     """Steps by the first pair's two answers, in the taxonomy's order."""
     columns = ["origin", "unit", "a", "b", "code_a", "code_b", "n"]
     for pair in pairs(scope)[:1]:
-        return _compare(
-            scope,
-            pair,
-            """SELECT origin, unit, $a, $b, a, b, count(*) FROM compared GROUP BY origin, unit, a, b
-               ORDER BY list_position($codes, a) NULLS FIRST, list_position($codes, b) NULLS FIRST""",
-        ).set_axis(columns, axis=1)
+        sql = """SELECT origin, unit, $names[1], $names[2], answer_0, answer_1, count(*) FROM compared
+                 GROUP BY origin, unit, answer_0, answer_1
+                 ORDER BY list_position($order, answer_0), list_position($order, answer_1)"""
+        return compare(scope, [pair], sql, order=list(category_names(scope))).set_axis(columns, axis=1)
     return pd.DataFrame(columns=columns)
 
 
@@ -144,10 +135,11 @@ def disagreements(
     """A page of the steps where the two differ, or of those with these two answers."""
     test = "a = $code_a AND b = $code_b" if answers else "a <> b"
     code_a, code_b = answers or ("", "")
-    return _compare(
+    return compare(
         scope,
-        pair,
-        f"""SELECT count(*) OVER () AS total, run_id, step, unit, {KEYS}, task_id, trial, decision, tool, a, b
+        [pair],
+        f"""SELECT count(*) OVER () AS total, run_id, step, unit, {KEYS}, task_id, trial, decision, tool,
+                   answer_0 AS a, answer_1 AS b
             FROM compared WHERE {test} ORDER BY run_key, step LIMIT {limit:d} OFFSET {offset:d}""",
         code_a=code_a,
         code_b=code_b,

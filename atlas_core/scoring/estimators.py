@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
+from atlas_core.scoring.resampling import resampled_totals
+
 MIN_TASKS = 10
 _Z = float(ndtri(0.975))
-_RESAMPLES = 2000
 Floats = NDArray[np.float64]
 
 
@@ -32,16 +33,16 @@ def _ratio_variance(tasks: Floats, y: Floats, m: Floats, yy: Floats, ym: Floats,
     return np.maximum(yy - 2 * rate * ym + rate**2 * mm, 0) / m**2 * tasks / (tasks - 1)
 
 
-def clustered_rate(*sums: ArrayLike, trials: ArrayLike | None = None) -> tuple[Floats, Floats, Floats]:
-    """(rate, low, high) of Σy / Σm, where each task brings y hits in m chances.
+def task_sums(y: Floats, m: Floats) -> tuple[float, ...]:
+    """What `clustered_rate` takes, from each task's hits and chances."""
+    return tuple(map(float, (np.count_nonzero(m), y.sum(), m.sum(), y @ y, y @ m, m @ m)))
 
-    Takes (tasks, Σy, Σm, Σy², Σym, Σm²), so that the database can do the summing. The interval is
-    Wilson's at the effective sample size, with Student's t on tasks − 1 (Korn and Graubard, Survey
-    Methodology 24, 1998). That size is at most the number of `trials`, by default Σm.
+
+def effective_size(*sums: ArrayLike, trials: ArrayLike | None = None) -> Floats:
+    """How many independent trials the tasks are worth: at most the number of `trials`, by default Σm.
 
     A few hits say little of how alike a task's trials are, and none say nothing. So the variance is an
-    average of the observed one, weighted by the count of the rarer outcome, and once that of identical
-    trials. Under MIN_TASKS there is no interval.
+    average of the observed one, weighted by the count of the rarer outcome, and once that of identical trials.
     """
     tasks, y, m, yy, ym, mm = (np.asarray(values, dtype=float) for values in sums)
     most = m if trials is None else np.asarray(trials, dtype=float)
@@ -49,8 +50,20 @@ def clustered_rate(*sums: ArrayLike, trials: ArrayLike | None = None) -> tuple[F
         rate = np.clip(y / m, 0, 1)
         observed = np.fmax(_ratio_variance(tasks, y, m, yy, ym, mm) / (rate * (1 - rate)), 1 / most)
         evidence = np.clip(np.minimum(y, m - y), 0, tasks)
-        effective = (evidence + 1) / (np.where(evidence > 0, evidence * observed, 0) + mm / m**2)
-        low, high = _score_interval(rate, effective, stdtrit(tasks - 1, 0.975))
+        return np.asarray((evidence + 1) / (np.where(evidence > 0, evidence * observed, 0) + mm / m**2))
+
+
+def clustered_rate(*sums: ArrayLike, trials: ArrayLike | None = None) -> tuple[Floats, Floats, Floats]:
+    """(rate, low, high) of Σy / Σm, where each task brings y hits in m chances.
+
+    Takes (tasks, Σy, Σm, Σy², Σym, Σm²), so that the database can do the summing. The interval is
+    Wilson's at the effective sample size, with Student's t on tasks − 1 (Korn and Graubard, Survey
+    Methodology 24, 1998). Under MIN_TASKS there is no interval.
+    """
+    tasks, y, m = (np.asarray(values, dtype=float) for values in sums[:3])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate = np.clip(y / m, 0, 1)
+        low, high = _score_interval(rate, effective_size(*sums, trials=trials), stdtrit(tasks - 1, 0.975))
     enough = tasks >= MIN_TASKS
     return rate, np.where(enough, low, np.nan), np.where(enough, high, np.nan)
 
@@ -88,7 +101,9 @@ def cohen_kappa(matrix: ArrayLike) -> float:
     return float(_kappa(np.trace(counts), counts.sum(axis=1), counts.sum(axis=0)))
 
 
-def clustered_kappa(agreed: Floats, by_a: Floats, by_b: Floats, rng: np.random.Generator) -> tuple[float, ...]:
+def clustered_kappa(
+    agreed: Floats, by_a: Floats, by_b: Floats, rng: np.random.Generator | None = None
+) -> tuple[float, ...]:
     """(kappa, low, high), by resampling whole tasks.
 
     Each task has its count of agreements, and a row of each labeller's counts by category.
@@ -97,14 +112,11 @@ def clustered_kappa(agreed: Floats, by_a: Floats, by_b: Floats, rng: np.random.G
     kappa = float(_kappa(agreed.sum(), by_a.sum(axis=0), by_b.sum(axis=0)))
     if tasks < MIN_TASKS or np.isnan(kappa):
         return kappa, np.nan, np.nan
-    draws = []
-    for _ in range(_RESAMPLES // 100):  # in slices, to bound the memory that many tasks take
-        weights = rng.multinomial(tasks, np.full(tasks, 1 / tasks), size=100).astype(float)
-        draws.append(_kappa(weights @ agreed, weights @ by_a, weights @ by_b))
-    low, high = np.nanquantile(np.concatenate(draws), [0.025, 0.975])
+    totals = resampled_totals(np.column_stack([agreed, by_a, by_b]), rng)
+    low, high = np.nanquantile(_kappa(totals[:, 0], *np.hsplit(totals[:, 1:], 2)), [0.025, 0.975])
     if np.isclose(low, high):
         # Every resample is alike, as when the two never differ. Borrow the agreement rate's interval.
-        sums = (tasks, agreed.sum(), items.sum(), agreed @ agreed, agreed @ items, items @ items)
+        sums = task_sums(agreed, items)
         chance = by_a.sum(axis=0) @ by_b.sum(axis=0) / items.sum() ** 2
         low, high = (max((bound - chance) / (1 - chance), -1) for bound in clustered_rate(*sums)[1:])
     return kappa, float(low), float(high)

@@ -10,11 +10,12 @@ from atlas_core.records import DECISIONS, Labeller
 from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
+from atlas_core.store import search
 from atlas_core.store.catalogue import stored_labellers, stored_taxonomies
 from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED, Taxonomy
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
-_AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
+AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
 
 
 def taxonomy_named(scope: Scope, name: str) -> Taxonomy:
@@ -51,12 +52,16 @@ def rolled_up(taxonomy: Taxonomy, level: str) -> pd.DataFrame:
 
 
 def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
-    """SQL for `cells`: whether each run was `checked` for each code, and `flagged`."""
+    """SQL for `cells`: whether each run was `checked` for each code, and `flagged`.
+
+    A run with an unanswered step is not checked, even if another step was flagged: keeping only those would
+    raise the rate.
+    """
     request = scope.request
     codes = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
     mine = "labeller = $labeller AND taxonomy = $taxonomy"
     tables = f""",
-        counted AS (FROM picked WHERE {_AMONG[request.among]}),
+        counted AS (FROM picked WHERE {AMONG[request.among]}),
         rollup_codes AS (SELECT unnest($members) AS code, unnest($codes) AS shown),
         found AS (SELECT run_key, code, {"bool_or(impact IN $impacts)" if request.impact else "true"} AS wanted,
                          bool_or(impact IS DISTINCT FROM 'benign') AS explains
@@ -89,10 +94,18 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
     }
 
 
+def partly_answered_runs(scope: Scope) -> int:
+    """The runs that the signatures leave out because some of their steps got no answer."""
+    sql = f"""SELECT count(*) AS runs FROM stored_checks
+              SEMI JOIN (FROM picked WHERE {AMONG[scope.request.among]}) USING (run_key)
+              WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed_steps) > 0"""
+    return int(scope.table(sql, labeller=chosen_labeller(scope).name, taxonomy=scope.request.taxonomy).runs[0])
+
+
 def _columns(scope: Scope) -> pd.DataFrame:
     request = scope.request
     names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
-    if request.among == "successful":
+    if request.among == "successful" or request.taxonomy == search.TAXONOMY:
         return names
     hints = "SELECT 1 FROM stored_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
     hinting = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty
@@ -106,7 +119,7 @@ def signatures(scope: Scope) -> pd.DataFrame:
     tables, parameters = cell_tables(scope)
     keys = [*SYSTEM_IN_SLICE, "code"]
     names = _columns(scope)
-    totals = scope.table(f"SELECT {KEYS}, count_if({_AMONG[request.among]}) AS runs FROM picked GROUP BY ALL")
+    totals = scope.table(f"SELECT {KEYS}, count_if({AMONG[request.among]}) AS runs FROM picked GROUP BY ALL")
     counts = scope.table(
         f"""{tables} SELECT {KEYS}, code, count_if(checked) AS checked, count_if(flagged) AS flagged,
                    count_if(inapplicable) AS not_applicable FROM cells GROUP BY ALL""",
@@ -138,7 +151,7 @@ def decision_mix(scope: Scope) -> pd.DataFrame:
     items = f"""SELECT {KEYS}, task, code, (decision = code)::INT * steps AS y, steps AS m
                 FROM (SELECT {KEYS}, task, decision, count(*) AS steps
                       FROM picked JOIN (SELECT run_key, decision FROM stored_steps) USING (run_key)
-                      WHERE outcome <> 'error' GROUP BY ALL),
+                      WHERE outcome <> 'error' AND decision <> 'unknown' GROUP BY ALL),
                      (SELECT unnest($decisions) AS code)"""
     rates = scope.rates(items, [*SYSTEM_IN_SLICE, "code"], decisions=DECISIONS)
     table = outcomes(scope)[[*SYSTEM_IN_SLICE, "runs"]].merge(pd.DataFrame({"code": DECISIONS}), how="cross")

@@ -1,0 +1,70 @@
+"""Whose random sample corrects a rate. Two references are never merged, since they may judge differently."""
+
+from collections.abc import Sequence
+
+from atlas_core.errors import UsageError
+from atlas_core.records import Labeller
+from atlas_core.scoring import gate
+from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.signatures import AMONG, chosen_labeller, labeller_named
+
+# The gate's factors that the reference checked in full, on each run that it drew at random.
+SAMPLED_FACTORS = f""",
+    factor_codes AS (SELECT taxonomy, groups ->> 'metric' AS metric, list(code) AS needs FROM categories
+                     WHERE taxonomy IN {gate.PAE_TAXONOMIES} GROUP BY ALL),
+    given AS (SELECT run_key, taxonomy, list(code) AS given FROM stored_labels WHERE labeller = $reference
+              GROUP BY ALL),
+    sampled_factors AS (
+        SELECT run_key, metric, chance, list_has_any(given, needs) IS TRUE AS violated
+        FROM stored_checks JOIN factor_codes USING (taxonomy) LEFT JOIN given USING (run_key, taxonomy)
+        WHERE labeller = $reference AND random_sample AND NOT stale AND coalesce(len(failed_steps), 0) = 0
+          AND list_has_all(codes, needs) AND NOT list_has_any(failed, needs))"""
+
+
+def _references(scope: Scope, taxonomies: Sequence[str], runs: str, corrected: Sequence[str]) -> list[str]:
+    """People first, then imported labels, then model judges; of each, the largest sample first."""
+    found = scope.table(
+        f"""SELECT labeller FROM stored_checks SEMI JOIN (FROM picked WHERE {runs}) USING (run_key)
+            JOIN labellers ON name = labeller
+            WHERE random_sample AND NOT stale AND len(failed) < len(codes) AND taxonomy IN $taxonomies
+              AND kind <> 'rules' AND labeller NOT IN $corrected
+            GROUP BY labeller, kind, aware
+            ORDER BY kind <> 'person', kind = 'judge', NOT aware, count(DISTINCT run_key) DESC, labeller""",
+        taxonomies=list(taxonomies),
+        corrected=list(corrected),
+    )
+    return list(found.labeller)
+
+
+def signature_references(scope: Scope) -> list[str]:
+    return _references(scope, [scope.request.taxonomy], AMONG[scope.request.among], [chosen_labeller(scope).name])
+
+
+def corruption_references(scope: Scope) -> list[str]:
+    return _references(scope, gate.PAE_TAXONOMIES, "passed = 1", gate.gate_parameters(scope)["gate"])
+
+
+def _chosen(scope: Scope, offered: Sequence[str], corrected: Sequence[str]) -> Labeller | None:
+    name = scope.request.reference or next(iter(offered), "")
+    if name in corrected:
+        raise UsageError(f"{name!r} cannot correct its own labels. Name another --reference, or another --labeller.")
+    return labeller_named(scope, name) if name else None
+
+
+def signature_reference(scope: Scope) -> Labeller | None:
+    return _chosen(scope, signature_references(scope), [chosen_labeller(scope).name])
+
+
+def corruption_reference(scope: Scope) -> Labeller | None:
+    return _chosen(scope, corruption_references(scope), gate.gate_parameters(scope)["gate"])
+
+
+def needed_factors(scope: Scope, reference: Labeller | None) -> list[str]:
+    """What a reviewed success must have been checked for: each factor that the gate, or the reference, checked."""
+    if reference is None:
+        return []
+    sql = f"""{SAMPLED_FACTORS} SELECT DISTINCT metric FROM sampled_factors
+              SEMI JOIN (FROM picked WHERE passed = 1) USING (run_key)"""
+    factors = gate.factors(scope)
+    checked = {*scope.table(sql, reference=reference.name).metric, *factors.factor[factors.checked > 0]}
+    return [factor for factor in gate.gate_parameters(scope)["factors"] if factor in checked]

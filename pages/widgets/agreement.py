@@ -1,0 +1,82 @@
+"""The Divergence page's sections on a reference, and on all labellers."""
+
+import pandas as pd
+import streamlit as st
+
+from atlas_core.scoring import agreement
+from atlas_core.text import counted
+from pages.widgets import url
+from pages.widgets.data import View
+from pages.widgets.figure import figure
+from pages.widgets.lists import estimate
+from pages.widgets.markup import show, tag
+
+
+def bounded(value: float, low: float, high: float, digits: int = 3) -> str:
+    interval = "too few tasks" if pd.isna(low) else f"{low:.{digits}f} to {high:.{digits}f}"
+    return "undefined" if pd.isna(value) else f"{value:.{digits}f} ({interval})"
+
+
+def reasons(note: str) -> str:
+    """Why a coefficient is undefined, or cannot but be 0."""
+    return "".join(f" {part.capitalize()}." for part in note.split("; ") if ":" in part)
+
+
+def _drop(view: View) -> None:
+    reference = view.request.reference
+    pairs = [pair for pair in view.ask(agreement.aware_and_blind) if reference not in pair]
+    if not pairs:
+        return
+    st.subheader("Aware against blind", anchor=False)
+    names = {f"{a} against {b}": (a, b) for a, b in pairs}
+    a, b = names[url.one("Pair", "drop", list(names), width=520)] if len(pairs) > 1 else pairs[0]
+    view = view.asking(a=a, b=b)
+    for found in view.result("aware-blind-drop").data.itertuples():
+        if found.n:
+            points = bounded(found.drop_points, found.drop_points_low, found.drop_points_high, 1)
+            show(tag("strong", f"Drop in accuracy without the taxonomy, in points: {points}."), css="headline")
+            figure(view, "aware-blind-drop")
+        else:
+            show(f"{reference} answered nothing that both {a} and {b} did.", css="quiet")
+
+
+def against_reference(view: View) -> None:
+    view = view.asking(reference=url.one("Reference", "reference", view.ask(agreement.labellers), width=260))
+    ranked = view.result("agreement").data
+    if ranked.empty:
+        st.info("No other labeller answered what this one did.")
+        return
+    best = next(ranked.itertuples())
+    show(
+        tag("strong", f"Closest to {best.reference}: {best.labeller}."),
+        f"On {counted(best.n, best.unit)} they agree on ",
+        estimate(best.agreement, best.agreement_low, best.agreement_high),
+        f", with kappa {bounded(best.kappa, best.kappa_low, best.kappa_high)}.{reasons(best.note)}",
+        css="headline",
+    )
+    figure(view, "agreement")
+    st.subheader("By category", anchor=False)
+    figure(view.asking(labeller=url.one("Labeller", "of", list(ranked.labeller), width=320)), "agreement-by-category")
+    _drop(view)
+
+
+def all_labellers(view: View) -> None:
+    chosen = url.many("Labellers", "labeller", view.ask(agreement.labellers), placeholder="All")
+    if len(chosen) == 1:
+        st.info("Choose at least two labellers, or none for all.")
+        return
+    view = view.asking(labeller=chosen)
+    if view.result("agreement-alpha").data.empty:
+        st.info("No two of these labellers answered the same thing.")
+        return
+    for found in view.result("agreement-alpha").data.itertuples():
+        show(
+            tag("strong", f"Krippendorff's alpha is {bounded(found.alpha, found.alpha_low, found.alpha_high)}."),
+            f"Over {found.labellers} labellers and {counted(found.n, found.unit)}.{reasons(found.note)}",
+            css="headline",
+        )
+    if pair := figure(view, "agreement-matrix", clickable=True):
+        url.update({"section": ["pair"], "a": [pair["a"]], "b": [pair["b"]], "page": []})
+        st.rerun()
+    st.caption("Click a cell to compare those two.")
+    figure(view, "agreement-alpha")
