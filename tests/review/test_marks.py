@@ -59,9 +59,9 @@ def test_importing_and_labelling_again_keep_a_review(atlas, prepared, tmp_path):
     assert atlas.run(run_id) == before
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
+def test_a_wrong_mark_stores_nothing(atlas, run_id):
+    before = atlas.revision()
+    for change, cause in (
         ({"reviewer": "Rules"}, "no person"),
         ({"reviewer": " "}, "needs a name"),
         ({"run_id": "bare"}, "no transcript"),
@@ -69,12 +69,9 @@ def test_importing_and_labelling_again_keep_a_review(atlas, prepared, tmp_path):
         ({"step": 3}, "no step 3"),
         ({"impact": "huge"}, "impact"),
         ({"queue": 7}, "does not hold"),
-    ],
-)
-def test_a_wrong_mark_stores_nothing(atlas, run_id, change, cause):
-    before = atlas.revision()
-    with pytest.raises(UsageError, match=cause):
-        atlas.review.mark(**{"reviewer": "ann", "run_id": run_id, "code": "planning"} | change)
+    ):
+        with pytest.raises(UsageError, match=cause):
+            atlas.review.mark(**{"reviewer": "ann", "run_id": run_id, "code": "planning"} | change)
     assert atlas.revision() == before
 
 

@@ -75,6 +75,6 @@ def test_removing_a_collection_asks_first(atlas, open_page):
 
 def test_a_read_only_dashboard_offers_no_change(open_page, monkeypatch):
     monkeypatch.setenv("ATLAS_READ_ONLY", "1")
-    for app in (open_page("Review"), open_page("Data")):
+    for app in (open_page("Review", queue="1"), open_page("Data")):
         assert not app.button and not app.file_uploader
         assert any("only reads" in line.value for line in [*app.info, *app.caption])

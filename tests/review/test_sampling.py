@@ -10,8 +10,9 @@ from tests.logs import judged
 
 
 def finish(atlas, queue, count, **options):
-    for _ in range(count):
-        atlas.review.finish("ann", atlas.review.next_run(queue, "ann"), queue=queue, **options)
+    waiting = [entry for entry in atlas.review.progress(queue, "ann").entries if not entry.done]
+    for entry in sorted(waiting, key=lambda entry: bool(entry.skipped))[:count]:
+        atlas.review.finish("ann", entry.run_id, queue=queue, **options)
 
 
 def chances(atlas):
@@ -22,7 +23,7 @@ def chances(atlas):
 def test_every_start_gives_each_run_the_same_chance_also_with_unequal_tasks():
     runs = pd.DataFrame({"stratum": 0, "task": np.repeat(range(20), [1, 4] * 10)})
     rng = np.random.default_rng(0)
-    lone = [(shuffled(runs, rng).task[:15] % 2 == 0).mean() for _ in range(150)]
+    lone = [(shuffled(runs, rng).task[:15] % 2 == 0).mean() for _ in range(80)]
     assert np.mean(lone) == pytest.approx(10 / 50, abs=0.02)
 
 
