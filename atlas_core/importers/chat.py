@@ -71,6 +71,8 @@ def as_list(value: Any) -> list[Any]:
 
 def as_text(value: Any) -> str | None:
     """A name or an id, which some logs write as a number. None where it is absent or blank."""
+    if isinstance(value, float) and value.is_integer():  # pandas writes 7 as 7.0
+        value = int(value)
     return str(value).strip() or None if isinstance(value, str | int) and not isinstance(value, bool) else None
 
 

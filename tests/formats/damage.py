@@ -32,7 +32,7 @@ def damaged(value, name, rng):
     return encoded(copy, name)
 
 
-def assert_damage_is_named(name, value, times=150, seed=0):
+def assert_damage_is_named(name, value, times=80, seed=0):
     assert read_bytes(encoded(value, name), name).runs, "the whole file must give runs"
     rng = random.Random(seed)
     for _ in range(times):

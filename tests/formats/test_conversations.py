@@ -58,6 +58,11 @@ def test_scores_keep_their_value_and_state_the_threshold():
     assert any("--threshold" in note.text for note in reading.notes)
 
 
+def test_whole_numbers_written_with_a_point_name_the_same_task():
+    (run,) = read({"messages": CHAT, "task_id": 7.0, "trial": 0.0}).runs
+    assert (run.task_id, run.trial) == ("7", 0)
+
+
 def test_separate_runs_are_never_joined():
     alike = [{"messages": CHAT}, {"messages": CHAT}]
     scored = [{"messages": CHAT[:3], "reward": 0}, {"messages": CHAT, "reward": 1}]
@@ -110,6 +115,10 @@ def test_a_failed_tool_span_is_a_tool_error_and_a_failed_last_call_ends_the_run(
     (run,) = read(otlp(*GENAI[:2], GENAI[2] | failed)).runs
     assert (calls(run), run.outcome) == ([("add", {"x": 1}, "no", True)], "unscored")
     assert read(otlp(*GENAI[:3], GENAI[3] | failed)).runs[0].outcome == "error"
+
+
+def test_the_rest_of_a_trace_in_another_file_replaces_nothing():
+    assert read(otlp(*GENAI[:2])).runs[0].run_id != read(otlp(*GENAI[2:])).runs[0].run_id
 
 
 def test_each_trace_with_a_model_is_a_run():

@@ -72,6 +72,13 @@ def test_a_limit_is_an_ending_and_an_error_has_no_score_or_key():
     assert (second.outcome, second.score, KEY in repr(second)) == ("error", None, False)
 
 
+def test_a_retry_repeats_finished_samples_and_adds_the_broken_ones_anew():
+    done = inspect_sample(1, uuid="u1")
+    first = read(inspect_log(done, inspect_sample(2, uuid="u2", error={"message": "broke"}))).runs
+    retry = read(inspect_log(done, inspect_sample(2, uuid="u3"))).runs
+    assert [old.run_id == new.run_id for old, new in zip(first, retry, strict=True)] == [True, False]
+
+
 def test_a_conversation_left_only_in_pooled_events_is_found():
     event = {"event": "model", "model": "openai/m", "input_refs": [[0, 1]], "output": {"choices": [{"message": CALL}]}}
     graded = [{"event": "span_begin", "type": "scorers"}, {**event, "output": {}}]

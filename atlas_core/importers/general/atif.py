@@ -53,7 +53,6 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
     by_step = (as_text(as_dict(step).get("model_name")) for step in as_list(first.get("steps")))
     model = as_text(agent.get("model_name")) or trial.model or next(filter(None, by_step), None)
     session = first_text(first, "session_id", "trajectory_id")
-    trial_name = as_text(trial.result.get("trial_name")) or as_text(trial.config.get("trial_name"))
     if not trial.task:
         notes.append(Note("no task is named, so each session's id stands for its task", "task_id"))
     if not trial.rewards and not trial.exception:
@@ -68,8 +67,7 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
         task_id=trial.task or session or f"prompt-{digest(opening(messages), 8)}",
         outcome=outcome,
         score=score,
-        # Unrelated files can share a session's id, so only a trial's name is taken to be unique.
-        run_id=f"harbor-{digest([trial_name, trial.config.get('job_id')], 16)}" if trial_name else "",
+        run_id=trial.run_id,  # unrelated files can share a session's id
         termination=as_text(trial.exception.get("exception_type")),
         duration_s=trial.duration_s,
         tokens=trial.tokens or whole(_used(parts, "prompt_tokens", "completion_tokens")),
@@ -77,8 +75,8 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
         details=safe_details(trial.details),
         messages=tuple(messages),
     )
-    raw = [parts, trial_name, trial.task, trial.rewards, outcome]
-    return run, raw, [session, run.agent, opening(messages)]
+    raw = [parts, trial.name, trial.task, trial.rewards, outcome]
+    return run, raw, [session, run.agent, trial.name, opening(messages)]
 
 
 def _exported(trajectory: Trajectory, trial: Trial, notes: list[Note]) -> Reading | None:
@@ -142,7 +140,9 @@ def _read_trajectory(document: Document) -> Reading:
     if folders[0] == "agent" and folders[2] == "steps" and (whole_trial := trial_at(document, "../../../", "")).steps:
         return _trial_of_steps(document, "../../../", whole_trial) if document.named else Reading([])
     trial = NO_TRIAL
-    if folders[0] == "agent":
+    # Of several trajectories in one folder, the trial's reward belongs to the one that Harbor names.
+    is_main = document.path.name == "trajectory.json" or document.folder.read("trajectory.json") is None
+    if folders[0] == "agent" and is_main:
         trial = trial_at(document, "../", folders[1])
     elif document.path.name == "trajectory.json":
         trial = trial_at(document, "", folders[0])

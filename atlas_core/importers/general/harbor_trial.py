@@ -9,7 +9,7 @@ from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text, scored
 from atlas_core.importers.decoding import loads_or_text, neighbour
 from atlas_core.importers.general.stated import error_text, first_text, total, whole
-from atlas_core.records import Outcome
+from atlas_core.records import Outcome, digest
 from atlas_core.text import decode_text
 
 TRAJECTORY = "agent/trajectory.json"
@@ -50,6 +50,17 @@ class Trial:
         by_folder = _TRIAL_NAME.fullmatch(self.folder_name)
         named = as_text(self.result.get("task_name")) or as_text(task.get("name")) or path
         return named or (by_folder[1] if by_folder else None)
+
+    @property
+    def name(self) -> str | None:
+        return as_text(self.result.get("trial_name")) or as_text(self.config.get("trial_name"))
+
+    @property
+    def run_id(self) -> str:
+        """Empty unless it is unique: a name that a person chose can recur in another job."""
+        job = as_text(self.config.get("job_id"))
+        unique = self.name and (job or _TRIAL_NAME.fullmatch(self.name))
+        return f"harbor-{digest([self.name, job], 16)}" if unique else ""
 
     @property
     def benchmark(self) -> str | None:

@@ -104,7 +104,9 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
         notes.append(Note("samples marked as invalidated are unscored"))
     usage = as_dict(sample.get("model_usage"))
     used = [as_dict(entry) for name, entry in usage.items() if name == model or model not in usage]
-    lasting = [first_text(spec, "task_id", "eval_id", "run_id"), task_id, epoch]  # a retry keeps the first
+    # A retry copies the finished samples, which stay the same runs, and runs the broken ones anew.
+    attempt = sample.get("uuid") or (spec.get("run_id") if sample.get("error") else None)
+    lasting = [first_text(spec, "task_id", "eval_id", "run_id"), task_id, epoch, attempt]
     return Run(
         benchmark=benchmark_or_format(as_text(spec.get("task")), "inspect", notes),
         suite=_suite(spec, notes),

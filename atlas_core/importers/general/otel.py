@@ -18,7 +18,7 @@ from atlas_core.importers.general.stated import (
     total,
     whole,
 )
-from atlas_core.records import Message, Run
+from atlas_core.records import Message, Run, digest
 
 _KINDS = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "call_llm"), "model"),
@@ -121,7 +121,8 @@ def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) ->
         model=model_or_unknown(models.most_common(1)[0][0] if models else None, document, notes),
         agent=agent or service or "default",
         task_id=trace_id,
-        run_id=f"trace-{trace_id}",
+        # The span that ends first is written first. With it, a trace's rest in another file replaces nothing.
+        run_id=f"trace-{digest([trace_id, min(ours, key=lambda span: span.end).id], 16)}",
         outcome="unscored" if error is None else "error",
         termination=None if error is None else "error",
         duration_s=max(0.0, round(max(span.end for span in ours) - ours[0].start, 3)) or None,
