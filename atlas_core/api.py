@@ -234,6 +234,15 @@ class Atlas:
         ):
             return sum(bool(out.write(line)) for line in lines) - 1
 
+    def export_atif(self, folder: PathLike, **options: Any) -> int:
+        """Writes each run as a Harbor trial, with its reward, and returns how many. Labels stay behind."""
+        from atlas_core.importers.general.atif_export import write_trials
+
+        try:
+            return write_trials((run for run in self.runs(**options) if run.messages), Path(folder))
+        except OSError as error:
+            raise InputError(f"{error.filename} cannot be written: {error.strerror}. Check its folder.") from None
+
     def result(self, name: str, request: Request) -> Result:
         report = _report(name)
         with self.scope(request) as scope:

@@ -177,12 +177,17 @@ def sql(query: str, format_name: str, output: str | None, db: str | None) -> Non
 
 @main.command()
 @click.option("-o", "--output", metavar="FILE", help="Ending in .jsonl or .jsonl.gz. Default: standard output.")
+@click.option("--format", type=click.Choice(["atlas", "atif"]), default="atlas", help="atif needs a folder as -o.")
 @request_options(RUN_FILTERS)
 @db_option
-def export(output: str | None, db: str | None, **options: Any) -> None:
-    """Write runs, with their transcripts and labels, as JSON Lines."""
+def export(output: str | None, format: str, db: str | None, **options: Any) -> None:
+    """Write runs, with their transcripts and labels, as JSON Lines, or their transcripts as ATIF."""
     atlas = atlas_core.Atlas(db)
-    if output in (None, "-"):
+    if format == "atif":
+        if output in (None, "-"):
+            raise UsageError("ATIF has a folder for each run. Name where they go with -o DIR.")
+        warn(f"Saved {counted(atlas.export_atif(str(output), **options), 'run')} with a transcript to {output}")
+    elif output in (None, "-"):
         sys.stdout.buffer.writelines(atlas.export_lines(**options))
     else:
         warn(f"Saved {counted(atlas.export(str(output), **options), 'run')} to {output}")

@@ -11,6 +11,7 @@ from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import EARLIER_RECORDS, Document, Importer, Note, Reading, system_name
 from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.files import File, is_log_name
+from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
 from atlas_core.importers.public_files import public_file
 from atlas_core.importers.table_file import TableFile, is_table
 from atlas_core.records import THRESHOLD, Run
@@ -142,6 +143,8 @@ def read_file(
         if expected:
             raise _unrecognised(importers)
         return None
+    if importer.name not in ("atif", "atlas") and not file.named and is_raw_log_of_trial(document):
+        return Reading([], format=importer.name)  # the trial's ATIF file holds the same run
     reading = _read(importer, document, earlier)
     if reading.runs and importer.name != "atlas":
         _with_public_names(reading)

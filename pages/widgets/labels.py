@@ -41,7 +41,8 @@ def rule_precision_table() -> None:
     ]
     with st.expander("The rules, and how often each is right"):
         st.caption(
-            "Precision is the share of a rule's random hits on the public runs that a model, reading the whole run, "
-            "found right, with its 95% interval. Hints stay out of the gate and the default heatmap."
+            "Precision is the share of a rule's random hits on published runs that a model, reading the whole run, "
+            "found right, with its 95% interval. A dash means not measured. "
+            "Hints stay out of the gate and the default heatmap."
         )
         show(table(["Rule", "What it finds", "Categories", "Precision", "On successful runs"], rows))
