@@ -41,9 +41,9 @@ def bring(atlas, tmp_path):
     """Imports text as a table, or records as our own JSON Lines."""
 
     def run(content, name=None, into=atlas, **options):
-        path = tmp_path / (name or ("table.csv" if isinstance(content, str) else "logs.jsonl"))
-        path.write_text(content, encoding="utf-8") if isinstance(content, str) else write_lines(path, content)
-        return into.import_runs(path, workers=1, **options)
+        if isinstance(content, str):
+            return into.tables.import_table(name or "table.csv", content.encode(), **options)
+        return into.import_runs(write_lines(tmp_path / "logs.jsonl", content), workers=1)
 
     return run
 

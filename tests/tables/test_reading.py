@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -20,7 +21,26 @@ from tests.logs import row, tau_crash
 
 CLEAN = "model,task_id,trial,success,score\nCafé,1,0,1,0.75\nCafé,2,0,0,0.25\n"
 FRAME = pd.read_csv(io.StringIO(CLEAN))
+
+
+def workbook():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me", "first"])
+    sheet = book.create_sheet("Trials")
+    for cells in (
+        ["Our results"],
+        [],
+        [None, *FRAME],
+        [None, "Café", 1, 0, True, 0.75],
+        [None, "Café", 2, 0, False, 0.25],
+    ):
+        sheet.append(cells)
+    book.save(content)
+    return content.getvalue()
+
+
 FORMS = {
+    "book.xlsx": workbook(),
     "mark.csv": CLEAN.encode("utf-8-sig"),
     "unicode.txt": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows.csv": CLEAN.replace("\n", "\r\n\r\n").encode("cp1252"),
