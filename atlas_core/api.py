@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from atlas_core.judges.api import Judges
     from atlas_core.judges.research.api import Research
     from atlas_core.library.api import Library
+    from atlas_core.publishing.api import Publishing
     from atlas_core.reports import Report, Result
     from atlas_core.review.api import Review
     from atlas_core.scoring.scope import Scope
@@ -112,6 +113,12 @@ class Atlas:
         from atlas_core.search.api import Search
 
         return Search(self.workspace)
+
+    @cached_property
+    def publishing(self) -> Publishing:
+        from atlas_core.publishing.api import Publishing
+
+        return Publishing(self.workspace)
 
     @property
     def path(self) -> Path:

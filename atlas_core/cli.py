@@ -24,6 +24,7 @@ from atlas_core.judges import commands as judges
 from atlas_core.judges.research import commands as research
 from atlas_core.library import commands as library
 from atlas_core.paths import default_database
+from atlas_core.publishing import commands as publishing
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.review import commands as review
 from atlas_core.search import commands as search
@@ -67,6 +68,7 @@ for _command in (
     *tables.COMMANDS,
     *library.COMMANDS,
     *search.COMMANDS,
+    *publishing.COMMANDS,
 ):
     main.add_command(_command)
 

@@ -1,0 +1,1 @@
+"""Saved figures, excerpts and the bundle for a paper."""

@@ -1,0 +1,5 @@
+"""Publishing on the command line."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
