@@ -20,7 +20,6 @@ from atlas_core.store.database import Database
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.tables import select
 from atlas_core.store.writer import Parcel, Receipt, store_parcels
-from atlas_core.taxonomy import built_in_taxonomies
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
@@ -29,11 +28,10 @@ PathLike = str | os.PathLike[str]
 
 
 def _refresh(connection: Connection) -> None:
-    """Gives an upgraded database the taxonomies that ship today, except where it has its own of that name."""
-    stored = catalogue.stored_taxonomies(connection)
-    for taxonomy in built_in_taxonomies().values():
-        if taxonomy.name not in stored:
-            catalogue.put_taxonomy(connection, taxonomy)
+    """An upgraded database that holds the bundled runs gets the labels that ship for them today."""
+    from atlas_core.bundled import add_judged
+
+    add_judged(connection)
 
 
 class Workspace:
