@@ -28,5 +28,5 @@ def resampled_totals(by_task: NDArray[np.float64], rng: np.random.Generator | No
     if len(by_task) > _MANY_TASKS:  # tasks with the same counts are drawn as one kind
         by_task, repeats = np.unique(by_task, axis=0, return_counts=True)
     elif rng is None:
-        return _usual_draws(len(by_task)).astype(float) @ by_task
+        return np.asarray(_usual_draws(len(by_task)).astype(float) @ by_task)
     return np.concatenate([draws @ by_task for draws in _draws(repeats, rng or np.random.default_rng(0))])

@@ -8,7 +8,9 @@ import streamlit as st
 
 from atlas_core.figures.rows import span
 from atlas_core.scoring import samples
+from atlas_core.scoring.corrected import LOPSIDED, OUT_OF_REACH
 from atlas_core.scoring.estimators import MIN_TASKS
+from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.figure import figure
@@ -58,14 +60,16 @@ def _section(view: View, report: str, references: Sequence[str]) -> None:
     data = view.result(report).data
     rows = data[data.rate.notna()]
     if rows.empty:
-        show(f"No corrected rate: {'; '.join(data.note.unique())}. Try another choice of runs, or review more.")
+        one_outcome = report == "corrected-signatures" and data.note.isin([LOPSIDED, OUT_OF_REACH]).any()
+        hint = " If it was drawn from failed or successful runs alone, choose those under Runs." * bool(one_outcome)
+        show(f"No corrected rate: {'; '.join(data.note.unique())}.{hint}")
         return
     systems = rows.groupby(["benchmark", "suite", "condition", "system"])
     more = systems.fixed_more_runs.max()
     plan = f" To know these very runs' rates within an interval of {_WIDTHS[width]}, review about {more.sum():,} more."
     early = f" Under {MIN_TASKS} reviewed tasks of a system, a corrected rate is only a first look."
     show(
-        tag("strong", f"{reference}: {systems.reviewed_runs.max().sum():,} reviewed at random."),
+        tag("strong", f"{reference}: {counted(systems.reviewed_runs.max().sum(), 'run')} reviewed at random."),
         plan if more.notna().all() and more.any() else "",
         early if rows.low.isna().any() else "",
         css="headline",

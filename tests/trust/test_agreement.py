@@ -75,9 +75,10 @@ def test_precision_and_recall_match_scikit_learn(labelled, answers):
     table = labelled.report("agreement-by-category", labeller="blind").set_index("code")
     truth, given = answers[["ann", "blind"]].dropna().to_numpy().T
     expected = precision_recall_fscore_support(truth, given, labels=[1, 2, 3])
-    assert pytest.approx(
-        np.array(expected)
-    ) == table.loc[CODES[1:], ["precision", "recall", "f1", "by_reference"]].to_numpy().T
+    assert (
+        pytest.approx(np.array(expected))
+        == table.loc[CODES[1:], ["precision", "recall", "f1", "by_reference"]].to_numpy().T
+    )
     assert table.recall["any_finding"] == pytest.approx((given[truth > 0] > 0).mean())
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
@@ -12,9 +13,8 @@ from atlas_core.scoring.correction import Tallies, corrected_rate, share_to_revi
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
 from benchmarks.correction import by_judge, measure
-from tests.logs import judged, write_lines
+from tests.logs import judged, row, write_lines
 from tests.test_figures import assert_legible
-from tests.trust.test_agreement import page_text
 
 PAE = built_in_taxonomies()["pae"].codes
 CODE = "DATA_HALLUCINATION"
@@ -158,13 +158,43 @@ def test_a_wrong_call_names_the_fix(reviewed, options, words):
         reviewed.report("corrected-signatures", labeller="judge", taxonomy="pae", **options)
 
 
-def test_the_figure_and_the_page(reviewed, monkeypatch):
-    assert_legible(reviewed.figure("corrected-signatures", labeller="judge", taxonomy="pae", width="single"))
-    text = page_text(reviewed, monkeypatch, "Failure_signatures", labeller="judge", taxonomy="pae")
-    assert "ann: 24 reviewed at random" in text
+def test_the_figure_is_legible_in_one_column(reviewed):
+    options = {"labeller": "judge", "taxonomy": "pae", "model": ["few", "many"]}
+    assert_legible(reviewed.figure("corrected-signatures", width="single", **options))
+
+
+def section(path):
+    from atlas_core import Atlas
+    from atlas_core.request import Request
+    from pages.widgets.corrected import corrected_signatures
+    from pages.widgets.data import View
+
+    corrected_signatures(View(Atlas(path), "", Request.of(labeller="judge", taxonomy="pae", model="many")))
+
+
+def test_the_page_says_how_many_more_to_review(reviewed, rates):
+    app = AppTest.from_function(section, args=(str(reviewed.path),), default_timeout=120).run()
+    assert not app.exception
+    headline = app.get("html")[0].proto.body
+    assert "ann: 20 runs reviewed at random" in headline
+    assert f"about {rates.fixed_more_runs[rates.system == 'many'].max()} more" in headline
 
 
 def test_the_best_judge_of_agentprocessbench_narrows_the_interval(shared):
     found = measure(by_judge(shared)["Gemini-3-Flash-Preview-Thinking"], draws=400)
     assert found["fixed_covers"] >= 0.92
     assert found["fixed_width_ratio"] <= 0.6
+
+
+def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
+    steps = [{"number": n, "message": n, "decision": "ACT", "outcome": "success"} for n in range(1, 5)]
+
+    def of_steps(task, found, checks):
+        labels = [{"labeller": by, "taxonomy": "pae", "code": CODE, "step": step} for by, step in found]
+        checks = [{"labeller": by, "taxonomy": "pae", "codes": [CODE]} | more for by, more in checks.items()]
+        return row(task, steps=steps, labels=labels, checks=checks)
+
+    sampled = {"x": {"failed_steps": [4]}, "y": {"random_sample": True}}
+    load([of_steps(1, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled), of_steps(2, [("x", 1)], {"x": {}})])
+    found = atlas.report("corrected-signatures", labeller="x", taxonomy="pae", unit="step").set_index("code").loc[CODE]
+    assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((7, 3, 2 / 7, 2 / 7 + 1 / 3))
