@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from atlas_core.pipeline import ImportSummary, Paths, Progress, parcel_of
 from atlas_core.records import BUILT_IN_LABELLERS, Run, digest
 from atlas_core.store import ledger
 from atlas_core.store.identity import Change, provenance
+from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.writer import Parcel, store_parcels
 from atlas_core.workers import Workers, code_digest
 from atlas_core.workspace import Workspace
@@ -197,6 +198,10 @@ def import_paths(
     workspace: Workspace, paths: Paths, plan: Plan, workers: Workers, progress: Progress, relative_to: Path | None
 ) -> ImportSummary:
     """A bad file costs only itself. What is stored is the same whoever does the reading."""
+    if workspace.database.exists():
+        with workspace.ready().read() as connection:
+            if (aliases := stored_aliases(connection)).pairs:
+                plan = replace(plan, renamed=aliases.run)
     work = _Import(workspace, plan)
     sources = work.pass_over_unchanged(list(_sources(find_inputs(paths), plan, relative_to)))
     total, done = sum(source.input.size for source in sources) or 1, 0.0

@@ -1,6 +1,6 @@
 """The work that an import hands to other processes: reading files, and labelling runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -27,6 +27,7 @@ class Plan:
     collection: str | None = None
     threshold: float | None = None
     procedures: Sequence[Procedure] = ()
+    renamed: Callable[[Run], Run] | None = None  # before labelling, since names choose the procedure
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def prepare(file: File, plan: Plan, earlier: Mapping[str, int] | None = None) ->
         if not isinstance(content, Reading):
             return Prepared(content, consulted=file.folder.consulted)
         runs = [replace(run, collections=(plan.collection,)) if plan.collection else run for run in content.runs]
+        runs = list(map(plan.renamed, runs)) if plan.renamed else runs
         content.runs = []
         return Prepared(content, packed([labelled(run, plan.procedures) for run in runs]), file.folder.consulted)
     except InputError as error:
