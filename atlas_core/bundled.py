@@ -82,9 +82,7 @@ def load_bundled(connection: Connection) -> None:
 
 def add_judged(connection: Connection) -> None:
     """Adds the judges' labels to a database that holds the bundled runs, once. Any other is left as it is."""
-    if not JUDGED_LABELS.exists() or not select(
-        connection, "FROM collections WHERE bundled AND name = ?", [PUBLIC_COLLECTION]
-    ):
+    if not select(connection, "FROM collections WHERE bundled AND name = ?", [PUBLIC_COLLECTION]):
         return
     further = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
     stored = select(connection, "SELECT fingerprint FROM stored_runs WHERE fingerprint IN ?", [list(further)])

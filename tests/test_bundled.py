@@ -116,10 +116,9 @@ def test_the_taxonomies():
     assert sizes == {"agentatlas-poc": 9, "agentatlas-paper": 9, "pae": 11, "pae-metrics": 4, "arft": 45}
 
 
-@pytest.mark.skipif(not JUDGED_LABELS.exists(), reason="the judges' labels have not been bundled")
 def test_judged_runs_are_there_on_first_start_and_leave_the_default_gate_alone(bundled):
     judged = bundled.report("judged-corrupt")
-    assert len(judged) == 3 and judged.checked.between(25, 30).all() and judged.corrupt.sum() > 0
+    assert (list(judged.checked), sorted(judged.corrupt)) == ([30] * 3, [18, 21, 27])
     assert set(judged.note) == {"estimated from a random sample"}
     default = bundled.report("corrupt", **AIRLINE)
     assert (default.checked == default.successes).all()
