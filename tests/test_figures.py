@@ -19,7 +19,8 @@ from tests.logs import judged
 AIRLINE = {"benchmark": "tau-bench", "suite": "airline"}
 ON_RUNS = {
     **dict.fromkeys(["overview", "outcomes", "signatures", "decisions", "reliability", "audit"], AIRLINE),
-    **dict.fromkeys(["divergence", "divergence-by-system", "confusion"], AIRLINE),
+    **dict.fromkeys(["divergence", "divergence-by-system", "confusion", "compare", "timing"], AIRLINE),
+    **{name: AIRLINE for name in REPORTS if name.startswith(("agreement", "aware-blind", "corrected"))},
     **{name: {"benchmark": "tau2-bench"} for name in ("metrics", "cost")},
     **{name: {"suite": "slack"} for name in ("corrupt", "ranking", "violations", "attacks")},
 }

@@ -19,7 +19,11 @@ FIRST_WORDS = {
     "Corrupt_success": "Raw against gated success",
     "Divergence": "Confusion matrix",
     "Coverage": "Share of salience",
+    "Compare": "Where they differ",
     "Runs": "950 runs",
+    "Search": "Search",
+    "Review": "Your name",
+    "Data": "Drop log files",
 }
 
 
@@ -97,7 +101,7 @@ def test_the_grid_and_the_confusion_matrix_can_be_clicked(url, tab):
     tab.click_mark("gpt-4o, task 7:")
     tab.shows("gpt-4o · task 7")
     expect(tab.main.get_by_role("link", name="Open")).to_have_count(4)
-    tab.open(f"{url}/Divergence", "Confusion matrix")
+    tab.open(f"{url}/Divergence?a=rules&b=outcome-only", "Confusion matrix")
     tab.click_mark("rules: Recovery failure; outcome-only: Tool invocation")
     tab.shows("What that cell counts")
     tab.main.get_by_role("link", name=re.compile("^Step")).first.click()
