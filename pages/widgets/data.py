@@ -1,6 +1,7 @@
 """Cached reads. Every key holds the database and its revision, so an import shows on the next refresh."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -10,6 +11,7 @@ from atlas_core.api import Atlas
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
+from atlas_core.store.lingering import LingeringDatabase
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,6 +20,15 @@ T = TypeVar("T")
 @st.cache_data(max_entries=300, show_spinner=False)
 def _cached(key: str, _compute: Callable[[], Any]) -> Any:
     return _compute()
+
+
+@contextmanager
+def one_drawing() -> Iterator[Atlas]:
+    """The database for one run of a page, whose reads share a connection. The page must open no other `Atlas`."""
+    atlas = Atlas()
+    database = atlas.database = atlas.workspace.database = LingeringDatabase(atlas.database)
+    with database.lingering():
+        yield atlas
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""A lab's database of any size, copied together by SQL from the real runs, with their steps, labels and checks."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+from scipy.optimize import brentq
+
+from atlas_core.api import Atlas
+
+STEPS_A_RUN = 20
+TRIALS = 4
+MOST_TRANSCRIPTS = 100_000  # a million would be about 15 GB of text
+_AT_ONCE = 20_000
+_SYSTEM = ["benchmark", "suite", "model", "agent"]
+_REAL_RUNS = """
+    SELECT run_key, benchmark, suite, model, agent, count(*) AS steps
+    FROM real.stored_runs JOIN real.stored_steps USING (run_key)
+    WHERE (benchmark, suite, condition) IN (
+        ('tau-bench', 'airline', 'standard'), ('tau-bench', 'retail', 'standard'),
+        ('tau2-bench', 'airline', 'standard'), ('agentdojo', 'travel', 'attacked'))
+    GROUP BY ALL ORDER BY ALL"""
+_WORD = "left(md5(new_key::VARCHAR), 6)"
+# What a copy has of its own, beside its key. Every sentence differs from those of the run's other copies.
+_CHANGES = {
+    "stored_runs": """md5('run' || new_key)[:16] AS run_id, md5('base' || new_key)[:16] AS base_id,
+        md5('print' || new_key) AS fingerprint, 'synthetic' AS origin, 'copy of ' || model AS model,
+        new_task::VARCHAR AS task_id, NULL AS variant, new_trial AS trial, ['repeated'] AS collections,
+        with_text AS has_transcript""",
+    "stored_steps": "",
+    "stored_measures": "",
+    "stored_checks": "",
+    "stored_labels": f"explanation || ' ' || {_WORD} AS explanation, md5(finding_id || new_key)[:16] AS finding_id",
+    "stored_messages": f"replace(content, '. ', ' ' || {_WORD} || '. ') || if(content = '', '', {_WORD}) AS content",
+}
+
+
+def import_real_runs(shared: Path, path: Path) -> None:
+    Atlas(path).import_runs([shared / "runs" / name for name in ("tau-bench", "tau2-bench", "agentdojo")])
+
+
+def _copies(real: pd.DataFrame, runs: int) -> pd.DataFrame:
+    """Each system runs each new task of its slice, a trial at a time. A copy is a draw from that system's real runs.
+
+    Longer runs are drawn more often, by the power of their length that makes the mean STEPS_A_RUN.
+    """
+    systems, rng = [part for _, part in real.groupby(_SYSTEM)], np.random.default_rng(0)
+
+    def chances(part: pd.DataFrame, power: float) -> np.ndarray:
+        weights = part.steps.to_numpy(float) ** power
+        return np.asarray(weights / weights.sum())
+
+    power = brentq(lambda p: np.mean([chances(part, p) @ part.steps for part in systems]) - STEPS_A_RUN, 0, 20)
+    tasks = np.arange(-(-runs // (len(systems) * TRIALS)))
+    files = [
+        pd.DataFrame({"run_key": rng.choice(part.run_key, len(tasks), p=chances(part, power))}).assign(
+            new_task=tasks, new_trial=trial, with_text=tasks % -(-runs // MOST_TRANSCRIPTS) == 0
+        )
+        for trial in range(TRIALS)
+        for part in systems
+    ]
+    return pd.concat(files).head(runs).assign(new_key=np.arange(1, runs + 1))
+
+
+def _insert(connection: Connection, copies: pd.DataFrame) -> None:
+    connection.register("copies", copies)
+    for table, changes in _CHANGES.items():
+        connection.execute(
+            f"""INSERT INTO {table} BY NAME
+                SELECT t.* REPLACE (new_key AS run_key, {changes}) FROM real.{table} t JOIN copies USING (run_key)
+                WHERE {"with_text" if table == "stored_messages" else "true"} ORDER BY new_key, t.rowid"""
+        )
+
+
+def build(real: Path, path: Path, runs: int) -> None:
+    """From the database that `import_real_runs` made."""
+    draft = path.with_suffix(".part")
+    draft.unlink(missing_ok=True)
+    database = Atlas(draft).workspace.ready(bundled=False)
+    attach = "ATTACH '{}' AS real (READ_ONLY)".format(str(real).replace("'", "''"))
+    with database.write() as connection:
+        connection.execute(attach)
+        connection.execute("INSERT INTO collections VALUES ('repeated', 'synthetic', false)")
+        connection.execute("INSERT INTO shared_texts FROM real.shared_texts")
+        copies = _copies(connection.execute(_REAL_RUNS).df(), runs)
+    for start in range(0, runs, _AT_ONCE):
+        with database.write() as connection:
+            connection.execute(attach)
+            _insert(connection, copies[start : start + _AT_ONCE])
+    draft.replace(path)

@@ -1,0 +1,169 @@
+"""Times every page in Chromium, after a change of filter: python -m benchmarks.speed.pages SHARED_DIR"""
+
+import argparse
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlencode
+
+from playwright.sync_api import Page, sync_playwright
+
+from atlas_core.api import Atlas
+from benchmarks.speed import large
+from pages.widgets.frame import MENU
+
+SIZES = (100_000, 1_000_000)
+_PATIENCE_MS = 600_000
+_FIGURE = '[data-testid="stVegaLiteChart"] svg'
+_CAPTION = '[data-testid="stCaptionContainer"]'
+
+
+@dataclass(frozen=True)
+class Visit:
+    first: str = _FIGURE  # what counts as the page's first draw
+    query: str = ""
+    section: str = ""  # a page without the sidebar's filters is timed on going to the section that reads all runs
+
+
+_VISITS = {
+    "Search": Visit("table", "q=refund"),
+    "Review": Visit(_CAPTION),
+    "Coverage": Visit(query="section=method", section="Behaviour: measured"),
+    "Data": Visit("table", section="Collections"),
+}
+# Gives the seconds from the next click until `first` shows something else, and until the page's last change.
+_WATCH = """first => {
+    const main = document.querySelector('[data-testid="stMain"]'), now = () => performance.now();
+    const shown = () => main.querySelector(first)?.textContent, before = shown();
+    let clicked, drawn, changed, ran;
+    addEventListener('click', () => clicked ??= now(), true);
+    new MutationObserver(() => changed = now()).observe(main, {subtree: true, childList: true, characterData: true});
+    window.timing = new Promise(done => {
+        const look = () => {
+            if (!document.querySelector('[data-test-script-state="notRunning"]')) ran = now();
+            if (clicked && !drawn && shown() && shown() !== before) drawn = now();
+            const last = Math.max(ran ?? 0, changed ?? 0, drawn ?? 0);
+            if (last && now() - last > (drawn ? 700 : 10000)) done(drawn && [drawn - clicked, last - clicked]);
+            else setTimeout(() => requestAnimationFrame(look), 15);
+        };
+        look();
+    });
+}"""
+
+
+@contextmanager
+def _dashboard(database: Path, port: int) -> Iterator[str]:
+    command = [sys.executable, "-m", "atlas_core", "dashboard", "--no-browser", f"--port={port}", f"--db={database}"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            while True:
+                if process.poll() is not None:
+                    raise RuntimeError(f"The dashboard did not start on port {port}. Name another with --port.")
+                with socket.socket() as probe:
+                    if probe.connect_ex(("localhost", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://localhost:{port}"
+        finally:
+            process.kill()
+
+
+def _seconds(tab: Page, address: str, name: str, narrow: dict[str, str]) -> tuple[float, float]:
+    """Opens the page on one model of a benchmark, then clears the model."""
+    visit = _VISITS.get(name, Visit())
+    path = Path(MENU[name]).stem.removeprefix("dashboard")
+    tab.goto(f"{address}/{path}?{urlencode(narrow)}&{visit.query}")
+    if visit.section:
+        control = tab.get_by_test_id("stMain").get_by_text(visit.section, exact=True)
+    else:
+        control = tab.locator(".st-key-filter-model").get_by_label("Clear all")
+    control.wait_for()
+    tab.wait_for_selector('[data-test-script-state="notRunning"]')
+    tab.wait_for_timeout(1000)  # for its figures
+    tab.evaluate(_WATCH, visit.first)
+    control.click()
+    found = tab.evaluate("window.timing")
+    if (errors := tab.get_by_test_id("stException").all_inner_texts()) or not found:
+        raise RuntimeError(f"{name} drew nothing new for {narrow}. {' '.join(errors)}")
+    return found[0] / 1000, found[1] / 1000
+
+
+def _medians(tab: Page, database: Path, names: Sequence[str], port: int) -> dict[str, list[float]]:
+    """Over the three benchmarks."""
+    atlas = Atlas(database)
+    starts = atlas.sql("SELECT benchmark, max(model) AS model FROM runs GROUP BY ALL ORDER BY ALL")
+    medians = {}
+    with _dashboard(database, port) as address:
+        for name in names:
+            times = []
+            for benchmark, model in starts.itertuples(index=False):
+                with atlas.database.write():  # a new revision, so that nothing another visit cached is used
+                    pass
+                times.append(_seconds(tab, address, name, {"benchmark": benchmark, "model": model}))
+            medians[name] = [median(each) for each in zip(*times, strict=True)]
+            print(database.name, name, *(f"{a:.2f}/{b:.2f}" for a, b in times), file=sys.stderr, flush=True)
+    return medians
+
+
+def _database(shared: Path, folder: Path, runs: int) -> Path:
+    real, path = folder / "real.duckdb", folder / f"runs-{runs}.duckdb"
+    if not path.exists():
+        large.import_real_runs(shared, real)
+        large.build(real, path, runs)
+    return path
+
+
+def _contents(database: Path) -> str:
+    runs, steps, texts, least, most = Atlas(database).sql(
+        """SELECT sum(runs), (SELECT count(*) FROM stored_steps), sum(texts), min(runs), max(runs)
+           FROM (SELECT count(*) AS runs, count_if(has_transcript) AS texts FROM runs GROUP BY benchmark)"""
+    ).iloc[0]  # fmt: skip
+    return (
+        f"{runs:,} runs: {steps:,} steps, message text for {texts:,} runs, {database.stat().st_size / 1e6:,.0f} MB. "
+        f"A change selects {least:,} to {most:,} runs."
+    )
+
+
+def page_table(
+    shared: Path, folder: Path, sizes: Sequence[int] = SIZES, names: Sequence[str] = tuple(MENU), port: int = 8700
+) -> Iterator[str]:
+    """Seconds, as medians of three. Databases that are already in `folder` are used again."""
+    databases = [_database(shared, folder, runs) for runs in sizes]
+    with sync_playwright() as playwright:
+        found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        tab = playwright.chromium.launch(executable_path=found).new_page(viewport={"width": 1400, "height": 1000})
+        tab.set_default_timeout(_PATIENCE_MS)
+        measured = [_medians(tab, database, names, port) for database in databases]
+    header = [cell for runs in sizes for cell in (f"First draw, {runs:,} runs", "Complete")]
+    header += ["First draws' ratio"] * (len(sizes) > 1)
+    yield f"| Page | {' | '.join(header)} |\n| --- |{' --: |' * len(header)}"
+    for name in names:
+        cells = [f"{seconds:.2f}" for medians in measured for seconds in medians[name]]
+        cells += [f"{measured[-1][name][0] / measured[0][name][0]:.1f}"] * (len(sizes) > 1)
+        yield f"| {name} | {' | '.join(cells)} |"
+    yield from (f"\n{_contents(database)}" for database in databases)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the databases here, or use those here")
+    parser.add_argument("--runs", type=int, nargs="+", default=SIZES, help="the databases' sizes")
+    parser.add_argument("--pages", nargs="+", default=list(MENU), choices=list(MENU), metavar="PAGE")
+    parser.add_argument("--port", type=int, default=8700)
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for line in page_table(asked.shared, asked.keep or Path(scratch), asked.runs, asked.pages, asked.port):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
