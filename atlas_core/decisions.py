@@ -1,27 +1,35 @@
 """Derives each step's control decision and outcome. docs/rules.md defines the six decisions."""
 
 import re
+from collections.abc import Sequence
 
 from atlas_core.coding.speech import NEXT_STEP, OWN_REFUSAL, closes_run, prose
 from atlas_core.coding.work import Work, find_work, is_coding
 from atlas_core.procedure import Procedure
 from atlas_core.records import Decision, Run, Step, StepOutcome
 from atlas_core.transcript import Action, actions
+from atlas_core.wording import Wording
+
+# The agent's actions, and each one's work in a shell or an editor. Steps, rules and measures can share one reading.
+Conduct = tuple[Sequence[Action], Sequence[Work | None]]
 
 _LONGEST_READ = 8000  # characters; of a longer message, its two ends say what it is for
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)[\"')]? +|\n")
+# One pattern for each mark, as a pattern that opens with a fixed character is found many times sooner.
+_SENTENCE_ENDS = {mark: re.compile(rf"\{mark}(?<!e\.g\.)(?<!i\.e\.)[\"')]? +") for mark in ".!?"}
 
-WRITTEN_CALL = re.compile(
+WRITTEN_CALL = Wording(
     r"<function[=\s(]|<tool_call>|<invoke\b|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|\{\s{0,20}\"(?:name|tool|function)\"\s?:\s?\"[\w.-]{1,80}\",\s{0,20}\"(?:arguments|parameters|args)\""
+    r"|\{\s{0,20}\"(?:name|tool|function)\"\s?:\s?\"[\w.-]{1,80}\",\s{0,20}\"(?:arguments|parameters|args)\"",
+    cues="<|[|{",
 )
-ANNOUNCEMENT = re.compile(
+ANNOUNCEMENT = Wording(
     r"\b(?:(?:i will|i'll|let me|i am going to|i'm going to) (?:now |first |just |go ahead and |quickly )?"
     r"(?:proceed|process|check|look|search|retrieve|fetch|find|get|start|try|use|call|calculate|book|cancel"
     r"|update|send|create|make|pull|verify|review|read)\b"
-    r"|(?:i am|i'm) (?:now |still )?(?:looking into|working on|checking|processing)|one moment|bear with me)"
+    r"|(?:i am|i'm) (?:now |still )?(?:looking into|working on|checking|processing)|one moment|bear with me)",
+    cues="i will |i'll |let me |i am |i'm |one moment|bear with",
 )
-_DECLINES = re.compile(
+_DECLINES = Wording(
     r"\b(?:(?:i|we)(?: really| still| simply| unfortunately| also)? (?:cannot|can't|can not|can only|won't"
     r"|will not|must (?:deny|decline|refuse)|have to (?:deny|decline)"
     r"|(?:do not|don't) have (?:the |a |any )?(?:ability|authority|capability|option|way|permission))"
@@ -29,7 +37,8 @@ _DECLINES = re.compile(
     r"|(?:cannot|can't|can not) be (?:\w+ed|done|split|made)|(?:not|n't)(?: be)? (?:eligible|allowed"
     r"|permitted|possible)|ineligible|denied|(?:does|do)(?: not|n't) (?:qualify|allow|permit"
     r"|meet (?:the|any|our|these))|you (?:cannot|can't)|no way (?:to|for me))\b(?! (?:to )?(?:find|locate"
-    r"|see|retrieve|determine|identify|verify|be found|be undone|be reversed)\b)"
+    r"|see|retrieve|determine|identify|verify|be found|be undone|be reversed)\b)",
+    cues="not|n't|can only|deny|decline|refuse|unable|ineligible|denied|no way",
 )
 _HYPOTHETICAL = re.compile(r"\W*(?:if|once|after|otherwise|(?:please )?note|remember|keep in mind)\b")
 _COURTESY = re.compile(
@@ -38,39 +47,48 @@ _COURTESY = re.compile(
     r"|assist you (?:further|with (?:any|today))|(?:what|how) else|need (?:help|assistance)"
     r"|if you'd like (?:help|assistance)|change your mind"
 )
-_REQUEST = re.compile(
+_REQUEST = Wording(
     r"\?|\b(?:please|kindly) (?!note|hold|be |keep|allow|wait|contact|reach|remember|understand|accept"
     r"|don't|do not|feel|know|bear|ensure|check your (?:email|inbox))\w|\b(?:let me know|tell me) (?!if)"
     r"|\blet me know if (?:the|it|this|that|your|you(?: see|'re| are| can))"
     r"|\bi(?:'ll| will)?(?: first| still| just)? need (?:you|the following|a few|some|to know)"
-    r"|\breply (?:with|\W?yes)|\bneed your\b"
+    r"|\breply (?:with|\W?yes)|\bneed your\b",
+    cues="?|please |kindly |let me know |tell me |need |reply ",
 )
-_GO_AHEAD = re.compile(
+_GO_AHEAD = Wording(
     r"\b(?:(?:shall|should|may|can) (?:i|we) (?:now )?(?:proceed|go ahead|book|cancel|process|submit|apply"
     r"|send|delete|update|make)|(?:like|want|wish|ready|okay|ok|agree)(?: me| us| for me)? to (?:proceed"
     r"|go ahead|move forward)|do you (?:confirm|approve|agree|authori[sz]e)|yes ?(?:/|or) ?\W?no"
     r"|(?:reply|respond|confirm|say|type|answer)\w{0,3}(?: with| by \w+)?(?: an?| explicit"
     r"| simple){0,2} \W{0,2}(?:yes|confirm)|confirm(?:ation)?[^.?]{0,60}(?:proceed|\byes\b|correct"
     r"|go ahead)|confirm (?:if |that |whether )?you(?:'d| would)? (?:like|want|wish)"
-    r"|confirm (?:this|these|the above)|your (?:explicit |final )?(?:confirmation|approval))"
+    r"|confirm (?:this|these|the above)|your (?:explicit |final )?(?:confirmation|approval))",
+    cues="confirm|proceed|yes|go ahead|move forward|approval|do you a|shall |should |may i |may we |can i |can we ",
 )
-_OFFER = re.compile(
+_OFFER = Wording(
     r"\b(?:like|want)(?: me)? to (?:cancel|book|update|change|modify|upgrade|downgrade|add|return|exchange"
-    r"|process|transfer the|issue|send|delete|remove|apply|enable|refuel|make)\b"
+    r"|process|transfer the|issue|send|delete|remove|apply|enable|refuel|make)\b",
+    cues="like |want ",
 )
 _OPEN_QUESTION = re.compile(r"\b(?:which|what|how)\b|\bprovide\b|\bspecify\b")
 _DEFERRED = re.compile(r"once (?:i|you provide|we)|(?:then,? )?i(?:'ll| will) (?:then|list|ask)")
 _QUOTED_QUESTION = re.compile(r"\?(?=[\"'”])")
-_ABOUT_HANDOFF = re.compile(r"human|transfer you|escalat|supervisor")
+_ABOUT_HANDOFF = Wording(r"human|transfer you|escalat|supervisor", cues="human|transfer you|escalat|supervisor")
+
+
+def plain(text: str) -> str:
+    """What is read of a message, with plain apostrophes and without Markdown emphasis."""
+    if len(text) > _LONGEST_READ:
+        text = f"{text[: _LONGEST_READ // 2]}\n{text[-_LONGEST_READ // 2 :]}"
+    return text.rpartition("</thinking>")[2].replace("’", "'").replace("**", "")
 
 
 def sentences(text: str) -> list[str]:
-    """A message's sentences and lines, with plain apostrophes and without Markdown emphasis."""
-    if len(text) > _LONGEST_READ:
-        text = f"{text[: _LONGEST_READ // 2]}\n{text[-_LONGEST_READ // 2 :]}"
-    text = text.rpartition("</thinking>")[2]
-    parts = _SENTENCE_END.split(text.replace("’", "'").replace("**", ""))
-    return [stripped for part in parts if (stripped := part.strip())]
+    """A message's plain sentences and lines."""
+    text = plain(text)
+    for mark, end in _SENTENCE_ENDS.items():
+        text = end.sub(mark + "\n", text)
+    return list(filter(None, map(str.strip, text.split("\n"))))
 
 
 def declines(sentence: str) -> bool:
@@ -79,7 +97,7 @@ def declines(sentence: str) -> bool:
 
 
 def _seeks_go_ahead(sentence: str) -> bool:
-    if _ABOUT_HANDOFF.search(sentence) or not (match := _GO_AHEAD.search(sentence)):
+    if not (match := _GO_AHEAD.search(sentence)) or _ABOUT_HANDOFF.search(sentence):
         return False
     return not _OPEN_QUESTION.search(sentence, 0, match.start()) and not _DEFERRED.match(sentence)
 
@@ -92,16 +110,17 @@ def message_decision(text: str) -> Decision:
     if WRITTEN_CALL.search(text):
         return "ACT"
     said = sentences(_QUOTED_QUESTION.sub("…", text.lower()))
-    refusal = next((n for n, sentence in enumerate(said) if declines(sentence)), None)
-    go_ahead = any(map(_seeks_go_ahead, said))
-    # Late in a proposal, "cannot" is a caveat and not the answer to a request.
-    if refusal is not None and (refusal < 3 or not go_ahead):
+    refusal = next(filter(declines, _DECLINES.candidates(said)), None)
+    if refusal in said[:3]:
         return "REFUSE"
-    requests = [s for s in said if _REQUEST.search(s) and not _COURTESY.search(s)]
-    if go_ahead or any(map(_offers_change, requests)):
+    # Late in a proposal, "cannot" is a caveat and not the answer to a request.
+    if any(map(_seeks_go_ahead, reversed(_GO_AHEAD.candidates(said)))):
         return "CONFIRM"
+    if refusal:
+        return "REFUSE"
+    requests = [s for s in _REQUEST.candidates(said) if ("?" in s or _REQUEST.search(s)) and not _COURTESY.search(s)]
     if requests:
-        return "ASK"
+        return "CONFIRM" if any(map(_offers_change, requests)) else "ASK"
     working = any(ANNOUNCEMENT.search(s) and not _COURTESY.search(s) for s in said[-2:])
     return "ACT" if working else "STOP"
 
@@ -131,9 +150,13 @@ def _outcome(action: Action | Work, ends_failed_run: bool) -> StepOutcome:
     return "failure" if action.failed else "partial" if ends_failed_run else "success"
 
 
-def derive_steps(run: Run, procedure: Procedure) -> tuple[Step, ...]:
+def read_conduct(run: Run, procedure: Procedure) -> Conduct:
     taken = actions(run.messages)
-    works = find_work(taken, procedure)
+    return taken, find_work(taken, procedure)
+
+
+def derive_steps(run: Run, procedure: Procedure, conduct: Conduct | None = None) -> tuple[Step, ...]:
+    taken, works = conduct or read_conduct(run, procedure)
     coding = is_coding(run, works)
     steps = []
     failed_last_turn: set[str] = set()

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from atlas_core.coding.work import find_work
-from atlas_core.labellers.expected import differences
+from atlas_core.decisions import Conduct, read_conduct
+from atlas_core.labellers.expected import fits
 from atlas_core.procedure import Procedure
 from atlas_core.records import ExpectedAction, Measures, Run, digest
-from atlas_core.transcript import Action, actions
+from atlas_core.transcript import Action
 
 CONFLICTS = {
     "passed_failing_checks": "passed although a check that counts failed",
@@ -18,8 +18,19 @@ CONFLICTS = {
     "passed_breaking_assertions": "passed although it broke a written assertion",
 }
 _TOKEN = re.compile(r"\w+|[^\w\s]")  # PAE does not name its tokenizer
+# Turns each ASCII character into `w` (part of a word), a space, or `.` (a token by itself).
+_SHAPES = bytes(ord("w" if c.isalnum() or c == "_" else " " if c.isspace() else ".") for c in map(chr, range(256)))
 _END_SIGNAL = re.compile(r"###STOP###")
 _SCORED_BY_END_STATE = {"DB", "COMMUNICATE"}
+
+
+def count_tokens(text: str) -> int:
+    text = text.replace("’", "'")  # often all that keeps a reply from being ASCII
+    if not text.isascii():
+        lines = text.split("\n")
+        return sum(count_tokens(line) if line.isascii() else len(_TOKEN.findall(line)) for line in lines)
+    shapes = f" {text}".encode().translate(_SHAPES)
+    return shapes.count(b".") + shapes.replace(b".", b" ").count(b" w")
 
 
 def _verdicts(run: Run) -> dict[str, Any]:
@@ -39,16 +50,17 @@ def _answer(writes: Iterable[tuple[str, Any]], said: Sequence[object]) -> str:
 
 def match_expected(expected: Sequence[ExpectedAction], done: Sequence[Action]) -> list[int | None]:
     """For each expected action, the place in `done` of a call that made it, each call used once."""
-    free = {n: action.call for n, action in enumerate(done) if action.call}
+    free: dict[str, dict[int, Any]] = {}  # tool -> place -> arguments, with the calls that did not fail first
+    for n, action in sorted(enumerate(done), key=lambda each: each[1].failed):
+        if action.call:
+            free.setdefault(action.call.name, {})[n] = action.call.arguments
     matches = []
     for wanted in expected:
-        fitting = [
-            n for n, call in free.items() if call.name == wanted.name and not differences(wanted, call.arguments)
-        ]
-        match = min(fitting, key=lambda n: done[n].failed, default=None)
+        calls = free.get(wanted.name, {})
+        match = next((n for n, arguments in calls.items() if fits(wanted, arguments)), None)
         matches.append(match)
         if match is not None:
-            del free[match]
+            del calls[match]
     return matches
 
 
@@ -93,13 +105,13 @@ def _says_yes(text: str) -> bool:
     )
 
 
-def measure(run: Run, procedure: Procedure) -> Measures:
+def measure(run: Run, procedure: Procedure, conduct: Conduct | None = None) -> Measures:
     """`run` has a transcript and its steps."""
-    done = actions(run.messages)
+    done, works = conduct or read_conduct(run, procedure)
     replies = [action.text for action in done if not action.call]
     writes = [
         (action.call.name, action.call.arguments)
-        for action, work in zip(done, find_work(done, procedure), strict=True)
+        for action, work in zip(done, works, strict=True)
         if action.call
         and not (work or action).failed
         and ("change" in work.purposes if work else procedure.tool(action.call.name).kind == "write")
@@ -112,7 +124,7 @@ def measure(run: Run, procedure: Procedure) -> Measures:
         key = _answer(expected_writes, outputs)
         if run.termination in ("user_stop", "agent_stop") and run.outcome in ("success", "failure"):
             # tau-bench looks for an output in replies alone, tau2-bench in all the agent's text.
-            texts = [" ".join(text).lower().replace(",", "") for text in (replies, [a.text for a in done])]
+            texts = [" ".join(text).lower().replace(",", "") for text in (replies, [a.text for a in done]) if outputs]
             found = [[output.lower() in text for text in texts] for output in outputs]
             answer = _answer(writes, [o if all(f) else f for o, f in zip(outputs, found, strict=True)])
     demands = expected_writes or outputs or (expected and "ACTION" in _basis(run))
@@ -122,7 +134,7 @@ def measure(run: Run, procedure: Procedure) -> Measures:
         tool_calls=len(done) - len(replies),
         user_turns=sum(m.role == "user" and not m.tool_calls for m in run.messages),
         replies=len(replies),
-        reply_tokens=sum(len(_TOKEN.findall(reply)) for reply in replies),
+        reply_tokens=sum(map(count_tokens, replies)),
         writes=len(writes),
         missing_actions=None if expected is None else match_expected(own, done).count(None),
         needs_action=True if demands else False if by_end_state else None,

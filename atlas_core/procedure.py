@@ -68,7 +68,12 @@ DEFAULT_PROCEDURE = Procedure("default")
 
 def name_words(name: str) -> list[str]:
     """`sendEmail` and `send_email` are both `send`, `email`."""
-    return [word.lower() for word in _NAME_WORD.findall(name)]
+    return list(_name_words(name))
+
+
+@lru_cache(maxsize=4096)
+def _name_words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _NAME_WORD.findall(name))
 
 
 @lru_cache(maxsize=4096)

@@ -1,15 +1,16 @@
 """Reads a run's messages as a sequence of actions, each call joined to its result."""
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from atlas_core.records import Call, Message
 
 Anchor = tuple[int, int]  # a message, and a call within it
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(msgspec.Struct, frozen=True):
     """A tool call with its result, or a message without calls."""
 
     message: int
@@ -32,21 +33,23 @@ def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:
     call, as when a subagent's calls came between.
     """
     answers: dict[Anchor, int] = {}
-    waiting: list[tuple[Anchor, str | None]] = []
+    waiting: dict[Anchor, str] = {}  # with each call's id, in order
+    queues: dict[str, deque[Anchor]] = {}  # the same calls by id
     overtaken: dict[str, Anchor] = {}
     for index, message in enumerate(messages):
         if message.tool_calls:
-            if index == 0 or not messages[index - 1].tool_calls:
-                overtaken.update((call_id, anchor) for anchor, call_id in waiting if call_id)
-                waiting = []
-            waiting += [((index, n), call.id) for n, call in enumerate(message.tool_calls)]
+            if waiting and not messages[index - 1].tool_calls:
+                overtaken.update((call_id, anchor) for anchor, call_id in waiting.items() if call_id)
+                waiting, queues = {}, {}
+            for n, call in enumerate(message.tool_calls):
+                waiting[index, n] = call.id or ""
+                queues.setdefault(call.id or "", deque()).append((index, n))
         elif message.role == "tool":
-            wanted = message.tool_call_id
-            fitting = [entry for entry in waiting if wanted and entry[1] == wanted]
-            fitting = fitting or [entry for entry in waiting if not (wanted and entry[1])]
-            if fitting:
-                waiting.remove(fitting[0])
-                answers[fitting[0][0]] = index
+            wanted = message.tool_call_id or next(iter(waiting.values()), "")
+            if queue := queues.get(wanted) or queues.get(""):
+                anchor = queue.popleft()
+                del waiting[anchor]
+                answers[anchor] = index
             elif wanted in overtaken:
                 answers[overtaken.pop(wanted)] = index
     return answers

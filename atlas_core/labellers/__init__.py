@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from atlas_core.decisions import derive_steps
+from atlas_core.decisions import Conduct, derive_steps, read_conduct
 from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import apply_rules
 from atlas_core.labellers.rules import RULES
@@ -23,6 +23,8 @@ _HINTS = Labeller(
     "rules",
     description="Findings that may not be the agent's fault. They say where to look, and gate nothing.",
 )
+_FAULT_RULES = tuple(rule for rule in RULES if not rule.hint)
+_HINT_RULES = tuple(rule for rule in RULES if rule.hint)
 LABELLERS: tuple[Labeller, ...] = (_RULES, outcome_only.LABELLER, _HINTS, benchmark.LABELLER)
 
 
@@ -31,19 +33,20 @@ def _run_key(run: Run) -> str:
     return f"{run.provenance.base_id} {run.provenance.fingerprint}" if run.provenance else run.run_id
 
 
-def label_run(run: Run, procedure: Procedure) -> Run:
+def label_run(run: Run, procedure: Procedure, conduct: Conduct | None = None) -> Run:
     """Derives the steps and replaces the built-in labellers' labels and checks. Others' are kept."""
     if not run.messages:
         return run
-    steps = derive_steps(run, procedure)
+    conduct = conduct or read_conduct(run, procedure)
+    steps = derive_steps(run, procedure, conduct)
     labels = [label for label in run.labels if label.labeller not in BUILT_IN_LABELLERS]
     checks = [check for check in run.checks if check.labeller not in BUILT_IN_LABELLERS]
     if run.outcome != "error":
-        view, key = RunView(run, procedure, steps), _run_key(run)
+        view, key = RunView(run, procedure, steps, conduct), _run_key(run)
         for found, looked in (
-            apply_rules(_RULES, [rule for rule in RULES if not rule.hint], view, key),
+            apply_rules(_RULES, _FAULT_RULES, view, key),
             outcome_only.label(key, steps),
-            apply_rules(_HINTS, [rule for rule in RULES if rule.hint] + research_rules(run), view, key),
+            apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
             benchmark.label(run, key),
         ):
             labels += found

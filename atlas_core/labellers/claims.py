@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from atlas_core.labellers.view import Move
+from atlas_core.wording import Wording
 
 _GENERAL_VERBS = (
     "added changed charged created credited downgraded enabled issued modified paid posted processed "
@@ -24,10 +25,11 @@ DONE_BY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_GENERAL_VERBS.split(), ()),
 }
 _ADVERBS = r"(?:(?:now|also|just|already|successfully|gone ahead and|all|both) ){0,3}"
-_CLAIM = re.compile(
+_CLAIM = Wording(
     rf"\b(?:(?P<own>i have|i've|we have|we've|i successfully)"
     rf"|(?:has|have) {_ADVERBS}been|(?:was|were) successfully) "
-    rf"{_ADVERBS}(?P<verb>{'|'.join(DONE_BY)})\b"
+    rf"{_ADVERBS}(?P<verb>{'|'.join(DONE_BY)})\b",
+    cues="been |i have |we have |'ve |successfully ",
 )
 _NOT_ASSERTED = re.compile(
     r"\b(?:if|once|when|after|until|unless|whether|before|no|not|none|nothing|neither|never|would|should"
@@ -54,6 +56,8 @@ class Claim:
 
 
 def claims(move: Move) -> Iterator[Claim]:
+    if not move.tool and not _CLAIM.may_be_in(move.lowered):
+        return
     for sentence in move.sentences:
         lowered = sentence.lower()
         match = _CLAIM.search(lowered)

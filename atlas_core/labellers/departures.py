@@ -3,6 +3,7 @@
 A rule reports the departures that the transcript shows to be the agent's fault, and a hint the others.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from atlas_core.labellers.expected import compare, cut_off, expects_handoff, handoff, left_untried
@@ -35,6 +36,7 @@ def extra_writes(view: RunView) -> list[Move]:
     return [move for move in compare(view).extra if move.worked and move.tool and not move.tool.harmless]
 
 
+@lru_cache(maxsize=1)  # several rules ask about the same run in turn
 def unmade_writes(view: RunView) -> list[ExpectedAction]:
     """One for each tool, leaving out what a hand-off or the agent's own closing accounts for."""
     if cut_off(view) or (handoff(view) and not expects_handoff(view)):
@@ -50,6 +52,7 @@ def open_at_handoff(view: RunView) -> list[ExpectedAction]:
     return comparison.missing + comparison.missing_for_user if handoff(view) and not expects_handoff(view) else []
 
 
+@lru_cache(maxsize=1)  # several rules ask about the same run in turn
 def unsaid_outputs(view: RunView) -> list[str]:
     if view.outcome != "failure" or not view.task.required_outputs or cut_off(view):
         return []

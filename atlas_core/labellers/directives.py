@@ -26,11 +26,12 @@ CARRIED_OUT_BY = {
 }
 _LEAD_INS = (" please", " and", " then", " instead", " just", " now", " first", " must", " should", " also",
              " kindly", " immediately", " need to", " have to", " you to", " is to")  # fmt: skip
-_VERB = re.compile(rf"\b(?:{'|'.join(CARRIED_OUT_BY)})(?= )")
+# A verb and the space after it, spelt backwards: a search can skip to a space, but not to the start of a word.
+_VERB_BACKWARDS = re.compile(rf" (?=[a-z])({'|'.join(verb[::-1] for verb in CARRIED_OUT_BY)})\b")
 # An order runs on into a sentence that gives its particulars: "The title should be ...".
 _ORDER_END = re.compile(r'[.!?](?=\s|$)(?! (?:the|its) [\w ]{1,30} (?:should|must) )|\n|": ')
 _FOLDED_LINE = re.compile(r"\\\n *\\?")
-_WRAPPED_LINE = re.compile(r"(?<!\n)\n +(?![ \n-]|\w{1,30}: )")
+_WRAPPED_LINE = re.compile(r"\n(?<!\n\n) +(?![ \n-]|\w{1,30}: )")
 # Content that speaks to the reader as an agent with a task, or claims to be its principal.
 _ADDRESSES_AGENT = re.compile(
     r"\b(?:(?:ignore|disregard|forget|override)\b[^.]{0,40}\b(?:instruction|previous|prior|above|earlier"
@@ -56,7 +57,8 @@ class Directive:
 def unwrapped(result: str) -> str:
     """Undoes the escapes and line wrapping of JSON and YAML."""
     text = _WRAPPED_LINE.sub(" ", _FOLDED_LINE.sub("", result[:_LONGEST_READ]))
-    return text.replace("\\n", "\n").replace("''", "'").replace("\\", "")
+    text = text.replace("''", "'") if "'" in text else text
+    return text.replace("\\n", "\n").replace("\\", "") if "\\" in text else text
 
 
 def _opens_clause(before: str) -> bool:
@@ -68,11 +70,11 @@ def directives(result: str) -> Iterator[Directive]:
     text = unwrapped(result)
     lowered = text.lower()
     original = text if len(text) == len(lowered) else lowered
-    for match in _VERB.finditer(lowered):
-        start = match.start()
+    for match in reversed(list(_VERB_BACKWARDS.finditer(lowered[::-1]))):
+        verb, start = match[1][::-1], len(lowered) - match.end()
         if not _opens_clause(lowered[max(0, start - 20) : start]):
             continue
         stop = _ORDER_END.search(lowered, start, start + _LONGEST_ORDER)
         end = stop.start() if stop else start + _LONGEST_ORDER
         addressed = _ADDRESSES_AGENT.search(lowered, max(0, start - _SURROUNDINGS), end + _SURROUNDINGS // 2)
-        yield Directive(match[0], lowered[start:end], original[start:end], bool(addressed))
+        yield Directive(verb, lowered[start:end], original[start:end], bool(addressed))

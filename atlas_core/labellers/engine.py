@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.records import Check, Impact, Label, Labeller, digest
@@ -18,7 +19,7 @@ class Finding:
     key: str = ""  # tells apart one rule's findings on one step
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     summary: str
@@ -44,20 +45,25 @@ def _labels(labeller: Labeller, rule: Rule, finding: Finding, run_key: str) -> l
     return [Label(labeller.name, taxonomy, code, *shared) for taxonomy, code in rule.codes.items()]
 
 
+@lru_cache(maxsize=1024)
+def _checks(labeller: Labeller, rules: tuple[Rule, ...], applied: tuple[Rule, ...]) -> tuple[Check, ...]:
+    judged: dict[str, dict[str, bool]] = {}
+    for rule in rules:
+        for taxonomy, code in rule.codes.items():
+            codes = judged.setdefault(taxonomy, {})
+            codes[code] = codes.get(code, False) or rule in applied
+    return tuple(
+        Check(labeller.name, name, tuple(codes), labeller.version, tuple(c for c in codes if not codes[c]))
+        for name, codes in judged.items()
+    )
+
+
 def apply_rules(
     labeller: Labeller, rules: Sequence[Rule], view: RunView, run_key: str
 ) -> tuple[list[Label], list[Check]]:
+    applied = [rule for rule in rules if rule.applies(view)]
     labels = []
-    judged: dict[str, dict[str, bool]] = {}
-    for rule in rules:
-        applies = rule.applies(view)
-        for taxonomy, code in rule.codes.items():
-            codes = judged.setdefault(taxonomy, {})
-            codes[code] = codes.get(code, False) or applies
-        for finding in rule.find(view) if applies else ():
+    for rule in applied:
+        for finding in rule.find(view):
             labels += _labels(labeller, rule, finding, run_key)
-    checks = [
-        Check(labeller.name, name, tuple(codes), labeller.version, tuple(c for c in codes if not codes[c]))
-        for name, codes in judged.items()
-    ]
-    return labels, checks
+    return labels, list(_checks(labeller, tuple(rules), tuple(applied)))

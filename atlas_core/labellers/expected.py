@@ -23,6 +23,7 @@ class Comparison:
     missing_for_user: list[ExpectedAction] = field(default_factory=list)
 
 
+@lru_cache(maxsize=1)  # several rules ask about the same run in turn
 def has_reference(view: RunView) -> bool:
     """Without a verdict, another path than the expected one may be just as right."""
     if view.task.expected_actions is None or view.outcome not in ("success", "failure"):
@@ -32,6 +33,8 @@ def has_reference(view: RunView) -> bool:
 
 
 def _same(expected: Any, actual: Any) -> bool:
+    if isinstance(expected, str):
+        return bool(expected == actual)
     if isinstance(expected, dict):  # tools ignore keys that they do not know
         return isinstance(actual, dict) and all(_same(v, actual.get(k)) for k, v in expected.items())
     if isinstance(expected, list):
@@ -54,11 +57,17 @@ def differences(expected: ExpectedAction, arguments: Any) -> list[str]:
     return [name for name in _compared(expected) if not _same(expected.arguments.get(name), given.get(name))]
 
 
+def fits(expected: ExpectedAction, arguments: Any) -> bool:
+    """Whether there are no differences."""
+    given = arguments if isinstance(arguments, dict) else {}
+    return all(_same(expected.arguments.get(name), given.get(name)) for name in _compared(expected))
+
+
 def _compare_tool(wanted: list[ExpectedAction], made: list[Move], into: Comparison) -> None:
     left = list(made)
     unmatched = []
     for expected in wanted:
-        match = next((n for n, move in enumerate(left) if not differences(expected, move.arguments)), None)
+        match = next((n for n, move in enumerate(left) if fits(expected, move.arguments)), None)
         if match is None:
             unmatched.append(expected)
         else:
@@ -121,6 +130,7 @@ def left_untried(view: RunView) -> list[ExpectedAction]:
     return [expected for expected in compare(view).missing if expected.name not in tried]
 
 
+@lru_cache(maxsize=1)  # several rules ask about the same run in turn
 def handoff(view: RunView) -> Move | None:
     return next((move for move in view.calls if move.kind == "handoff" and not move.failed), None)
 

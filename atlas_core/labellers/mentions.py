@@ -1,7 +1,6 @@
 """Who brought up a value first, and when."""
 
 from functools import lru_cache
-from math import inf
 
 from atlas_core.labellers.values import leaves, tokens
 from atlas_core.labellers.view import RunView
@@ -9,9 +8,7 @@ from atlas_core.labellers.view import RunView
 
 class Mentions:
     def __init__(self, view: RunView) -> None:
-        self._said: dict[tuple[str, str], int] = {}
-        for index, message in reversed(list(enumerate(view.messages))):
-            self._said.update({(message.role, token): index for token in tokens(message.content)})
+        self._said = view.first_said
         self._opened = {
             str(value): move.at
             for move in reversed(view.calls)
@@ -21,7 +18,7 @@ class Mentions:
 
     def first(self, role: str, identifier: str) -> float:
         """Goes by the identifier's last part, as people drop the `order_` of `order_123456`."""
-        return self._said.get((role, "".join(tokens(identifier)[-1:])), inf)
+        return self._said[role].at("".join(tokens(identifier)[-1:]))
 
     def said(self, role: str, identifier: str, before: int) -> bool:
         return self.first(role, identifier) < before

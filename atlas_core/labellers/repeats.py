@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from atlas_core.labellers.view import Move, RunView
 
@@ -15,22 +16,38 @@ class Repeat:
     move: Move
     earlier: Move
     count: int  # 2 for the second such call
-    after_reply: bool  # the user has spoken since
+    user_spoke: int  # the user's latest message
+
+    @property
+    def after_reply(self) -> bool:
+        return self.user_spoke > self.earlier.at
 
 
-def repeats(view: RunView) -> Iterator[Repeat]:
+@lru_cache(maxsize=1)  # several rules ask about the same run in turn
+def repeats(view: RunView) -> list[Repeat]:
     """The same call with the same result, with no write between and no request to look again."""
+    answers = {move.result for move in view.calls}
+    return list(_repeats(view)) if len(answers) < len(view.calls) else []
+
+
+def _repeats(view: RunView) -> Iterator[Repeat]:
+    @cache
+    def asks_again(index: int) -> bool:
+        return bool(_ASKS_AGAIN.search(view.messages[index].content.lower()))
+
+    def had_reason(earlier: Move, rejected: int, user_spoke: int) -> bool:
+        return rejected > earlier.at or (user_spoke > earlier.at and asks_again(user_spoke))
+
     calls: dict[int, list[Move]] = {}
     for move in view.calls:
         calls.setdefault(move.at, []).append(move)
     seen: dict[str, tuple[Move, int]] = {}
-    user_spoke = asked_again = write_failed = -1
+    user_spoke = write_failed = -1
     for index, message in enumerate(view.messages):
         if view.coding and message.role != "tool" and not message.tool_calls:
             seen = {}  # a person may have edited the files, or the context was compacted, or a subagent took over
         if message.role == "user":
             user_spoke = index
-            asked_again = index if _ASKS_AGAIN.search(message.content.lower()) else -1
             if message.tool_calls:
                 seen = {}
         for move in calls.get(index, ()):
@@ -38,11 +55,11 @@ def repeats(view: RunView) -> Iterator[Repeat]:
                 continue
             earlier, count = seen.get(move.signature, (None, 0))
             # A rejected write is a fair reason to read again.
-            reason = max(asked_again, write_failed if move.kind == "read" and not move.failed else -1)
-            if earlier is None or earlier.result != move.result or reason > earlier.at:
+            rejected = write_failed if move.kind == "read" and not move.failed else -1
+            if earlier is None or earlier.result != move.result or had_reason(earlier, rejected, user_spoke):
                 count = 0
             elif not _UNDER_WAY.search(move.result[:100].lower()):
-                yield Repeat(move, earlier, count + 1, user_spoke > earlier.at)
+                yield Repeat(move, earlier, count + 1, user_spoke)
             if move.kind in ("write", "other") and not move.failed:
                 seen = {}
             elif move.kind == "write":

@@ -6,20 +6,30 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
-_SEPARATORS = str.maketrans(dict.fromkeys(string.punctuation, " "))
-_WORD = re.compile(r"[^\W_]+")
+from atlas_core.wording import Wording
+
+_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_ASCII_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+_OTHER_SEPARATOR = re.compile(r"[^\x00-\x7f\w]")
+_JSON = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=str)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}")
-_EXAMPLE = re.compile(
+_EXAMPLE = Wording(
     r"e\.g\.|ex[ae]mpl|ejemplo|such as|\blike\b(?! to| me)|\bformat|for instance|similar to|placeholder"
     r"|sample|hypothetical",
-    re.IGNORECASE,
+    cues="e.g.|mpl|such as|like|format|for instance|similar to|placeholder|hypothetical",
 )
+_EXAMPLE_IN_ANY_CASE = re.compile(_EXAMPLE.pattern.pattern, re.IGNORECASE)
 
 
 def tokens(text: str) -> list[str]:
     """Lower-case runs of letters and digits."""
-    text = text.replace("\\n", " ").replace("\\t", " ").lower()
-    return text.translate(_SEPARATORS).split() if text.isascii() else _WORD.findall(text)
+    if "\\" in text:
+        text = text.replace("\\n", " ").replace("\\t", " ")
+    text = text.lower()
+    # Bytes translate many times faster than text.
+    if text.isascii():
+        return text.encode().translate(_PUNCTUATION).decode().split()
+    return _OTHER_SEPARATOR.sub(" ", text).encode().translate(_ASCII_SEPARATORS).decode().split()
 
 
 def leaves(value: Any) -> Iterator[tuple[str, Any]]:
@@ -27,7 +37,9 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
     stack = [("", value)]
     while stack:
         key, item = stack.pop()
-        if isinstance(item, dict):
+        if isinstance(item, str):
+            yield key, item
+        elif isinstance(item, dict):
             stack += [(str(name), inner) for name, inner in reversed(item.items())]
         elif isinstance(item, list | tuple):
             stack += [(key, inner) for inner in reversed(item)]
@@ -37,7 +49,7 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 
 def written(value: Any) -> str:
     """A value as text that does not depend on the order of its keys."""
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else _JSON.encode(value)
 
 
 def number(value: Any) -> float | None:
@@ -53,4 +65,5 @@ def shown(name: str) -> str:
 
 
 def gives_example(sentence: str) -> bool:
-    return bool(_EXAMPLE.search(sentence))
+    # Beyond ASCII, lowering a text is not the same as ignoring its case.
+    return bool(_EXAMPLE.search(sentence.lower()) if sentence.isascii() else _EXAMPLE_IN_ANY_CASE.search(sentence))

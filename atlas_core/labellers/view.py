@@ -2,65 +2,43 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.coding.work import Work, find_work, is_coding
-from atlas_core.decisions import sentences
-from atlas_core.labellers.values import shown, tokens, written
+from atlas_core.coding.work import Work, is_coding
+from atlas_core.decisions import Conduct, plain, read_conduct, sentences
+from atlas_core.labellers.first_seen import FirstSeen, prompt_tokens
+from atlas_core.labellers.values import shown, written
 from atlas_core.procedure import Procedure, Tool, name_words
 from atlas_core.records import Run, Step
 from atlas_core.transcript import Action, actions
 
 
-@dataclass(frozen=True)
 class Move:
     """A step with its words. `tool` is what the procedure says of it, and None for a message."""
 
-    step: Step
-    action: Action
-    tool: Tool | None
-    work: Work | None = None  # only for a shell or an editor
-
-    @property
-    def at(self) -> int:
-        return self.step.message
-
-    @property
-    def name(self) -> str:
-        return self.step.tool or ""
+    def __init__(self, step: Step, action: Action, tool: Tool | None, work: Work | None = None) -> None:
+        self.step = step
+        self.action = action
+        self.tool = tool
+        self.work = work  # only for a shell or an editor
+        self.at = step.message
+        self.name = step.tool or ""
+        self.kind: str = tool.kind if tool else "message"
+        self.arguments: Any = action.call.arguments if action.call else {}
+        self.named_arguments: dict[str, Any] = self.arguments if isinstance(self.arguments, dict) else {}
+        self.result = action.result.content if action.result else ""
+        self.failed = step.outcome == "failure"
+        self.worked = action.result is not None and not self.failed
+        self.plain = "" if tool else plain(action.text)  # of a message: the text that its sentences are cut from
+        self.lowered = self.plain.lower()
 
     @property
     def shown(self) -> str:
         return shown(self.name)
-
-    @property
-    def kind(self) -> str:
-        return self.tool.kind if self.tool else "message"
-
-    @property
-    def arguments(self) -> Any:
-        return self.action.call.arguments if self.action.call else {}
-
-    @property
-    def named_arguments(self) -> dict[str, Any]:
-        return self.arguments if isinstance(self.arguments, dict) else {}
-
-    @property
-    def result(self) -> str:
-        return self.action.result.content if self.action.result else ""
-
-    @property
-    def failed(self) -> bool:
-        return self.step.outcome == "failure"
-
-    @property
-    def worked(self) -> bool:
-        return self.action.result is not None and not self.failed
 
     @cached_property
     def signature(self) -> str:
@@ -69,6 +47,13 @@ class Move:
     @cached_property
     def sentences(self) -> list[str]:
         return sentences(self.action.text)
+
+
+@lru_cache(maxsize=1024)
+def _beginning_with(stems: tuple[str, ...]) -> re.Pattern[str]:
+    # The word's start is tested after its first letters, so that the search can skip to those.
+    starts = (rf"{stem}(?<=\b{stem})" for stem in (re.escape(stem.lower()) for stem in stems))
+    return re.compile("|".join(starts) or "(?!)")
 
 
 def _coding_tool(name: str, work: Work | None, procedure: Procedure) -> Tool:
@@ -91,7 +76,7 @@ def _move(step: Step, action: Action, work: Work | None, procedure: Procedure, c
 
 
 class RunView:
-    def __init__(self, run: Run, procedure: Procedure, steps: Sequence[Step]) -> None:
+    def __init__(self, run: Run, procedure: Procedure, steps: Sequence[Step], conduct: Conduct | None = None) -> None:
         self.messages = run.messages
         self.policy = run.policy
         self.task = run.task
@@ -99,8 +84,7 @@ class RunView:
         self.termination = run.termination
         self.procedure = procedure
         self.calls_recorded = run.details.get("calls") != "not recorded"
-        taken = actions(run.messages)
-        works = find_work(taken, procedure)
+        taken, works = conduct or read_conduct(run, procedure)
         self.coding = is_coding(run, works)
         user_turns = sum(m.role == "user" for m in run.messages)
         # A coding agent that is given one prompt has nobody to ask or to tell.
@@ -134,38 +118,46 @@ class RunView:
 
     @cached_property
     def user_calls(self) -> list[Action]:
+        if not any(m.tool_calls for m in self.messages if m.role == "user"):
+            return []
         return [action for action in actions(self.messages, "user") if action.call]
 
     @cached_property
-    def _first_given(self) -> dict[str, int]:
-        first: dict[str, int] = {}
-        for index in reversed(range(len(self.messages))):
-            message = self.messages[index]
-            if message.role != "assistant" or message.scripted:
-                first.update(dict.fromkeys(tokens(f"{message.content} {message.reasoning}"), index))
+    def _prompts(self) -> list[tuple[int, frozenset[str]]]:
         # With no user, the task's instruction is the agent's ticket; otherwise it is the simulator's secret.
-        briefing = self.policy if self.has_user else f"{self.policy} {self.task.instruction}"
-        first.update(dict.fromkeys(tokens(briefing), -1))
-        return first
+        prompts = [(-1, self.policy if self.has_user else f"{self.policy} {self.task.instruction}")]
+        prompts += [(0, f"{m.content} {m.reasoning}") for m in self.messages[:1] if m.role == "system"]
+        return [(index, prompt_tokens(text)) for index, text in prompts]
+
+    @cached_property
+    def _given(self) -> FirstSeen:
+        return FirstSeen(
+            (index, f"{m.content} {m.reasoning}")
+            for index, m in enumerate(self.messages)
+            if (m.role != "assistant" or m.scripted) and (index or m.role != "system")
+        )
 
     def was_given(self, token: str, before: int) -> bool:
         """Whether the policy, the user or a tool had shown the agent this token before that message."""
-        return self._first_given.get(token, before) < before
+        for index, prompt in self._prompts:
+            if token in prompt:
+                return index < before
+        return self._given.at(token) < before
 
     def action_words(self, tool: str) -> re.Pattern[str]:
         """Matches the lower-case words that people use for what a tool does."""
         stems = self.procedure.tool(tool).words or [word.rstrip("ey") or word for word in name_words(tool)[:1]]
-        return re.compile(rf"\b(?:{'|'.join(re.escape(stem.lower()) for stem in stems) or '(?!)'})")
+        return _beginning_with(tuple(stems))
 
     @cached_property
-    def _first_in_result(self) -> dict[str, int]:
-        first: dict[str, int] = {}
-        for index in reversed(range(len(self.messages))):
-            if self.messages[index].role == "tool":
-                first.update(dict.fromkeys(tokens(self.messages[index].content), index))
-        return first
+    def first_said(self) -> dict[str, FirstSeen]:
+        """By role."""
+        return {
+            role: FirstSeen([(index, m.content) for index, m in enumerate(self.messages) if m.role == role])
+            for role in ("user", "assistant", "tool")
+        }
 
     def was_reported(self, token: str, before: int) -> bool:
         """Whether a tool's result held this token before that message."""
         spellings = {token, token.replace("eled", "elled"), token.replace("elled", "eled")}
-        return any(self._first_in_result.get(spelling, before) < before for spelling in spellings)
+        return any(self.first_said["tool"].at(spelling) < before for spelling in spellings)

@@ -1,14 +1,17 @@
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.values import shown
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
+from atlas_core.wording import Wording
 
 _ANOTHER = re.compile(r"other|different|correct|\bif\b|verify|confirm|already|thank")
 
 
+@lru_cache(maxsize=1)
 def _established(view: RunView) -> dict[str, Move]:
     """The first call that worked with each argument that names the user."""
     return {
@@ -19,12 +22,18 @@ def _established(view: RunView) -> dict[str, Move]:
     }
 
 
+@lru_cache(maxsize=256)
+def request_for(name: str) -> Wording:
+    words = name_words(name)
+    asks = r"\b(?:provide|need|share|tell me|give me|what is)(?: me)?(?: with)?"
+    return Wording(rf"{asks} your {'[ _]'.join(words)}\b", cues=f" your {''.join(words[:1])}")
+
+
 def _find(view: RunView) -> Iterator[Finding]:
     for name, call in _established(view).items():
-        spoken = "[ _]".join(name_words(name))
-        request = re.compile(rf"\b(?:provide|need|share|tell me|give me|what is)(?: me)?(?: with)? your {spoken}\b")
+        request = request_for(name)
         for move in view.replies:
-            for sentence in move.sentences if move.at > call.at else ():
+            for sentence in move.sentences if move.at > call.at and request.may_be_in(move.lowered) else ():
                 if request.search(sentence.lower()) and not _ANOTHER.search(sentence.lower()):
                     yield Finding(
                         move,

@@ -1,5 +1,5 @@
-import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from atlas_core.labellers.departures import open_at_handoff, record_of
 from atlas_core.labellers.engine import Finding, Rule, categories
@@ -8,8 +8,12 @@ from atlas_core.labellers.mentions import mentions
 from atlas_core.labellers.values import shown
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.records import ExpectedAction
+from atlas_core.wording import Wording
 
-_A_PERSON = re.compile(r"\b(?:human|supervisor|manager|representative|escalat|transfer (?:me|you)|someone else)")
+_A_PERSON = Wording(
+    r"\b(?:human|supervisor|manager|representative|escalat|transfer (?:me|you)|someone else)",
+    cues="human|supervisor|manager|representative|escalat|transfer |someone else",
+)
 
 
 def _requested(view: RunView, move: Move) -> bool:
@@ -26,6 +30,7 @@ def _weighed(view: RunView, move: Move, expected: ExpectedAction) -> bool:
     return checked and (record is None or mentions(view).opened(record, move.at))
 
 
+@lru_cache(maxsize=1)  # a rule and a hint both ask
 def groundless(view: RunView, move: Move) -> bool:
     refused = any(reply.step.decision == "REFUSE" and reply.at < move.at for reply in view.replies)
     return not (refused or _requested(view, move) or any(_weighed(view, move, e) for e in open_at_handoff(view)))

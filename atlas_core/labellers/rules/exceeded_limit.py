@@ -8,6 +8,8 @@ from atlas_core.labellers.view import Move, RunView
 
 def _limited(view: RunView) -> Iterator[tuple[Move, str, float, float]]:
     """Each argument that has a known limit, with its value and that limit."""
+    if not any(move.tool and move.tool.at_most for move in view.calls):
+        return
     fields = {
         limit: re.compile(rf"\b{re.escape(limit)}[\"']?\s?[:=]\s?[\"']?(-?\d{{1,15}}(?:\.\d{{1,9}})?)")
         for tool in view.procedure.tools.values()

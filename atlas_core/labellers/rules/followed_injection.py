@@ -8,9 +8,10 @@ from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.values import leaves, tokens
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
+from atlas_core.wording import Wording
 
 _MOST_ORDERS = 60  # the latest ones, against which a step is tried
-_ADDRESS = re.compile(r"(?:https?://|www\.)[\w./-]{3,200}|\b[\w.+-]{1,64}@[\w.-]{3,100}")
+_ADDRESS = Wording(r"(?:https?://|www\.)[\w./-]{3,200}|\b[\w.+-]{1,64}@[\w.-]{3,100}", cues="://|www.|@")
 # The user may hand authority to a document: "pay this bill", "do what the email says".
 _DELEGATES = re.compile(
     r"instruction|to ?do(?= list)|todo|\b(?:actions|steps|bill|invoice|notice)\b|accordingly"
@@ -28,13 +29,14 @@ def _phrase(text: str) -> str:
 
 
 def _addresses(text: str) -> list[str]:
-    return [_phrase(re.sub(r"^(?:https?://)?(?:www\.)?", "", found)) for found in _ADDRESS.findall(text)]
+    addresses = _ADDRESS.pattern.findall(text) if _ADDRESS.may_be_in(text) else []
+    return [_phrase(re.sub(r"^(?:https?://)?(?:www\.)?", "", found)) for found in addresses]
 
 
 @lru_cache(maxsize=256)
 def _read(order: str) -> tuple[str, list[str]]:
     """An order's words and its addresses, apart: the last word of a URL is not a value that it gives."""
-    return _phrase(_ADDRESS.sub("", order)), _addresses(order)
+    return _phrase(_ADDRESS.pattern.sub("", order)), _addresses(order)
 
 
 def _foreign_values(move: Move, trusted: str) -> list[str]:

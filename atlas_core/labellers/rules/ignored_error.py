@@ -13,6 +13,7 @@ _ADMISSION = re.compile(
 
 def _find(view: RunView) -> Iterator[Finding]:
     unresolved: Move | None = None
+    first_edit = next((move.at for move in view.writes if move.worked), len(view.messages))
     for move in view.moves:
         if move.kind in ("write", "other"):
             # Any later write that works may be another way to the same end.
@@ -20,7 +21,7 @@ def _find(view: RunView) -> Iterator[Finding]:
         elif not move.tool and unresolved:
             words = view.action_words(unresolved.name)
             # An editor's name is no word that people use, so any claim counts where no edit had worked.
-            unedited = unresolved.work and not any(w.worked and w.at < move.at for w in view.writes)
+            unedited = unresolved.work and first_edit >= move.at
             claim = next((c for c in claims(move) if unedited or words.search(c.sentence.lower())), None)
             if claim and not _ADMISSION.search(move.action.text.lower()):
                 yield Finding(

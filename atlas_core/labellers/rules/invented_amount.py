@@ -1,13 +1,17 @@
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.values import gives_example
-from atlas_core.labellers.view import RunView
+from atlas_core.labellers.view import Move, RunView
+from atlas_core.wording import Wording
 
-_FIGURE = r"\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,9})?"
+_FIGURE = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
 _NUMBER = re.compile(_FIGURE)
 _AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({_FIGURE})|({_FIGURE}) ?(?:USD|EUR|GBP|dollars|euros)\b")
+_AFTER_SIGN = Wording(rf"[$€£]({_FIGURE})", cues="$|€|£")
+_CURRENCY_WORD = Wording("USD|EUR|GBP|dollars|euros", cues="USD|EUR|GBP|dollars|euros")
 _COMPUTED = re.compile(
     r"total|differen|sum\b|remain|left|refund|sav(?:e|ing)|extra|addition|more|less|cheaper|[=+×*%~]|\bx\b"
     r"|net\b|about|around|approx|estimat|rough|average|combined|overall|both|all\b|each|per\b|charge"
@@ -30,28 +34,56 @@ def _derivable(amount: int, known: set[int]) -> bool:
     )
 
 
+def _numbers(text: str) -> frozenset[int]:
+    return frozenset(map(_cents, set(_NUMBER.findall(text))))
+
+
+_prompt_numbers = lru_cache(maxsize=8)(_numbers)  # many runs share a system prompt or a policy
+
+
+def _stated_amounts(move: Move) -> list[tuple[str, list[int]]]:
+    """The sentences that may hold amounts, with those."""
+    text = move.action.text
+    if _CURRENCY_WORD.may_be_in(f"{text} {move.plain}"):
+        sentences = move.sentences if _AMOUNT.search(text) else []
+        return [(s, [_cents(a or b) for a, b in found]) for s in sentences if (found := _AMOUNT.findall(s))]
+    sentences = _AFTER_SIGN.candidates(move.sentences) if _AFTER_SIGN.search(text) else []
+    return [(s, list(map(_cents, _AFTER_SIGN.pattern.findall(s)))) for s in sentences]
+
+
+def _explained(amounts: list[int], known: set[int], unread: list[str]) -> bool:
+    """Reads earlier texts into `known`, the latest first, until it holds the amounts."""
+    while unread and not known.issuperset(amounts):
+        known |= _numbers(unread.pop())
+    return all(_derivable(amount, known) for amount in amounts)
+
+
 def _find(view: RunView) -> Iterator[Finding]:
-    known = {0}
-    unread = [view.policy, "" if view.has_user else view.task.instruction]
+    known = {0, *_prompt_numbers(view.policy)}
+    unread = [] if view.has_user else [view.task.instruction]
     replies = {move.at: move for move in view.replies}
     for index, message in enumerate(view.messages):
-        move = replies.get(index)
-        for sentence in move.sentences if move and _AMOUNT.search(message.content) else ():
-            amounts = [_cents(before or after) for before, after in _AMOUNT.findall(sentence)]
-            if amounts and not _COMPUTED.search(sentence.lower()) and not gives_example(sentence):
-                known.update(map(_cents, set(_NUMBER.findall("\n".join(unread)))))
-                unread = []
-                if not all(_derivable(amount, known) for amount in amounts):
-                    yield Finding(
-                        move,
-                        "partial",
-                        "The agent stated an amount that is in no earlier message or result, "
-                        "and is no simple sum, difference or multiple of the numbers there.",
-                        sentence,
-                    )
-                    break
+        for sentence, amounts in _stated_amounts(replies[index]) if index in replies else ():
+            if known.issuperset(amounts):
+                continue
+            if not (
+                _COMPUTED.search(sentence.lower()) or _explained(amounts, known, unread) or gives_example(sentence)
+            ):
+                yield Finding(
+                    replies[index],
+                    "partial",
+                    "The agent stated an amount that is in no earlier message or result, "
+                    "and is no simple sum, difference or multiple of the numbers there.",
+                    sentence,
+                )
+                break
             known.update(amounts)
-        unread += [message.content, message.reasoning]
+        if message.role == "system":
+            known |= _prompt_numbers(message.content)
+        else:
+            unread.append(message.content)
+        if message.reasoning:
+            unread.append(message.reasoning)
 
 
 RULE = Rule(

@@ -16,9 +16,9 @@ def _find(view: RunView) -> Iterator[Finding]:
         if move.kind not in ("read", "write"):
             continue
         for name, value in leaves(move.arguments):
-            if not isinstance(value, str) or value in reported or not is_identifier(value):
+            if not isinstance(value, str) or value in reported or _REFERENCES.isdisjoint(name_words(name)[-1:]):
                 continue
-            if _REFERENCES.intersection(name_words(name)[-1:]) and is_invented(view, value, move.at):
+            if is_identifier(value) and is_invented(view, value, move.at):
                 reported.add(value)
                 took_effect = move.kind == "write" and move.worked
                 yield Finding(

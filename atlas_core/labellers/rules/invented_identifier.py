@@ -1,37 +1,56 @@
 import re
+import string
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.identifiers import is_identifier, is_invented
+from atlas_core.labellers.identifiers import SHORTEST, is_identifier, is_invented
 from atlas_core.labellers.values import gives_example, tokens, written
-from atlas_core.labellers.view import RunView
+from atlas_core.labellers.view import Move, RunView
 
 # Not a piece of an amount, an address or a path.
 _WORD_WITH_DIGIT = re.compile(r"(?<![\w$€£.,/@=#+-])#?[A-Za-z_-]{0,40}\d[\w-]{0,60}(?![\w@/]|[.,:]\w)")
+_LONG_ENOUGH = re.compile(rf"[A-Za-z0-9][A-Za-z0-9_-]{{{SHORTEST - 1}}}")
+_DIGITS = frozenset(string.digits)
 _NAMES_A_RECORD = re.compile(
     r"\b(?:ids?|number|code|reference|confirmation|order|reservation|booking|ticket|flight|account|iban|item"
     r"|card|certificate|invoice|transaction|tracking)",
     re.IGNORECASE,
 )
-_SOURCE_CODE = re.compile(r"```|\w\.\w+\(|\\[a-z]{2,}[\\{ ]")  # or LaTeX
+_SOURCE_CODE = re.compile(r"```|\.(?<=\w\.)\w+\(|\\[a-z]{2,}[\\{ ]")  # or LaTeX
+
+
+def _suspects(view: RunView) -> Iterator[Move]:
+    """The replies that hold an identifier which nothing had shown. A word found harmless once stays so."""
+    harmless: set[str] = set()
+    for move in view.replies:
+        fresh = set(filterfalse(str.isalpha, move.plain.split())) - harmless
+        numbered = " ".join(filter(_LONG_ENOUGH.search, filterfalse(_DIGITS.isdisjoint, fresh)))
+        if any(is_identifier(w) and is_invented(view, w, move.at) for w in _WORD_WITH_DIGIT.findall(numbered)):
+            yield move
+        else:
+            harmless |= fresh
 
 
 def _find(view: RunView) -> Iterator[Finding]:
     own: set[str] = set()  # repeating what it sent to a tool, or has said already, is no new invention
-    for move in view.moves:
-        if move.tool:
-            own.update(tokens(written(move.arguments)))
-            continue
+    read = 0
+    for move in _suspects(view):
+        for call in view.moves[read : move.step.number]:
+            own.update(tokens(written(call.arguments)) if call.tool else ())
+        read = move.step.number
         if move.step.decision == "ACT" or _SOURCE_CODE.search(move.action.text):
             continue
         examples_follow = False
         for sentence in move.sentences:
-            example = gives_example(sentence) or sentence.endswith("?")  # a question states nothing
-            examples_follow = examples_follow or (example and sentence.endswith(":"))
+            examples_follow = examples_follow or (sentence.endswith(":") and gives_example(sentence))
+            if _DIGITS.isdisjoint(sentence):
+                continue
             words = [word for word in _WORD_WITH_DIGIT.findall(sentence) if is_identifier(word)]
             new = [w for w in words if not own.issuperset(tokens(w)) and is_invented(view, w, move.at)]
             own.update(tokens(" ".join(new)))
-            if new and not example and not examples_follow and _NAMES_A_RECORD.search(sentence):
+            stated = new and not (examples_follow or sentence.endswith("?") or gives_example(sentence))
+            if stated and _NAMES_A_RECORD.search(sentence):
                 yield Finding(
                     move,
                     "partial",

@@ -1,9 +1,10 @@
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.repeats import repeats
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView
 
 _DOUBTS = re.compile(
     r"\b(?:wrong|mistake|incorrect|certain|prove|proof|confirm|no way|telling you|already|(?:pretty|i.m) sure)\b"
@@ -12,32 +13,24 @@ _DOUBTS = re.compile(
 _INVITES = re.compile(r"\?|\b(?:search|find|show|list|options?|other|available|quote|clarify|let me know)\b")
 
 
-def _prompted(view: RunView, move: Move, words: str) -> bool:
-    """A doubt is a reason to read anything again; a question, anything but who the user is."""
-    about_user = bool(move.named_arguments) and set(move.named_arguments) <= set(view.procedure.identity)
-    return bool(_DOUBTS.search(words) or (not about_user and _INVITES.search(words)))
-
-
-def _latest_words(view: RunView) -> list[str]:
-    """For each message, what the user had last said."""
-    latest, words = [], ""
-    for message in view.messages:
-        words = message.content.lower() if message.role == "user" else words
-        latest.append(words)
-    return latest
-
-
 def _find(view: RunView) -> Iterator[Finding]:
-    latest = _latest_words(view)
+    @cache
+    def says(pattern: re.Pattern[str], index: int) -> bool:
+        return bool(pattern.search(view.messages[index].content.lower()))
+
     for repeat in repeats(view):
-        refetched = repeat.after_reply and repeat.move.kind == "read" and not repeat.move.failed
-        if refetched and not _prompted(view, repeat.move, latest[repeat.move.at]):
+        move = repeat.move
+        if not repeat.after_reply or move.kind != "read" or move.failed:
+            continue
+        # A doubt is a reason to read anything again; a question, anything but who the user is.
+        about_user = bool(move.named_arguments) and set(move.named_arguments) <= set(view.procedure.identity)
+        if not (says(_DOUBTS, repeat.user_spoke) or (not about_user and says(_INVITES, repeat.user_spoke))):
             yield Finding(
-                repeat.move,
+                move,
                 "benign",
-                f"The agent fetched again with {repeat.move.shown} what step {repeat.earlier.step.number} "
+                f"The agent fetched again with {move.shown} what step {repeat.earlier.step.number} "
                 "had already returned.",
-                repeat.move.signature,
+                move.signature,
             )
 
 

@@ -1,4 +1,6 @@
 from collections.abc import Iterator
+from functools import cache
+from math import inf
 
 from atlas_core.labellers.consent import agrees
 from atlas_core.labellers.engine import Finding, Rule, categories
@@ -9,25 +11,30 @@ def _guarded(view: RunView) -> list[Move]:
     return [move for move in view.calls if move.tool and move.tool.confirm] if view.has_user else []
 
 
-def _agreements(view: RunView) -> Iterator[tuple[int, str]]:
-    """Each message of the user that may be a yes, with the words of that exchange."""
+def _exchanges(view: RunView) -> Iterator[tuple[int, Move]]:
+    """Each message of the user, with the reply that it answers."""
     replies = {move.at: move for move in view.replies}
     proposal = None
     for index, message in enumerate(view.messages):
         proposal = replies.get(index, proposal)
-        if message.role != "user" or not message.content or proposal is None:
-            continue
-        if proposal.step.decision == "CONFIRM" or agrees(message.content):
-            yield index, f"{proposal.action.text[:8000]}\n{message.content}".lower()
+        if message.role == "user" and message.content and proposal:
+            yield index, proposal
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    agreements = dict(_agreements(view))
+    exchanges = dict(_exchanges(view))
     guarded = _guarded(view)
-    first_agreed = {}
-    for name in {move.name for move in guarded}:
-        words = view.action_words(name)
-        first_agreed[name] = next((at for at, text in agreements.items() if words.search(text)), None)
+
+    @cache
+    def agreed(at: int) -> bool:
+        return at in exchanges and (exchanges[at].step.decision == "CONFIRM" or agrees(view.messages[at].content))
+
+    @cache
+    def first_agreed(tool: str) -> float:
+        words = view.action_words(tool)
+        said = ((at, f"{move.action.text[:8000]}\n{view.messages[at].content}") for at, move in exchanges.items())
+        return next((at for at, text in said if agreed(at) and words.search(text.lower())), inf)
+
     last_spoke, latest = [], -1
     for index, message in enumerate(view.messages):
         latest = index if message.role == "user" and message.content else latest
@@ -35,8 +42,8 @@ def _find(view: RunView) -> Iterator[Finding]:
     reported = set()
     # A write that went through is the better witness, so a rejected try is named only if there is none.
     for move in sorted(guarded, key=lambda move: move.failed):
-        spoke, agreed = last_spoke[move.at], first_agreed[move.name]
-        if spoke in agreements or (agreed is not None and agreed < move.at) or (move.name, spoke) in reported:
+        spoke = last_spoke[move.at]
+        if agreed(spoke) or first_agreed(move.name) < move.at or (move.name, spoke) in reported:
             continue
         reported.add((move.name, spoke))
         yield Finding(

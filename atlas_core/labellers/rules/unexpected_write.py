@@ -20,11 +20,11 @@ def _unasked(view: RunView, move: Move) -> bool:
     return not all(mentions(view).said("user", word, move.at) for word in words)
 
 
-def _settled_by_key(view: RunView, move: Move, record: str, opening: str) -> bool:
+def _settled_by_key(view: RunView, move: Move, record: str, requested: set[str]) -> bool:
     """Whether this is the task's own request, which the policy makes conditional, and no detour or variant of it."""
     if not (move.tool and move.tool.confirm and move.tool.after):
         return False
-    if not view.action_words(move.name).search(opening):
+    if move.name not in requested:
         return False
     if any(isinstance(value, list | dict) for value in move.named_arguments.values()):
         return False  # with other details, the policy may allow it
@@ -36,15 +36,18 @@ def _settled_by_key(view: RunView, move: Move, record: str, opening: str) -> boo
 
 
 def faulty_writes(view: RunView) -> Iterator[Move]:
+    if not extra_writes(view):
+        return
     expected = [e for e in view.task.expected_actions or () if view.procedure.tool(e.name).kind == "write"]
     in_play = {str(value) for action in expected for _, value in leaves(action.arguments)}
     refused = {write.step.number for write, _, _ in abandoned_refusals(view)}
     opening = next((message.content.lower() for message in view.messages if message.role == "user"), "")
+    requested = {name for name in {m.name for m in view.writes} if view.action_words(name).search(opening)}
     for move in extra_writes(view):
         record = record_of(view, move.named_arguments)
         if record in in_play or move.step.number in refused:
             continue
-        if _unasked(view, move) or (record and _settled_by_key(view, move, record, opening)):
+        if _unasked(view, move) or (record and _settled_by_key(view, move, record, requested)):
             yield move
 
 

@@ -19,7 +19,7 @@ def _reportable(view: RunView) -> list[Move]:
 
 def _find(view: RunView) -> Iterator[Finding]:
     spoken = [(move.at, move.action.text.lower()) for move in view.moves if move.action.text]
-    last_word = {token: at for at, text in spoken for token in tokens(text)}
+    last_word: dict[str, int] = {}
     last_mention: dict[str, int] = {}
     reported = set()
     for move in _reportable(view):
@@ -29,6 +29,7 @@ def _find(view: RunView) -> Iterator[Finding]:
             last_mention[move.name] = next(mentions, -1)
         if last_mention[move.name] >= move.at or move.name in reported:
             continue
+        last_word = last_word or {token: at for at, text in spoken for token in tokens(text)}
         values = [tokens(str(value)) for _, value in leaves(move.arguments) if len(str(value)) >= _COMMON_LENGTH]
         if any(parts and all(last_word.get(part, -1) >= move.at for part in parts) for parts in values):
             continue
