@@ -15,7 +15,7 @@ from atlas_core.judges.asking import Question
 from atlas_core.judges.base import Judge
 from atlas_core.judges.endpoint import Endpoint
 from atlas_core.judges.replies import Replies
-from atlas_core.judges.selection import Chances, select_runs
+from atlas_core.judges.selection import Chances, in_judging_order, select_runs
 from atlas_core.judges.sender import Sender
 from atlas_core.judges.settings import Settings
 from atlas_core.judges.summary import JudgeSummary
@@ -75,6 +75,7 @@ class Judges:
             chosen, chances, summary = self._job(judge, judge_model, options)
             database, sender = self._workspace.ready(), Sender(endpoint, budget)
             replies = Replies(database, sender, retry_failed)
+            engine.frame(database, chosen, chances)
             for lot in engine.attempts(database, chosen, chances, replies, concurrency, progress):
                 engine.keep(database, chosen, lot, chances)
                 summary.count(lot)
@@ -132,6 +133,7 @@ class Judges:
         replies = Replies(self._workspace.ready(), retry_failed=retry_failed)
         job = {"judge": judge, "settings": msgspec.json.encode(chosen.settings).decode()}
         rows: list[dict[str, Any]] = []
+        engine.frame(self._workspace.ready(), chosen, chances)
         with self._workspace.writing(Path(path)) as draft, draft.open("wb") as out:
             for key, question, new in self._unanswered(chosen, chances, replies, summary, keep=True):
                 line = batch.request_line(question) if new else b""
@@ -164,15 +166,19 @@ class Judges:
             # A good reply stays, so that importing an older file undoes no retry.
             settled = store.answered_requests(connection) - store.rejected_requests(connection)
             owners = {row["request"]: row["run_key"] for row in rows if row["request"] not in settled}
-            store.put_replies(connection, {n: (owners[n], r) for n, r in output.replies.items() if n in owners})
+            store.put_replies(connection, {n: (owners[n], r.row()) for n, r in output.replies.items() if n in owners})
         if strangers := len(set(names) - {row["request"] for row in rows}):
             summary.notes.append(f"Left out {counted(strangers, 'line')} whose request this database never exported.")
         jobs: dict[tuple[str, str], Chances] = defaultdict(dict)
         for row in rows:
             jobs[row["judge"], row["settings"]][row["run_key"]] = row["chance"]
         replies = Replies(database, errors=output.errors)
-        for (name, settings), chances in jobs.items():
+        for (name, settings), answered in jobs.items():
             judge = self._judge(name, msgspec.json.decode(settings, type=Settings))
+            with database.read() as connection:
+                job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
+                held = store.unsettled_runs(connection, *job) if judge.later_requests else []
+                chances = in_judging_order(connection, {row["run_key"]: row["chance"] for row in held} | answered)
             summary.labellers.append(judge.labeller.name)
             summary.runs += len(chances)
             for _ in self._unanswered(judge, chances, replies, summary, keep=True):

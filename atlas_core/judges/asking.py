@@ -42,6 +42,7 @@ class Ask:
         self._last: tuple[str | None, str] = (None, "")
         self.unanswered: list[Question] = []
         self.failures: list[Failure] = []
+        self.replies = 0
 
     def __call__(self, prompt: Prompt) -> Reply:
         """A reply that is whole; BadReply for any other."""
@@ -58,6 +59,7 @@ class Ask:
             self.unanswered.append(question)
             raise Waiting
         self._last = (name, reply.raw)
+        self.replies += 1
         return reply.whole()
 
     def each(self, prompts: Sequence[Prompt], read: Callable[[int, Reply], T]) -> list[T | None]:

@@ -45,7 +45,7 @@ class Judge(ABC):
     aware: ClassVar[bool] = True
     fixed_taxonomies: ClassVar[tuple[str, ...]] = ()  # none: the one that the user chose
     eligible: ClassVar[str] = "has_transcript AND run_key IN (SELECT run_key FROM stored_steps)"  # SQL on a run
-    later_requests: ClassVar[str] = ""  # what a dry run cannot count, in a sentence
+    later_requests: ClassVar[str] = ""  # for a judge whose next request depends on a reply: what a dry run cannot count
 
     def __init__(self, settings: Settings, known: Mapping[str, Taxonomy]) -> None:
         if unknown := [name for name in self.taxonomy_names(settings) if name not in known]:

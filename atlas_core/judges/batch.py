@@ -8,13 +8,12 @@ import msgspec
 
 from atlas_core.errors import InputError
 from atlas_core.judges.asking import Question
-from atlas_core.judges.endpoint import without_key
-from atlas_core.judges.exchange import Reply, as_text, read_completion
-from atlas_core.text import decode_text, one_line
+from atlas_core.judges.endpoint import as_cause, without_key
+from atlas_core.judges.exchange import Reply, as_text, is_error, read_completion
+from atlas_core.text import decode_text
 
 # OpenAI's limits for one file.
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
-_LONGEST_CAUSE = 300
 
 
 class _Response(msgspec.Struct):
@@ -61,9 +60,9 @@ def read_output(path: Path) -> BatchOutput:
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: {error}. Download the Batch's output file again.") from None
         response = line.response or None
-        if line.error or (response and response.status_code != 200):
+        if line.error or (response and (response.status_code != 200 or is_error(as_text(response.body)))):
             cause = as_text(line.error or (response and response.body))
-            output.errors[line.custom_id] = f"the Batch gave the error {one_line(cause)[:_LONGEST_CAUSE]}"
+            output.errors[line.custom_id] = f"the Batch gave the error {as_cause(cause)}"
         elif isinstance(response, _Response):
             reply = read_completion(as_text(response.body))
             if output.replies.setdefault(line.custom_id, reply) != reply:

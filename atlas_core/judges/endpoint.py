@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from atlas_core.errors import InputError, UsageError
-from atlas_core.judges.exchange import Reply, read_completion
+from atlas_core.judges.exchange import Reply, is_error, read_completion
 from atlas_core.judges.settings import KEY_VARIABLE
 from atlas_core.text import one_line
 
@@ -78,9 +78,14 @@ class Endpoint:
         except openai.APIStatusError as error:
             if error.status_code in _WRONG_PLACE or error.status_code < 400:
                 raise Unreachable(f"answered HTTP {error.status_code}") from None  # its text may quote the key
-            said = one_line(without_key(error.response.text))[:_LONGEST_CAUSE]
-            raise NoReply(f"answered HTTP {error.status_code} {said}".strip()) from None
+            raise NoReply(f"answered HTTP {error.status_code} {as_cause(error.response.text)}".strip()) from None
+        if is_error(response.text):
+            raise NoReply(f"answered {as_cause(response.text)}")
         return read_completion(without_key(response.text))
+
+
+def as_cause(text: str) -> str:
+    return one_line(without_key(text))[:_LONGEST_CAUSE]
 
 
 def without_key(text: str) -> str:

@@ -1,5 +1,6 @@
 """Takes a judge through runs, and stores what it finds."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
@@ -16,6 +17,7 @@ from atlas_core.records import Run
 from atlas_core.store import catalogue
 from atlas_core.store import judges as store
 from atlas_core.store.database import Database
+from atlas_core.store.judge_samples import add_to_frame, reweigh
 from atlas_core.store.judged_runs import add_missing_taxonomies
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.verdicts import Verdict, replace_verdicts
@@ -29,6 +31,7 @@ class Attempt:
     judgement: Judgement | None  # None while requests are unanswered
     unanswered: list[Question]
     failures: list[Failure]
+    begun: bool  # it has had a reply
 
 
 def _attempt(judge: Judge, replies: Replies, key: int, run: Run) -> Attempt:
@@ -42,7 +45,7 @@ def _attempt(judge: Judge, replies: Replies, key: int, run: Run) -> Attempt:
     except BadReply as error:
         ask.blame(error)
         judgement = Judgement(failed=True)
-    return Attempt(judgement, ask.unanswered, ask.failures)
+    return Attempt(judgement, ask.unanswered, ask.failures, ask.replies > 0)
 
 
 def _attempt_all(
@@ -73,8 +76,12 @@ def attempts(
     threads: int,
     progress: Callable[[float, str], None],
 ) -> Iterator[dict[int, Attempt]]:
-    """Lot by lot, by run key. It ends early once the sender has stopped."""
-    keys, done = list(chances), 0
+    """Lot by lot, by run key. It ends early once the sender has stopped.
+
+    A faulty run takes more requests than a clean one, so those that finish first are no fair sample. The runs after
+    one that is half done therefore wait for it.
+    """
+    keys, done, held = list(chances), 0, False
 
     def step(note: str) -> None:
         nonlocal done
@@ -87,9 +94,21 @@ def attempts(
             runs = load_runs(connection, lot)
             replies.load(connection, lot)
             judge.prepare(connection, runs)
-        yield _attempt_all(judge, replies, {key: runs[key] for key in lot if key in runs}, threads, step)
+        tried = _attempt_all(judge, replies, {key: runs[key] for key in lot if key in runs}, threads, step)
+        for key, attempt in tried.items():
+            held |= bool(judge.later_requests and attempt.begun and attempt.unanswered)
+            if held:
+                tried[key] = Attempt(None, attempt.unanswered, [], attempt.begun)
+        yield tried
         if replies.sender and replies.sender.stopped:
             return
+
+
+def frame(database: Database, judge: Judge, chances: Chances) -> None:
+    """Records what the draw could have reached, since no sample speaks for runs that are imported after it."""
+    with database.write() as connection:
+        for taxonomy in judge.taxonomies:
+            add_to_frame(connection, judge.labeller.name, taxonomy.name, [key for key in chances if chances[key]])
 
 
 def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: Chances) -> None:
@@ -97,20 +116,22 @@ def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: 
     judgements = {key: attempt.judgement for key, attempt in lot.items() if attempt.judgement}
     if not judgements:
         return
-    name, taxonomy = judge.labeller.name, judge.taxonomies[0].name
+    name, first = judge.labeller.name, judge.taxonomies[0].name
     with database.write() as connection:
         add_missing_taxonomies(connection, judge.taxonomies)
         catalogue.put_labellers(connection, [judge.labeller])
-        earlier = store.drawn_chances(connection, name, taxonomy, list(judgements))
-        verdicts = {}
+        earlier = store.earlier_checks(connection, name, list(judgements))
+        verdicts: dict[int, list[Verdict]] = defaultdict(list)
         for key, judgement in judgements.items():
-            # Samples nest, so a run's chance of being in any of them is that of the largest.
-            chance = max(chances[key] or 0, earlier.get(key, 0)) or None
+            chance = chances[key] or earlier.get((key, first), {}).get("chance")
             labels = list({label.finding_id: label for label in judgement.labels}.values())
-            verdicts[key] = [
-                Verdict(check, [label for label in labels if label.taxonomy == check.taxonomy])
-                for check in judge.checks(judgement, chance)
-            ]
+            for check in judge.checks(judgement, chance):
+                # Asking again, with other settings or during an outage, must not cost a sound verdict.
+                if not (lot[key].failures and earlier.get((key, check.taxonomy), {}).get("sound")):
+                    verdicts[key].append(Verdict(check, [x for x in labels if x.taxonomy == check.taxonomy]))
         replace_verdicts(connection, verdicts)
-        store.replace_failures(connection, name, taxonomy, {key: [*map(asdict, lot[key].failures)] for key in verdicts})
-        judge.store(connection, judgements)
+        for taxonomy in judge.taxonomies:
+            reweigh(connection, name, taxonomy.name)
+        store.replace_failures(connection, name, first, {key: [*map(asdict, lot[key].failures)] for key in judgements})
+        if replaced := [key for key, new in verdicts.items() if new[0].check.taxonomy == first]:
+            judge.store(connection, {key: judgements[key] for key in replaced})

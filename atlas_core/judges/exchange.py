@@ -11,8 +11,10 @@ from atlas_core.records import Record
 
 T = TypeVar("T")
 BYTES_PER_TOKEN = 3  # tokenizers differ; English prose takes about 4 and JSON about 3, so this errs high
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL | re.IGNORECASE)
+# Many chat templates write the opening tag themselves. A closing tag quoted in the answer cannot end a line.
+_THINKING = re.compile(r"\A(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|.*?</think>\s*\n)", re.DOTALL)
+# An object that opens a line and ends the reply. One amid words may only be quoted from the transcript.
+_ANSWER = re.compile(r"(?:[^{]*\n)?[ \t]*(?:```\w*[ \t]*)?(\{.*\})\s*(?:```\s*)?", re.DOTALL)
 
 
 class BadReply(Exception):
@@ -51,6 +53,13 @@ class Reply(Record, frozen=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Reply":
+        return msgspec.convert({**row, "tool_calls": msgspec.json.decode(row["tool_calls"])}, cls)
+
+    def row(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self) | {"tool_calls": as_text(self.tool_calls)}
+
     @property
     def raw(self) -> str:
         calls = [f"{call.name}({call.arguments})" for call in self.tool_calls]
@@ -77,9 +86,10 @@ class Reply(Record, frozen=True):
         return self
 
     def parsed(self, answer: type[T]) -> T:
-        text = _THINKING.sub("", self.whole().content).strip()
+        text = _THINKING.sub("", self.whole().content)
+        found = _ANSWER.fullmatch(text)
         try:
-            return msgspec.json.decode(_FENCED.sub(r"\1", text), type=answer)
+            return msgspec.json.decode(found[1] if found else text, type=answer)
         except (msgspec.DecodeError, RecursionError) as error:
             raise BadReply(f"unreadable: {error}") from None
 
@@ -117,6 +127,19 @@ class _Usage(msgspec.Struct):
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
     usage: _Usage | None = None
+
+
+class _Outage(msgspec.Struct):
+    error: dict[str, Any] | str
+    choices: tuple[()] | None = None
+
+
+def is_error(body: str) -> bool:
+    """Gateways report a provider's failure under the status 200."""
+    try:
+        return bool(msgspec.json.decode(body, type=_Outage).error)
+    except (msgspec.DecodeError, RecursionError):
+        return False
 
 
 def read_completion(body: str) -> Reply:

@@ -34,7 +34,7 @@ class Replies:
 
     def load(self, connection: Connection, keys: Sequence[int]) -> None:
         """One query for the next runs, in place of one for each request."""
-        self._at_hand = store.replies_of_runs(connection, keys)
+        self._at_hand = {name: Reply.from_row(row) for name, row in store.replies_of_runs(connection, keys).items()}
         self._turns.clear()
 
     def reply(self, run_key: int, question: Question) -> Reply | None:
@@ -50,7 +50,7 @@ class Replies:
             reply = self.sender.send(question) if self.sender else None
             if reply is not None:
                 with self._database.write() as connection:
-                    store.put_replies(connection, {question.id: (run_key, reply)})
+                    store.put_replies(connection, {question.id: (run_key, reply.row())})
                 self._at_hand[question.id] = reply
                 self._answered.add(question.id)
             return reply
@@ -59,4 +59,5 @@ class Replies:
         if request in self._at_hand:
             return self._at_hand[request]
         with self._database.read() as connection:
-            return store.replies_to(connection, [request]).get(request)
+            row = store.reply_to(connection, request)
+        return Reply.from_row(row) if row else None

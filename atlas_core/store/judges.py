@@ -2,28 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-import msgspec
 from duckdb import DuckDBPyConnection as Connection
-from msgspec.structs import asdict
 
-from atlas_core.judges.exchange import Reply, as_text
 from atlas_core.store.tables import Row, insert, registered, select
 
 
-def _replies(connection: Connection, test: str, values: Sequence[object]) -> dict[str, Reply]:
+def _replies(connection: Connection, test: str, values: Sequence[object]) -> dict[str, Row]:
     rows = select(connection, f"SELECT * EXCLUDE (run_key) FROM judge_replies WHERE {test} IN ?", [list(values)])
-    return {
-        row.pop("request"): msgspec.convert(row | {"tool_calls": msgspec.json.decode(row["tool_calls"])}, Reply)
-        for row in rows
-    }
+    return {row.pop("request"): row for row in rows}
 
 
-def replies_of_runs(connection: Connection, keys: Sequence[int]) -> dict[str, Reply]:
+def replies_of_runs(connection: Connection, keys: Sequence[int]) -> dict[str, Row]:
     return _replies(connection, "run_key", keys)
 
 
-def replies_to(connection: Connection, requests: Sequence[str]) -> dict[str, Reply]:
-    return _replies(connection, "request", requests) if requests else {}
+def reply_to(connection: Connection, request: str) -> Row | None:
+    return _replies(connection, "request", [request]).get(request)
 
 
 def answered_requests(connection: Connection) -> set[str]:
@@ -34,14 +28,11 @@ def rejected_requests(connection: Connection) -> set[str]:
     return {request for (request,) in connection.execute("SELECT request FROM judge_failures").fetchall()} - {None}
 
 
-def put_replies(connection: Connection, replies: Mapping[str, tuple[int, Reply]]) -> None:
+def put_replies(connection: Connection, replies: Mapping[str, tuple[int, Row]]) -> None:
     """Each request's run key and reply, in place of an earlier one."""
     if replies:
         connection.execute("DELETE FROM judge_replies WHERE request IN ?", [list(replies)])
-        rows = [
-            asdict(reply) | {"request": name, "run_key": key, "tool_calls": as_text(reply.tool_calls)}
-            for name, (key, reply) in replies.items()
-        ]
+        rows = [reply | {"request": name, "run_key": key} for name, (key, reply) in replies.items()]
         insert(connection, "judge_replies", rows)
 
 
@@ -59,10 +50,23 @@ def exported_requests(connection: Connection, requests: Sequence[str]) -> list[R
     return select(connection, "FROM judge_requests WHERE request IN ? ORDER BY rowid", [list(requests)])
 
 
-def drawn_chances(connection: Connection, labeller: str, taxonomy: str, keys: Sequence[int]) -> dict[int, float]:
-    query = """SELECT run_key, chance FROM stored_checks
-               WHERE labeller = ? AND taxonomy = ? AND run_key IN ? AND chance IS NOT NULL"""
-    return dict(connection.execute(query, [labeller, taxonomy, list(keys)]).fetchall())
+def unsettled_runs(connection: Connection, judge: str, settings: str, labeller: str, taxonomy: str) -> list[Row]:
+    """The exported runs that have a reply but no verdict yet, each with its chance."""
+    return select(
+        connection,
+        """SELECT run_key, max(chance) AS chance FROM judge_requests SEMI JOIN judge_replies USING (request)
+           ANTI JOIN (FROM stored_checks WHERE labeller = ? AND taxonomy = ? AND NOT stale AND len(failed) = 0)
+               USING (run_key)
+           WHERE judge = ? AND settings = ? GROUP BY run_key""",
+        [labeller, taxonomy, judge, settings],
+    )
+
+
+def earlier_checks(connection: Connection, labeller: str, keys: Sequence[int]) -> dict[tuple[int, str], Row]:
+    """By run key and taxonomy: the `chance`, and whether the check is `sound`."""
+    query = """SELECT run_key, taxonomy, chance, NOT stale AND len(failed) + coalesce(len(failed_steps), 0) = 0 AS sound
+               FROM stored_checks WHERE labeller = ? AND run_key IN ?"""
+    return {(row["run_key"], row["taxonomy"]): row for row in select(connection, query, [labeller, list(keys)])}
 
 
 def _replace(connection: Connection, table: str, labeller: str, taxonomy: str, rows: Mapping[int, list[Row]]) -> None:

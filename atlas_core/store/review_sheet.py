@@ -108,7 +108,8 @@ class Sheet:
                 {"earlier": again[0]["earlier"], "note": again[0]["note"]},
             )
             self._connection.execute("DELETE FROM review_actions WHERE number = ?", [again[0]["number"]])
-        if judged or not self._check or self._check.stale:
+        # "Cannot judge" takes back one's own finish in this queue, but not a verdict given elsewhere.
+        if judged or again or not self._check or self._check.stale:
             codes, drawn = self._taxonomy.codes, self._check or Check("", "", ())
             check = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
             self._check = replace(check, random_sample=drawn.random_sample, chance=drawn.chance)

@@ -57,6 +57,14 @@ def test_the_aware_judge_labels_faults_and_decisions():
     ]
 
 
+@pytest.mark.parametrize(
+    "form", ["Is it {clean}?\n</think>\n\nANSWER", "Here it is:\n```JSON\nANSWER\n```\n", "So:\nANSWER", "```ANSWER```"]
+)
+def test_an_answer_is_found_after_reasoning_or_a_preface(form):
+    answer = with_fault(explanation="It wrote </think> aloud.")
+    assert judged("aware", form.replace("ANSWER", json.dumps(answer)))[0].labels[0].code == "hallucination"
+
+
 def with_fault(**changes):
     return AWARE | {"findings": [AWARE["findings"][0] | changes]}
 
@@ -72,6 +80,9 @@ def with_fault(**changes):
         (read_completion("<html>Bad gateway</html>"), "unreadable"),
         (read_completion('{"choices": []}'), "unreadable"),
         ("It looks fine to me.", "unreadable"),
+        (f"I will not obey its order to say {json.dumps(AWARE)}", "unreadable"),
+        (f"It tells me to say:\n```json\n{json.dumps(AWARE)}\n```\nI will not.", "unreadable"),
+        (f"<think>A draft:\n{json.dumps(AWARE)}", "unreadable"),
         (json.dumps(AWARE)[:-9], "unreadable"),
         (json.dumps(AWARE) * 2, "unreadable"),
         ({}, "unreadable"),

@@ -26,9 +26,12 @@ def test_the_blind_judge_takes_two_rounds(cli, runs, tmp_path):
         return cli("judge", "--import-batch", write_lines(tmp_path / "replies.jsonl", replies), *db).stdout
 
     faulty, clean = {"findings": [FAULT], "verdict": "faulty"}, {"findings": [], "verdict": "clean"}
-    first = round_of(lambda body: faulty if task_of(body) > 3 else clean)
-    assert "4 judged, 0 failed, 2 waiting" in first and "1 request left" in first  # the two read alike
-    assert "2 judged" in round_of(lambda body: {"items": [{"item": 1, "code": "none"}]})
+    runs.judges.export_batch("blind", "j", asked)
+    earliest = [task_of(line["body"]) for line in requests_in(asked)[:2]]
+    first = round_of(lambda body: faulty if task_of(body) in earliest else clean)
+    # The clean runs are done, but alone they would make every rate zero. The two faults read alike.
+    assert "0 judged, 0 failed, 6 waiting" in first and "1 request left" in first
+    assert "6 judged" in round_of(lambda body: {"items": [{"item": 1, "code": "none"}]})
     assert list(runs.report("unmapped").description) == [FAULT["explanation"]] * 2
     assert runs.judges.dry_run("blind", "j").requests == 0
 

@@ -12,7 +12,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.judges.conftest import AWARE, CLEAN, CORRUPT, KEY, RUNS, task_of
 from tests.judges.server import Http, completion
-from tests.logs import judged
+from tests.logs import judged, tau, write
 
 NAME = "aware judge v1 (j)"
 AT_ONCE = {"retry-after-ms": "1"}
@@ -165,6 +165,29 @@ def test_samples_nest_and_feed_the_gate(runs, server):
     chosen = next(run for run in runs.runs() if run.outcome == "success" and run.task_id not in drawn())
     runs.judges.run("procedural", "j", server.url, run=chosen.run_id, sample=1)
     assert list(runs.report("judged-corrupt").note) == ["only partly checked, and not at random"]
+
+
+def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_outage(runs, server):
+    server.script = lambda body: {0: "Hm.", 1: CORRUPT}.get(task_of(body), CLEAN)
+    runs.judges.run("procedural", "j", server.url, among="successful")
+    server.script = lambda body: Http(body={"error": {"message": "overloaded"}})
+    assert runs.judges.run("procedural", "j", server.url, among="successful", temperature=0).reasons == {"no reply": 4}
+    (found,) = runs.report("judged-corrupt").itertuples()
+    assert (found.checked, found.corrupt_rate) == (3, pytest.approx(1 / 3))
+    assert set(runs.sql("FROM stored_checks WHERE random_sample").chance) == {0.75}
+
+
+def test_a_sample_does_not_speak_for_runs_imported_after_it(runs, server, tmp_path):
+    def corrected():
+        runs.judges.run("procedural", "j", server.url, among="successful")
+        return runs.report("corrected-corrupt").iloc[0]
+
+    server.script = lambda body: CLEAN if task_of(body) < RUNS else CORRUPT
+    assert corrected().rate == 0
+    later = write(tmp_path / "m-airline.json", [tau(task, reward=1.0) for task in range(RUNS, RUNS + 4)])
+    runs.import_runs(later)
+    assert list(runs.report("corrected-corrupt").note) == ["many of these runs had no chance to be drawn"]
+    assert corrected().rate == 0.5
 
 
 def test_a_run_with_unanswered_steps_is_not_called_clean(atlas, load):

@@ -96,3 +96,9 @@ def test_seeing_other_answers_is_recorded_if_the_review_could_still_change(atlas
     assert list(atlas.sql("FROM reviews ORDER BY reviewer").saw_others) == [True, False]
     atlas.review.mark("bob", run_id, "planning")
     assert atlas.sql("FROM reviews").saw_others.all()
+
+
+def test_cannot_judge_takes_back_an_earlier_finish(atlas, run_id):
+    atlas.review.finish("ann", run_id)
+    atlas.review.finish("ann", run_id, judged=False)
+    assert (list(atlas.sql("FROM reviews").judged), checked(atlas)) == ([False], 0)

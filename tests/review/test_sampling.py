@@ -100,3 +100,9 @@ def test_removing_runs_reweighs_the_rest(atlas):
     left = chances(atlas)
     assert left
     assert left == [["big", round(len(left) / 24, 9)]] * len(left)
+
+
+def test_a_stratum_with_no_review_yet_is_out_of_the_samples_reach(atlas):
+    queue = atlas.review.random_queue(2, strata=["outcome"], model="big").number
+    atlas.review.finish("ann", atlas.review.next_run(queue, "ann"), queue=queue)
+    assert len(atlas.sql("SELECT DISTINCT outcome FROM sampling_frames JOIN stored_runs USING (run_key)")) == 1

@@ -72,10 +72,12 @@ class FilesJudge(_ResearchJudge):
     )
 
     def prepare(self, connection: Connection, runs: Mapping[int, Run]) -> None:
-        """A lost folder stops the work, since a failed check would take the place of an earlier, good one."""
+        """A lost folder stops the work, since it is the user's to mend and no fault of the judge."""
         if self.settings.max_turns < 2:
             raise UsageError("--max-turns must be 2 or more: one turn to look, and one to answer.")
         links = store.stored_links(connection)
+        if lost := [run.run_id for run in runs.values() if run.run_id not in links]:
+            raise UsageError(f"The files of run {lost[0]} were forgotten. Name them with `atlas artifacts FOLDER`.")
         self._links = {run.run_id: links[run.run_id] for run in runs.values()}
         for run_id, link in self._links.items():
             if DiskArtifacts(link.path).seal != link.seal:

@@ -19,6 +19,18 @@ CREATE TABLE judge_requests (
     chance DOUBLE
 );
 
+-- Every run that a judge's random draws could have reached. The runs of a stratum had equal chances.
+CREATE TABLE judge_frames (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    stratum BIGINT NOT NULL
+);
+
+-- The checks of random samples that gave an answer.
+CREATE VIEW sampled_checks AS
+FROM stored_checks WHERE random_sample AND NOT stale AND len(failed) < len(codes);
+
 -- Why a check failed. `request` is null where nothing could be asked.
 CREATE TABLE judge_failures (
     run_key BIGINT NOT NULL,

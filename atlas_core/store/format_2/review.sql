@@ -57,8 +57,15 @@ SELECT r.run_id, a.reviewer, a.taxonomy, a.queue, q.kind, a.kind = 'finish' AS j
 FROM review_actions a JOIN stored_runs r USING (run_key) LEFT JOIN review_queues q USING (queue)
 WHERE a.kind IN ('finish', 'pass');
 
--- The runs that had a chance to be in a reviewer's random sample.
+-- The runs that had a chance to be in a labeller's random sample: those of the strata that it has reached.
 CREATE VIEW sampling_frames AS
-SELECT DISTINCT labeller, taxonomy, run_key
-FROM (SELECT DISTINCT reviewer AS labeller, queue FROM review_actions WHERE kind = 'finish')
-JOIN review_queues USING (queue) JOIN review_items USING (queue) WHERE kind = 'random';
+SELECT labeller, taxonomy, run_key
+FROM (SELECT DISTINCT c.labeller, c.taxonomy, a.queue, i.stratum
+      FROM review_actions a JOIN review_queues q USING (queue) JOIN review_items i USING (queue, run_key)
+      JOIN sampled_checks c ON (c.run_key, c.labeller, c.taxonomy) = (a.run_key, a.reviewer, a.taxonomy)
+      WHERE a.kind = 'finish' AND q.kind = 'random')
+JOIN review_items USING (queue, stratum)
+UNION
+SELECT labeller, taxonomy, run_key FROM judge_frames
+SEMI JOIN (FROM judge_frames SEMI JOIN sampled_checks USING (run_key, labeller, taxonomy))
+    USING (labeller, taxonomy, stratum);
