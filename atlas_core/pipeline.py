@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from atlas_core.decisions import read_conduct
 from atlas_core.errors import InputError
 from atlas_core.importers import IMPORTERS, Importer
 from atlas_core.importers.base import Reading
@@ -79,8 +80,9 @@ def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
     if not run.messages:
         return run
     procedure = procedure_for(run, procedures)
-    run = label_run(run, procedure)
-    return replace(run, measures=measure(run, procedure))
+    conduct = read_conduct(run, procedure)
+    run = label_run(run, procedure, conduct)
+    return replace(run, measures=measure(run, procedure, conduct))
 
 
 def parcel_of(reading: Reading) -> Parcel:
