@@ -155,12 +155,21 @@ def report(
 
 @main.command()
 @click.argument("name")
-@click.option("-o", "--output", required=True, metavar="FILE", help="Ending in .pdf, .svg or .png.")
+@click.option("-o", "--output", metavar="FILE", help="Ending in .pdf, .svg or .png.")
+@click.option("--save", metavar="AS", help="Keep it under this name, for `atlas figures` to make again.")
 @request_options(_ALL_OPTIONS)
 @db_option
-def figure(name: str, output: str, db: str | None, **options: Any) -> None:
+def figure(name: str, output: str | None, save: str | None, db: str | None, **options: Any) -> None:
     """Save a report's figure, and print its caption."""
-    saved = atlas_core.Atlas(db).save_figure(name, output, **options)
+    atlas = atlas_core.Atlas(db)
+    if output is None and save is None:
+        raise UsageError("Name a file with -o, or a name to keep the figure under with --save.")
+    if save is not None:
+        atlas.publishing.save(save, name, **options)
+        warn(f"Kept as {save}. `atlas figures -o DIR` makes all saved figures again.")
+    if output is None:
+        return
+    saved = atlas.save_figure(name, output, **options)
     advice = " It is taller than a page: choose one slice with --benchmark and --suite, or fewer with --system."
     warn(f"Saved {output}.{advice * (saved.height_inches > _PAGE_INCHES)}")
     click.echo(saved.caption)

@@ -15,13 +15,15 @@ from atlas_core.figures.lettering import printable, text_width, wrap
 
 PICK = "pick"  # the selection that a click sets, and its one field
 Glyph = Callable[[float, float], None]  # draws a legend's symbol, centred on (x, y)
+MARK_WIDTH = 9.0
 _HATCH_GAP = 4.0
 _LENGTHS = ("x", "y", "x2", "y2", "strokeWidth")
 
 
 class Canvas:
-    def __init__(self, width: float) -> None:
+    def __init__(self, width: float, marks: Mapping[str, tuple[int, int]] | None = None) -> None:
         self.width = width
+        self.marks = marks or {}  # each system's colour and shape, as places in the theme's lists
         self.left, self.right = theme.MARGIN, width - theme.MARGIN
         self.y = theme.MARGIN  # where the next thing goes
         self.notes: list[str] = []  # what the drawing could not fit, for the foot of the figure
@@ -47,6 +49,23 @@ class Canvas:
     def point(self, x: float, y: float, colour: str, shape: str = "circle", hollow: bool = False) -> None:
         fill = theme.WHITE if hollow else colour
         self._add((2, "point"), x=x, y=y, shape=shape, stroke=colour, fill=fill, strokeWidth=0.8, size=17)
+
+    def colour_of(self, system: str) -> str:
+        return theme.SYSTEM_COLOURS[self.marks[system][0]] if system in self.marks else theme.BLUE
+
+    def mark(self, x: float, y: float, system: str) -> None:
+        """The system's own symbol. Its outline keeps the pale colours visible."""
+        shape, fill = theme.SYSTEM_SHAPES[self.marks.get(system, (0, 0))[1]], self.colour_of(system)
+        self._add((2, "point"), x=x, y=y, shape=shape, stroke=theme.INK, fill=fill, strokeWidth=0.3, size=26)
+
+    def named(self, system: str, text: str) -> None:
+        """A paragraph, led by the system's symbol if it has one."""
+        indent = MARK_WIDTH * (system in self.marks)
+        if indent:
+            self.mark(self.left + 3, self.y + 4, system)
+        self.left += indent
+        self.paragraph(text)
+        self.left -= indent
 
     def text(
         self,

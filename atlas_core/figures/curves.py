@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from atlas_core.figures import theme
-from atlas_core.figures.canvas import Canvas
+from atlas_core.figures.canvas import MARK_WIDTH, Canvas
 from atlas_core.figures.intervals import NO_BAR
 from atlas_core.figures.lettering import wrap
 from atlas_core.figures.rows import described, panels
@@ -67,15 +67,17 @@ def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     table = table[comparable]
     across = int((canvas.right - canvas.left) / _LEAST_WIDTH)
     width = (canvas.right - canvas.left) / across
+    room = width - 6 - MARK_WIDTH
     for part in panels(canvas, table):
         curves = list(part.groupby("system", sort=False))
         for start in range(0, len(curves), across):
             row = curves[start : start + across]
-            labels = [wrap(_label(curve, request.short_names.get(name, name)), width - 6) for name, curve in row]
+            labels = [wrap(_label(curve, request.short_names.get(name, name)), room) for name, curve in row]
             top = canvas.y + max(map(len, labels)) * theme.LINE + 9
-            for n, ((_, curve), lines) in enumerate(zip(row, labels, strict=True)):
+            for n, ((system, curve), lines) in enumerate(zip(row, labels, strict=True)):
+                canvas.mark(canvas.left + n * width + 3, canvas.y + 7, system)
                 for line, text in enumerate(lines):
-                    canvas.text(canvas.left + n * width, canvas.y + 7 + line * theme.LINE, text)
+                    canvas.text(canvas.left + n * width + MARK_WIDTH, canvas.y + 7 + line * theme.LINE, text)
                 _plot(canvas, curve, canvas.left + n * width + 15, top, width - 22, int(part.k.max()))
             canvas.y = top + _HEIGHT + 12
     canvas.legend([(partial(canvas.point, colour=c, shape=s, hollow=h), name) for name, c, s, h, _ in _SERIES.values()])

@@ -9,20 +9,29 @@ FILE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/pn
 DPI = 300
 
 
-def _svg_in_points(chart: alt.LayerChart) -> str:
+def _svg(chart: alt.LayerChart) -> str:
+    return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+
+
+def _in_points(svg: str) -> bytes:
     """The chart's units are points, where a bare SVG length would be a pixel."""
-    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
     head, _, body = svg.partition(">")
     for name in ("width", "height"):
         before, _, rest = head.partition(f' {name}="')
         length, _, after = rest.partition('"')
         head = f'{before} {name}="{length}pt"{after}'
-    return f"{head}>{body}"
+    return f"{head}>{body}".encode()
+
+
+def svg_and_pdf(chart: alt.LayerChart) -> tuple[bytes, bytes]:
+    """For the price of one drawing."""
+    svg = _svg(chart)
+    return _in_points(svg), vl_convert.svg_to_pdf(svg)
 
 
 def chart_bytes(chart: alt.LayerChart, file_type: str) -> bytes:
     if file_type == "svg":
-        return _svg_in_points(chart).encode()
+        return _in_points(_svg(chart))
     if file_type == "pdf":
         return vl_convert.vegalite_to_pdf(chart.to_dict(validate=False), allowed_base_urls=[])
     if file_type == "png":

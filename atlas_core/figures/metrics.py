@@ -100,12 +100,14 @@ def _scatter(canvas: Canvas, systems: pd.DataFrame) -> None:
     taken = list(points)
     for n, ((x, y), system) in enumerate(zip(points, systems.itertuples(), strict=True), start=1):
         if pd.notna(system.low):
-            canvas.line(x, at(0, system.low)[1], x, at(0, system.high)[1], theme.shade(0.25), 0.5)
+            canvas.line(x, at(0, system.low)[1], x, at(0, system.high)[1], canvas.colour_of(system.system), 0.4)
         if pd.notna(system.cost_low):
-            canvas.line(at(system.cost_low, 0)[0], y, at(system.cost_high, 0)[0], y, theme.shade(0.25), 0.5)
+            canvas.line(
+                at(system.cost_low, 0)[0], y, at(system.cost_high, 0)[0], y, canvas.colour_of(system.system), 0.4
+            )
         if pd.isna(system.low) or pd.isna(system.cost_low):
             canvas.notes.append(NO_BAR)
-        canvas.point(x, y, theme.BLUE)
+        canvas.mark(x, y, system.system)
         # The number takes the nearest spot that it, and the line to it, have to themselves.
         spots = [(x + dx * reach, y + dy * reach) for reach in (9, 15, 22, 30) for dx, dy in _DIRECTIONS]
         spots = [spot for spot in spots if left + 5 < spot[0] < canvas.right - 5 and top < spot[1] < top + height - 3]
@@ -119,16 +121,17 @@ def _scatter(canvas: Canvas, systems: pd.DataFrame) -> None:
 
 def draw_cost(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     for part in panels(canvas, table):
-        part = part.assign(system=part.system.map(lambda name: request.short_names.get(name, name)))
+        part = part.assign(shown=part.system.map(lambda name: request.short_names.get(name, name)))
         known = part.cost.gt(0) & part.success_rate.notna()
         if known.any():
             _scatter(canvas, part[known])
         for n, system in enumerate(part[known].itertuples(), start=1):
             success = f"{system.success_rate:.0%} over {counted(system.tasks, 'task')}"
-            canvas.paragraph(
-                f"{n}. {system.system}: {success}; ${system.cost:.3g} ({counted(system.costed_runs, 'run')})"
+            canvas.named(
+                system.system,
+                f"{n}. {system.shown}: {success}; ${system.cost:.3g} ({counted(system.costed_runs, 'run')})",
             )
         if not known.all():
             canvas.paragraph(
-                f"Not drawn, as their cost or score is unknown: {', '.join(part.system[~known])}.", theme.MUTED
+                f"Not drawn, as their cost or score is unknown: {', '.join(part.shown[~known])}.", theme.MUTED
             )

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.figures import theme
-from atlas_core.figures.canvas import Canvas
+from atlas_core.figures.canvas import MARK_WIDTH, Canvas
 from atlas_core.figures.lettering import text_width, wrap
 from atlas_core.records import SLICE
 from atlas_core.text import percent
@@ -46,7 +46,7 @@ def system_rows(table: pd.DataFrame, details: Sequence[str], short_names: Mappin
 def label_width(canvas: Canvas, rows: Sequence[Row], share: float = 0.22) -> float:
     """Room for the labels: what they need, up to a share of the figure."""
     needed = max(text_width(text) for row in rows for text in (row.name, row.detail))
-    return min(needed + 0.1, canvas.width * share) + 4
+    return min(needed + 0.1, canvas.width * share) + 4 + MARK_WIDTH * any(row.key in canvas.marks for row in rows)
 
 
 def labelled_rows(
@@ -56,16 +56,19 @@ def labelled_rows(
     for row in rows:
         if not width:
             canvas.y += 1.5
-            canvas.paragraph(f"{row.name}, {row.detail}" if row.detail else row.name)
+            canvas.named(row.key, f"{row.name}, {row.detail}" if row.detail else row.name)
             yield row, canvas.y, least_height
             canvas.y += least_height
             continue
-        lines = [(line, theme.INK) for line in wrap(row.name, width - 4)]
-        lines += [(line, theme.MUTED) for line in wrap(row.detail, width - 4) if line]
+        room = width - 4 - MARK_WIDTH * (row.key in canvas.marks)
+        lines = [(line, theme.INK) for line in wrap(row.name, room)]
+        lines += [(line, theme.MUTED) for line in wrap(row.detail, room) if line]
         height = max(least_height, len(lines) * theme.LINE + 2.5)
         for n, (line, colour) in enumerate(lines):
             y = canvas.y + height / 2 + (n - (len(lines) - 1) / 2) * theme.LINE
-            canvas.text(canvas.left + width - 4, y, line, "right", colour)
+            canvas.text(canvas.left + room, y, line, "right", colour)
+        if row.key in canvas.marks:
+            canvas.mark(canvas.left + room + 6, canvas.y + height / 2, row.key)
         yield row, canvas.y, height
         canvas.y += height
 

@@ -17,6 +17,9 @@ WHITE = "#ffffff"
 BLUE = "#0b5394"
 ORANGE = "#c85200"
 TIER_COLOURS = {"broad": "#08306b", "moderate": "#3f85c0", "weak": "#b3d3ea", "missing": "#f3b27a"}
+# Paul Tol's muted scheme, made for colour-blind readers. It has no orange, which means "gated".
+SYSTEM_COLOURS = ("#332288", "#cc6677", "#117733", "#88ccee", "#882255", "#ddcc77", "#44aa99", "#aa4499", "#999933")
+SYSTEM_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 _RAMP = np.array([(236, 243, 250), (190, 216, 236), (116, 172, 214), (33, 102, 168), (8, 44, 100)])
 

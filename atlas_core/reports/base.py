@@ -1,7 +1,7 @@
 """A report: one query, the words that explain its numbers, and its figure."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import altair as alt
 import pandas as pd
@@ -25,6 +25,7 @@ class Result:
     method: str = ""  # in the caption only
     subject: str = ""  # the slices and their n, for the caption; the panels show them
     regressions: tuple[str, ...] = ()  # what `--fail-on-regression` fails on
+    marks: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # each system's colour and shape
 
     def with_subject_drawn(self) -> "Result":
         return replace(self, reading=f"{self.subject} {self.reading}", subject="")
@@ -42,15 +43,18 @@ class Report:
     draw: Callable[[Canvas, pd.DataFrame, Request], None] | None = None
 
     def chart(self, result: Result, request: Request, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
+        return self.drawn(result, request).chart(zoom, clickable)
+
+    def drawn(self, result: Result, request: Request) -> Canvas:
         if self.draw is None:
             raise UsageError(f"{self.name} is a table, with no figure. Use `atlas report {self.name}`.")
         if result.data.empty:
             raise UsageError("Nothing matches these filters. `atlas report outcomes` lists what is stored.")
-        canvas = Canvas(round(request.inches * POINTS_PER_INCH))
+        canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.marks)
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
         canvas.paragraph(result.reading, theme.MUTED)
         self.draw(canvas, result.data, request)
         canvas.y += 1
         notes = [*dict.fromkeys(canvas.notes), *result.notes, result.source]
         canvas.paragraph(" ".join(notes), theme.MUTED)
-        return canvas.chart(zoom, clickable)
+        return canvas

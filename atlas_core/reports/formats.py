@@ -12,32 +12,13 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
+from atlas_core.reports.latex import fits_across, tabulars
+from atlas_core.reports.latex import latex_text as latex_text
 from atlas_core.text import one_line
 
 # What a spreadsheet would run. A mark that is already there gets another, so that reading can always drop one.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|[\t\r]")
 _ENDINGS = {".csv": "csv", ".parquet": "parquet", ".json": "json", ".md": "markdown", ".tex": "latex", ".txt": "table"}
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "“": "``",
-    "”": "''",
-    "–": "--",
-    "·": r"$\cdot$",
-    "±": r"$\pm$",
-}
-
-
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(letter, letter) for letter in text)
 
 
 def markdown_text(text: str) -> str:
@@ -108,19 +89,13 @@ def _markdown(table: pd.DataFrame) -> str:
 
 
 def _latex(table: pd.DataFrame) -> str:
-    grid, numeric = _grid(table, latex_text)
-    head, *body = (" & ".join(row) + r" \\" for row in grid)
-    columns = "".join("r" if right else "l" for right in numeric)
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        head,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
+    """What a page cannot hold goes on in further tables, whose rows are numbered if they are cut."""
+    grid, numeric = _grid(table, str)
+    keys = []
+    if not fits_across(grid):
+        grid, numeric = [[str(n or "row"), *row] for n, row in enumerate(grid)], [True, *numeric]
+        keys = [0, *(n for n, name in enumerate(grid[0]) if name == "system")][:2]
+    return "\\par\\medskip\n".join(f"\\noindent{tabular}" for tabular in tabulars(grid, numeric, keys))
 
 
 _FORMATS = {"table": _table, "csv": _csv, "json": _json, "markdown": _markdown, "latex": _latex}

@@ -8,11 +8,12 @@ from typing import Any
 
 import streamlit as st
 
+from atlas_core.errors import UsageError
 from atlas_core.figures.canvas import PICK
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
-from atlas_core.reports import report_named
+from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import formatted, latex_text, markdown_text
-from atlas_core.request import COLUMN_INCHES
+from atlas_core.request import COLUMN_INCHES, Request
 from pages.widgets import url
 from pages.widgets.data import View
 
@@ -55,11 +56,7 @@ def _styled(view: View, name: str) -> View:
     return view.asking(**style)
 
 
-def _downloads(view: View, name: str) -> None:
-    widths = {width: f"{width.capitalize()} column, {inches} in" for width, inches in COLUMN_INCHES.items()}
-    result = view.result(name)
-    request = view.asking(width=url.one("Width", f"{name}.width", widths, "double")).request
-
+def file_buttons(name: str, result: Result, request: Request, stem: str) -> None:
     def saved_as(file_type: str) -> bytes:
         return chart_bytes(report_named(name).chart(result, request), file_type)
 
@@ -67,13 +64,45 @@ def _downloads(view: View, name: str) -> None:
     files["csv"] = (partial(formatted, result.data, "csv"), "text/csv")
     with st.container(horizontal=True):
         for kind, (content, mime) in files.items():
-            st.download_button(kind.upper(), content, f"{name}.{kind}", mime, key=f"{name}.{kind}", on_click="ignore")
+            st.download_button(kind.upper(), content, f"{stem}.{kind}", mime, key=f"{name}.{kind}", on_click="ignore")
+
+
+def _save(view: View, name: str, request: Request) -> None:
+    if view.atlas.database.read_only:
+        st.caption("This database is open read-only, so the figure cannot be saved by name.")
+        return
+    with st.form(f"save.{name}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input("Keep it under a name", key=f"save.{name}.name", help="In place of any of that name.")
+        asked = st.form_submit_button("Save", key=f"save.{name}.button")
+    if asked:
+        try:
+            view.atlas.publishing.save(typed, name, **request.changed())
+        except UsageError as error:
+            st.error(markdown_text(str(error)))
+        else:
+            st.success("Saved. The Publish page draws it from the newest runs.")
+
+
+def _downloads(view: View, name: str) -> None:
+    widths = {width: f"{width.capitalize()} column, {inches} in" for width, inches in COLUMN_INCHES.items()}
+    result = view.result(name)
+    request = view.asking(width=url.one("Width", f"{name}.width", widths, "double")).request
+    file_buttons(name, result, request, name)
+    _save(view, name, request)
     caption = result.caption(request)
     database = view.atlas.path.name if view.atlas.database.read_only else str(view.atlas.path)
     command = f"atlas figure {name} -o {name}.pdf {request.flags()} --db {shlex.quote(database)}"
     texts = {"Caption": caption, "LaTeX caption": f"\\caption{{{latex_text(caption)}}}", "Command": command}
     for tab, text in zip(st.tabs(list(texts)), texts.values(), strict=True):
         tab.code(text, language=None, wrap_lines=True)
+
+
+def chart_spec(view: View, name: str) -> dict[str, Any]:
+    def spec() -> dict[str, Any]:
+        chart = report_named(name).chart(view.result(name), view.request, SCREEN_ZOOM, clickable=True)
+        return chart.to_dict(validate=False)
+
+    return view.cached(("chart", name), spec)
 
 
 def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] | None:
@@ -84,10 +113,5 @@ def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] 
     with st.popover("Export", key=f"export.{name}"), st.container(width=520):
         view = _styled(view, name)
         _downloads(view, name)
-
-    def spec() -> dict[str, Any]:
-        chart = report_named(name).chart(view.result(name), view.request, SCREEN_ZOOM, clickable=True)
-        return chart.to_dict(validate=False)
-
     with picture:
-        return draw(view.cached(("chart", name), spec), f"chart.{name}", clickable)
+        return draw(chart_spec(view, name), f"chart.{name}", clickable)

@@ -25,6 +25,7 @@ MENU = {
     "Runs": "pages/Runs.py",
     "Search": "pages/Search.py",
     "Review": "pages/Review.py",
+    "Publish": "pages/Publish.py",
     "Data": "pages/Data.py",
 }
 

@@ -1,13 +1,13 @@
 """One run: its task, its findings, what was expected, and its transcript."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
 from atlas_core.figures.rows import slice_name
-from atlas_core.judges.aware import decision_taxonomy
 from atlas_core.labellers import first_mistake
 from atlas_core.procedure import DEFAULT_PROCEDURE, procedure_for
+from atlas_core.publishing.excerpt import one_for_each_finding as one_for_each_finding
 from atlas_core.records import Label, Run
 from atlas_core.scoring import browse, precision
 from atlas_core.scoring.run_detail import expected_against_actual, successful_steps, violated_factors
@@ -15,6 +15,7 @@ from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.data import View
+from pages.widgets.excerpt import excerpt_control
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.findings import show_findings
 from pages.widgets.judged import judge_replies
@@ -71,13 +72,6 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
     return describe
 
 
-def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
-    """In this taxonomy, or else in whichever has a category for it. In the order of the run."""
-    faults = (label for label in labels if label.taxonomy != decision_taxonomy().name)
-    findings = {(x.labeller, x.finding_id): x for x in sorted(faults, key=lambda x: x.taxonomy == taxonomy)}
-    return sorted(findings.values(), key=lambda label: (label.step is None, label.step or 0))
-
-
 def _chosen_labels(run: Run) -> list[Label]:
     labellers = list(dict.fromkeys(check.labeller for check in run.checks))
     usual = [name for name in labellers if name != "outcome-only"]
@@ -117,12 +111,13 @@ def show_run(view: View, run_id: str) -> None:
     analysis(view, run)
     judge_replies(view, run)
     left, right = st.columns([2, 3], gap="medium")
-    with right, st.container(horizontal=True):
+    with right, st.container(horizontal=True, vertical_alignment="bottom"):
         labels = _chosen_labels(run)
         first = first_mistake(labels)
         flagged = (first and first.step) or next((label.step for label in labels if label.step), 1)
         steps = {str(s.number): f"{s.number}: {s.tool or s.decision}" for s in run.steps}
         opened = int(url.one("Step", "step", steps, str(flagged))) if steps else None
+        excerpt_control(view, run, opened)
     describe = describer(view, labels)
     with right:
         show_transcript(run, labels, describe, opened)

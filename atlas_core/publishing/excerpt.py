@@ -1,0 +1,140 @@
+"""A range of a run's steps, with the labels that belong beside each."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from atlas_core.errors import UsageError
+from atlas_core.figures.rows import slice_name
+from atlas_core.judges.aware import decision_taxonomy
+from atlas_core.records import Call, Label, Labeller, Run, Step
+from atlas_core.taxonomy import Taxonomy
+from atlas_core.text import counted
+
+_KINDS = {
+    "rules": "rules",
+    "judge": "model-labelled",
+    "person": "a person",
+    "benchmark": "the benchmark's verdict",
+    "paper": "published",
+    "other": "imported",
+}
+
+
+@dataclass(frozen=True)
+class Passage:
+    lead: str
+    text: str
+    code: bool = False
+    left_out: int = 0  # letters
+
+    @property
+    def omission(self) -> str:
+        return f"[… {counted(self.left_out, 'more character')}]" if self.left_out else ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    heading: str
+    passages: list[Passage]
+    labels: list[Passage]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    title: str
+    entries: list[Entry]
+    foot: str
+
+
+def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
+    """In this taxonomy, or else in whichever has a category for it. In the order of the run."""
+    faults = (label for label in labels if label.taxonomy != decision_taxonomy().name)
+    findings = {(x.labeller, x.finding_id): x for x in sorted(faults, key=lambda x: x.taxonomy == taxonomy)}
+    return sorted(findings.values(), key=lambda label: (label.step is None, label.step or 0))
+
+
+def chosen_steps(run: Run, steps: str | int | tuple[int, int] | None) -> Sequence[Step]:
+    if not run.messages or not run.steps:
+        lack = "has no steps" if run.messages else "has no transcript; `atlas fetch` brings the bundled runs'"
+        raise UsageError(f"The run {run.run_id} {lack}.")
+    if steps is None:
+        return run.steps
+    asked = "-".join(map(str, steps)) if isinstance(steps, tuple) else str(steps)
+    found = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–:]\s*(\d{1,9})\s*)?", asked)
+    if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]) <= run.steps[-1].number:
+        raise UsageError(f"--steps cannot be {asked!r}. Give a step, or FIRST-LAST, within 1-{run.steps[-1].number}.")
+    return [step for step in run.steps if int(found[1]) <= step.number <= int(found[2] or found[1])]
+
+
+def _passage(lead: str, text: str, limit: int, code: bool = False) -> Passage:
+    text = text.strip()
+    kept = text[:limit] if limit else text
+    return Passage(lead, kept, code, len(text) - len(kept))
+
+
+def _call(call: Call, limit: int) -> Passage:
+    arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
+    return _passage("Call", f"{call.name} {arguments}", limit, True)
+
+
+def _said_before(run: Run, step: Step, limit: int) -> list[Entry]:
+    """What the user said or did since the agent's last step."""
+    start = max((other.message + 1 for other in run.steps if other.number < step.number), default=0)
+    return [
+        Entry("User", [_passage("", m.content, limit)] * bool(m.content) + [_call(c, limit) for c in m.tool_calls], [])
+        for m in run.messages[start : step.message]
+        if m.role == "user"
+    ]
+
+
+def _done(run: Run, step: Step, limit: int) -> list[Passage]:
+    message = run.messages[step.message]
+    passages = [_passage("", message.content, limit)] if message.content.strip() and not step.call else []
+    if step.call is not None and step.call < len(message.tool_calls):
+        passages.append(_call(message.tool_calls[step.call], limit))
+    if step.result is not None:
+        result = run.messages[step.result]
+        passages.append(_passage("Error" if result.error else "Result", result.content, limit, True))
+    return passages
+
+
+def excerpt_of(
+    run: Run,
+    steps: Sequence[Step],
+    labellers: Sequence[Labeller],
+    taxonomy: str,
+    taxonomies: Mapping[str, Taxonomy],
+    limit: int,
+) -> Excerpt:
+    names = {(t.name, c.code): c.name for t in taxonomies.values() for c in t.categories}
+    by = {labeller.name: labeller for labeller in labellers}
+    labels = one_for_each_finding((label for label in run.labels if label.labeller in by), taxonomy)
+
+    def beside(number: int | None) -> list[Passage]:
+        found = []
+        for x in (label for label in labels if label.step == number):
+            facts = [x.labeller, "model-labelled" * (by[x.labeller].kind == "judge"), x.impact]
+            lead = f"{names.get((x.taxonomy, x.code), x.code)} ({', '.join(filter(None, facts))})"
+            found.append(_passage(lead, x.explanation, limit))
+        return found
+
+    entries = []
+    for step in steps:
+        entries += _said_before(run, step, limit)
+        entries.append(Entry(f"Step {step.number}, {step.decision}", _done(run, step, limit), beside(step.number)))
+    if whole := beside(None):
+        entries.append(Entry("The whole run", [], whole))
+    first, last = steps[0].number, steps[-1].number
+    trial = "" if run.trial is None else f", trial {run.trial}"
+    title = (
+        f"{f'Step {first}' if first == last else f'Steps {first}–{last}'} of {len(run.steps)}: {run.model} on "
+        f"{slice_name(run.origin, run.benchmark, run.suite, run.condition)}, task {run.task_id}{trial}. "
+        f"Outcome: {run.outcome}."
+    )
+    credits = [name + f" ({_KINDS[each.kind]})" * (name != each.kind) for name, each in by.items()]
+    foot = f"Labellers: {', '.join(credits)}." if credits else "No labeller has checked this run."
+    if outside := sum(label.step is not None and not first <= label.step <= last for label in labels):
+        foot += f" Not shown: {counted(outside, 'label')} on other steps."
+    return Excerpt(title, entries, f"{foot} Run {run.run_id}.")

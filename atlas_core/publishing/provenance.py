@@ -1,0 +1,48 @@
+"""What a bundle was made from: versions, and checksums of the inputs."""
+
+import os
+from importlib.metadata import PackageNotFoundError, version
+
+import pandas as pd
+
+from atlas_core.paths import data_table
+from atlas_core.records import digest
+from atlas_core.scoring.scope import Scope
+
+_LIBRARIES = ("agent-atlas", "duckdb", "numpy", "pandas", "scipy", "altair", "vl-convert-python")
+
+
+def versions() -> dict[str, str]:
+    def installed(name: str) -> str:
+        try:
+            return version(name)
+        except PackageNotFoundError:
+            return "(not installed)"
+
+    return {name: installed(name) for name in _LIBRARIES}
+
+
+def _without_shared_folders(paths: pd.Series) -> pd.Series:
+    """They would name the author's machine, in a file that goes to reviewers."""
+    parts = [path.replace("\\", "/").split("/") for path in paths]
+    shared = len(os.path.commonprefix([path[:-1] for path in parts]))
+    return pd.Series(["/".join(path[shared:]) for path in parts], paths.index)
+
+
+def inputs(scope: Scope) -> pd.DataFrame:
+    """`file_digest` is of all a file's records, and `runs_sha256` of the fingerprints of those selected."""
+    table = scope.table(
+        """SELECT origin, benchmark, source, file_digest, count(*) AS runs,
+                  sha256(string_agg(fingerprint, '' ORDER BY fingerprint)) AS runs_sha256
+           FROM picked GROUP BY ALL ORDER BY ALL"""
+    )
+    table["source"] = table.groupby("benchmark").source.transform(_without_shared_folders)
+    public = {row["file_digest"]: row for row in data_table("measurements/sources.csv") if row["file_digest"]}
+    for column in ("repository", "commit", "licence"):
+        table[column] = [public.get(found, {}).get(column) for found in table.file_digest]
+    return table
+
+
+def inputs_checksum(table: pd.DataFrame) -> str:
+    """The same wherever the files lay."""
+    return digest(sorted(table.runs_sha256), 64)

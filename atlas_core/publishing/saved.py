@@ -1,0 +1,46 @@
+"""Figures that are kept by name: a report and a request, never the numbers."""
+
+import re
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.errors import UsageError
+from atlas_core.request import Request
+from atlas_core.store.publishing import saved_figures
+
+_NAME = re.compile(r"[^\W_][\w -]{0,59}")
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    report: str
+    request: Request
+
+    @property
+    def stem(self) -> str:
+        """Of its files."""
+        return self.name.replace(" ", "-")
+
+
+def all_saved(connection: Connection) -> list[Saved]:
+    return [Saved(row["name"], row["report"], Request.of(**row["request"])) for row in saved_figures(connection)]
+
+
+def check_name(new: Saved, others: list[Saved]) -> None:
+    if not _NAME.fullmatch(new.name):
+        raise UsageError(
+            f"A figure cannot be called {new.name!r}, since that also names its files. "
+            "Use up to 60 letters, digits, spaces, - and _, and begin with a letter or digit."
+        )
+    for other in others:
+        if other.name != new.name and other.stem.casefold() == new.stem.casefold():
+            raise UsageError(f"{new.name!r} would share its files with {other.name!r}. Use that name, or another.")
+
+
+def named(known: list[Saved], name: str) -> Saved:
+    for saved in known:
+        if saved.name == name:
+            return saved
+    raise UsageError(f"No figure is saved as {name!r}. Saved are: {', '.join(s.name for s in known) or 'none'}.")

@@ -1,0 +1,28 @@
+"""Saved figures, and the marks that systems have been given."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.store.tables import Row, insert, select
+
+
+def saved_figures(connection: Connection) -> list[Row]:
+    rows = select(connection, "FROM saved_figures ORDER BY name")
+    return [row | {"request": json.loads(row["request"])} for row in rows]
+
+
+def forget_figure(connection: Connection, name: str) -> bool:
+    return bool(select(connection, "DELETE FROM saved_figures WHERE name = ? RETURNING name", [name]))
+
+
+def put_figure(connection: Connection, name: str, report: str, options: Mapping[str, Any]) -> None:
+    forget_figure(connection, name)
+    insert(connection, "saved_figures", [{"name": name, "report": report, "request": json.dumps(options)}])
+
+
+def put_marks(connection: Connection, rows: Sequence[Row]) -> None:
+    connection.execute("DELETE FROM system_marks WHERE system IN ?", [[row["system"] for row in rows]])
+    insert(connection, "system_marks", rows)

@@ -1,0 +1,79 @@
+"""The bundle for a paper, and the figures that were saved by name."""
+
+import streamlit as st
+
+from atlas_core.errors import UsageError
+from atlas_core.publishing.saved import Saved
+from atlas_core.reports.formats import markdown_text
+from atlas_core.text import counted
+from pages.widgets import url
+from pages.widgets.data import View
+from pages.widgets.figure import chart_spec, draw, file_buttons
+from pages.widgets.frame import has_runs, page
+
+
+def bundle(view: View) -> None:
+    st.markdown(
+        "For the runs that the sidebar selects: each figure with its data and caption, LaTeX tables, a methods "
+        "paragraph, BibTeX, checksums, and one HTML report for co-authors. The saved figures come too."
+    )
+    view = view.asking(rename=url.read("rename"))
+    runs_only = not url.switch("Add the published figures, and those on coverage", "reference")
+    asked = (view.atlas.path, view.revision, view.request, runs_only)
+    if st.button("Make the bundle", type="primary", help="It takes some seconds for each suite and condition."):
+        bar = st.progress(0.0)
+
+        def progress(done: float, name: str) -> None:
+            bar.progress(done, markdown_text(name))
+
+        made = view.atlas.publishing.build_bundle(runs_only=runs_only, progress=progress, **view.request.changed())
+        bar.empty()
+        st.session_state["bundle"] = (asked, made, made.zipped())
+    if (kept := st.session_state.get("bundle")) and kept[0] == asked:
+        _, made, zipped = kept
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.download_button("Bundle (ZIP)", zipped, "bundle.zip", "application/zip", on_click="ignore")
+            st.download_button(
+                "Report (HTML)", made.files["report.html"], "report.html", "text/html", on_click="ignore"
+            )
+            st.caption(f"{counted(made.figures, 'figure')}, {len(zipped) / 1e6:.1f} MB")
+        with st.expander("Methods paragraph"):
+            st.text(made.files["methods.txt"].decode())
+        for note in made.notes:
+            st.caption(markdown_text(note))
+    st.code(
+        f"atlas bundle -o bundle {'--runs-only ' * runs_only}{view.request.flags()}", language=None, wrap_lines=True
+    )
+
+
+def saved_figure(view: View, saved: Saved) -> None:
+    view = view.unfiltered().asking(**saved.request.changed())
+    st.text(f"atlas figure {saved.report} {saved.request.flags()}")
+    try:
+        draw(chart_spec(view, saved.report), "saved", clickable=False)
+        file_buttons(saved.report, view.result(saved.report), saved.request, saved.stem)
+    except UsageError as error:
+        st.warning(markdown_text(f"It cannot be drawn now: {error}"))
+    if not view.atlas.database.read_only and st.button("Remove this saved figure"):
+        view.atlas.publishing.forget(saved.name)
+        st.rerun()
+
+
+def saved_figures(view: View) -> None:
+    saved = {each.name: each for each in view.atlas.publishing.saved_figures()}
+    if view.atlas.database.read_only:
+        st.caption("This database is open read-only, so figures can be downloaded but not saved or removed.")
+    if not saved:
+        st.info("No figure is saved yet. Give one a name under its Export button, on any page.")
+        return
+    st.markdown("Each keeps its own filters, and is drawn from today's runs. `atlas figures -o DIR` writes them all.")
+    st.dataframe(view.atlas.publishing.saved(), hide_index=True)
+    saved_figure(view, saved[url.one("Show", "figure", list(saved))])
+
+
+with page("Publish", "Figures, tables and methods for a paper, made again from the runs whenever you ask.") as view:
+    st.subheader("Bundle", anchor=False)
+    if has_runs(view):
+        bundle(view)
+    st.subheader("Saved figures", anchor=False)
+    saved_figures(view)
