@@ -112,24 +112,37 @@ class Canvas:
 
         return draw
 
-    def chart(self, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
-        """At zoom 1, a unit is a point. The dashboard zooms in, to be read on a screen."""
-        layers, datasets = [], {}
+    def spec(self, zoom: float = 1.0, clickable: bool = False) -> dict[str, Any]:
+        """Vega-Lite. At zoom 1, a unit is a point. The dashboard zooms in, to be read on a screen."""
+        layers, datasets, params = [], {}, []
         for n, (layer, marks) in enumerate(sorted(self._layers.items())):
             if layer[1] != "target" or clickable:
                 datasets[f"marks_{n}"] = [_zoomed(mark, zoom) for mark in marks]
-                layers.append(_layer(alt.Chart(alt.NamedData(f"marks_{n}")), layer, marks[0], zoom))
-        return alt.LayerChart(
-            layer=layers,
-            datasets=datasets,
-            width=round(self.width * zoom, 2),
-            height=round((self.y + theme.MARGIN) * zoom),
-            autosize={"type": "none"},
-            padding=dict.fromkeys(("left", "top", "right", "bottom"), 0),
-            background=theme.WHITE,
-            usermeta={"embedOptions": {"renderer": "svg"}},  # which, unlike a canvas, shrinks to fit a page
-            config={"view": {"stroke": None}, "font": theme.FONT},
-        )
+                layers.append({"data": {"name": f"marks_{n}"}, **_layer(layer, marks[0], zoom)})
+            if layer[1] == "target" and clickable:
+                select = {"type": "point", "fields": [PICK], "toggle": False}
+                params.append({"name": PICK, "select": select, "views": [layers[-1]["name"]]})
+        return {
+            "layer": layers,
+            "datasets": datasets,
+            **({"params": params} if params else {}),
+            "width": round(self.width * zoom, 2),
+            "height": round((self.y + theme.MARGIN) * zoom),
+            "autosize": {"type": "none"},
+            "padding": dict.fromkeys(("left", "top", "right", "bottom"), 0),
+            "background": theme.WHITE,
+            "usermeta": {"embedOptions": {"renderer": "svg"}},  # which, unlike a canvas, shrinks to fit a page
+            "config": {"view": {"stroke": None}, "font": theme.FONT},
+        }
+
+    def chart(self, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
+        spec = self.spec(zoom, clickable)
+        layers = [
+            alt.Chart(alt.NamedData(**layer.pop("data")), alt.FacetedEncoding(**layer.pop("encoding")), **layer)
+            for layer in spec.pop("layer")
+        ]
+        params = [alt.TopLevelSelectionParameter(**each) for each in spec.pop("params", ())]
+        return alt.LayerChart(layer=layers, params=params or alt.Undefined, **spec)
 
 
 def _zoomed(mark: dict[str, Any], zoom: float) -> dict[str, Any]:
@@ -137,28 +150,27 @@ def _zoomed(mark: dict[str, Any], zoom: float) -> dict[str, Any]:
     return zoomed | ({"size": mark["size"] * zoom**2} if "size" in mark else {})
 
 
-def _layer(base: alt.Chart, layer: tuple[Any, ...], sample: dict[str, Any], zoom: float) -> Any:
+def _layer(layer: tuple[Any, ...], sample: dict[str, Any], zoom: float) -> dict[str, Any]:
+    """As plain Vega-Lite: Altair's own builders take half a second for a figure's layers."""
     channels: dict[str, Any] = {}
-    for name in sample.keys() - {"tip", PICK}:
+    for name in sorted(sample.keys() - {"tip", PICK}):
         kind = "quantitative" if name in (*_LENGTHS, "size") else "nominal"
         channels[name] = {"field": name} if name in ("x2", "y2") else {"field": name, "type": kind}
         if name not in ("x2", "y2", "text"):
             channels[name] |= {"scale": None} | ({"axis": None} if name in ("x", "y") else {})
-    base = base.encode(**dict(sorted(channels.items())))
+    mark: dict[str, Any] = {"type": layer[1], "aria": False}
     match layer[1:]:
-        case ("rect",):
-            return base.mark_rect(aria=False)
-        case ("rule", dashed):
-            return base.mark_rule(aria=False, strokeDash=[2 * zoom, 1.5 * zoom] if dashed else alt.Undefined)
+        case ("rule", True):
+            mark |= {"strokeDash": [2 * zoom, 1.5 * zoom]}
         case ("point",):
-            return base.mark_point(aria=False, opacity=1)
+            mark |= {"opacity": 1}
         case ("text", align, bold, angle, size):
-            weight: Any = "bold" if bold else "normal"
-            return base.mark_text(
-                aria=False, align=align, baseline="middle", angle=angle, fontSize=size * zoom, fontWeight=weight
-            )
-    pick = alt.selection_point(name=PICK, fields=[PICK], empty=False, toggle=False)
-    outline = alt.when(pick).then(alt.value(2)).otherwise(alt.value(0))
-    cursor: Any = "pointer" if sample[PICK] else "default"
-    marked = base.mark_rect(fill="transparent", stroke=theme.ORANGE, cursor=cursor)
-    return marked.encode(tooltip="tip:N", description="tip:N", strokeWidth=outline).add_params(pick)
+            mark |= {"align": align, "baseline": "middle", "angle": angle, "fontSize": size * zoom}
+            mark |= {"fontWeight": "bold" if bold else "normal"}
+        case ("target",):
+            cursor = "pointer" if sample[PICK] else "default"
+            mark = {"type": "rect", "fill": "transparent", "stroke": theme.ORANGE, "cursor": cursor}
+            channels |= {name: {"field": "tip", "type": "nominal"} for name in ("tooltip", "description")}
+            channels["strokeWidth"] = {"condition": [{"param": PICK, "value": 2, "empty": False}], "value": 0}
+            return {"mark": mark, "encoding": channels, "name": "targets"}
+    return {"mark": mark, "encoding": channels}

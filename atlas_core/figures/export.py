@@ -1,5 +1,7 @@
 """A chart as a file, with no browser."""
 
+from typing import Any
+
 import altair as alt
 import vl_convert
 
@@ -9,8 +11,8 @@ FILE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/pn
 DPI = 300
 
 
-def _svg(chart: alt.LayerChart) -> str:
-    return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+def _svg(spec: dict[str, Any]) -> str:
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
 def _in_points(svg: str) -> bytes:
@@ -23,15 +25,15 @@ def _in_points(svg: str) -> bytes:
     return f"{head}>{body}".encode()
 
 
-def svg_and_pdf(chart: alt.LayerChart) -> tuple[bytes, bytes]:
+def svg_and_pdf(spec: dict[str, Any]) -> tuple[bytes, bytes]:
     """For the price of one drawing."""
-    svg = _svg(chart)
+    svg = _svg(spec)
     return _in_points(svg), vl_convert.svg_to_pdf(svg)
 
 
 def chart_bytes(chart: alt.LayerChart, file_type: str) -> bytes:
     if file_type == "svg":
-        return _in_points(_svg(chart))
+        return _in_points(_svg(chart.to_dict(validate=False)))
     if file_type == "pdf":
         return vl_convert.vegalite_to_pdf(chart.to_dict(validate=False), allowed_base_urls=[])
     if file_type == "png":

@@ -45,7 +45,7 @@ class Publishing:
         self._workspace.database.check_writable()
         new = Saved(name.strip(), report, Request.of(**options))
         check_name(new, self.saved_figures())
-        report_named(report).drawn(self._result(new), new.request)  # so that nothing is kept that cannot be drawn
+        report_named(report).canvas(self._result(new), new.request)  # so that nothing is kept that cannot be drawn
         with self._workspace.ready().write() as connection:
             publishing.put_figure(connection, new.name, report, new.request.changed())
 

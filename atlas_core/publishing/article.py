@@ -17,6 +17,8 @@ _PREAMBLE = r"""% Compile with: pdflatex main && bibtex main && pdflatex main &&
 \usepackage[letterpaper,textwidth=6.75in,textheight=9.5in,columnsep=0.25in]{geometry}
 \usepackage[font=footnotesize]{caption}
 \sloppy
+\renewcommand{\dblfloatpagefraction}{0.3}
+\renewcommand{\dbltopfraction}{0.1}
 \title{Results from Agent Atlas}
 \author{}
 \date{}
@@ -35,7 +37,7 @@ def _cited(text: str, works: Sequence[Work]) -> str:
     """Each work is cited at the end of the bracket that first names it, or else after its name."""
     ends: dict[int, list[str]] = {}
     for work in works:
-        if found := re.search("|".join(rf"{re.escape(m.rstrip('.'))}(?:[^()]*\))?" for m in work.mentions), text):
+        if found := re.search("|".join(rf"{re.escape(m.rstrip('.'))}(?:[^).]*\))?" for m in work.mentions), text):
             ends.setdefault(found.end(), []).append(work.key)
     pieces, start = [], 0
     for end in sorted(ends):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.rows import slice_name
@@ -57,7 +57,7 @@ def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
 
 def chosen_steps(run: Run, steps: str | int | tuple[int, int] | None) -> Sequence[Step]:
     if not run.messages or not run.steps:
-        lack = "has no steps" if run.messages else "has no transcript; `atlas fetch` brings the bundled runs'"
+        lack = "has no steps" if run.messages else "has no transcript; `atlas fetch` brings those of the bundled runs"
         raise UsageError(f"The run {run.run_id} {lack}.")
     if steps is None:
         return run.steps
@@ -116,8 +116,8 @@ def excerpt_of(
         found = []
         for x in (label for label in labels if label.step == number):
             facts = [x.labeller, "model-labelled" * (by[x.labeller].kind == "judge"), x.impact]
-            lead = f"{names.get((x.taxonomy, x.code), x.code)} ({', '.join(filter(None, facts))})"
-            found.append(_passage(lead, x.explanation, limit))
+            said = _passage(names.get((x.taxonomy, x.code), x.code), x.explanation, limit)
+            found.append(replace(said, text=f"({', '.join(filter(None, facts))}) {said.text}".strip()))
         return found
 
     entries = []

@@ -48,7 +48,7 @@ def _latex(excerpt: Excerpt) -> str:
     body = "\\vskip4pt\n".join(map(_latex_entry, excerpt.entries))
     note = " [U+…] is the code of a character that the font lacks." * ("{[}U+" in body)
     lines = [
-        r"\par\medskip\begingroup\footnotesize\raggedright\parindent=0pt\parskip=0pt",
+        r"\par\medskip\begingroup\footnotesize\raggedright\frenchspacing\parindent=0pt\parskip=0pt",
         r"\hrule height 0.8pt\nobreak\vskip3pt",
         latex_text(excerpt.title) + _RULE % "0.4pt",
         body + _RULE % "0.4pt",

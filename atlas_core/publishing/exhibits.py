@@ -3,14 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.export import svg_and_pdf
-from atlas_core.publishing.plan import OF_A_SLICE
+from atlas_core.publishing.plan import PUBLISHED
 from atlas_core.publishing.tables import Table
 from atlas_core.reports import Report, Result
 from atlas_core.request import Request
 
 PAGE_POINTS = 540  # what a page leaves above a long caption
+_CATEGORIES_ACROSS, _MOST_CUTS = 18, 40
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,32 @@ class Exhibit:
     @property
     def table_caption(self) -> str:
         """Without the words on how the figure is drawn."""
-        reading = self.result.reading
-        for drawn in (" Bars: 95% intervals.", "Bars: 95% intervals."):
-            reading = reading.replace(drawn, "")
+        reading = self.result.reading.replace("Bars: 95% intervals.", "").strip()
         note = self.table.note if self.table else ""
         return replace(self.result, reading=f"{reading} {note}".strip()).caption(self.request)
 
 
+def _cut(data: pd.DataFrame, column: str, count: int) -> list[pd.DataFrame]:
+    values = list(data[column].unique())
+    size = math.ceil(len(values) / count)
+    return [data[data[column].isin(values[n : n + size])] for n in range(0, len(values), size)]
+
+
 def _parts(report: Report, result: Result, request: Request) -> list[Canvas]:
-    """A figure of too many systems is cut between them, if that makes the parts fit."""
-    whole = report.drawn(result, request)
-    if whole.y <= PAGE_POINTS or report.name not in OF_A_SLICE or report.name == "ranking":
+    """A tall figure is cut between its systems or labellers, and its many categories, if that makes the parts fit."""
+    whole, data = report.canvas(result, request), result.data
+    column = "labeller" if report.name == "agreement-by-category" else "system"
+    if whole.y <= PAGE_POINTS or column not in data or report.name in (*PUBLISHED, "ranking"):
         return [whole]
-    systems = list(result.data.system.unique()) if "system" in result.data else []
-    counts = range(math.ceil(whole.y / PAGE_POINTS), len(systems) + 1)
-    for size in dict.fromkeys(math.ceil(len(systems) / count) for count in counts):
-        groups = [systems[n : n + size] for n in range(0, len(systems), size)]
+    bands = [data]
+    if report.name in ("signatures", "overview"):
+        bands = _cut(data, "code", math.ceil(data.code.nunique() / _CATEGORIES_ACROSS))
+    for count in range(1, min(data[column].nunique(), _MOST_CUTS) + 1):
+        groups = [group for band in bands for group in _cut(band, column, count)]
         parts = []
         for n, group in enumerate(groups, 1):
             titled = replace(request, title=f"{request.title or result.title}, part {n} of {len(groups)}")
-            parts.append(report.drawn(replace(result, data=result.data[result.data.system.isin(group)]), titled))
+            parts.append(report.canvas(replace(result, data=group), titled))
             if parts[-1].y > PAGE_POINTS:
                 break
         else:
@@ -69,7 +78,7 @@ def _parts(report: Report, result: Result, request: Request) -> list[Canvas]:
 
 
 def pictures(stem: str, report: Report, result: Result, request: Request, cut: bool = True) -> tuple[Picture, ...]:
-    parts = _parts(report, result, request) if cut else [report.drawn(result, request)]
+    parts = _parts(report, result, request) if cut else [report.canvas(result, request)]
     return tuple(
-        Picture(stem + f"-{n}" * (n > 1), *svg_and_pdf(canvas.chart()), canvas.y) for n, canvas in enumerate(parts, 1)
+        Picture(stem + f"-{n}" * (n > 1), *svg_and_pdf(canvas.spec()), canvas.y) for n, canvas in enumerate(parts, 1)
     )

@@ -1,7 +1,7 @@
 """What a bundle was made from: versions, and checksums of the inputs."""
 
-import os
 from importlib.metadata import PackageNotFoundError, version
+from itertools import takewhile
 
 import pandas as pd
 
@@ -25,7 +25,7 @@ def versions() -> dict[str, str]:
 def _without_shared_folders(paths: pd.Series) -> pd.Series:
     """They would name the author's machine, in a file that goes to reviewers."""
     parts = [path.replace("\\", "/").split("/") for path in paths]
-    shared = len(os.path.commonprefix([path[:-1] for path in parts]))
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in parts), strict=False))))
     return pd.Series(["/".join(path[shared:]) for path in parts], paths.index)
 
 

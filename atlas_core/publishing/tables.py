@@ -139,6 +139,9 @@ def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) ->
         return None
     keys, columns = _LAYOUTS[report]
     note = _RATES
+    if report.startswith("corrected"):
+        note += " Rows that have no corrected rate are left out." * bool(data.rate.isna().any())
+        data = data[data.rate.notna()]
     if "system" in data:
         data = data.assign(system=data.system.map(short))
     if report == "compare":

@@ -43,9 +43,9 @@ class Report:
     draw: Callable[[Canvas, pd.DataFrame, Request], None] | None = None
 
     def chart(self, result: Result, request: Request, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
-        return self.drawn(result, request).chart(zoom, clickable)
+        return self.canvas(result, request).chart(zoom, clickable)
 
-    def drawn(self, result: Result, request: Request) -> Canvas:
+    def canvas(self, result: Result, request: Request) -> Canvas:
         if self.draw is None:
             raise UsageError(f"{self.name} is a table, with no figure. Use `atlas report {self.name}`.")
         if result.data.empty:

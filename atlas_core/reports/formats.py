@@ -95,7 +95,7 @@ def _latex(table: pd.DataFrame) -> str:
     if not fits_across(grid):
         grid, numeric = [[str(n or "row"), *row] for n, row in enumerate(grid)], [True, *numeric]
         keys = [0, *(n for n, name in enumerate(grid[0]) if name == "system")][:2]
-    return "\\par\\medskip\n".join(f"\\noindent{tabular}" for tabular in tabulars(grid, numeric, keys))
+    return "\\medskip\n".join(f"\\noindent{tabular}\\par\n" for tabular in tabulars(grid, numeric, keys))
 
 
 _FORMATS = {"table": _table, "csv": _csv, "json": _json, "markdown": _markdown, "latex": _latex}

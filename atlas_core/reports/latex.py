@@ -5,27 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from atlas_core.figures.lettering import text_width, wrap
 
+# Each is a sign, and then the name of its command.
+_TEXT_COMMANDS = r"""\textbackslash ~textasciitilde ^textasciicircum |textbar <textless >textgreater `textasciigrave
+    …dots €texteuro £pounds ¥textyen °textdegree §S ©copyright ®textregistered ™texttrademark •textbullet
+    ¡textexclamdown ¿textquestiondown ßss æae ÆAE œoe ŒOE øo ØO łl ŁL ıi"""
+_MATH_COMMANDS = """·cdot ±pm ×times →rightarrow ←leftarrow ≤leq ≥geq ≠neq ≈approx αalpha βbeta γgamma δdelta εepsilon
+    κkappa λlambda μmu πpi σsigma τtau ΔDelta ΣSigma"""
 _SIGNS = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # which a row's `\\` would take as its own
     **dict(zip("“”‘’–—\t\n\r\xa0", ("{``}", "{''}", "{`}", "{'}", "--", "---", " ", " ", " ", "~"), strict=True)),
     '"': r"\texttt{\char34}",  # the one straight quotation mark that every font encoding has
-    **{
-        sign: f"\\{name}{{}}"
-        for sign, name in zip(
-            "\\~^|<>`…€£¥°§©®™•¡¿ßæÆœŒøØłŁı",
-            ["textbackslash", "textasciitilde", "textasciicircum", "textbar", "textless", "textgreater", "textasciigrave", "dots", "texteuro", "pounds", "textyen", "textdegree", "S", "copyright", "textregistered", "texttrademark", "textbullet", "textexclamdown", "textquestiondown", "ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i"],
-            strict=True,
-        )
-    },
-    **{
-        sign: f"$\\{name}$"
-        for sign, name in zip(
-            "·±×→←≤≥≠≈αβγδεκλμπστΔΣ",
-            ["cdot", "pm", "times", "rightarrow", "leftarrow", "leq", "geq", "neq", "approx", "alpha", "beta", "gamma", "delta", "epsilon", "kappa", "lambda", "mu", "pi", "sigma", "tau", "Delta", "Sigma"],
-            strict=True,
-        )
-    },
+    **{entry[0]: f"\\{entry[1:]}{{}}" for entry in _TEXT_COMMANDS.split()},
+    **{entry[0]: f"$\\{entry[1:]}$" for entry in _MATH_COMMANDS.split()},
     "−": "$-$",
     "²": "$^2$",
     "³": "$^3$",

@@ -99,8 +99,7 @@ def _downloads(view: View, name: str) -> None:
 
 def chart_spec(view: View, name: str) -> dict[str, Any]:
     def spec() -> dict[str, Any]:
-        chart = report_named(name).chart(view.result(name), view.request, SCREEN_ZOOM, clickable=True)
-        return chart.to_dict(validate=False)
+        return report_named(name).canvas(view.result(name), view.request).spec(SCREEN_ZOOM, clickable=True)
 
     return view.cached(("chart", name), spec)
 

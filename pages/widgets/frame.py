@@ -12,7 +12,7 @@ from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request
 from atlas_core.scoring import browse
 from pages.widgets import url
-from pages.widgets.data import View
+from pages.widgets.data import View, one_drawing
 from pages.widgets.filters import carried, sidebar_filters
 
 MENU = {
@@ -34,8 +34,7 @@ def go_to_runs(params: url.Params) -> None:
     st.switch_page(MENU["Runs"], query_params=url.pairs({**carried(), **params}))
 
 
-def _open() -> View:
-    atlas = Atlas()
+def _open(atlas: Atlas) -> View:
     with st.spinner("Building the database. This happens once and takes a few seconds."):
         return View(atlas, atlas.revision(), Request())
 
@@ -51,11 +50,12 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     st.title(title, anchor=False)
     st.markdown(sentence)
     try:
-        view = _open()
-        if filters:
-            with st.sidebar:
-                view = sidebar_filters(view)
-        yield view
+        with one_drawing() as atlas:
+            view = _open(atlas)
+            if filters:
+                with st.sidebar:
+                    view = sidebar_filters(view)
+            yield view
     except AtlasError as error:
         st.error(markdown_text(str(error)))
         st.stop()  # also where the page's own body was never reached

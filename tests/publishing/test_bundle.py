@@ -1,0 +1,102 @@
+"""The bundle, and the folder that it is written to."""
+
+import json
+import re
+
+import pytest
+
+from atlas_core import Atlas
+from atlas_core.errors import UsageError
+from atlas_core.publishing import plan
+from atlas_core.publishing.folder import Folder
+from atlas_core.reports import REPORTS
+from tests.logs import judged, row, write_lines
+
+ODD = "<script>m_1 & 中"
+TAXONOMY = """name = "mine"
+source = "Our lab's notes {50% done"
+[[categories]]
+code = "rude"
+name = "Rude"
+definition = "Is rude."
+"""
+ASKED = {"reports": ["outcomes", "signatures"], "labeller": "ann", "taxonomy": "mine"}
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundle")
+    atlas = Atlas(folder / "a.duckdb")
+    atlas.workspace.ready(bundled=False)
+    (folder / "t.toml").write_text(TAXONOMY)
+    atlas.add_taxonomy(folder / "t.toml")
+    runs = [
+        judged(n, "success" if n < 9 else "failure", ["rude"] * (n < 3), ["rude"], "ann", "mine", model=ODD)
+        for n in range(12)
+    ]
+    atlas.import_runs(write_lines(folder / "r.jsonl", runs), workers=1)
+    invented = write_lines(folder / "s.jsonl", [row(1, model="toy", origin="synthetic")])
+    atlas.import_runs(invented, collection="toys", workers=1)
+    return atlas, atlas.publishing.bundle(folder / "out", **ASKED).folder
+
+
+def read(made, name):
+    return (made[1] / name).read_text(encoding="utf-8")
+
+
+def test_origins_stay_apart_and_figures_without_data_are_left_out(made):
+    figures = sorted(path.relative_to(made[1]).as_posix() for path in made[1].rglob("*.svg"))
+    assert figures == ["measured/b/outcomes.svg", "measured/b/signatures.svg", "synthetic/b/outcomes.svg"]
+    assert "toy" not in read(made, "measured/b/outcomes.csv") and "m_1" not in read(made, "synthetic/b/outcomes.csv")
+    assert json.loads(read(made, "manifest.json"))["without_data"] == ["synthetic/b/signatures"]
+
+
+def test_tables_give_rates_with_interval_and_n(made):
+    assert re.search(r"& 12 & 0 & 12 & 75\.0 \{\[\}4\d\.\d, 9\d\.\d", read(made, "measured/b/outcomes.table.tex"))
+    assert re.search(r"Rude & 25\.0 .*n=12", read(made, "measured/b/signatures.table.tex"))
+
+
+def test_methods_and_references_hold_only_what_was_used(made):
+    methods, references = read(made, "methods.txt"), read(made, "references.bib")
+    assert "12 measured runs of 1 system on 12 tasks, and separately 1 synthetic run" in methods
+    assert re.search(r"Labels come from: ann [^;]*, on 12 runs\.", methods)
+    assert [word for word in ("rules", "kappa", "pass^k", "gate", "model-labelled") if word in methods] == []
+    assert references.count("@") == 1 and "Our lab's notes" in references and "author" not in references
+
+
+def test_the_report_loads_nothing_and_no_file_names_this_machine(made):
+    report = read(made, "report.html")
+    assert "<script" not in report and "&lt;script&gt;m_1" in report
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^#"][^"]*)', report)} == {"data:"}
+    assert "r.jsonl" in read(made, "inputs.csv") and str(made[1].parent) not in read(made, "inputs.csv") + report
+
+
+def test_a_read_only_database_gives_the_same_bytes(made):
+    again = Atlas(made[0].path, read_only=True).publishing.build_bundle(**ASKED)
+    assert [n for n, file in again.files.items() if file != (made[1] / n).read_bytes() and n[-4:] != ".pdf"] == []
+
+
+def test_the_article_compiles(made, pdflatex):
+    text = pdflatex(made[1], bibtex=True)
+    assert "75.0[" in text and "Thetaxonomymine" in text
+
+
+def test_filters_that_match_nothing_write_nothing(made, cli, tmp_path):
+    done = cli("bundle", "-o", tmp_path / "out", "--model", "nobody", "--db", made[0].path)
+    assert (done.exit_code, (tmp_path / "out").exists()) == (2, False)
+
+
+def test_the_plan_names_real_figures():
+    assert all(REPORTS[name].draw for name in (*plan.OF_A_SLICE, *plan.ACROSS_SLICES, *plan.PUBLISHED))
+
+
+def test_only_its_own_unedited_files_are_replaced_or_removed(tmp_path):
+    Folder(tmp_path, "bundle").write(dict.fromkeys(["a", "edited", "old/b", "old_edited"], b"1"), prune=True)
+    for name in ("edited", "old_edited", "theirs"):
+        (tmp_path / name).write_bytes(b"mine")
+    written = Folder(tmp_path, "bundle").write({"a": b"2", "edited": b"2"}, prune=True)
+    with pytest.raises(UsageError, match="theirs"):
+        Folder(tmp_path, "bundle").write({"a": b"3", "theirs": b"3"}, prune=True)
+    found = {path.name: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+    assert found == {"a": b"2"} | dict.fromkeys(["edited", "old_edited", "theirs"], b"mine")
+    assert written.kept == ("edited",)

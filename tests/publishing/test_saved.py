@@ -1,0 +1,49 @@
+"""Saved figures, and the marks that systems keep."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from atlas_core.errors import UsageError
+from atlas_core.figures import theme
+from atlas_core.scoring import marks
+from tests.conftest import ROOT
+from tests.logs import row
+
+
+def test_a_saved_figure_is_made_again_from_new_runs(atlas, load, cli, tmp_path):
+    load([row(1)])
+    db = ("--db", atlas.path)
+    assert cli("figure", "outcomes", "--save", "Fig 1", "--benchmark", "b", "--width", "single", *db).exit_code == 0
+    assert "--benchmark b --width single" in cli("figures", *db).stdout
+    load([row(1, model="newcomer"), row(1, model="elsewhere", benchmark="c")], "more.jsonl")
+    assert cli("figures", "-o", tmp_path / "out", "--format", "svg", *db).exit_code == 0
+    svg = (tmp_path / "out" / "Fig-1.svg").read_text(encoding="utf-8")
+    assert "newcomer" in svg and "elsewhere" not in svg and 'width="234pt"' in svg
+    for name, report in (("../up", "outcomes"), ("fig-1", "outcomes"), ("table", "flawed")):
+        with pytest.raises(UsageError):
+            atlas.publishing.save(name, report)
+    assert [cli("figures", "--forget", "Fig 1", *db).exit_code for _ in range(2)] == [0, 2]
+
+
+def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
+    load([row(1)])
+    atlas.publishing.save("first", "outcomes")
+    monkeypatch.setenv("ATLAS_DB", str(atlas.path))
+    app = AppTest.from_file(ROOT / "dashboard.py", default_timeout=60).switch_page("pages/Publish.py").run()
+    assert not app.exception and list(app.dataframe[0].value.name) == ["first"]
+    next(button for button in app.button if button.label.startswith("Remove")).click().run()
+    assert atlas.publishing.saved().empty
+
+
+def test_a_system_keeps_its_mark(atlas, load):
+    def now():
+        with atlas.scope() as scope:
+            return marks.system_marks(scope.connection)
+
+    load([row(1, model="first")], collection="early")
+    load([row(1, model=f"m{n}") for n in range(8)], "second.jsonl")
+    before = now()
+    assert len({colour for colour, _ in before.values()}) == len(theme.SYSTEM_COLOURS) == marks.COLOURS
+    load([row(1, model=f"a{n}") for n in range(21)], "third.jsonl")
+    assert len(set(now().values())) == 30 and before.items() <= now().items()
+    assert len(theme.SYSTEM_SHAPES) == marks.SHAPES
