@@ -31,6 +31,7 @@ _JOB_FILES = 200
 # A transaction costs about 0.2 s whatever it holds, and readers wait for at most one.
 _TRANSACTION_RUNS = 2000
 _TRANSACTION_BYTES = 32 * 2**20
+_TWINS = "records that repeat another file's word for word count once: {:,}; if they are further trials, number them"
 
 
 @dataclass(eq=False)
@@ -144,10 +145,13 @@ class _Import:
         self.summary.refused.append((file.name, cause + part))
         source.repeatable = False
 
+    def _note(self, source: _Source, text: str) -> None:
+        self.summary.notes[source.shown, text] = None
+        source.entry.notes += [text] * (text not in source.entry.notes)
+
     def _queue(self, source: _Source, file: File, reading: Reading, size: int) -> None:
         for note in reading.notes:
-            self.summary.notes[source.shown, note.text] = None
-            source.entry.notes += [note.text] * (note.text not in source.entry.notes)
+            self._note(source, note.text)
         checks = (check for run in reading.runs for check in run.checks)
         self.summary.attachments += reading.attachments
         if (
@@ -171,6 +175,8 @@ class _Import:
                 if receipt.refusal:
                     self._refuse(source, file, receipt.refusal)
                     continue
+                if receipt.twins:
+                    self._note(source, _TWINS.format(receipt.twins))
                 another_file = not (file.part and file.part.follows)
                 self.summary.count(file.name, receipt, another_file)
                 source.keys += receipt.keys

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
-from atlas_core.importers.folders import Folder
+from atlas_core.importers.folders import Folder, unpacked_name
 from atlas_core.records import UNNAMED, Labeller, Message, Provenance, Run, digest
 from atlas_core.taxonomy import Taxonomy
 
@@ -33,6 +33,11 @@ class Document:
     named: bool = False  # by the user, not found in a folder or archive
     cut: InputError | None = None  # why the file could not be read to its end
     records_before: int | None = None  # where it is a part of a large file
+
+    @property
+    def name(self) -> str:
+        """As the other files of its run know it."""
+        return unpacked_name(self.path.name)
 
     @property
     def stem(self) -> str:
@@ -69,6 +74,8 @@ class Importer:
     read: Callable[[Document], Reading]
     # Whether each record of such a file is a run that needs no other, so that a large file can be read in parts.
     separable: Callable[[Document], bool] = lambda document: False
+    # Whether it is a program's output, an event on each line, among which other text may have been printed.
+    printed: bool = False
 
 
 class Loose(msgspec.Struct):
@@ -92,6 +99,27 @@ def has_record_with(records: object, *keys: str) -> bool:
 def unknown_model(name: str, place: PurePath) -> str:
     """Marked with where it was found, so that two unnamed systems are never pooled."""
     return f"{UNNAMED}{name} #{digest(os.path.normpath(place), 4)})"
+
+
+def no_model(place: PurePath, notes: list[Note]) -> str:
+    """For the runs of one file or folder that name no model."""
+    text = "no model is named, so the runs of one file, or of a folder with a file for each, count as one system"
+    notes.append(Note(f"{text}; --model names it", "model"))
+    return unknown_model(place.name, place)
+
+
+def place_of_system(document: Document, task: str | None, several: bool, folder: PurePath | None = None) -> PurePath:
+    """A file of several runs is one system's, and the file beside it may be another's."""
+    if several or document.records_before is not None:
+        return document.path.with_name(document.name)
+    folder = folder or document.path.parent
+    return folder.parent if folder.name == task else folder
+
+
+def benchmark_or_format(stated: str | None, format_name: str, notes: list[Note]) -> str:
+    if not stated:
+        notes.append(Note("no benchmark is named, so the format's name is used; --benchmark names it", "benchmark"))
+    return stated or format_name
 
 
 def system_name(model: str, agent: str) -> str | None:

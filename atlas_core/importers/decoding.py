@@ -166,5 +166,17 @@ def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Docume
     return Document(path, values, lines)
 
 
+def decode_printed(path: PurePath, raw: bytes) -> tuple[Document, list[int]]:
+    """The lines that are objects, and the numbers of the others: warnings, or what a crash cut before a restart."""
+    values, lines, others = [], [], []
+    for number, line in enumerate(_text(raw).split("\n"), start=1):
+        if line.startswith("{") and isinstance(value := loads_or_text(line), dict):
+            values.append(value)
+            lines.append(number)
+        elif line.strip():
+            others.append(number)
+    return Document(path, values, lines), others
+
+
 def _is_unfinished(line: str) -> bool:
     return line.lstrip()[:1] in "[{" and whole_records(line.encode())[1:] == (0, False)

@@ -62,7 +62,9 @@ def is_log_name(name: str) -> bool:
 
 def _worth_opening(name: str) -> bool:
     # macOS puts a `._name.json` beside each file that it copies or zips.
-    return not posixpath.basename(name).startswith("._") and name.lower().endswith(_OPENED)
+    # Jupyter keeps older copies, which a folder's walk passes over but an archive lists.
+    copy = posixpath.basename(name).startswith("._") or ".ipynb_checkpoints/" in name
+    return not copy and name.lower().endswith(_OPENED)
 
 
 def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:

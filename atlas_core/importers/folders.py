@@ -1,7 +1,10 @@
 """The files around a log, on disk or in an archive. Some formats spread one run over several."""
 
+import gzip
+import io
 import os
 import posixpath
+import re
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +16,7 @@ from atlas_core.importers.archives import DAMAGE, Archive
 # A log may name other files, and must not lead its reader far from where it lies.
 _FURTHEST_UP = 4
 MAX_NEIGHBOUR_BYTES = 2**30
+_PACKED_LOG = re.compile(r"(\.(?:jsonl?|txt))\.gz$")
 Stamp = tuple[int, ...]
 
 
@@ -40,6 +44,15 @@ def _check_size(path: str, size: int) -> None:
         raise InputError(f"{path}, which belongs to it, is over {MAX_NEIGHBOUR_BYTES // 2**30} GB. Move it away")
 
 
+def unpacked_name(name: str) -> str:
+    """Logs that name each other still do after `gzip -r`."""
+    return _PACKED_LOG.sub(r"\1", name)
+
+
+def _damaged(path: str, error: Exception) -> InputError:
+    return InputError(f"{path}, which belongs to it, is damaged ({error}). Copy it again")
+
+
 class Folder:
     """A log's folder. Paths are relative to it, with `/`. This one is empty, as for a download."""
 
@@ -49,7 +62,26 @@ class Folder:
     def read(self, path: str) -> bytes | None:
         """None where there is no such file."""
         near = _near(path)
-        return None if near is None else self._read(near)
+        if near is None:
+            return None
+        raw, packed = self._read(near), f"{near}.gz"
+        if raw is not None or unpacked_name(packed) != near or (raw := self._read(packed)) is None:
+            return raw
+        try:
+            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_NEIGHBOUR_BYTES + 1)
+        except DAMAGE as error:
+            raise _damaged(packed, error) from None
+        _check_size(packed, len(raw))
+        return raw
+
+    def mentions(self, path: str, *words: str) -> bool:
+        """Whether a file holds any of these, in any encoding. It is far quicker than decoding it."""
+        raw = (self.read(path) or b"").replace(b"\0", b"")
+        return any(word.encode() in raw for word in words)
+
+    def log_names(self, path: str = ".") -> list[str]:
+        """As `names`, with packed logs under the names that `read` takes."""
+        return list(dict.fromkeys(unpacked_name(n) if n.endswith(".gz") else n for n in self.names(path)))
 
     def names(self, path: str = ".") -> list[str]:
         """What a folder holds, sorted. The names of folders end in `/`."""
@@ -145,7 +177,7 @@ class ArchiveFolder(Folder):
             with archive.open(name) as stream:
                 return stream.read()
         except DAMAGE as error:
-            raise InputError(f"{path}, which belongs to it, is damaged ({error}). Copy the archive again") from None
+            raise _damaged(path, error) from None
 
     def _names(self, path: str) -> set[str]:
         return self._archive.folders.get(self._member(path), set())

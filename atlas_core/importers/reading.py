@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import EARLIER_RECORDS, Document, Importer, Note, Reading, system_name
-from atlas_core.importers.decoding import decode_document
+from atlas_core.importers.decoding import decode_document, decode_printed
 from atlas_core.importers.files import File, is_log_name
 from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
 from atlas_core.importers.public_files import public_file
@@ -89,6 +89,18 @@ def _importer(document: Document, importers: Sequence[Importer]) -> Importer | N
     return next((importer for importer in importers if importer.recognises(document)), None)
 
 
+def _among_other_text(file: File, importers: Sequence[Importer]) -> tuple[Document, Note] | None:
+    """A coding agent's events, where `2>&1` or a restart left other lines among them."""
+    try:
+        document, others = decode_printed(file.path, file.content or b"")
+    except InputError:
+        return None
+    document = dataclasses.replace(document, folder=file.folder, named=file.named)
+    if file.part or not others or not ((importer := _importer(document, importers)) and importer.printed):
+        return None
+    return document, Note(f"lines that are not JSON were left out: {len(others):,}, from line {others[0]}")
+
+
 def is_separable(first_part: File, importers: Sequence[Importer]) -> bool:
     if is_table(first_part.name, first_part.content or b""):
         return False
@@ -128,14 +140,18 @@ def read_file(
     if importers is IMPORTERS and not file.part and is_table(file.name, file.content):
         return TableFile(file.name, file.content, file.named)
     expected = file.named or file.part is not None
+    notes: list[Note] = []
     try:
         document = _document(file)
     except InputError:
-        if is_log_name(file.name) or (expected and file.content.lstrip()[:1] in b"[{"):
+        if found := _among_other_text(file, importers):
+            document, *notes = found
+        elif is_log_name(file.name) or (expected and file.content.lstrip()[:1] in b"[{"):
             raise
-        if expected:
+        elif expected:
             raise _unrecognised(importers) from None
-        return None
+        else:
+            return None
     importer = _importer(document, importers)
     if importer is None:
         if document.cut and (expected or is_log_name(file.name)):
@@ -160,5 +176,5 @@ def read_file(
         ]
     if threshold is not None:
         _at_threshold(reading, threshold)
-    reading.notes = [note for note in reading.notes if note.about not in overrides]
+    reading.notes = [note for note in (*reading.notes, *notes) if note.about not in overrides]
     return reading

@@ -108,6 +108,14 @@ def _supersedes(incoming: Run, stored: Run) -> bool:
     return _one_attempt(incoming) and len(incoming.messages) >= len(stored.messages) and not _grew(incoming, stored)
 
 
+def _same_attempt(stored: Run, incoming: Run, setting: Setting) -> bool:
+    if not _one_attempt(incoming):
+        return _same_system(stored, incoming, setting) and (_grew(stored, incoming) or _grew(incoming, stored))
+    # A session names its model only with its first reply.
+    unsaid = None in (provenance(stored).system, provenance(incoming).system)
+    return unsaid or _same_system(stored, incoming, setting)
+
+
 def find_match(candidates: Mapping[int, Run], incoming: Run, setting: Setting) -> int | None:
     """The key of the stored run that this one is, among those with its base id."""
     same = [key for key, stored in candidates.items() if _same_record(stored, incoming, setting)]
@@ -115,9 +123,8 @@ def find_match(candidates: Mapping[int, Run], incoming: Run, setting: Setting) -
     related = (
         key
         for key, stored in candidates.items()
-        if _same_system(stored, incoming, setting)
-        and provenance(stored).file_digest != provenance(incoming).file_digest
-        and (_one_attempt(incoming) or _grew(stored, incoming) or _grew(incoming, stored))
+        if provenance(stored).file_digest != provenance(incoming).file_digest
+        and _same_attempt(stored, incoming, setting)
     )
     return same[0] if same else next(related, None)
 
@@ -173,7 +180,11 @@ def merged(stored: Run, incoming: Run, setting: Setting) -> tuple[Run, Change]:
     regraded = THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
     better = same_record and (regraded or (bool(incoming.task.instruction) and not stored.task.instruction))
     # Names that a user corrected stay, unless a flag corrects them again or they were unknown.
-    names = _names(incoming if _unnamed(stored) and not _unnamed(incoming) else stored) | dict(setting.overrides)
+    # A file that has gained runs may be marked anew.
+    gained = stored.source == incoming.source and provenance(stored).file_digest != provenance(incoming).file_digest
+    named_now = _unnamed(stored) and (not _unnamed(incoming) or gained)
+    names = _names(incoming if named_now and not _unnamed(incoming) else stored)
+    names |= ({"model": incoming.model} if named_now else {}) | dict(setting.overrides)
     taken = replace(incoming, run_id=stored.run_id) if grown or completed or better else stored
     run = replace(taken, collections=stored.collections, **names)
     if same_record:  # a bundled run may have been set apart under a condition of its own

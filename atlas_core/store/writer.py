@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
-from atlas_core.records import Labeller, Run, digest
+from atlas_core.records import ONE_ATTEMPT, Labeller, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.identity import Change, Setting, find_match, in_stored_order, merged, provenance, unused_id
 from atlas_core.store.library_names import stored_aliases
@@ -34,6 +34,7 @@ class Receipt:
     collections: set[str] = field(default_factory=set)
     refusal: str | None = None
     keys: list[int] = field(default_factory=list)
+    twins: int = 0  # runs that may be further trials, but cannot be told from another file's
 
 
 class _Batch:
@@ -56,7 +57,7 @@ class _Batch:
             return
         rows = [
             {"base_id": p.base_id, "fingerprint": p.fingerprint, "system": p.system or "", "model": run.model}
-            | {"run_id": run.run_id}
+            | {"run_id": run.run_id, "one_attempt": p.base_id.startswith(ONE_ATTEMPT)}
             for run in runs
             for p in [provenance(run)]
         ]
@@ -65,7 +66,7 @@ class _Batch:
                 self.connection,
                 """SELECT s.run_key, s.run_id,
                           bool_or(s.fingerprint = i.fingerprint OR s.stated_system = i.system
-                                  OR s.model = i.model) AS possible
+                                  OR s.model = i.model OR i.one_attempt) AS possible
                    FROM stored_runs s JOIN incoming i USING (base_id) GROUP BY ALL
                    UNION ALL SELECT run_key, run_id, false FROM stored_runs SEMI JOIN incoming USING (run_id)""",
             )
@@ -159,12 +160,24 @@ class _Batch:
             for run in runs
         ]
         collections = {name for run in runs for name in run.collections}
-        return Receipt(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
+        receipt = Receipt(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
+        if receipt.changes["added"]:  # so it is no mere copy
+            stored = [
+                self.candidates[provenance(run).base_id][key] for run, key in zip(runs, receipt.keys, strict=True)
+            ]
+            receipt.twins = sum(_is_twin(old, new, lineage) for old, new in zip(stored, runs, strict=True))
+        return receipt
 
     def flush(self) -> None:
         catalogue.carry_flawed_marks(self.connection, self.moved_tasks)
         delete_runs(self.connection, [key for key in self.changed if key < self.first_new_key])
         insert_runs(self.connection, dict(sorted(self.changed.items())))
+
+
+def _is_twin(stored: Run, incoming: Run, lineage: set[str]) -> bool:
+    old = provenance(stored)
+    elsewhere = stored.source != incoming.source and old.file_digest not in lineage
+    return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not old.base_id.startswith(ONE_ATTEMPT)
 
 
 def _with_finding_ids(run: Run) -> Run:

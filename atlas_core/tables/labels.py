@@ -184,8 +184,9 @@ def plan_labels(connection: Connection, table: Table, options: Options, digested
         else:
             work.counts["blank"] += len(answers)
     names = {name for key in keys for name in (key.task_id, key.run_id) if name}
-    matches = match(keys, table_runs.candidates(connection, names), stored_aliases(connection))
-    doubtful = doubts(matches, one_row_each=False)
+    candidates = table_runs.candidates(connection, names)
+    matches = match(keys, candidates, stored_aliases(connection))
+    doubtful = doubts(matches, candidates, one_row_each=False)
     stored = load_runs(connection, [found[0]["run_key"] for key, found in matches.items() if len(found) == 1])
     runs: dict[int, Run] = {}
     for key in keys:

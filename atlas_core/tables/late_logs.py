@@ -82,7 +82,7 @@ def plan_late_joins(connection: Connection) -> LatePlan:
     _restore(connection, plan)
     runs = table_runs.sharing_a_task_with_a_log(connection)
     matches = _matches(runs)
-    doubtful = doubts(matches, one_row_each=True)
+    doubtful = doubts(matches, runs, one_row_each=True)
     plan.problems += [Problem(None, AMBIGUOUS, str(key), why) for key, why in doubtful.items()]
     pairs = {key: found[0]["run_key"] for key, found in matches.items() if found and key not in doubtful}
     whole = load_runs(connection, [*(key.repeat for key in pairs), *pairs.values()])

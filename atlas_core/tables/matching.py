@@ -6,7 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from atlas_core.errors import InputError
+from atlas_core.importers import coding, general
 from atlas_core.importers.base import UNKNOWN
+from atlas_core.importers.table_file import squashed
 from atlas_core.records import digest
 from atlas_core.store.library_names import Aliases
 from atlas_core.store.table_runs import STAND_IN
@@ -16,6 +18,8 @@ from atlas_core.tables.mapping import Table
 
 NAMING = ("origin", "benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "trial")
 UNSAID_BY_LOG = {"benchmark": UNKNOWN, "suite": "default", "trial": None}
+_OF_ANY_BENCHMARK = {importer.name for importer in (*coding.IMPORTERS, *general.IMPORTERS)}
+_EPOCHS = "epoch 1 is trial 0, as in Inspect's logs"
 
 
 class Key(NamedTuple):
@@ -48,7 +52,12 @@ class Key(NamedTuple):
 
 def keys_of(table: Table) -> list[Key]:
     readers = {"task_id": cells.task_name, "trial": cells.whole, "origin": cells.one_of(("measured", "synthetic"))}
-    columns = [cells.values(table, name, readers.get(name, cells.optional_name)) for name in Key._fields[:-1]]
+    columns: list[list[Any]] = [
+        cells.values(table, name, readers.get(name, cells.optional_name)) for name in Key._fields[:-1]
+    ]
+    if squashed(table.sources.get("trial", "")) == "epoch" and all(columns[-1]):
+        columns[-1] = [epoch - 1 for epoch in columns[-1]]
+        table.notes += [_EPOCHS] * (_EPOCHS not in table.notes)
     made = {values: Key(*values) for values in set(zip(*columns, strict=True))}
     keys = [made[values] for values in zip(*columns, strict=True)]
     for line, key in zip(table.rows.index, keys, strict=True):
@@ -67,9 +76,9 @@ def _same_model(one: str, other: str) -> bool:
     return short in long
 
 
-def is_gap(name: str, value: object, agent: str) -> bool:
-    """Whether a log left this unsaid. A coding agent's session that names no benchmark is shown under the agent."""
-    return UNSAID_BY_LOG.get(name, "") == value or (name == "benchmark" and value == agent)
+def is_gap(name: str, value: object) -> bool:
+    """Whether a log left this unsaid. One that names no benchmark is shown under its format."""
+    return UNSAID_BY_LOG.get(name, "") == value or (name == "benchmark" and value in _OF_ANY_BENCHMARK)
 
 
 def _fit(name: str, said: object, run: Row) -> int:
@@ -83,7 +92,7 @@ def _fit(name: str, said: object, run: Row) -> int:
         as_logged = (run["stated_system"] or "\n").split("\n")[name == "agent"]
         alike = name == "model" and not run["stand_in"] and _same_model(str(said), stored)
         return int(said == as_logged or alike)
-    return int(run["has_transcript"] and is_gap(name, stored, run["agent"]))
+    return int(run["has_transcript"] and is_gap(name, stored))
 
 
 def differences(key: Key, run: Row) -> list[str]:
@@ -137,10 +146,27 @@ def match(keys: Iterable[Key], runs: Sequence[Row], aliases: Aliases | None = No
     return sure
 
 
-def doubts(matches: Mapping[Key, Sequence[Row]], one_row_each: bool) -> dict[Key, str]:
+def _counted_otherwise(matches: Mapping[Key, Sequence[Row]], runs: Sequence[Row]) -> dict[Key, str]:
+    """Rows whose trials are their logs' with 1 more or less. Joined, each would go to its neighbour's run."""
+    systems = defaultdict(list)
+    for key in (key for key in matches if key.trial is not None and not key.run_id):
+        systems[key._replace(task_id=None, trial=None, variant=None, repeat=0)].append(key)
+    logs = by_task(run for run in runs if run["has_transcript"] and run["trial"] is not None)
+    found: dict[Key, str] = {}
+    for keys in (keys for keys in systems.values() if logs and not all(matches[key] for key in keys)):
+        tasks = {key._replace(trial=None, repeat=0) for key in keys}
+        said = {key.trial or 0 for key in keys}
+        logged = {run["trial"] for key in tasks for run in _fitting(key, logs.get((key.task_id or "").lower(), []))}
+        if len(said) > 1 and 0 in said | logged and logged in ({n - 1 for n in said}, {n + 1 for n in said}):
+            why = f"the table counts trials from {min(said)} and the logs from {min(logged)}. Number them alike"
+            found |= dict.fromkeys(keys, why)
+    return found
+
+
+def doubts(matches: Mapping[Key, Sequence[Row]], stored: Sequence[Row], one_row_each: bool) -> dict[Key, str]:
     """Why each ambiguous key is so. Several rows of labels may be of one run, unless they name it differently."""
     claims = Counter(runs[0]["run_key"] for runs in matches.values() if len(runs) == 1)
-    found = {}
+    found = _counted_otherwise(matches, stored)
     for key, runs in matches.items():
         if len(runs) > 1:
             apart = [name for name in NAMING if len({run[name] for run in runs}) > 1] or ["run_id"]

@@ -93,6 +93,7 @@ def read_results(table: Table, threshold: float | None) -> dict[Key, tuple[int, 
         table.notes.append(f"{counted(twice, 'row')} repeated an earlier one's trial and result, and counted once")
     if repeats := sum(key.repeat > 0 for key in found):
         table.notes.append(
-            f"{counted(repeats, 'row')} repeated a task with no trial number, and counted as further trials"
+            f"{counted(repeats, 'row')} repeated a task with no trial number, and counted as further trials; "
+            "if they are other systems or settings, name their column with --column agent=COLUMN"
         )
     return found

@@ -36,10 +36,14 @@ def joined_row(key: int, run: Run, result: Result) -> Row:
     return row | {"own_outcome": run.outcome}
 
 
+def _filled_gaps(run: Row, benchmark: str | None, suite: str | None) -> dict[str, str]:
+    given = {"benchmark": None if benchmark == UNKNOWN else benchmark, "suite": suite}
+    return {name: value for name, value in given.items() if value and value != run[name] and is_gap(name, run[name])}
+
+
 def named_by(run: Run, benchmark: str | None, suite: str | None) -> Run:
     """A log that names no benchmark or suite takes the table's."""
-    given = {"benchmark": benchmark != UNKNOWN and benchmark, "suite": suite}
-    return replace(run, **{n: value for n, value in given.items() if value and is_gap(n, getattr(run, n), run.agent)})
+    return replace(run, **_filled_gaps(asdict(run), benchmark, suite))
 
 
 def shared_names(joined: Sequence[Row]) -> dict[str, str]:
@@ -83,21 +87,24 @@ def plan_results(connection: Connection, table: Table, options: Options, digeste
             or r["outcome"] == "unscored"
         ]
     matches = match(rows, runs, stored_aliases(connection))
-    doubtful, joins = doubts(matches, one_row_each=True), {}
-    revised = 0
+    doubtful, joins = doubts(matches, runs, one_row_each=True), {}
+    revised, renamed = 0, {}
     for key, (line, result) in rows.items():
         if key in doubtful:
             plan.problems.append(Problem(line, AMBIGUOUS, str(key), doubtful[key]))
         elif matches[key]:
             (run,) = matches[key]
             plan.collections.update(run["collections"])
+            # Also where the row changes no outcome, or the system would be split between two benchmarks.
+            if run["has_transcript"] and (gaps := _filled_gaps(run, key.benchmark or table.benchmark, key.suite)):
+                renamed[run["run_key"]] = gaps
             agrees = result.outcome in (run["outcome"], "unscored")
             corrected = run["outcome_from"] == table.file and result[:2] != (run["outcome"], run["score"])
             if corrected or (not agrees and (run["outcome"] == "unscored" or options.overwrite_outcomes)):
                 joins[run["run_key"]] = key, result
                 revised += corrected and run["outcome"] not in (result.outcome, "unscored")
             elif agrees:
-                plan.unchanged += 1
+                plan.unchanged += run["run_key"] not in renamed
             else:
                 detail = (
                     f"{result.outcome} here, {run['outcome']} in {run['outcome_from'] or run['source']}. "
@@ -116,16 +123,18 @@ def plan_results(connection: Connection, table: Table, options: Options, digeste
             named_by(stored, key.benchmark or table.benchmark, key.suite), result, procedures
         )
         plan.outcomes += [joined_row(run_key, stored, result)] * bool(stored.messages)
+    for run_key, stored in load_runs(connection, list(renamed.keys() - joins.keys())).items():
+        plan.changed[run_key] = labelled(replace(stored, **renamed[run_key]), procedures)
     logs = defaultdict(list)
     for key, found in matches.items():
         if key not in doubtful and found and found[0]["has_transcript"]:
             changed = plan.changed.get(found[0]["run_key"])
             logs[_system_of(key)].append(asdict(changed) if changed else found[0])
     names = {system: shared_names(joined) for system, joined in logs.items()}
-    for key in (key for key in rows if not matches[key]):
+    for key in (key for key in rows if not matches[key] and key not in doubtful):
         made = replace(stand_in(key, table, digested, collection), **names.get(_system_of(key), {}))
         plan.new.append(with_result(made, rows[key][1], ()))
     waiting = [r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in joins]
-    plan.notes += near_misses([key for key in rows if not matches[key]], waiting)
+    plan.notes += near_misses([key for key in rows if not matches[key] and key not in doubtful], waiting)
     plan.brought = counted(len(rows), "result")
     return plan

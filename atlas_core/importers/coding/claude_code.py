@@ -44,19 +44,21 @@ def _first(lines: list[Event], *names: str) -> str | None:
 
 
 def _parent_file(document: Document, session_id: str) -> str | None:
-    if not _SUBAGENT_FILE.fullmatch(document.path.name):
+    if not _SUBAGENT_FILE.fullmatch(document.name):
         return None
     folders = ("../..", "..") if document.path.parent.name == "subagents" else (".",)
     parent = f"{session_id}.jsonl"
-    return parent if any(parent in document.folder.names(folder) for folder in folders) else None
+    return parent if any(parent in document.folder.log_names(folder) for folder in folders) else None
 
 
 def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> list[list[Event]]:
     """Their files lie in the session's own folder or, before version 2.1, beside it."""
-    if document.path.name != f"{session_id}.jsonl":
+    if document.name != f"{session_id}.jsonl":
         return []
     folders = (f"{session_id}/subagents", "subagents")
-    paths = [f"{at}/{name}" for at in folders for name in document.folder.names(at) if _SUBAGENT_FILE.fullmatch(name)]
+    paths = [
+        f"{at}/{name}" for at in folders for name in document.folder.log_names(at) if _SUBAGENT_FILE.fullmatch(name)
+    ]
     named = (as_text(as_dict(line.get("toolUseResult")).get("agentId")) for line in lines)
     paths += dict.fromkeys(f"agent-{agent}.jsonl" for agent in named if agent)
     logs = (records(found) for path in paths if (found := neighbour(document, path)))
@@ -138,4 +140,4 @@ def _read(document: Document) -> Reading:
     return reading("claude-code", document, map(_session, streams.values()))
 
 
-IMPORTER = Importer("claude-code", lambda document: any(map(_is_own, first_records(document))), _read)
+IMPORTER = Importer("claude-code", lambda document: any(map(_is_own, first_records(document))), _read, printed=True)

@@ -120,4 +120,4 @@ def _read(document: Document) -> Reading:
     return reading("codex", document, exec_sessions(lines) if printed else [_rollout(lines)])
 
 
-IMPORTER = Importer("codex", _recognises, _read)
+IMPORTER = Importer("codex", _recognises, _read, printed=True)

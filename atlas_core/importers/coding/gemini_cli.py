@@ -88,7 +88,7 @@ def _entries(lines: list[Event]) -> list[Event]:
 
 def _subagent_entries(document: Document, session_id: str) -> Iterator[list[Event]]:
     """Their files lie in a folder named after the parent's session."""
-    for name in document.folder.names(session_id):
+    for name in document.folder.log_names(session_id):
         found = neighbour(document, f"{session_id}/{name}") if name.endswith((".json", ".jsonl")) else None
         if found and any(map(_is_header, first_records(found))):
             yield [{**e, "type": "info"} if e.get("type") == "user" else e for e in _entries(records(found))]
@@ -155,7 +155,7 @@ def _stream(events: list[Event]) -> Session:
 def _parent_file(document: Document, header: Event) -> str | None:
     """A session's file is named after the first eight characters of its id."""
     endings = tuple(f"-{document.path.parent.name[:8]}{suffix}" for suffix in (".json", ".jsonl"))
-    beside = document.folder.names("..") if header.get("kind") == "subagent" else []
+    beside = document.folder.log_names("..") if header.get("kind") == "subagent" else []
     return next((name for name in beside if name.startswith("session-") and name.endswith(endings)), None)
 
 
@@ -174,4 +174,4 @@ def _read(document: Document) -> Reading:
     )
 
 
-IMPORTER = Importer("gemini-cli", lambda document: any(map(_is_own, first_records(document))), _read)
+IMPORTER = Importer("gemini-cli", lambda document: any(map(_is_own, first_records(document))), _read, printed=True)

@@ -13,6 +13,7 @@ from atlas_core.importers.coding.sessions import (
     Session,
     elapsed,
     first_records,
+    lasting_task,
     reading,
     records,
     total,
@@ -102,13 +103,14 @@ def _session(record: Event, place: str, file_task: str | None) -> Session:
     info, messages = log.info or {}, list(_messages(log.messages, place))
     extras = [as_dict(message.get("extra")) for message in log.messages]
     responses = [as_dict(extra.get("response")) or message for extra, message in zip(extras, log.messages, strict=True)]
-    status, task = as_text(info.get("exit_status")), as_text(record.get("instance_id")) or file_task
+    status, task = as_text(info.get("exit_status")), as_text(record.get("instance_id"))
+    first_reply = next(filter(None, (response.get("id") for response in responses)), None)
     cause = content_text(info.get("exception_str") or info.get("submission"))
     return Session(
         messages,
         record,
-        [task, opening(messages), next(filter(None, (response.get("id") for response in responses)), None)],
-        task=task,
+        [lasting_task(task, file_task, messages), opening(messages), first_reply],
+        task=task or file_task,
         models=[
             as_text(model.get("model_name")) or next(filter(None, (as_text(r.get("model")) for r in responses)), None)
         ],

@@ -18,17 +18,12 @@ from atlas_core.importers.coding.sessions import (
     usage_total,
 )
 from atlas_core.importers.decoding import neighbour
+from atlas_core.importers.general.stated import limit_in
 from atlas_core.importers.secrets import secrets_in, without
 
 _EVENT_FILE = re.compile(r"(?:event[-_])?(\d{1,9})(?:[-_][\w-]+)?\.json")
 _LISTS = ("history", "trajectory", "events", "items")
 _VERDICTS = ("resolved", "correct", "success", "passed", "score", "result")
-_LIMITS = {
-    "max_steps": re.compile(r"max(?:imum)?[ _]?(?:number of )?iteration", re.IGNORECASE),
-    "cost_limit": re.compile(r"max(?:imum)?[ _]?budget", re.IGNORECASE),
-    "stuck": re.compile(r"stuck", re.IGNORECASE),
-    "context_limit": re.compile(r"context.?window", re.IGNORECASE),
-}
 _STATES = {"finished": "agent_stop", "awaiting_user_input": "agent_stop", "stopped": "user_stop", "stuck": "stuck"}
 
 
@@ -69,7 +64,7 @@ def _ending(events: list[Event], error: str | None) -> tuple[str | None, str | N
             done = "finish" in (event.get("action"), event.get("tool_name")) or "llm_message" in event
             state, cause = "finished" if done else None, None
     error = error or cause
-    limit = next((name for name, words in _LIMITS.items() if words.search((error or "")[:300])), None)
+    limit = limit_in(error)
     return (limit, None) if limit else (_STATES.get(state or ""), error)
 
 
@@ -115,9 +110,9 @@ def _session(record: Event, events: list[Event]) -> Session:
 
 def _event_folder(document: Document) -> Reading:
     """The folder's first file stands for the run."""
-    matches = filter(None, map(_EVENT_FILE.fullmatch, {*document.folder.names(), document.path.name}))
+    matches = filter(None, map(_EVENT_FILE.fullmatch, {*document.folder.log_names(), document.name}))
     names = [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
-    if document.path.name != names[0]:
+    if document.name != names[0]:
         return Reading([])
     files = [document, *filter(None, (neighbour(document, name) for name in names[1:]))]
     state = neighbour(document, "../base_state.json") or neighbour(document, "base_state.json")
@@ -130,11 +125,11 @@ def _read(document: Document) -> Reading:
     found = records(document)
     if _is_state(found[0]):
         return part_of("its events")
-    if document.path.parent.name == "event_cache" and document.folder.names("../events"):
+    if document.path.parent.name == "event_cache" and document.folder.log_names("../events"):
         return part_of("../events")
     if not any(map(is_event, found)):
         return reading("openhands", document, (_session(record, _listed(record)) for record in found))
-    if isinstance(document.value, dict) and _EVENT_FILE.fullmatch(document.path.name):
+    if isinstance(document.value, dict) and _EVENT_FILE.fullmatch(document.name):
         return _event_folder(document)
     return reading("openhands", document, [_session({}, found)])
 

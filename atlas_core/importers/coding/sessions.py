@@ -7,7 +7,16 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
-from atlas_core.importers.base import Document, Note, Reading, identified, opening, unknown_model
+from atlas_core.importers.base import (
+    Document,
+    Note,
+    Reading,
+    benchmark_or_format,
+    identified,
+    no_model,
+    opening,
+    place_of_system,
+)
 from atlas_core.importers.chat import as_dict, as_number, scored, threshold_notes, without_provider
 from atlas_core.importers.secrets import safe_error
 from atlas_core.records import Message, Run, Task, digest
@@ -96,33 +105,27 @@ def _harbor_trajectory(document: Document) -> str | None:
     if "agent" not in folders:
         return None
     path = "../" * folders.index("agent") + "trajectory.json"
-    return path if b'"ATIF-' in (document.folder.read(path) or b"")[:2000].replace(b"\0", b"") else None
+    return path if document.folder.mentions(path, '"ATIF-') else None
 
 
-def _model(session: Session, folder: PurePath, notes: list[Note]) -> str:
+def _model(session: Session, place: PurePath, notes: list[Note]) -> str:
     models = list(dict.fromkeys(without_provider(model) for model in session.models if model))
     if len(models) > 1:
         notes.append(Note(f"a run uses several models, and is listed under its first, {models[0]}", "model"))
         session.details["models"] = ", ".join(models)
-    if models:
-        return models[0]
-    model = unknown_model(folder.name, folder)
-    notes.append(Note(f"nothing names the model, so it is shown as {model}; set it with --model", "model"))
-    return model
+    return models[0] if models else no_model(place, notes)
 
 
-def _run(agent: str, session: Session, folder: PurePath, notes: list[Note]) -> Run:
+def _run(agent: str, session: Session, place: PurePath, notes: list[Note]) -> Run:
     instruction = opening(session.messages)
-    model = _model(session, folder.parent if folder.name == session.task else folder, notes)
-    if not session.benchmark:
-        notes.append(Note(f"no benchmark is named, so it is shown as {agent}; set it with --benchmark", "benchmark"))
+    model, benchmark = _model(session, place, notes), benchmark_or_format(session.benchmark, agent, notes)
     if not session.task:
         stand_in = "the session's id" if session.id else "a checksum of the prompt"
         notes.append(Note(f"no task is named, so {stand_in} stands for it", "task_id"))
     score, outcome = scored(session.verdict)
     details = {"coding": True, **session.details, "error": session.error and safe_error(session.error[:2000])}
     return Run(
-        benchmark=session.benchmark or agent,
+        benchmark=benchmark,
         model=model,
         agent=agent,
         task_id=session.task or session.id or digest(instruction, 12),
@@ -144,14 +147,20 @@ def reading(agent: str, document: Document, sessions: Iterable[Session], folder:
     if trajectory := _harbor_trajectory(document):
         return part_of(trajectory)
     found, notes = [], []
-    for session in sessions:
-        if session.messages or session.error or session.task:
-            notes += session.notes
-            found.append((_run(agent, session, folder or document.path.parent, notes), session.raw, None))
+    begun = [session for session in sessions if session.messages or session.error or session.task]
+    for session in begun:
+        notes += session.notes
+        place = place_of_system(document, session.task, len(begun) > 1, folder)
+        found.append((_run(agent, session, place, notes), session.raw, None))
     runs = identified(found)
     if any(run.outcome == "unscored" for run in runs):
         notes.append(Note("the log does not say whether the task was solved; a results table can", "outcome"))
     return Reading(runs, list(dict.fromkeys([*notes, *threshold_notes(runs)])))
+
+
+def lasting_task(stated: str | None, file_task: str | None, messages: Sequence[Message]) -> str | None:
+    """A file can be renamed, so its name is part of a run's identity only where no prompt tells the task."""
+    return stated or (None if opening(messages) else file_task)
 
 
 def joined(first: Message, second: Message) -> Message:

@@ -7,7 +7,16 @@ from typing import Any
 
 from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
-from atlas_core.importers.coding.sessions import Event, Session, first_records, reading, records, total, usage_total
+from atlas_core.importers.coding.sessions import (
+    Event,
+    Session,
+    first_records,
+    lasting_task,
+    reading,
+    records,
+    total,
+    usage_total,
+)
 from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.secrets import secrets_in, without
 from atlas_core.records import Call, Message
@@ -114,14 +123,12 @@ def _session(record: Event, place: str, file_task: str | None) -> Session:
     stats, status = as_dict(info.get("model_stats")), as_text(info.get("exit_status"))
     # After a limit or an error the harness submits what there is: `submitted (exit_cost)`.
     cause = status and status.removeprefix("submitted (").removesuffix(")")
-    task = (
-        as_text(as_dict(config.get("problem_statement")).get("id")) or as_text(record.get("instance_id")) or file_task
-    )
+    task = as_text(as_dict(config.get("problem_statement")).get("id")) or as_text(record.get("instance_id"))
     return Session(
         messages,
         record,
-        [task, opening(messages)],
-        task=task,
+        [lasting_task(task, file_task, messages), opening(messages)],
+        task=task or file_task,
         models=[as_text(as_dict(agent.get("model")).get("name"))],
         termination=_ENDINGS.get(cause or ""),
         error=status if cause not in _ENDINGS else None,

@@ -1,10 +1,20 @@
 """The Agent Trajectory Interchange Format, alone or inside a trial of Harbor."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.importers.base import Document, Importer, Note, Reading, checked, opening
+from atlas_core.importers.base import (
+    Document,
+    Importer,
+    Note,
+    Reading,
+    benchmark_or_format,
+    checked,
+    opening,
+    place_of_system,
+)
 from atlas_core.importers.chat import as_dict, as_list, as_text
 from atlas_core.importers.decoding import neighbour
 from atlas_core.importers.general.atif_export import reward_of, seal
@@ -12,7 +22,6 @@ from atlas_core.importers.general.atif_files import Trajectory, chain, is_trajec
 from atlas_core.importers.general.atif_steps import exported_messages, ours, trajectory_messages
 from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
 from atlas_core.importers.general.stated import (
-    benchmark_or_format,
     first_text,
     model_or_unknown,
     reading_of,
@@ -23,10 +32,11 @@ from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Run, digest
 
 Found = tuple[Run, object, object]
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def _is_reward(document: Document) -> bool:
-    return document.path.parent.name == "verifier" and document.path.name in ("reward.txt", "reward.json")
+    return document.path.parent.name == "verifier" and document.name in ("reward.txt", "reward.json")
 
 
 def _records(document: Document) -> list[Any]:
@@ -45,6 +55,13 @@ def _used(parts: list[Trajectory], *names: str) -> float | None:
     return total(final.get(f"total_{name}") for name in names) or total(by_step)
 
 
+def _session_run_id(first: Trajectory, session: str | None, prompt: str) -> str:
+    """Empty unless it is unique: unrelated files can share an id that a person chose."""
+    began = as_dict(next(iter(as_list(first.get("steps"))), None)).get("timestamp")
+    lasting = [session, first.get("trajectory_id"), began, prompt]
+    return f"session-{digest(lasting, 16)}" if _UUID.search(session or "") else ""
+
+
 def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes: list[Note], place: str = "") -> Found:
     parts = [part for one in chains for part in one]
     first = parts[0] if parts else {}
@@ -60,14 +77,17 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
     if subagent_files(parts):
         notes.append(Note("the steps of subagents that have files of their own are not counted"))
     score, outcome = trial.verdict(notes)
+    # Each trial has a folder of its own, and their job is one system's.
+    job = next((up.parent for up in document.path.parents if up.name == trial.folder_name and trial.task), None)
+    home = job or place_of_system(document, None, several=bool(place))
     run = Run(
         benchmark=benchmark_or_format(trial.benchmark, "atif", notes),
-        model=model_or_unknown(model, document, notes),
+        model=model_or_unknown(model, home, notes),
         agent=as_text(agent.get("name")) or "default",
         task_id=trial.task or session or f"prompt-{digest(opening(messages), 8)}",
         outcome=outcome,
         score=score,
-        run_id=trial.run_id,  # unrelated files can share a session's id
+        run_id=trial.run_id or _session_run_id(first, session, opening(messages)),
         termination=as_text(trial.exception.get("exception_type")),
         duration_s=trial.duration_s,
         tokens=trial.tokens or whole(_used(parts, "prompt_tokens", "completion_tokens")),
@@ -117,10 +137,10 @@ def _read_trial_file(document: Document) -> Reading:
     trial = trial_at(document, root, folder.name)
     if not root:
         rewards = as_dict(as_dict(document.value.get("verifier_result")).get("rewards"))
-        beside = trial.rewards if document.path.name == "result.json" else {}
+        beside = trial.rewards if document.name == "result.json" else {}
         trial = Trial(document.value, as_dict(document.value.get("config")), rewards or beside)
-    held = (document.folder.read(root + path) or b"" for path in (TRAJECTORY, "trajectory.json"))
-    has_trajectory = not trial.steps and any(b"ATIF" in raw for raw in held)
+    held = (document.folder.mentions(root + path, "ATIF") for path in (TRAJECTORY, "trajectory.json"))
+    has_trajectory = not trial.steps and any(held)
     if root and not (has_trajectory or trial.result):
         return Reading([])
     return _trial_of_steps(document, root, trial) if document.named or not (root or has_trajectory) else Reading([])
@@ -128,7 +148,7 @@ def _read_trial_file(document: Document) -> Reading:
 
 def _read_trajectory(document: Document) -> Reading:
     notes: list[Note] = []
-    seen = {document.path.name}
+    seen = {document.name}
     while (parent := parent_of(document)) and parent.path.name not in seen:
         if not document.named:
             return Reading([])
@@ -141,14 +161,14 @@ def _read_trajectory(document: Document) -> Reading:
         return _trial_of_steps(document, "../../../", whole_trial) if document.named else Reading([])
     trial = NO_TRIAL
     # Of several trajectories in one folder, the trial's reward belongs to the one that Harbor names.
-    is_main = document.path.name == "trajectory.json" or document.folder.read("trajectory.json") is None
+    is_main = document.name == "trajectory.json" or document.folder.read("trajectory.json") is None
     if folders[0] == "agent" and is_main:
         trial = trial_at(document, "../", folders[1])
-    elif document.path.name == "trajectory.json":
+    elif document.name == "trajectory.json":
         trial = trial_at(document, "", folders[0])
     if exported := _exported(document.value, trial, notes):
         return exported
-    parts = chain(document, document.path.name, document.value, notes)
+    parts = chain(document, document.name, document.value, notes)
     return reading_of([_run([parts], trial, document, notes)], notes)
 
 

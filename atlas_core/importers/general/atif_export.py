@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from atlas_core.importers.general.atif_steps import OURS, result_message, step_message
 from atlas_core.importers.general.harbor_trial import TRAJECTORY
@@ -30,8 +30,15 @@ def _travelling(run: Run) -> Run:
     return replace(bare, steps=(), measures=None, procedure=None) if run.messages else bare
 
 
+def _spelt_out(value: Any) -> Any:
+    """With every field. msgspec leaves a default out only if it is the very object, which a stored one is not."""
+    if isinstance(value, msgspec.Struct):
+        return {name: _spelt_out(field) for name, field in asdict(value).items()}
+    return list(map(_spelt_out, value)) if isinstance(value, tuple) else value
+
+
 def seal(run: Run) -> str:
-    return digest(msgspec.to_builtins(_travelling(run)), 8)
+    return digest(_spelt_out(_travelling(run)), 8)
 
 
 def _kept(index: int, message: Message, as_read: Message) -> dict[str, Any]:

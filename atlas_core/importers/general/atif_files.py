@@ -39,28 +39,27 @@ def subagent_files(trajectories: list[Trajectory]) -> set[str]:
 
 
 def _named_files(document: Document) -> set[str]:
-    parts = chain(document, document.path.name, document.value, [])
+    parts = chain(document, document.name, document.value, [])
     return subagent_files(parts) | {_file_name(part.get("continued_trajectory_ref")) for part in parts}
 
 
 def _candidates(document: Document) -> list[str]:
     """The whole folder is searched only for a file that shows signs of being a part."""
-    name, trajectory = document.path.name, document.value
+    name, trajectory = document.name, document.value
     words = name.split(".")
     likely = ["trajectory.json", *(".".join([*words[:n], "json"]) for n in range(1, len(words) - 1))]
     extra = as_dict(as_dict(trajectory.get("agent")).get("extra"))
     copies = any(as_dict(step).get("is_copied_context") for step in as_list(trajectory.get("steps")))
     if copies or "parent_session_id" in extra or "continuation_index" in extra:
-        likely += [other for other in document.folder.names() if other.endswith(".json")]
+        likely += [other for other in document.folder.log_names() if other.endswith(".json")]
     return [other for other in dict.fromkeys(likely) if other != name]
 
 
 def parent_of(document: Document) -> Document | None:
     """The file beside this one whose run it is a part of."""
-    name = document.path.name
+    name = document.name
     for other in _candidates(document):
-        raw = document.folder.read(other) or b""
-        if name.encode() not in raw and b"continued_trajectory_ref" not in raw:
+        if not document.folder.mentions(other, name, "continued_trajectory_ref"):
             continue
         if (found := neighbour(document, other)) is None or not is_trajectory(found.value):
             continue

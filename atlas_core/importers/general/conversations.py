@@ -4,12 +4,15 @@ from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
 
+from msgspec.structs import replace
+
 from atlas_core.errors import InputError
-from atlas_core.importers.base import Document, Note, Reading, opening
+from atlas_core.importers.base import Document, Note, Reading, benchmark_or_format, opening, place_of_system
 from atlas_core.importers.chat import as_dict, as_number, as_text, scored
 from atlas_core.importers.general.layouts import SESSION_KEYS, Entry, entries
 from atlas_core.importers.general.snapshots import (
     ID_KEYS,
+    NUMBER_KEYS,
     SCORE_KEYS,
     TASK_KEYS,
     TRIAL_KEYS,
@@ -18,9 +21,9 @@ from atlas_core.importers.general.snapshots import (
     conversations,
 )
 from atlas_core.importers.general.stated import (
-    benchmark_or_format,
     error_text,
     first_text,
+    limit_in,
     model_or_unknown,
     reading_of,
     total,
@@ -41,14 +44,18 @@ def _verdict(last: Exchange, notes: list[Note]) -> tuple[float | None, Outcome]:
     if (said := str(fields.get("outcome")).strip().lower()) in OUTCOMES:
         return as_number(fields.get("score", fields.get("reward"))), OUTCOMES[OUTCOMES.index(said)]
     key = next((key for key in SCORE_KEYS if scored(fields.get(key))[0] is not None), None)
-    if last.error and not (key and scored(fields[key])[0]):
+    if last.error and not limit_in(last.error) and not (key and scored(fields[key])[0]):
         return None, "error"  # harnesses write a reward of 0 beside a crash
+    if key is None and last.error:
+        return None, "failure"
     if key is None:
         notes.append(Note("a conversation with no reward, score or verdict beside it is unscored"))
         return None, "unscored"
     if key != "reward":
         notes.append(Note(f"the outcome is taken from `{key}`"))
-    return scored(fields[key])
+    # A stated verdict decides, and the number beside it keeps its value.
+    numbers = (scored(fields.get(name))[0] for name in (*NUMBER_KEYS, key))
+    return next(number for number in numbers if number is not None), scored(fields[key])[1]
 
 
 def _task(conversation: Conversation, own_id: str | None, notes: list[Note]) -> str:
@@ -67,7 +74,9 @@ def _task(conversation: Conversation, own_id: str | None, notes: list[Note]) -> 
     return f"prompt-{digest([[m.content for m in prompt if m.role == 'system'], asked], 8)}"
 
 
-def _run(conversation: Conversation, name: str, document: Document, notes: list[Note]) -> tuple[Run, object, object]:
+def _run(
+    conversation: Conversation, name: str, document: Document, several: bool, notes: list[Note]
+) -> tuple[Run, object, object]:
     first, last = conversation.exchanges[0], conversation.exchanges[-1]
     fields = first.fields | last.fields
     own_id = first_text(
@@ -76,18 +85,19 @@ def _run(conversation: Conversation, name: str, document: Document, notes: list[
     score, outcome = _verdict(last, notes)
     settings = [as_dict(last.entry.record.get("request")).get("headers"), last.entry.request.get("api_key")]
     spent = total(exchange.tokens for exchange in conversation.exchanges)
+    task = _task(conversation, own_id, notes)
     run = Run(
         benchmark=benchmark_or_format(first_text(fields, "benchmark", "dataset_name", "dataset"), name, notes),
         suite=first_text(fields, "suite", "domain") or "default",
-        model=model_or_unknown(first.model or last.model, document, notes),
+        model=model_or_unknown(first.model or last.model, place_of_system(document, task, several), notes),
         agent=first_text(fields, "agent", "agent_name")
         or first_text(as_dict(fields.get("agent_ref")), "name")
         or "default",
-        task_id=_task(conversation, own_id, notes),
+        task_id=task,
         trial=whole(first_text(fields, *TRIAL_KEYS)),
         outcome=outcome,
         score=score,
-        termination="error" if outcome == "error" else last.termination,
+        termination="error" if outcome == "error" else limit_in(last.error) or last.termination,
         tokens=whole(spent or used_tokens(fields.get("usage"))),
         cost=as_number(fields.get("cost")) if len(conversation.exchanges) == 1 else None,
         details={"error": error_text(last.error, settings)} if last.error else {},
@@ -98,10 +108,20 @@ def _run(conversation: Conversation, name: str, document: Document, notes: list[
     return run, [exchange.entry.record for exchange in conversation.exchanges[-1:]] + [run.messages], lasting
 
 
+def _trial_key(conversation: Conversation) -> str | None:
+    return next((key for key in TRIAL_KEYS if key in conversation.exchanges[-1].fields), None)
+
+
 def stand_alone(document: Document) -> bool:
     """Whether every record has its score, so that no later one continues it."""
     found = entries(document)
     return len(found) >= len(document.lines) > 1 and not any(Conversation([Exchange(e, [])], []).is_open for e in found)
+
+
+def _has_only_an_ending(entry: Entry) -> bool:
+    fields = Exchange(entry, []).fields
+    ended = fields.get("error") or any(key in fields for key in SCORE_KEYS)
+    return bool(ended and first_text(fields, *TASK_KEYS) and not fields.get("messages"))
 
 
 def read_conversations(document: Document, name: str, read_entry: Callable[[Entry], Exchange]) -> Reading:
@@ -110,9 +130,7 @@ def read_conversations(document: Document, name: str, read_entry: Callable[[Entr
     for entry in entries(document):
         if not entry.is_empty or (isinstance(entry.request.get("input"), str) and entry.response is not None):
             exchanges.append(read_entry(entry))
-        elif entry.request.get("messages") == [] or (
-            entry.record.get("error") and first_text(entry.record, *TASK_KEYS)
-        ):
+        elif entry.request.get("messages") == [] or _has_only_an_ending(entry):
             exchanges.append(Exchange(entry, []))  # a run that broke before its first message still counts
         elif "messages" in entry.request:
             raise InputError(f"{entry.place}: `messages` is not a list of messages. Correct or remove that record")
@@ -123,4 +141,8 @@ def read_conversations(document: Document, name: str, read_entry: Callable[[Entr
     joined = conversations(exchanges)
     if len(joined) < len(exchanges):
         notes.append(Note("a record that continues an earlier one is the same run"))
-    return reading_of([_run(conversation, name, document, notes) for conversation in joined], notes)
+    found = [_run(conversation, name, document, len(joined) > 1, notes) for conversation in joined]
+    reading = reading_of(found, notes)
+    if {_trial_key(conversation) for conversation in joined} == {"epoch"} and all(run.trial for run in reading.runs):
+        reading.runs = [replace(run, trial=(run.trial or 1) - 1) for run in reading.runs]  # as in Inspect's own logs
+    return reading

@@ -33,7 +33,7 @@ def is_raw_log_of_trial(document: Document) -> bool:
     up = folders.index("agent")
     if up > 3:  # too far to look, so the layout decides
         return folders[up - 1] == "sessions" and _TRIAL_NAME.fullmatch(folders[up + 1]) is not None
-    return b'"ATIF-' in (document.folder.read("../" * up + "trajectory.json") or b"")
+    return document.folder.mentions("../" * up + "trajectory.json", '"ATIF-')
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
-from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_dict, as_list, as_number, as_text, content_text, scored
 from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.general.inspect_samples import sample_messages, sample_score
 from atlas_core.importers.general.stated import (
-    benchmark_or_format,
     error_text,
     first_text,
     model_or_unknown,
@@ -110,7 +109,7 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
     return Run(
         benchmark=benchmark_or_format(as_text(spec.get("task")), "inspect", notes),
         suite=_suite(spec, notes),
-        model=model_or_unknown(model and _ROUTE.sub("", model), document, notes),
+        model=model_or_unknown(model and _ROUTE.sub("", model), document.path.parent, notes),
         agent=_agent(header),
         task_id=task_id,
         trial=epoch - 1,

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_text, content_text
 from atlas_core.importers.general.otel_messages import given_messages, made_messages
 from atlas_core.importers.general.otel_spans import Span, spans_in
 from atlas_core.importers.general.otel_transcript import Transcript, tool_name
 from atlas_core.importers.general.stated import (
-    benchmark_or_format,
     error_text,
     model_or_unknown,
     reading_of,
@@ -118,7 +117,7 @@ def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) ->
     costs = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
     return Run(
         benchmark=benchmark_or_format(None, "otel", notes),
-        model=model_or_unknown(models.most_common(1)[0][0] if models else None, document, notes),
+        model=model_or_unknown(models.most_common(1)[0][0] if models else None, document.path.parent, notes),
         agent=agent or service or "default",
         task_id=trace_id,
         # The span that ends first is written first. With it, a trace's rest in another file replaces nothing.

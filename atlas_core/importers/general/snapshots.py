@@ -12,7 +12,9 @@ from atlas_core.records import Message
 
 TASK_KEYS = ("task_id", "instance_id", "problem_id", "question_id", "example_id", "sample_id", "task_name")
 TRIAL_KEYS = ("trial", "_ng_rollout_index", "rollout_index", "epoch", "attempt")
-SCORE_KEYS = ("outcome", "reward", "success", "resolved", "passed", "correct", "is_correct", "score")
+VERDICT_KEYS = ("outcome", "success", "resolved", "passed", "correct", "is_correct")
+NUMBER_KEYS = ("reward", "score")
+SCORE_KEYS = (*VERDICT_KEYS, *NUMBER_KEYS)
 ID_KEYS = ("id", "uuid", "custom_id")
 
 
@@ -29,7 +31,7 @@ class Exchange:
     def __post_init__(self) -> None:
         record, request = self.entry.record, self.entry.request
         holders = (request.get("metadata"), record.get("info"), record.get("metadata"), record)
-        self.fields = {k: v for holder in holders for k, v in as_dict(holder).items() if v is not None}
+        self.fields = {k.lower(): v for holder in holders for k, v in as_dict(holder).items() if v is not None}
         self.model = first_text(request, "model") or first_text(self.fields, "model", "model_name")
         self.model = self.model or first_text(self.response, "model")
         self.error = self.response.get("error") or record.get("error")

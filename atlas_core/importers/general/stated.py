@@ -1,14 +1,24 @@
 """What a log states about a run, and what is assumed where it is silent."""
 
+import re
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
-from atlas_core.importers.base import Document, Note, Reading, identified, unknown_model
+from atlas_core.importers.base import Note, Reading, identified, no_model
 from atlas_core.importers.chat import as_dict, as_number, as_text, content_text, threshold_notes, without_provider
 from atlas_core.importers.secrets import safe_error, secrets_in, without
 from atlas_core.records import Run
 
 _LONGEST_ERROR = 2000
+_LIMITS = {
+    "max_steps": re.compile(
+        r"max(?:imum)?[ _]?(?:number of )?(?:iteration|step|turn)|(?:step|turn)[ _]limit", re.IGNORECASE
+    ),
+    "cost_limit": re.compile(r"max(?:imum)?[ _]?budget", re.IGNORECASE),
+    "stuck": re.compile(r"stuck", re.IGNORECASE),
+    "context_limit": re.compile(r"context.?(?:window|length)", re.IGNORECASE),
+}
 
 
 def first_text(fields: dict[str, Any], *names: str) -> str | None:
@@ -26,24 +36,20 @@ def whole(number: Any) -> int | None:
     return None if value is None else int(value)
 
 
-def model_or_unknown(stated: str | None, document: Document, notes: list[Note]) -> str:
-    """The unnamed runs of one folder are one system."""
-    if stated:
-        return without_provider(stated) or stated
-    notes.append(Note("no model is named, so this folder's unnamed runs count as one; --model names it", "model"))
-    return unknown_model(document.path.parent.name, document.path.parent)
-
-
-def benchmark_or_format(stated: str | None, format_name: str, notes: list[Note]) -> str:
-    if not stated:
-        notes.append(Note(f"no benchmark is named, so it is called {format_name}; --benchmark names it", "benchmark"))
-    return stated or format_name
+def model_or_unknown(stated: str | None, place: PurePath, notes: list[Note]) -> str:
+    return without_provider(stated) or stated if stated else no_model(place, notes)
 
 
 def error_text(error: Any, settings: Any = None) -> str:
     """An error's message, less any key that it echoes from the settings."""
     text = content_text(as_dict(error).get("message") or error)
     return safe_error(without(text, set(secrets_in(settings))))[:_LONGEST_ERROR]
+
+
+def limit_in(error: Any) -> str | None:
+    """The limit that an error names. Reaching one is the agent's own ending, not a broken harness."""
+    text = content_text(as_dict(error).get("message") or error or None)[:300]
+    return next((name for name, words in _LIMITS.items() if words.search(text)), None)
 
 
 def reading_of(found: Iterable[tuple[Run, object, object]], notes: list[Note]) -> Reading:
