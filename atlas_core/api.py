@@ -281,9 +281,9 @@ class Atlas:
 
     def sql(self, query: str) -> pd.DataFrame:
         """Runs a query on a read-only connection."""
-        with self.scope() as scope:
+        with self.workspace.ready().read(users_sql=True) as connection:
             try:
-                return frame(scope.connection, query)
+                return frame(connection, query)
             except duckdb.Error as error:
                 if is_damage(error):
                     raise

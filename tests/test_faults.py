@@ -79,6 +79,19 @@ def test_a_database_held_by_another_program(atlas, load):
     assert atlas.path.read_bytes() == before
 
 
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_database_held_by_the_users_own_notebook_is_not_written(atlas, load, read_only):
+    load([row(1)])
+    with duckdb.connect(atlas.path, read_only=read_only), pytest.raises(StoreError, match="held open"):
+        atlas.mark_flawed("b", "default", "1")
+
+
+def test_a_users_sql_leaves_no_setting_behind(atlas, load):
+    load([row(1)])
+    atlas.sql("SET GLOBAL default_order = 'DESC'; SELECT 1")
+    assert list(atlas.sql("FROM range(2) ORDER BY 1").range) == [0, 1]
+
+
 def test_two_first_starts_at_once_build_one_database(atlas, real_creation):
     def start(_):
         Workspace(atlas.path).ready(bundled=False)

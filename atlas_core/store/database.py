@@ -2,23 +2,18 @@
 
 import os
 import shutil
-import tempfile
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import StoreError
+from atlas_core.store.engines import connected
 from atlas_core.store.locking import turn
 from atlas_core.store.migrations import create_schema, current_format, migrate
 
-Settings = dict[str, str | bool | int | float | list[str]]
-# Users' other tools still pin DuckDB 1.x, which cannot read the newest storage.
-_SETTINGS: Settings = {"storage_compatibility_version": "v1.4.0", "autoinstall_known_extensions": False}
-_OPENING = threading.Lock()  # DuckDB's cache of open files races with itself between threads
 _DISK_TROUBLE = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
@@ -33,13 +28,6 @@ def is_damage(error: Exception) -> bool:
 
 def _first_line(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
-
-
-def _seal(connection: Connection) -> None:
-    """The setting holds for all of this process's connections to the file, until the last one closes."""
-    if connection.execute("SELECT current_setting('enable_external_access')").fetchall()[0][0]:
-        connection.execute("SET temp_directory = ?", [os.path.join(tempfile.gettempdir(), f"atlas-{os.getpid()}")])
-        connection.execute("SET enable_external_access = false")
 
 
 def _remove(*paths: str | Path) -> None:
@@ -64,28 +52,21 @@ class Database:
             raise StoreError("This database is open read-only, so nothing can be imported, fetched, judged or changed.")
 
     @contextmanager
-    def _connected(self, path: Path, write: bool) -> Iterator[Connection]:
-        try:
-            with _OPENING:
-                connection = duckdb.connect(path, read_only=not write, config=_SETTINGS)
-                if self.read_only:
-                    _seal(connection)
-        except duckdb.Error as error:
-            said = str(error).lower().replace(str(path).lower(), "")
-            if "lock" in said.replace("block", "") or isinstance(error, duckdb.ConnectionException):
-                raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
-            if is_damage(error) or "no space" in said or "permission denied" in said or "read-only" in said:
-                raise
-            raise StoreError(
-                f"{path} cannot be opened as a database ({_first_line(error)}). "
-                "It was left untouched; name another file with --db."
-            ) from None
-        try:
-            connection.execute("SET enable_progress_bar = false")
+    def _connected(self, path: Path, write: bool, reusable: bool = True) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            try:
+                connection = stack.enter_context(connected(path, write, self.read_only, reusable))
+            except duckdb.Error as error:
+                said = str(error).lower().replace(str(path).lower(), "")
+                if "lock" in said.replace("block", "") or "file handle conflict" in said:
+                    raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
+                if is_damage(error) or "no space" in said or "permission denied" in said or "read-only" in said:
+                    raise
+                raise StoreError(
+                    f"{path} cannot be opened as a database ({_first_line(error)}). "
+                    "It was left untouched; name another file with --db."
+                ) from None
             yield connection
-        finally:
-            with _OPENING:
-                connection.close()
 
     @contextmanager
     def _transaction(self, path: Path) -> Iterator[Connection]:
@@ -182,8 +163,9 @@ class Database:
             refresh(connection)
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        with self._turn(write=False), self._connected(self.path, write=False) as connection:
+    def read(self, users_sql: bool = False) -> Iterator[Connection]:
+        """A user's own SQL may change settings, which must not outlast it."""
+        with self._turn(write=False), self._connected(self.path, write=False, reusable=not users_sql) as connection:
             yield connection
 
     @contextmanager
