@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
+from atlas_core.store import judge_samples
 from atlas_core.store.tables import insert, select
 
 if TYPE_CHECKING:
@@ -111,3 +112,5 @@ def after_removal(connection: Connection) -> None:
     connection.execute("DELETE FROM review_queues WHERE queue NOT IN (SELECT queue FROM review_items)")
     for reviewer, taxonomy in connection.execute("SELECT DISTINCT reviewer, taxonomy FROM review_actions").fetchall():
         reweigh(connection, reviewer, taxonomy)
+    for labeller, taxonomy in connection.execute("SELECT DISTINCT labeller, taxonomy FROM judge_frames").fetchall():
+        judge_samples.reweigh(connection, labeller, taxonomy)
