@@ -1,6 +1,7 @@
 """Who brought up a value first, and when."""
 
 from functools import lru_cache
+from itertools import accumulate
 
 from atlas_core.labellers.values import leaves, tokens
 from atlas_core.labellers.view import RunView
@@ -33,6 +34,13 @@ def mentions(view: RunView) -> Mentions:
     return Mentions(view)
 
 
+@lru_cache(maxsize=1)
+def _user_lines(view: RunView) -> tuple[str, list[int]]:
+    """All that the user said, and how much of it comes before each message."""
+    lines = [f"{m.content}\n".lower().replace("’", "'") if m.role == "user" else "" for m in view.messages]
+    return "".join(lines), list(accumulate(map(len, lines), initial=0))
+
+
 def user_words(view: RunView, before: int) -> str:
-    said = (message.content for message in view.messages[:before] if message.role == "user")
-    return "\n".join(said).lower().replace("’", "'")
+    text, lengths = _user_lines(view)
+    return text[: lengths[before]].removesuffix("\n")

@@ -26,7 +26,7 @@ def _limited(view: RunView) -> Iterator[tuple[Move, str, float, float]]:
             if value is not None and most is not None:
                 yield move, name, value, most
         for field, pattern in fields.items():
-            if found := pattern.findall(move.result):
+            if field in move.result and (found := pattern.findall(move.result)):
                 latest[field] = max(map(float, found))
 
 
