@@ -10,7 +10,7 @@ import pandas as pd
 from atlas_core import Atlas
 from atlas_core.request import Request
 from atlas_core.scoring.estimators import MIN_TASKS, Floats
-from atlas_core.scoring.gate import GATED, gate_parameters
+from atlas_core.scoring.gate import gated_tables
 from atlas_core.scoring.paired import Differences
 from atlas_core.scoring.signatures import cell_tables
 
@@ -22,10 +22,11 @@ def repeated_systems(atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]]:
     with atlas.scope(Request(collection=("public-runs",))) as scope:
         name = "concat_ws(' ', benchmark, suite, condition, system) AS name"
         runs = scope.table(
-            f"""{GATED} SELECT run_key, {name}, task, passed AS success,
-                       if(checked OR passed = 0, passed * (NOT corrupt)::INT, NULL) AS gated FROM gated
+            f"""{gated_tables(scope)} SELECT run_key, {name}, task_name AS task, passed AS success,
+                       if(checked OR passed = 0, passed * (NOT corrupt)::INT, NULL) AS gated
+                FROM gated JOIN (SELECT run_key, task AS task_name FROM picked) USING (run_key)
+                JOIN system_names USING (system_no)
                 WHERE passed IS NOT NULL QUALIFY count(*) OVER (PARTITION BY name, task, variant) > 1 ORDER BY 1""",
-            **gate_parameters(scope),
         )
         tables, parameters = cell_tables(scope)
         cells = scope.table(

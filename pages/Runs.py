@@ -40,7 +40,7 @@ def grid(view: View) -> None:
     cells = paged("tasks", lambda limit, offset: view.ask(browse.task_grid, limit, offset), GRID_TASKS)
     canvas = Canvas(GRID_WIDTH)
     draw_task_grid(canvas, cells)
-    if cell := draw(canvas.chart(SCREEN_ZOOM, clickable=True).to_dict(validate=False), "grid", clickable=True):
+    if cell := draw(canvas.spec(SCREEN_ZOOM, clickable=True), "grid", clickable=True):
         go_to_runs({"run": cell["run"]} if "run" in cell else {"cell": json.dumps(cell)})
     st.caption("Tasks across, systems down. Click a square to open its runs.")
 

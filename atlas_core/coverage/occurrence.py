@@ -21,17 +21,18 @@ def _occurrence(scope: Scope, tables: str, names: pd.DataFrame, parameters: Mapp
     """`tables` defines `cells`: whether each run was `checked` for each code, `flagged`, or `inapplicable`."""
     keys = [*BENCHMARK, "code"]
     sizes = scope.table(
-        f"""SELECT {_KEYS}, count(*) AS runs, count(DISTINCT task) AS tasks FROM picked
-            WHERE outcome <> 'error' GROUP BY ALL ORDER BY ALL"""
+        f"""SELECT {_KEYS}, count(*) AS runs, count(DISTINCT task) AS tasks
+            FROM numbered JOIN system_names USING (system_no) WHERE outcome <> 'error' GROUP BY ALL ORDER BY ALL"""
     )
-    counts = scope.table(
-        f"""{tables} SELECT {_KEYS}, code, count_if(checked) AS checked_runs, count_if(inapplicable) AS inapplicable
-            FROM cells GROUP BY ALL""",
-        **parameters,
-    )
-    items = f"SELECT {_KEYS}, code, task, bool_or(flagged)::INT AS y, 1 AS m FROM cells WHERE checked GROUP BY ALL"
-    rates = scope.rates(items, keys, tables, **parameters).drop(columns="tasks").rename(columns={"hits": "tasks_with"})
-    table = joined(joined(sizes.merge(names, how="cross"), counts, keys), rates, keys)
+    items = f"""SELECT {_KEYS}, code, task, y, m, checked_runs, inapplicable
+                FROM (SELECT pool, code, task, bool_or(flagged)::INT AS y, bool_or(checked)::INT AS m,
+                             count_if(checked) AS checked_runs, count_if(inapplicable) AS inapplicable
+                      FROM cells JOIN (SELECT system_no, min(system_no) OVER (PARTITION BY {_KEYS}) AS pool
+                                       FROM system_names) USING (system_no) GROUP BY ALL)
+                JOIN system_names ON system_no = pool"""
+    rates = scope.rates(items, keys, tables, also=("checked_runs", "inapplicable"), **parameters)
+    rates = rates.drop(columns="tasks").rename(columns={"hits": "tasks_with"})
+    table = joined(sizes.merge(names, how="cross"), rates, keys)
     table = whole_numbers(table, "checked_runs", "inapplicable", "n").astype({"tasks_with": "Int64"})
     cases = [(table.n == 0) & (table.inapplicable > 0), table.n == 0, table.n < MIN_TASKS]
     table["note"] = np.select(cases, [NOT_APPLICABLE, NOT_CHECKED, TOO_FEW], "")
@@ -39,12 +40,14 @@ def _occurrence(scope: Scope, tables: str, names: pd.DataFrame, parameters: Mapp
 
 
 def decision_occurrence(scope: Scope) -> pd.DataFrame:
+    bits = " ".join(f"WHEN '{decision}' THEN {2**n}" for n, decision in enumerate(DECISIONS))
     tables = f""",
-        taken AS (SELECT run_key, list(DISTINCT decision) AS decisions FROM stored_steps
+        taken AS (SELECT run_key, bit_or(CASE decision {bits} ELSE 0 END) AS bits FROM stored_steps
                   WHERE decision <> 'unknown' GROUP BY run_key),
-        cells AS (SELECT {_KEYS}, task, code, true AS checked, list_contains(decisions, code) AS flagged,
+        cells AS (SELECT system_no, task, code, true AS checked, bits & (1 << (n - 1)) > 0 AS flagged,
                          false AS inapplicable
-                  FROM picked JOIN taken USING (run_key), (SELECT unnest($codes) AS code) WHERE outcome <> 'error')"""
+                  FROM numbered JOIN taken USING (run_key), unnest($codes) WITH ORDINALITY AS t(code, n)
+                  WHERE outcome <> 'error')"""
     return _occurrence(scope, tables, pd.DataFrame({"code": DECISIONS, "name": DECISIONS}), {"codes": DECISIONS})
 
 

@@ -48,10 +48,8 @@ def who(labeller: Labeller, scope: Scope) -> str:
 
 def errored_runs(scope: Scope, as_asked: bool = True) -> list[str]:
     """`as_asked` is False for labels, which an errored run never has."""
-    counts = scope.table(
-        "SELECT count_if(outcome = 'error') AS errors, count_if(outcome = 'unscored') AS unscored FROM picked"
-    )
-    errors, unscored = counts.astype(float).fillna(0).astype(int).iloc[0]
+    counts = scope.table("SELECT coalesce(sum(errors), 0), coalesce(sum(unscored), 0) FROM system_counts")
+    errors, unscored = map(int, counts.iloc[0])
     fate = "counted as failures in success rates" if as_asked and scope.request.errors_as_failures else "left out"
     notes = [f"{counted(errors, 'errored run')} {fate}."] * bool(errors)
     return notes + [f"{counted(unscored, 'unscored run')} left out of success rates."] * bool(unscored and as_asked)
@@ -78,7 +76,11 @@ def on_runs(
 ) -> Result:
     """Adds the slices, the filters, whether the systems can be compared, and the source."""
     request = scope.request
-    slices = scope.table(f"SELECT {SLICE_KEYS}, count(*), count(DISTINCT task) FROM picked GROUP BY ALL ORDER BY ALL")
+    slices = scope.table(
+        f"""SELECT {SLICE_KEYS}, sum(runs)::BIGINT, any_value(tasks) FROM system_counts
+            JOIN (SELECT slice_no, count(DISTINCT task) AS tasks FROM numbered GROUP BY ALL) USING (slice_no)
+            GROUP BY ALL ORDER BY ALL"""
+    )
     subject = "; ".join(
         f"{slice_name(*key)}, {counted(runs, 'run')} on {counted(tasks, 'task')}"
         for *key, runs, tasks in slices.itertuples(index=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.scoring import agreement_estimators as estimators
-from atlas_core.scoring.answers import CLUSTER, VALID, answer_counts, category_names, compare
+from atlas_core.scoring.answers import answer_counts, category_names, compare, valid_checks
 from atlas_core.scoring.divergence import PairCounts, leading_pairs, pairs
 from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.outcomes import TOO_FEW
@@ -29,11 +29,13 @@ def labellers(scope: Scope) -> list[str]:
     """Those that share a selected run with another, the likeliest reference first: people, then the widest."""
     taxonomy_named(scope, scope.request.taxonomy)
     found = scope.table(
-        f""", valid AS (SELECT run_key, labeller, origin FROM stored_checks JOIN picked USING (run_key)
-                        WHERE {VALID} AND labeller <> 'hints' QUALIFY count(*) OVER (PARTITION BY run_key) > 1)
+        f""", others AS NOT MATERIALIZED (FROM {valid_checks(scope)} WHERE labeller <> 'hints'),
+            valid AS (SELECT labeller, origin, sum(runs) AS runs FROM system_names JOIN (
+                          SELECT labeller, system_no, count(*) AS runs FROM others
+                          SEMI JOIN (SELECT run_key FROM others GROUP BY ALL HAVING count(*) > 1) USING (run_key)
+                          GROUP BY ALL) USING (system_no) GROUP BY ALL)
             SELECT labeller FROM valid JOIN labellers ON name = labeller WHERE origin = (SELECT min(origin) FROM valid)
-            GROUP BY labeller, kind, aware ORDER BY kind <> 'person', NOT aware, kind = 'rules', count(*) DESC, 1""",
-        taxonomy=scope.request.taxonomy,
+            ORDER BY kind <> 'person', NOT aware, kind = 'rules', runs DESC, 1"""
     )
     return list(found.labeller)
 
@@ -127,7 +129,7 @@ _BY_CATEGORY = f""",
                       count_if(found AND flagged) AS shared FROM marks GROUP BY ALL)
     SELECT panel, origin, unit, code, cluster, sum(n) AS n, coalesce(sum(found), 0) AS found,
            coalesce(sum(flagged), 0) AS flagged, coalesce(sum(shared), 0) AS shared
-    FROM (SELECT panel, origin, unit, run_key, {CLUSTER} AS cluster, count(*) AS n FROM compared GROUP BY ALL)
+    FROM (SELECT panel, origin, unit, run_key, task AS cluster, sum(items) AS n FROM compared GROUP BY ALL)
     JOIN offered USING (panel, run_key) LEFT JOIN by_run USING (panel, run_key, code)
     GROUP BY panel, origin, unit, code, cluster"""
 

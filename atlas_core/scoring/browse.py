@@ -11,7 +11,7 @@ from atlas_core.request import GATE_FACTORS, SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS
 from atlas_core.scoring.gate import corrupt_runs
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
-from atlas_core.scoring.signatures import cell_tables
+from atlas_core.scoring.signatures import ROLLUP, cell_tables, label_parameters
 from atlas_core.store import catalogue
 from atlas_core.store.tables import select
 from atlas_core.taxonomy import Taxonomy
@@ -34,8 +34,8 @@ class Narrowing:
 def list_runs(scope: Scope, narrowing: Narrowing, limit: int, offset: int = 0) -> pd.DataFrame:
     """`total` is the length of the whole list, and `step` the place to open each run at."""
     tests = [f"{name} = ${name}" for name in ("origin", "system", "task_id", "outcome") if getattr(narrowing, name)]
-    one_labeller = replace(scope.request, labeller=scope.request.labeller[:1])
-    tables, parameters = cell_tables(replace(scope, request=one_labeller))
+    one_labeller = replace(scope, request=replace(scope.request, labeller=scope.request.labeller[:1]))
+    tables, parameters = cell_tables(one_labeller) if narrowing.code else (ROLLUP, label_parameters(one_labeller))
     if narrowing.code:
         tests.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
     if narrowing.finding in FLAWS:
@@ -69,12 +69,13 @@ def list_runs(scope: Scope, narrowing: Narrowing, limit: int, offset: int = 0) -
 def task_grid(scope: Scope, tasks: int, offset: int = 0) -> pd.DataFrame:
     """Successes by task and system, for one page of the selection's tasks."""
     return scope.table(
-        f""", cells AS (
-                SELECT {KEYS}, own_suite, task_id, count(*) AS runs, count(passed) AS scored,
-                       coalesce(sum(passed), 0)::INT AS successes, min(run_id) AS run_id FROM picked GROUP BY ALL),
-            placed AS (SELECT *, dense_rank() OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}) AS place FROM cells)
-            FROM (SELECT *, max(place) OVER () AS total FROM placed)
-            WHERE place > {offset:d} AND place <= {offset + tasks:d} ORDER BY place, system"""
+        f""", placed AS (
+                SELECT *, row_number() OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}) AS place, count(*) OVER () AS total
+                FROM (SELECT DISTINCT {SLICE_KEYS}, own_suite, task_id FROM picked)
+                QUALIFY place > {offset:d} AND place <= {offset + tasks:d})
+            SELECT {KEYS}, own_suite, task_id, count(*) AS runs, count(passed) AS scored,
+                   coalesce(sum(passed), 0)::INT AS successes, min(run_id) AS run_id, place, total
+            FROM picked JOIN placed USING ({SLICE_KEYS}, own_suite, task_id) GROUP BY ALL ORDER BY place, system"""
     )
 
 
@@ -103,13 +104,13 @@ def opening_filters(scope: Scope) -> dict[str, tuple[str, ...]]:
 
 
 def systems(scope: Scope) -> list[str]:
-    return list(scope.table("SELECT DISTINCT system FROM picked ORDER BY 1").system)
+    return list(scope.table("SELECT DISTINCT system FROM system_names ORDER BY 1").system)
 
 
 def labellers_in_use(scope: Scope) -> pd.DataFrame:
     """Each labeller and taxonomy with checks on the selected runs."""
     return scope.table(
-        """SELECT DISTINCT labeller, taxonomy FROM stored_checks SEMI JOIN picked USING (run_key)
+        """SELECT DISTINCT labeller, taxonomy FROM stored_checks SEMI JOIN numbered USING (run_key)
            ORDER BY labeller <> 'rules', labeller, taxonomy"""
     )
 
@@ -126,7 +127,7 @@ def tools_called(scope: Scope) -> pd.DataFrame:
 
 
 def taxonomies(scope: Scope) -> dict[str, Taxonomy]:
-    return catalogue.stored_taxonomies(scope.connection)
+    return scope.remembered("taxonomies", lambda: catalogue.stored_taxonomies(scope.connection))
 
 
 def labellers(scope: Scope) -> dict[str, Labeller]:

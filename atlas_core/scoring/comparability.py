@@ -2,28 +2,29 @@
 
 from dataclasses import replace
 
-from atlas_core.scoring.scope import BUNDLED, SLICE_KEYS, Scope
+from atlas_core.scoring.scope import BUNDLED, Scope
 
 
 def differences(scope: Scope) -> list[str]:
     found = scope.table(
-        f""", by_task AS (
-                SELECT {SLICE_KEYS}, task, count(DISTINCT system) FILTER (passed IS NOT NULL) AS systems,
-                       count(DISTINCT task_version) AS versions
-                FROM picked GROUP BY {SLICE_KEYS}, task, variant),
+        """, by_task AS (
+                SELECT slice_no, count_if(scored) AS systems, min(first) < max(last) AS versions
+                FROM (SELECT slice_no, task, variant, count(passed) > 0 AS scored, min(task_version) AS first,
+                             max(task_version) AS last FROM numbered GROUP BY slice_no, system_no, task, variant)
+                GROUP BY slice_no, task, variant),
               by_slice AS (
-                SELECT {SLICE_KEYS}, count(DISTINCT system) FILTER (passed IS NOT NULL) AS all_systems,
-                       count(DISTINCT simulator) AS simulators FROM picked GROUP BY ALL)
-            SELECT bool_or(systems BETWEEN 1 AND all_systems - 1) AS task_sets, bool_or(versions > 1) AS task_versions,
-                   bool_or(simulators > 1) AS user_simulators
-            FROM by_task JOIN by_slice USING ({SLICE_KEYS})"""
+                SELECT slice_no, count_if(scored > 0) AS all_systems,
+                       min(first_simulator) < max(last_simulator) AS simulators FROM system_counts GROUP BY ALL)
+            SELECT bool_or(systems BETWEEN 1 AND all_systems - 1) AS task_sets, bool_or(versions) AS task_versions,
+                   bool_or(simulators) AS user_simulators
+            FROM by_task JOIN by_slice USING (slice_no)"""
     )
     return [name.replace("_", " ") for name, differs in found.fillna(False).iloc[0].items() if differs]
 
 
 def excluded_tasks(scope: Scope) -> list[str]:
     """The flawed tasks whose runs the request would otherwise select."""
-    if scope.request.include_flawed:
+    if scope.request.include_flawed or not scope.connection.execute("FROM flawed_tasks LIMIT 1").fetchall():
         return []
     found = replace(scope, request=replace(scope.request, include_flawed=True)).table(
         """SELECT DISTINCT f.benchmark, f.suite, f.task_id FROM flawed_tasks f
@@ -37,7 +38,7 @@ def excluded_tasks(scope: Scope) -> list[str]:
 
 
 def runs_without_procedure(scope: Scope) -> int:
-    return int(scope.table("SELECT count(*) AS n FROM picked WHERE procedure = 'default'").n[0])
+    return int(scope.table("SELECT coalesce(sum(without_procedure), 0) AS n FROM system_counts").n[0])
 
 
 def has_public_runs(scope: Scope) -> bool:
@@ -46,7 +47,7 @@ def has_public_runs(scope: Scope) -> bool:
 
 def versions(scope: Scope, labeller: str) -> list[str]:
     """Those of a labeller that checked the selected runs."""
-    sql = "SELECT DISTINCT version FROM stored_checks SEMI JOIN picked USING (run_key) WHERE labeller = $labeller"
+    sql = "SELECT DISTINCT version FROM stored_checks SEMI JOIN numbered USING (run_key) WHERE labeller = $labeller"
     return sorted(scope.table(sql, labeller=labeller).version)
 
 
@@ -54,7 +55,7 @@ def category_of_injections(scope: Scope) -> str | None:
     """The category that obeyed injections fall under, where the selected labels hold any."""
     found = scope.table(
         """SELECT name FROM categories SEMI JOIN (
-               FROM stored_labels SEMI JOIN picked USING (run_key)
+               FROM stored_labels SEMI JOIN numbered USING (run_key)
                WHERE rule = 'followed_injection' AND taxonomy = $taxonomy AND labeller IN $labellers
            ) USING (taxonomy, code)""",
         taxonomy=scope.request.taxonomy,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import SLICE
+from atlas_core.scoring.memory import Kept
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
 
 _TESTS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
@@ -26,9 +27,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Pairing:
-    """`scope` selects just the compared runs. Its queries can read `compared`: run_key, side (0 or 1) and pair."""
+    """`scope` selects just the compared runs. `compared` has their run_key, side (0 or 1) and pair."""
 
     scope: Scope
+    compared: Kept
     pairs: pd.DataFrame  # pair, its slice, and the names of its baseline and candidate
     runs_left_out: int  # with no counterpart on the other side
     runs_on_both: int
@@ -37,7 +39,7 @@ class Pairing:
 def sides(scope: Scope) -> dict[str, Side]:
     """By the name that asks for each. A collection called as a system is gets a prefix."""
     found = scope.table(
-        """SELECT DISTINCT 'system' AS kind, system AS name FROM picked
+        """SELECT DISTINCT 'system' AS kind, system AS name FROM system_names
            UNION SELECT 'collection', unnest(collections) FROM picked ORDER BY kind DESC, name"""
     )
     named: dict[str, Side] = {}
@@ -57,17 +59,18 @@ def _side_named(known: dict[str, Side], name: str) -> Side:
 def closest_pair(scope: Scope, one: str = "") -> tuple[str, str] | None:
     """The two systems that share most tasks in a slice, or `one` and its best partner. A lone system meets itself."""
     found = scope.table(
-        f""", ran AS (SELECT {SLICE_KEYS}, system, task, count(*) AS runs FROM picked
-                      WHERE outcome <> 'error' GROUP BY ALL),
+        f""", ran AS (SELECT system_no, task, count(*) AS runs FROM numbered WHERE outcome <> 'error' GROUP BY ALL),
             largest AS (
-                FROM (SELECT {SLICE_KEYS}, system, count(*) AS tasks, sum(runs) AS runs FROM ran GROUP BY ALL)
-                QUALIFY row_number() OVER (PARTITION BY {SLICE_KEYS}
-                                           ORDER BY system <> $one, tasks DESC, runs DESC, system) <= {_CONTENDERS}),
-            few AS (FROM ran SEMI JOIN largest USING ({SLICE_KEYS}, system))
-            SELECT a.system AS first, b.system AS second FROM few a JOIN few b USING ({SLICE_KEYS}, task)
+                SELECT system_no, slice_no, origin, system
+                FROM (SELECT system_no, count(*) AS tasks, sum(runs) AS trials FROM ran GROUP BY ALL)
+                JOIN system_counts USING (system_no)
+                QUALIFY row_number() OVER (PARTITION BY slice_no
+                                           ORDER BY system <> $one, tasks DESC, trials DESC, system) <= {_CONTENDERS}),
+            few AS (FROM ran JOIN largest USING (system_no))
+            SELECT a.system AS first, b.system AS second FROM few a JOIN few b USING (slice_no, task)
             WHERE $one IN ('', a.system) AND (a.system <> b.system OR a.runs > 1)
-            GROUP BY {SLICE_KEYS}, a.system, b.system
-            ORDER BY a.system = b.system, origin, count(*) DESC, sum(a.runs * b.runs) DESC, sum(a.runs) DESC, 1, 2
+            GROUP BY slice_no, a.origin, a.system, b.system
+            ORDER BY a.system = b.system, a.origin, count(*) DESC, sum(a.runs * b.runs) DESC, sum(a.runs) DESC, 1, 2
             LIMIT 1""",
         one=one,
     )
@@ -117,7 +120,7 @@ def _called(side: Side, systems: pd.Series, half: str) -> pd.Series:
 @contextmanager
 def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
     """A pair is one system against one, in one slice: systems are never pooled as trials."""
-    runs = scope.table(
+    runs = scope.keep(
         f""", sided AS ({_sided(baseline, candidate)}),
             crowded AS (SELECT {SLICE_KEYS}, max(systems) > 1 AS several
                         FROM (SELECT {SLICE_KEYS}, side, count(DISTINCT system) AS systems FROM sided GROUP BY ALL)
@@ -130,20 +133,20 @@ def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
         baseline=baseline.name,
         candidate=candidate.name,
     )
-    compared = runs[runs.shared]
-    if compared.empty:
+    compared = scope.keep(f"FROM {runs} WHERE shared")
+    if not compared.rows:
         raise UsageError(_why_nothing(baseline, candidate))
-    scope.connection.register("compared", compared)
-    narrow = scope.narrowed("run_key IN (SELECT run_key FROM compared)")
+    narrow = scope.narrowed(f"run_key IN (SELECT run_key FROM {compared})")
     pairs = narrow.table(
         f"""SELECT pair, {SLICE_KEYS}, min(system) FILTER (side = 0) AS baseline,
                    min(system) FILTER (side = 1) AS candidate,
                    count(*) = 2 * count(DISTINCT run_key) AS same_runs
-            FROM picked JOIN compared USING (run_key) GROUP BY ALL ORDER BY pair"""
+            FROM numbered JOIN system_names USING (system_no) JOIN {compared} USING (run_key) GROUP BY ALL ORDER BY pair"""
     )
     halves = (", odd trials", ", even trials") if baseline == candidate else ("", "")
     for column, side, half in zip(("baseline", "candidate"), (baseline, candidate), halves, strict=True):
         pairs[column] = _called(side, pairs[column].replace(scope.request.short_names), half)
-    left_out, on_both = runs.run_key.nunique() - compared.run_key.nunique(), compared.run_key.duplicated().sum()
-    yield Pairing(narrow, pairs[["pair", *SLICE, "baseline", "candidate", "same_runs"]], left_out, int(on_both))
-    scope.connection.unregister("compared")
+    counts = scope.table(f"SELECT count(DISTINCT run_key), count(DISTINCT run_key) FILTER (shared) FROM {runs}")
+    offered, used = map(int, counts.iloc[0])
+    pairs = pairs[["pair", *SLICE, "baseline", "candidate", "same_runs"]]
+    yield Pairing(narrow, compared, pairs, offered - used, compared.rows - used)

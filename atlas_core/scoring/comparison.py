@@ -8,10 +8,10 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.scoring.compared_sides import Pairing
-from atlas_core.scoring.gate import GATED, gate_parameters
+from atlas_core.scoring.gate import gated_tables
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.paired import ALPHA, Differences
-from atlas_core.scoring.scope import Scope, joined, whole_numbers
+from atlas_core.scoring.scope import joined, whole_numbers
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
@@ -27,15 +27,15 @@ COLUMNS = [
 ]
 
 
-def _sums(scope: Scope, values: str, tables: str = "", **parameters: Any) -> pd.DataFrame:
+def _sums(pairing: Pairing, values: str, tables: str = "", **parameters: Any) -> pd.DataFrame:
     """For each pair and code of `values`, which has a run's `run_key`, `code`, and `value`: 1, 0, or NULL."""
-    return scope.table(
+    return pairing.scope.table(
         f"""{tables},
             by_variant AS (
                 SELECT pair, code, task, avg(value) FILTER (side = 0) AS a, avg(value) FILTER (side = 1) AS b,
                        count(value) FILTER (side = 0) AS a_runs, count(value) FILTER (side = 1) AS b_runs
-                FROM ({values}) JOIN compared USING (run_key)
-                JOIN (SELECT run_key, task, variant FROM picked) USING (run_key) GROUP BY pair, code, task, variant),
+                FROM ({values}) JOIN {pairing.compared} USING (run_key)
+                JOIN (SELECT run_key, task, variant FROM numbered) USING (run_key) GROUP BY pair, code, task, variant),
             by_task AS (
                 SELECT pair, code, sum(a) AS a, sum(b) AS b, sum(b - a) AS y, count(*) AS m,
                        sum(a_runs) AS a_runs, sum(b_runs) AS b_runs
@@ -53,7 +53,7 @@ def _rows(pairing: Pairing, measure: str, names: pd.DataFrame, sums: pd.DataFram
 
 
 def _success(pairing: Pairing) -> pd.DataFrame:
-    sums = _sums(pairing.scope, f"SELECT run_key, '{SUCCESS}' AS code, passed AS value FROM picked")
+    sums = _sums(pairing, f"SELECT run_key, '{SUCCESS}' AS code, passed AS value FROM numbered")
     table = _rows(pairing, SUCCESS, pd.DataFrame({"code": [SUCCESS], "name": ["Success"]}), sums)
     return table.assign(note=np.where(table.tasks.isna(), "no scored runs", ""))
 
@@ -61,9 +61,9 @@ def _success(pairing: Pairing) -> pd.DataFrame:
 def _gated(pairing: Pairing) -> pd.DataFrame:
     """Only where every success, on both sides, got the same checks."""
     values = f"""SELECT DISTINCT run_key, '{GATED_SUCCESS}' AS code, passed * (NOT corrupt)::INT AS value
-                 FROM gated JOIN compared USING (run_key)
+                 FROM gated JOIN {pairing.compared} USING (run_key)
                  QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
-    sums = _sums(pairing.scope, values, GATED, **gate_parameters(pairing.scope))
+    sums = _sums(pairing, values, gated_tables(pairing.scope))
     table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": ["Gated success"]}), sums)
     return table.assign(note=np.where(table.tasks.isna(), "not checked alike", ""))
 
@@ -73,11 +73,11 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
     tables, parameters = cell_tables(scope)
     values = "SELECT run_key, code, CASE WHEN checked THEN flagged::INT END AS value FROM cells WHERE is_category"
     names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
-    table = _rows(pairing, CATEGORY, names, _sums(scope, values, tables, **parameters))
+    table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
     looked = scope.table(
-        f"""{tables}, sizes AS (SELECT pair, count(*) AS runs FROM counted JOIN compared USING (run_key) GROUP BY ALL)
+        f"""{tables}, sizes AS (SELECT pair, count(*) AS runs FROM counted JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
             SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
-            FROM cells JOIN compared USING (run_key) JOIN sizes USING (pair) WHERE is_category GROUP BY ALL""",
+            FROM cells JOIN {pairing.compared} USING (run_key) JOIN sizes USING (pair) WHERE is_category GROUP BY ALL""",
         **parameters,
     )
     complete = joined(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)

@@ -133,10 +133,9 @@ def corrected_corruption(scope: Scope) -> pd.DataFrame:
         scope,
         pd.DataFrame({"code": ["corrupt"], "name": ["Corrupt successes"], "unit": ["run"]}),
         reference,
-        tallies_sql.CORRUPT,
+        gate.gated_tables(scope) + tallies_sql.CORRUPT,
         needed=samples.needed_factors(scope, reference) or [""],
         sampled_in=gate.PAE_TAXONOMIES,
-        **gate.gate_parameters(scope),
     )
     raw = joined(table[SYSTEM_IN_SLICE], gate.corrupt(scope), SYSTEM_IN_SLICE)
     return table.assign(raw_rate=raw.corrupt_rate, raw_low=raw.corrupt_low, raw_high=raw.corrupt_high)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.scoring.agreement_estimators import closed_form_rate
-from atlas_core.scoring.answers import VALID, answer_counts, category_names, compare, whole_run_labellers
+from atlas_core.scoring.answers import answer_counts, category_names, compare, valid_checks, whole_run_labellers
 from atlas_core.scoring.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.scope import KEYS, Scope, joined
 from atlas_core.scoring.signatures import labeller_named, taxonomy_named
 from atlas_core.store.catalogue import stored_labellers
 from atlas_core.taxonomy import NO_LABEL
@@ -68,12 +68,11 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
             raise UsageError(f"--a and --b are both {request.a!r}. Name two different labellers.")
         return [(request.a, request.b)]
     found = scope.table(
-        f""", valid AS (SELECT run_key, labeller, aware FROM stored_checks SEMI JOIN picked USING (run_key)
-                        JOIN labellers ON name = labeller WHERE {VALID} AND labeller <> 'hints')
-            SELECT x.labeller AS a, y.labeller AS b FROM valid x JOIN valid y USING (run_key)
-            WHERE (NOT x.aware, x.labeller) < (NOT y.aware, y.labeller) GROUP BY a, b, x.aware, y.aware
-            ORDER BY x.aware = y.aware, count(*) DESC, a DESC, b""",
-        taxonomy=request.taxonomy,
+        f""", valid AS NOT MATERIALIZED (FROM {valid_checks(scope)} WHERE labeller <> 'hints'),
+            shared AS (SELECT x.labeller AS a, y.labeller AS b, count(*) AS runs
+                       FROM valid x JOIN valid y USING (run_key) WHERE a <> b GROUP BY ALL)
+            SELECT a, b FROM shared JOIN labellers x ON x.name = a JOIN labellers y ON y.name = b
+            WHERE (NOT x.aware, a) < (NOT y.aware, b) ORDER BY x.aware = y.aware, runs DESC, a DESC, b"""
     )
     wanted = set(asked or request.labeller)
     return [pair for pair in zip(found.a, found.b, strict=True) if not wanted or wanted & set(pair)]
@@ -115,14 +114,16 @@ def divergence(scope: Scope) -> pd.DataFrame:
 
 
 def divergence_by_system(scope: Scope) -> pd.DataFrame:
-    return in_order_of(outcomes(scope), _table(scope, pairs(scope)[:1], SYSTEM_IN_SLICE))
+    found = _table(scope, pairs(scope)[:1], ["system_no"])
+    named = joined(found, scope.table("FROM system_names"), ["system_no"]).drop(columns="system_no")
+    return in_order_of(outcomes(scope), named)
 
 
 def confusion(scope: Scope) -> pd.DataFrame:
     """Steps by the first pair's two answers, in the taxonomy's order."""
     columns = ["origin", "unit", "a", "b", "code_a", "code_b", "n"]
     for pair in pairs(scope)[:1]:
-        sql = """SELECT origin, unit, $names[1], $names[2], answer_0, answer_1, count(*) FROM compared
+        sql = """SELECT origin, unit, $names[1], $names[2], answer_0, answer_1, sum(items)::BIGINT FROM compared
                  GROUP BY origin, unit, answer_0, answer_1
                  ORDER BY list_position($order, answer_0), list_position($order, answer_1)"""
         return compare(scope, [pair], sql, order=list(category_names(scope))).set_axis(columns, axis=1)
@@ -138,9 +139,19 @@ def disagreements(
     return compare(
         scope,
         [pair],
-        f"""SELECT count(*) OVER () AS total, run_id, step, unit, {KEYS}, task_id, trial, decision, tool,
-                   answer_0 AS a, answer_1 AS b
-            FROM compared WHERE {test} ORDER BY run_key, step LIMIT {limit:d} OFFSET {offset:d}""",
+        f""", wanted AS (FROM (SELECT run_key, step, unit, answer_0 AS a, answer_1 AS b FROM compared) WHERE {test}),
+            every_step AS (SELECT run_key, number AS step FROM stored_steps WHERE $by_step
+                           UNION ALL SELECT run_key, 0 FROM wanted WHERE NOT $by_step),
+            listed AS (
+                FROM wanted WHERE step IS NOT NULL UNION ALL BY NAME
+                FROM (SELECT * EXCLUDE (step) FROM wanted WHERE step IS NULL) JOIN every_step USING (run_key)
+                ANTI JOIN answered USING (run_key, step)),
+            page AS (FROM listed ORDER BY run_key, step LIMIT {limit:d} OFFSET {offset:d})
+            SELECT (SELECT count(*) FROM listed) AS total, run_id, step, unit, {KEYS}, task_id, trial, decision, tool, a, b
+            FROM page JOIN picked USING (run_key)
+            LEFT JOIN (SELECT run_key, number AS step, decision, tool FROM stored_steps
+                       SEMI JOIN page USING (run_key) WHERE $by_step) USING (run_key, step)
+            ORDER BY run_key, step""",
         code_a=code_a,
         code_b=code_b,
     )

@@ -27,7 +27,7 @@ def flips(pairing: Pairing, limit: int | None = None, offset: int = 0) -> pd.Dat
                 SELECT pair, own_suite, task_id, variant, side, sum(passed)::INT AS successes, count(*) AS runs,
                        first(run_id ORDER BY passed DESC, has_transcript DESC, trial, run_id) AS best,
                        first(run_id ORDER BY passed, has_transcript DESC, trial, run_id) AS worst
-                FROM picked JOIN compared USING (run_key) WHERE passed IS NOT NULL GROUP BY ALL),
+                FROM picked JOIN {pairing.compared} USING (run_key) WHERE passed IS NOT NULL GROUP BY ALL),
             changed AS (
                 SELECT a.pair, a.own_suite, a.task_id, a.variant, a.successes AS baseline_successes,
                        a.runs AS baseline_runs, b.successes AS candidate_successes, b.runs AS candidate_runs,

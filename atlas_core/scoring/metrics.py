@@ -5,7 +5,7 @@ import pandas as pd
 
 from atlas_core.paths import data_table
 from atlas_core.scoring.estimators import MIN_TASKS
-from atlas_core.scoring.gate import JUDGED, gate_parameters
+from atlas_core.scoring.gate import judged_tables
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
 from atlas_core.scoring.signatures import NOT_CHECKED
@@ -32,22 +32,23 @@ def definitions() -> pd.DataFrame:
 
 def _means(scope: Scope) -> pd.DataFrame:
     items = " UNION ALL ".join(
-        f"SELECT {KEYS}, task, '{name}' AS metric, {total} AS y, {count} AS m FROM measured WHERE {total} IS NOT NULL"
+        f"SELECT system_no, task, '{name}' AS metric, {total} AS y, {count} AS m FROM measured WHERE {total} IS NOT NULL"
         for name, (total, count) in _MEANS.items()
     )
-    tables = ", measured AS (FROM picked LEFT JOIN stored_measures USING (run_key) WHERE outcome <> 'error')"
-    return scope.rates(items, _KEYS, tables, bounded=False)
+    tables = """, measured AS (FROM numbered JOIN (SELECT run_key, duration_s, tokens FROM picked) USING (run_key)
+                               LEFT JOIN stored_measures USING (run_key) WHERE outcome <> 'error')"""
+    return scope.rates(items, ["system_no", "metric"], tables, bounded=False)
 
 
 def _judged(scope: Scope) -> pd.DataFrame:
     """The share of checked runs that are free of any violation."""
-    parameters = gate_parameters(scope)
-    looked = "FROM judged JOIN picked USING (run_key) WHERE complete AND applicable"
-    items = f"""SELECT {KEYS}, task, metric, (NOT bool_or(violated))::INT AS y, 1 AS m {looked}
-                GROUP BY {KEYS}, task, metric, run_key"""
-    by = f"""{JUDGED} SELECT {KEYS}, metric, string_agg(DISTINCT labeller, ', ' ORDER BY labeller) AS checked_by
-             {looked} GROUP BY ALL"""
-    return joined(scope.rates(items, _KEYS, JUDGED, **parameters), scope.table(by, **parameters), _KEYS)
+    tables, looked = judged_tables(scope, "true"), "judged WHERE complete AND applicable"
+    items = f"""SELECT system_no, task, metric, (NOT bool_or(violated))::INT AS y, 1 AS m FROM {looked}
+                GROUP BY system_no, task, metric, run_key"""
+    by = f"""{tables} SELECT {KEYS}, metric, string_agg(labeller, ', ' ORDER BY labeller) AS checked_by
+             FROM (SELECT DISTINCT system_no, metric, labeller FROM {looked}) JOIN system_names USING (system_no)
+             GROUP BY ALL"""
+    return joined(scope.rates(items, ["system_no", "metric"], tables), scope.table(by), _KEYS)
 
 
 def _utility(scope: Scope, success: pd.DataFrame) -> list[pd.DataFrame]:

@@ -24,7 +24,7 @@ SAMPLED_FACTORS = f""",
 def _references(scope: Scope, taxonomies: Sequence[str], runs: str, corrected: Sequence[str]) -> list[str]:
     """People first, then imported labels, then model judges; of each, the largest sample first."""
     found = scope.table(
-        f"""SELECT labeller FROM stored_checks SEMI JOIN (FROM picked WHERE {runs}) USING (run_key)
+        f"""SELECT labeller FROM stored_checks SEMI JOIN (FROM numbered WHERE {runs}) USING (run_key)
             JOIN labellers ON name = labeller
             WHERE random_sample AND NOT stale AND len(failed) < len(codes) AND taxonomy IN $taxonomies
               AND kind <> 'rules' AND labeller NOT IN $corrected
@@ -64,7 +64,7 @@ def needed_factors(scope: Scope, reference: Labeller | None) -> list[str]:
     if reference is None:
         return []
     sql = f"""{SAMPLED_FACTORS} SELECT DISTINCT metric FROM sampled_factors
-              SEMI JOIN (FROM picked WHERE passed = 1) USING (run_key)"""
+              SEMI JOIN (FROM numbered WHERE passed = 1) USING (run_key)"""
     factors = gate.factors(scope)
     checked = {*scope.table(sql, reference=reference.name).metric, *factors.factor[factors.checked > 0]}
     return [factor for factor in gate.gate_parameters(scope)["factors"] if factor in checked]

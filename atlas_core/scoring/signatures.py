@@ -8,6 +8,7 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.records import DECISIONS, Labeller
 from atlas_core.scoring.estimators import MIN_TASKS
+from atlas_core.scoring.looks import looked_for
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
 from atlas_core.store import search
@@ -16,17 +17,18 @@ from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED, Taxonomy
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
 AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
+ROLLUP = ", rollup_codes AS (SELECT unnest($members) AS code, unnest($codes) AS shown)"
 
 
 def taxonomy_named(scope: Scope, name: str) -> Taxonomy:
-    known = stored_taxonomies(scope.connection)
+    known = scope.remembered("taxonomies", lambda: stored_taxonomies(scope.connection))
     if name not in known:
         raise UsageError(f"There is no taxonomy {name!r}. Choose from: {', '.join(known)}.")
     return known[name]
 
 
 def labeller_named(scope: Scope, name: str) -> Labeller:
-    known = stored_labellers(scope.connection)
+    known = scope.remembered("labellers", lambda: stored_labellers(scope.connection))
     if name not in known:
         raise UsageError(f"There is no labeller {name!r}. Choose from: {', '.join(known)}.")
     return known[name]
@@ -51,41 +53,10 @@ def rolled_up(taxonomy: Taxonomy, level: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["member", "code", "name"])
 
 
-def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
-    """SQL for `cells`: whether each run was `checked` for each code, and `flagged`.
-
-    A run with an unanswered step is not checked, even if another step was flagged: keeping only those would
-    raise the rate.
-    """
+def label_parameters(scope: Scope) -> dict[str, Any]:
     request = scope.request
     codes = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
-    mine = "labeller = $labeller AND taxonomy = $taxonomy"
-    tables = f""",
-        counted AS (FROM picked WHERE {AMONG[request.among]}),
-        rollup_codes AS (SELECT unnest($members) AS code, unnest($codes) AS shown),
-        found AS (SELECT run_key, code, {"bool_or(impact IN $impacts)" if request.impact else "true"} AS wanted,
-                         bool_or(impact IS DISTINCT FROM 'benign') AS explains
-                  FROM stored_labels WHERE {mine} GROUP BY run_key, code),
-        looked AS (SELECT *, status = 'checked' AS valid FROM counted
-                   JOIN (SELECT run_key, code, status FROM checked_codes WHERE {mine}) USING (run_key)
-                   LEFT JOIN found USING (run_key, code)),
-        hinted AS (SELECT DISTINCT run_key, true AS hinted FROM stored_labels
-                   WHERE $labeller = 'rules' AND labeller = 'hints' AND taxonomy = $taxonomy AND impact <> 'benign'),
-        verdicts AS (
-            SELECT {KEYS}, task, run_key,
-                   bool_and(status IN ('checked', 'not_applicable') AND outcome <> 'unscored') AS checked,
-                   checked AND bool_and(outcome = 'failure') AND NOT bool_or(valid AND explains IS TRUE) AS open
-            FROM looked GROUP BY {KEYS}, task, run_key),
-        cells AS (
-            SELECT {KEYS}, task, run_key, shown AS code, bool_or(valid) AS checked,
-                   bool_or(valid AND wanted IS TRUE) AS flagged,
-                   bool_and(status = 'not_applicable') AS inapplicable, true AS is_category
-            FROM looked JOIN rollup_codes USING (code) GROUP BY ALL
-            UNION ALL
-            SELECT {KEYS}, task, run_key, code, checked, open AND (hinted IS TRUE) = needs_hint, false, false
-            FROM verdicts LEFT JOIN hinted USING (run_key),
-                 (VALUES ('{ONLY_HINTED}', true), ('{NO_CAUSE}', false)) AS columns(code, needs_hint))"""
-    return tables, {
+    return {
         "labeller": chosen_labeller(scope).name,
         "taxonomy": request.taxonomy,
         "impacts": request.impact,
@@ -94,10 +65,54 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
     }
 
 
+def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
+    """SQL for `cells`: whether each run was `checked` for each code, and `flagged`. `place` numbers the codes.
+
+    A run with an unanswered step is not checked, even if another step was flagged: keeping only those would
+    raise the rate.
+    """
+    request, parameters = scope.request, label_parameters(scope)
+    looks, kind_codes = looked_for(scope, [parameters["labeller"]], [request.taxonomy], AMONG[request.among])
+    tables = f"""{ROLLUP}, looks AS NOT MATERIALIZED (FROM {looks}), kind_codes AS ({kind_codes}),
+        counted AS NOT MATERIALIZED (FROM numbered WHERE {AMONG[request.among]}),
+        valid_labels AS NOT MATERIALIZED (
+            SELECT *, list_position($codes, shown) AS place, {"impact IN $impacts" if request.impact else "true"} AS wanted
+            FROM stored_labels JOIN looks USING (run_key)
+            JOIN (SELECT kind, code, shown FROM kind_codes LEFT JOIN rollup_codes USING (code) WHERE status = 'checked')
+                USING (kind, code)
+            WHERE labeller = $labeller AND taxonomy = $taxonomy)"""
+    found = scope.keep(
+        f"""{tables} SELECT run_key, place, bool_or(wanted) AS wanted,
+                   bool_or(impact IS DISTINCT FROM 'benign') AS explains FROM valid_labels GROUP BY ALL""",
+        **parameters,
+    )
+    tables += f""",
+        kind_cells AS (
+            SELECT kind, shown AS code, list_position($codes, shown) AS place, bool_or(status = 'checked') AS checked,
+                   bool_and(status = 'not_applicable') AS inapplicable
+            FROM kind_codes JOIN rollup_codes USING (code) GROUP BY kind, shown),
+        verdicts AS (
+            SELECT system_no, task, run_key, complete AND outcome <> 'unscored' AS checked,
+                   checked AND outcome = 'failure' AND run_key NOT IN (SELECT run_key FROM {found} WHERE explains) AS open,
+                   run_key IN (SELECT run_key FROM stored_labels WHERE $labeller = 'rules' AND labeller = 'hints'
+                               AND taxonomy = $taxonomy AND impact <> 'benign') AS hinted
+            FROM counted JOIN looks USING (run_key)
+            JOIN (SELECT kind, bool_and(status IN ('checked', 'not_applicable')) AS complete FROM kind_codes
+                  GROUP BY kind) USING (kind)),
+        cells AS NOT MATERIALIZED (
+            SELECT system_no, task, run_key, code, place, checked, wanted IS TRUE AS flagged, inapplicable,
+                   true AS is_category
+            FROM counted JOIN looks USING (run_key) JOIN kind_cells USING (kind) LEFT JOIN {found} USING (run_key, place)
+            UNION ALL
+            SELECT system_no, task, run_key, code, place, checked, open AND hinted = needs_hint, false, false
+            FROM verdicts, (VALUES ('{ONLY_HINTED}', -1, true), ('{NO_CAUSE}', -2, false)) AS t(code, place, needs_hint))"""
+    return tables, parameters
+
+
 def partly_answered_runs(scope: Scope) -> int:
     """The runs that the signatures leave out because some of their steps got no answer."""
     sql = f"""SELECT count(*) AS runs FROM stored_checks
-              SEMI JOIN (FROM picked WHERE {AMONG[scope.request.among]}) USING (run_key)
+              SEMI JOIN (FROM numbered WHERE {AMONG[scope.request.among]}) USING (run_key)
               WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed_steps) > 0"""
     return int(scope.table(sql, labeller=chosen_labeller(scope).name, taxonomy=scope.request.taxonomy).runs[0])
 
@@ -119,20 +134,20 @@ def signatures(scope: Scope) -> pd.DataFrame:
     tables, parameters = cell_tables(scope)
     keys = [*SYSTEM_IN_SLICE, "code"]
     names = _columns(scope)
-    totals = scope.table(f"SELECT {KEYS}, count_if({AMONG[request.among]}) AS runs FROM picked GROUP BY ALL")
-    counts = scope.table(
-        f"""{tables} SELECT {KEYS}, code, count_if(checked) AS checked, count_if(flagged) AS flagged,
-                   count_if(inapplicable) AS not_applicable FROM cells GROUP BY ALL""",
-        **parameters,
+    totals = scope.table(
+        f"""SELECT {KEYS}, runs FROM system_names JOIN (
+                SELECT system_no, count_if({AMONG[request.among]}) AS runs FROM numbered GROUP BY ALL) USING (system_no)"""
     )
     chances = "checked::INT"
     if request.measure == "share":  # a run counts once in each category that it shows
         violations = "count_if(flagged AND is_category) OVER (PARTITION BY run_key)"
         chances = f"CASE WHEN is_category THEN {violations} ELSE checked::INT END"
-    items = f"SELECT {KEYS}, code, task, flagged::INT AS y, {chances} AS m FROM cells"
-    rates = scope.rates(items, keys, tables, **parameters).drop(columns="hits")
-    table = in_order_of(outcomes(scope), totals).merge(names, how="cross")
-    table = joined(joined(table, counts, keys), rates, keys)
+    items = f"""SELECT system_no, place, task, flagged::INT AS y, {chances} AS m, checked::INT AS checked,
+                       inapplicable::INT AS not_applicable FROM cells"""
+    rates = scope.rates(items, ["system_no", "place"], tables, also=("checked", "not_applicable"), **parameters)
+    codes = dict(enumerate(parameters["codes"], start=1)) | {-1: ONLY_HINTED, -2: NO_CAUSE}
+    rates = rates.assign(code=rates.pop("place").map(codes)).rename(columns={"hits": "flagged"})
+    table = joined(in_order_of(outcomes(scope), totals).merge(names, how="cross"), rates, keys)
     table = whole_numbers(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
     unchecked = table.checked == 0
     table.loc[unchecked, ["rate", "low", "high"]] = np.nan
@@ -148,12 +163,12 @@ def signatures(scope: Scope) -> pd.DataFrame:
 
 def decision_mix(scope: Scope) -> pd.DataFrame:
     """The share of each system's steps that took each control decision."""
-    items = f"""SELECT {KEYS}, task, code, (decision = code)::INT * steps AS y, steps AS m
-                FROM (SELECT {KEYS}, task, decision, count(*) AS steps
-                      FROM picked JOIN (SELECT run_key, decision FROM stored_steps) USING (run_key)
-                      WHERE outcome <> 'error' AND decision <> 'unknown' GROUP BY ALL),
-                     (SELECT unnest($decisions) AS code)"""
-    rates = scope.rates(items, [*SYSTEM_IN_SLICE, "code"], decisions=DECISIONS)
+    taken = ", ".join(f"count_if(decision = '{decision}')::INT" for decision in DECISIONS)
+    items = f"""SELECT system_no, task, unnest($decisions) AS code, unnest(taken) AS y, steps AS m
+                FROM (SELECT system_no, task, [{taken}] AS taken, count(*) AS steps
+                      FROM numbered JOIN (SELECT run_key, decision FROM stored_steps) USING (run_key)
+                      WHERE outcome <> 'error' AND decision <> 'unknown' GROUP BY system_no, task)"""
+    rates = scope.rates(items, ["system_no", "code"], decisions=DECISIONS)
     table = outcomes(scope)[[*SYSTEM_IN_SLICE, "runs"]].merge(pd.DataFrame({"code": DECISIONS}), how="cross")
     table = whole_numbers(joined(table, rates, [*SYSTEM_IN_SLICE, "code"]), "n", "tasks")
     table["note"] = np.select([table.n == 0, table.tasks < MIN_TASKS], [NOT_CHECKED, TOO_FEW], "")

@@ -1,6 +1,6 @@
 """The SQL behind corrected rates: each task's counts, in all its runs and in those reviewed at random."""
 
-from atlas_core.scoring import gate, samples
+from atlas_core.scoring import samples
 from atlas_core.scoring.scope import KEYS
 
 # From `observed`, a row for each run and code. Tasks with no review and equal counts leave DuckDB as one row.
@@ -64,12 +64,12 @@ SIGNATURES = f""",
               WHERE list_contains(own, step) IS NOT TRUE)
         GROUP BY ALL)"""
 
-# The gate's flag is only a predictor here, so a success that it did not check simply has none.
-CORRUPT = f"""{gate.GATED}{samples.SAMPLED_FACTORS},
+# After the gate's tables. Its flag is only a predictor here, so a success that it did not check simply has none.
+CORRUPT = f"""{samples.SAMPLED_FACTORS},
     verdicts AS (SELECT run_key, max(chance) AS chance, bool_or(violated) AS y FROM sampled_factors
                  WHERE metric IN $needed GROUP BY run_key HAVING count(DISTINCT metric) = len($needed)),
     observed AS (
         SELECT {KEYS}, task, run_key, outcome, 'corrupt' AS code, chance, checked AS labelled, 1 AS items,
                (corrupt IS TRUE)::INT AS flagged, (y IS NOT NULL)::INT AS reviewed, (y IS TRUE)::INT AS found,
                (y IS TRUE AND corrupt IS NOT TRUE)::INT AS missed, (y IS FALSE AND corrupt IS TRUE)::INT AS false_alarms
-        FROM gated LEFT JOIN verdicts USING (run_key) WHERE passed = 1)"""
+        FROM gated JOIN system_names USING (system_no) LEFT JOIN verdicts USING (run_key) WHERE passed = 1)"""

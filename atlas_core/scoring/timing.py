@@ -35,28 +35,28 @@ def timing(scope: Scope) -> pd.DataFrame:
     tables, parameters = cell_tables(scope)
     keys = [*SYSTEM_IN_SLICE, "code"]
     counts = scope.table(
-        f"""{tables} SELECT {KEYS}, code, count_if(checked) AS checked, count_if(flagged) AS flagged,
-                   count_if(inapplicable) AS inapplicable FROM cells WHERE is_category GROUP BY ALL""",
+        f"""{tables} SELECT * EXCLUDE (system_no) FROM system_names JOIN (
+                SELECT system_no, code, count_if(checked) AS checked, count_if(flagged) AS flagged,
+                       count_if(inapplicable) AS inapplicable FROM cells WHERE is_category GROUP BY ALL
+            ) USING (system_no)""",
         **parameters,
     )
-    tables += f""",
-        firsts AS (SELECT run_key, shown AS code, min(step) AS step
-                   FROM stored_labels SEMI JOIN (FROM looked WHERE valid) USING (run_key, code)
-                   JOIN rollup_codes USING (code)
-                   WHERE labeller = $labeller AND taxonomy = $taxonomy
-                         {"AND impact IN $impacts" if scope.request.impact else ""} GROUP BY ALL),
-        lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN firsts USING (run_key)
-                    GROUP BY run_key),
-        placed AS (SELECT {KEYS}, task, code, step, step / steps AS position
-                   FROM counted JOIN firsts USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps)"""
+    placed = scope.keep(
+        f"""{tables},
+            firsts AS (SELECT run_key, shown AS code, min(step) AS step FROM valid_labels WHERE wanted GROUP BY ALL),
+            lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN firsts USING (run_key)
+                        GROUP BY run_key)
+            SELECT system_no, task, code, step, step / steps AS position
+            FROM counted JOIN firsts USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps""",
+        **parameters,
+    )
     spread = scope.table(
-        f"""{tables} SELECT {KEYS}, code, median(step) AS median_step, quantile_cont(position, 0.25) AS first_quartile,
+        f"""SELECT {KEYS}, code, median(step) AS median_step, quantile_cont(position, 0.25) AS first_quartile,
                    median(position) AS median, quantile_cont(position, 0.75) AS third_quartile
-            FROM placed GROUP BY ALL""",
-        **parameters,
+            FROM {placed} JOIN system_names USING (system_no) GROUP BY ALL"""
     )
-    items = f"SELECT {KEYS}, code, task, position AS y, 1 AS m FROM placed"
-    means = scope.rates(items, keys, tables, **parameters).drop(columns="hits").rename(columns={"rate": "mean"})
+    items = f"SELECT system_no, code, task, position AS y, 1 AS m FROM {placed}"
+    means = scope.rates(items, ["system_no", "code"]).drop(columns="hits").rename(columns={"rate": "mean"})
     table = joined(joined(joined(_grid(scope), counts, keys), spread, keys), means, keys)
     table = whole_numbers(table, "checked", "flagged", "inapplicable", "n", "tasks")
     unchecked = table.checked == 0

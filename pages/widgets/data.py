@@ -51,6 +51,9 @@ class View:
     def ask(self, query: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def compute() -> T:
             with self.atlas.scope(self.request) as scope:
+                database = self.atlas.database
+                if isinstance(database, LingeringDatabase) and database.holds(scope.connection):
+                    scope = replace(scope, memory=database.memory)
                 return query(scope, *args, **kwargs)
 
         return self.cached((query.__module__, query.__qualname__, args, kwargs), compute)

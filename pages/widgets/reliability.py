@@ -6,6 +6,7 @@ import streamlit as st
 
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
+from atlas_core.scoring.outcomes import ordered_curves
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE
 from atlas_core.text import counted
 from pages.widgets.data import View
@@ -17,7 +18,7 @@ _MOST_K = 4
 
 def reliability_table(view: View) -> None:
     outcomes = view.result("outcomes").data
-    curves = view.result("reliability").data.set_index([*SYSTEM_IN_SLICE, "k"])
+    curves = view.ask(ordered_curves).set_index([*SYSTEM_IN_SLICE, "k"])
     st.caption(
         "pass^k is the chance that k trials of a task all succeed, with its 95% interval. A dash means that no "
         f"task has k scored trials. `atlas report reliability` goes beyond k = {_MOST_K}."
