@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from atlas_core.figures.theme import TEXT
 
@@ -26,13 +27,16 @@ def _letter_width(letter: str) -> int:
     return _WIDTHS.get(letter) or (1000 if unicodedata.east_asian_width(letter) in "WF" else 700)
 
 
+@lru_cache(maxsize=8192)
 def text_width(text: str, size: float = TEXT, bold: bool = False) -> float:
     return sum(map(_letter_width, text)) * size / 1000 * (1.09 if bold else 1.0)
 
 
 def printable(text: str) -> str:
     """One line, without the control characters that SVG forbids."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return " ".join(text.split())
 
 
 def wrap(text: str, width: float, size: float = TEXT, bold: bool = False) -> list[str]:

@@ -16,7 +16,8 @@ from atlas_core.scoring.signatures import labeller_named
 
 _METHOD = (
     "Only items that the compared labellers answered count, and only categories that they all looked for. "
-    "Runs stand in for steps where a labeller labels only whole runs."
+    "Runs stand in for steps where a labeller labels only whole runs; "
+    "where steps are compared, a label on a whole run does not count."
 )
 _HIGHEST = "Each item counts under its highest-impact category, or none."
 _RESAMPLED = (

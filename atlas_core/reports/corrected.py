@@ -24,7 +24,8 @@ def _worded(
 ) -> Result:
     notes = errored_runs(scope, as_asked=False)
     if reference is None:
-        return on_runs(scope, data, title, f"{reading} No reference has a random sample of these runs.", method, notes)
+        lack = "No reference has a random sample of these runs; a model judge's counts only if --reference names it."
+        return on_runs(scope, data, title, f"{reading} {lack}", method, notes)
     if reference.kind == "judge":
         notes.append("The reference is a model judge, not a person: its own errors remain.")
     if unreached := int(data[data.rate.notna()].groupby(SYSTEM_IN_SLICE).unreached_runs.max().sum()):

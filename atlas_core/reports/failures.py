@@ -14,6 +14,7 @@ from atlas_core.scoring.signatures import (
     partly_answered_runs,
     signatures,
     taxonomy_named,
+    unevenly_sampled,
 )
 from atlas_core.scoring.similarity import in_asked_order
 from atlas_core.taxonomy import ONLY_HINTED
@@ -54,6 +55,8 @@ def _signatures(scope: Scope) -> Result:
     notes = column_notes(scope, data) + errored_runs(scope, as_asked=False) + default_procedure(scope)
     if scope.request.taxonomy == "arft" and not scope.request.impact:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
+    if unevenly_sampled(scope):
+        notes.append("The checked runs are no even random sample of the rest, so these rates are of them alone.")
     if partly := partly_answered_runs(scope):
         notes.append(f"{counted(partly, 'run')} with unanswered steps left out.")
     return on_runs(scope, data, "Failure signatures", labels_reading(scope), method, notes)

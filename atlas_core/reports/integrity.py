@@ -58,7 +58,11 @@ def _gate_notes(scope: Scope) -> list[str]:
 def gated_result(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str = "") -> Result:
     notes = _gate_notes(scope)
     if "note" in data and (data.note == gate.ESTIMATED).any():
-        notes.append("Where successes were sampled, the gated rate is the raw one times the sample's clean share.")
+        checked, successes = data.loc[data.note == gate.ESTIMATED, ["checked", "successes"]].sum()
+        notes.append(
+            f"Where successes were sampled ({checked:,} checked of {successes:,}), the gated rate is the raw one times "
+            "the sample's clean share, weighted by each run's chance."
+        )
     return on_runs(scope, data, title, reading, " ".join(filter(None, [_GATE, method, INTERVALS])), notes)
 
 

@@ -41,7 +41,8 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         f"""SELECT row_number() OVER ()::INT AS kind, labeller, coalesce(failed_steps, []) AS skipped, run_keys,
                    CASE WHEN aware OR labellers.kind = 'benchmark' THEN codes ELSE $codes END AS codes
             FROM (SELECT labeller, codes, failed_steps, list(run_key) AS run_keys
-                  FROM stored_checks SEMI JOIN numbered USING (run_key) WHERE {VALID} AND labeller IN $names GROUP BY ALL)
+                  FROM stored_checks SEMI JOIN numbered USING (run_key)
+                  WHERE {VALID} AND labeller IN $names GROUP BY ALL)
             JOIN labellers ON name = labeller WHERE $by_step OR len(skipped) = 0""",
         **parameters,
     )
@@ -49,8 +50,8 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
     meetings = scope.keep(
         f"""{seated},
             by_run AS (SELECT panel, run_key, {each("min(kind) FILTER (seat = #) AS kind_#")}
-                       FROM (SELECT kind, labeller, unnest(run_keys) AS run_key FROM {kinds}) JOIN seated USING (labeller)
-                       GROUP BY ALL HAVING count(*) >= $least),
+                       FROM (SELECT kind, labeller, unnest(run_keys) AS run_key FROM {kinds})
+                       JOIN seated USING (labeller) GROUP BY ALL HAVING count(*) >= $least),
             alike AS (SELECT row_number() OVER ()::INT AS meeting, *
                       FROM (SELECT panel, {each("kind_#")}, list(run_key) AS run_keys FROM by_run GROUP BY ALL)),
             menus AS (
@@ -65,7 +66,8 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
     together = scope.keep(
         f""", met AS (SELECT panel, meeting, unnest(run_keys) AS run_key FROM {meetings}),
             placed AS (FROM met JOIN numbered USING (run_key) JOIN system_names USING (system_no))
-            SELECT panel, meeting, run_key, system_no, task, origin, {"coalesce(steps, 0)" if parameters["by_step"] else "1"} AS steps
+            SELECT panel, meeting, run_key, system_no, task, origin,
+                   {"coalesce(steps, 0)" if parameters["by_step"] else "1"} AS steps
             FROM placed SEMI JOIN (SELECT panel, min(origin) AS origin FROM placed GROUP BY ALL) USING (panel, origin)
             {f"LEFT JOIN ({steps}) USING (run_key)" if parameters["by_step"] else ""}"""
     )
@@ -85,9 +87,11 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         f"""{tables},
             marks AS (FROM findings UNION ALL BY NAME
                       SELECT panel, run_key, step FROM {together} JOIN (
-                          SELECT meeting, unnest(list_concat({each("skipped_#")}, [])) AS step FROM {meetings}) USING (meeting)),
+                          SELECT meeting, unnest(list_concat({each("skipped_#")}, [])) AS step FROM {meetings}
+                      ) USING (meeting)),
             marked AS (
-                FROM (SELECT panel, run_key, step, {each("min(rank) FILTER (seat = #) AS rank_#")} FROM marks GROUP BY ALL)
+                FROM (SELECT panel, run_key, step, {each("min(rank) FILTER (seat = #) AS rank_#")}
+                      FROM marks GROUP BY ALL)
                 JOIN {together} USING (panel, run_key) WHERE step BETWEEN $by_step::INT AND steps),
             items AS (
                 SELECT *, 1 AS items FROM marked UNION ALL BY NAME

@@ -141,7 +141,8 @@ def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
         f"""SELECT pair, {SLICE_KEYS}, min(system) FILTER (side = 0) AS baseline,
                    min(system) FILTER (side = 1) AS candidate,
                    count(*) = 2 * count(DISTINCT run_key) AS same_runs
-            FROM numbered JOIN system_names USING (system_no) JOIN {compared} USING (run_key) GROUP BY ALL ORDER BY pair"""
+            FROM numbered JOIN system_names USING (system_no)
+            JOIN {compared} USING (run_key) GROUP BY ALL ORDER BY pair"""
     )
     halves = (", odd trials", ", even trials") if baseline == candidate else ("", "")
     for column, side, half in zip(("baseline", "candidate"), (baseline, candidate), halves, strict=True):

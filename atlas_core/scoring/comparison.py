@@ -75,9 +75,11 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
     names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
     table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
     looked = scope.table(
-        f"""{tables}, sizes AS (SELECT pair, count(*) AS runs FROM counted JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
+        f"""{tables}, sizes AS (SELECT pair, count(*) AS runs
+                                FROM counted JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
             SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
-            FROM cells JOIN {pairing.compared} USING (run_key) JOIN sizes USING (pair) WHERE is_category GROUP BY ALL""",
+            FROM cells JOIN {pairing.compared} USING (run_key) JOIN sizes USING (pair)
+            WHERE is_category GROUP BY ALL""",
         **parameters,
     )
     complete = joined(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)

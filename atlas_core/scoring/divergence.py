@@ -147,7 +147,8 @@ def disagreements(
                 FROM (SELECT * EXCLUDE (step) FROM wanted WHERE step IS NULL) JOIN every_step USING (run_key)
                 ANTI JOIN answered USING (run_key, step)),
             page AS (FROM listed ORDER BY run_key, step LIMIT {limit:d} OFFSET {offset:d})
-            SELECT (SELECT count(*) FROM listed) AS total, run_id, step, unit, {KEYS}, task_id, trial, decision, tool, a, b
+            SELECT (SELECT count(*) FROM listed) AS total, run_id, step, unit, {KEYS}, task_id, trial,
+                   decision, tool, a, b
             FROM page JOIN picked USING (run_key)
             LEFT JOIN (SELECT run_key, number AS step, decision, tool FROM stored_steps
                        SEMI JOIN page USING (run_key) WHERE $by_step) USING (run_key, step)

@@ -18,6 +18,21 @@ PAE_TAXONOMIES = ("pae", "pae-metrics")
 ESTIMATED = "estimated from a random sample"
 NOT_RANDOM = "only partly checked, and not at random"
 
+# After the gate's tables. A sampled success weighs the inverse of its chance, scaled to average 1. It is `unreached`
+# if a sample that the gate rests on could not have drawn it, as when it was imported later.
+_WEIGHED = f""",
+    drawn AS (FROM stored_checks WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES} AND random_sample),
+    frames AS (FROM sampling_frames WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES}),
+    chanced AS (
+        SELECT *, CASE WHEN bool_and(checked) OVER own THEN 1 ELSE coalesce(
+                      inverse / avg(inverse) FILTER (checked) OVER own, 1) END AS w,
+               coalesce(framed, 0) < coalesce(max(framed) OVER own, 0) AND NOT checked AS unreached
+        FROM gated LEFT JOIN (SELECT run_key, 1 / min(chance) AS inverse FROM drawn GROUP BY 1) USING (run_key)
+        LEFT JOIN (SELECT run_key, count(DISTINCT labeller) AS framed FROM frames GROUP BY 1) USING (run_key)
+        WHERE passed = 1 WINDOW own AS (PARTITION BY system_no))"""
+_UNWEIGHED = ", chanced AS (SELECT *, 1 AS w, false AS unreached FROM gated WHERE passed = 1)"
+_MOST_UNREACHED = 0.05
+
 
 def gate_parameters(scope: Scope) -> dict[str, Any]:
     names = [labeller_named(scope, name).name for name in scope.request.labeller or DEFAULT_GATE]
@@ -64,7 +79,8 @@ def gated_tables(scope: Scope) -> str:
     gated = scope.keep(
         f"""{tables},
             seen AS (
-                SELECT *, sum(runs * complete::INT) OVER (PARTITION BY system_no, labeller, metric) = successes AS saw_all
+                SELECT *, successes = sum(runs * complete::INT) OVER (PARTITION BY system_no, labeller, metric)
+                          AS saw_all
                 FROM (SELECT system_no, look, count(*) AS runs FROM gating GROUP BY ALL) JOIN metric_looks USING (look)
                 JOIN (SELECT system_no, slice_no, successes FROM system_counts) USING (system_no)),
             demanded AS (SELECT slice_no, count(DISTINCT (labeller, code)) AS demands
@@ -97,20 +113,24 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     """Raw beside gated success. `low` and `high` bound the gated rate."""
     tables = gated_tables(scope)
     table = outcomes(scope).rename(columns={"low": "success_low", "high": "success_high"})
-    items = """SELECT system_no, task, corrupt::INT AS y, checked::INT AS m, (checked AND NOT sampled)::INT AS chosen
-               FROM gated WHERE passed = 1"""
-    share = scope.rates(items, ["system_no"], tables, also=["chosen"])
+    all_checked = scope.table(f"{tables} FROM gated WHERE passed = 1 AND NOT checked LIMIT 1").empty
+    items = """SELECT system_no, task, w, w * corrupt::INT AS y, w * checked::INT AS m, checked::INT AS checked,
+                      corrupt::INT AS corrupt, (checked AND NOT sampled)::INT AS chosen, unreached::INT AS unreached
+               FROM chanced"""
+    counts, weighed = ["checked", "corrupt", "chosen", "unreached"], _UNWEIGHED if all_checked else _WEIGHED
+    share = scope.rates(items, ["system_no"], tables + weighed, "1 / w", also=counts, **gate_parameters(scope))
     gated = mean_of_task_means(scope, "fully_gated", tables)
     for more in (
-        renamed(share, n="checked", hits="corrupt", chosen="chosen"),
+        share[[*SYSTEM_IN_SLICE, *counts]],
         renamed(share, rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
         renamed(gated, rate="gated_success_rate", low="low", high="high"),
     ):
         table = joined(table, more, SYSTEM_IN_SLICE)
     table = whole_numbers(table, "checked", "corrupt")
     partly = table.checked < table.successes
+    random = (table.chosen == 0) & (table.unreached <= _MOST_UNREACHED * table.successes)
     table["note"] = np.select(
-        [partly & (table.checked == 0), partly & (table.chosen == 0), partly],
+        [partly & (table.checked == 0), partly & random, partly],
         [NOT_CHECKED, ESTIMATED, NOT_RANDOM],
         table.note,
     )
@@ -149,7 +169,8 @@ def factors(scope: Scope) -> pd.DataFrame:
         f"""{judged_tables(scope, "passed = 1")},
             by_run AS (SELECT slice_no, metric, bool_or(violated) AS violated FROM judged
                        WHERE complete AND applicable AND metric IN $factors GROUP BY slice_no, metric, run_key),
-            counts AS (SELECT slice_no, metric, count(*) AS checked, count_if(violated) AS violated FROM by_run GROUP BY ALL),
+            counts AS (SELECT slice_no, metric, count(*) AS checked, count_if(violated) AS violated
+                       FROM by_run GROUP BY ALL),
             names AS (SELECT slice_no, metric, string_agg(DISTINCT labeller, ', ' ORDER BY labeller) AS checked_by
                       FROM (SELECT DISTINCT slice_no, look FROM judged) JOIN metric_looks USING (look)
                       WHERE complete AND applicable GROUP BY ALL)

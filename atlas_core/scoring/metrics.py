@@ -32,7 +32,7 @@ def definitions() -> pd.DataFrame:
 
 def _means(scope: Scope) -> pd.DataFrame:
     items = " UNION ALL ".join(
-        f"SELECT system_no, task, '{name}' AS metric, {total} AS y, {count} AS m FROM measured WHERE {total} IS NOT NULL"
+        f"SELECT system_no, task, '{name}' AS metric, {total} AS y, {count} AS m FROM measured WHERE y IS NOT NULL"
         for name, (total, count) in _MEANS.items()
     )
     tables = """, measured AS (FROM numbered JOIN (SELECT run_key, duration_s, tokens FROM picked) USING (run_key)

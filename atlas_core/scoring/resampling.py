@@ -16,10 +16,10 @@ def _draws(repeats: NDArray[np.int64], rng: np.random.Generator) -> Iterator[NDA
         yield rng.multinomial(repeats.sum(), repeats / repeats.sum(), size=_AT_ONCE)
 
 
-@lru_cache(maxsize=8)
-def _usual_draws(tasks: int) -> NDArray[np.int16]:
+@lru_cache(maxsize=4)
+def _usual_draws(tasks: int) -> NDArray[np.float64]:
     """Kept, since a matrix of labellers asks for the same ones hundreds of times."""
-    return np.concatenate(list(_draws(np.ones(tasks, np.int64), np.random.default_rng(0)))).astype(np.int16)
+    return np.concatenate(list(_draws(np.ones(tasks, np.int64), np.random.default_rng(0)))).astype(float)
 
 
 def resampled_totals(by_task: NDArray[np.float64], rng: np.random.Generator | None = None) -> NDArray[np.float64]:
@@ -28,5 +28,5 @@ def resampled_totals(by_task: NDArray[np.float64], rng: np.random.Generator | No
     if len(by_task) > _MANY_TASKS:  # tasks with the same counts are drawn as one kind
         by_task, repeats = np.unique(by_task, axis=0, return_counts=True)
     elif rng is None:
-        return np.asarray(_usual_draws(len(by_task)).astype(float) @ by_task)
+        return np.asarray(_usual_draws(len(by_task)) @ by_task)
     return np.concatenate([draws @ by_task for draws in _draws(repeats, rng or np.random.default_rng(0))])

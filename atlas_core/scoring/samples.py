@@ -44,8 +44,13 @@ def corruption_references(scope: Scope) -> list[str]:
     return _references(scope, gate.PAE_TAXONOMIES, "passed = 1", gate.gate_parameters(scope)["gate"])
 
 
+def trusted(scope: Scope, references: Sequence[str]) -> list[str]:
+    return [name for name in references if labeller_named(scope, name).kind != "judge"]
+
+
 def _chosen(scope: Scope, offered: Sequence[str], corrected: Sequence[str]) -> Labeller | None:
-    name = scope.request.reference or next(iter(offered), "")
+    """A model judge errs unchecked, so it is the reference only where it is named."""
+    name = scope.request.reference or next(iter(trusted(scope, offered)), "")
     if name in corrected:
         raise UsageError(f"{name!r} cannot correct its own labels. Name another --reference, or another --labeller.")
     return labeller_named(scope, name) if name else None

@@ -130,11 +130,13 @@ class Scope:
         The key `system_no` comes back as the system's names. `also` are more columns to sum; with them, a
         group with no chances keeps its row.
         """
-        columns, more = ", ".join(keys), "".join(f", sum({name})::DOUBLE AS {name}" for name in also)
+        columns, more = ", ".join(keys), "".join(f", sum({name}::DOUBLE) AS {name}" for name in also)
+        spread = "m::DOUBLE" if averaged_over == "1" else f"m / ({averaged_over})"
         sums = f"""SELECT {columns}, count(m) AS tasks, sum(y) AS hits, sum(m) AS n, sum(y * y) AS yy,
                           sum(y * m) AS ym, sum(m * m) AS mm, sum(m) ** 2 / sum(spread) AS trials {more}
-                   FROM (SELECT {columns}, if(sum(m) > 0, sum(y)::DOUBLE, NULL) AS y, nullif(sum(m)::DOUBLE, 0) AS m,
-                                sum(m / ({averaged_over})) AS spread {more}
+                   FROM (SELECT {columns}, nullif(sum(m::DOUBLE), 0) AS m,
+                                if(sum(m::DOUBLE) > 0, sum(y::DOUBLE), NULL) AS y,
+                                sum({spread}) AS spread {more}
                          FROM ({items}) GROUP BY {columns}, task)
                    GROUP BY {columns} HAVING tasks > 0 OR {bool(also)}"""
         if "system_no" in keys:

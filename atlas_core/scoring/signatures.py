@@ -76,7 +76,8 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
     tables = f"""{ROLLUP}, looks AS NOT MATERIALIZED (FROM {looks}), kind_codes AS ({kind_codes}),
         counted AS NOT MATERIALIZED (FROM numbered WHERE {AMONG[request.among]}),
         valid_labels AS NOT MATERIALIZED (
-            SELECT *, list_position($codes, shown) AS place, {"impact IN $impacts" if request.impact else "true"} AS wanted
+            SELECT *, list_position($codes, shown) AS place,
+                   {"impact IN $impacts" if request.impact else "true"} AS wanted
             FROM stored_labels JOIN looks USING (run_key)
             JOIN (SELECT kind, code, shown FROM kind_codes LEFT JOIN rollup_codes USING (code) WHERE status = 'checked')
                 USING (kind, code)
@@ -93,7 +94,8 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
             FROM kind_codes JOIN rollup_codes USING (code) GROUP BY kind, shown),
         verdicts AS (
             SELECT system_no, task, run_key, complete AND outcome <> 'unscored' AS checked,
-                   checked AND outcome = 'failure' AND run_key NOT IN (SELECT run_key FROM {found} WHERE explains) AS open,
+                   checked AND outcome = 'failure'
+                       AND run_key NOT IN (SELECT run_key FROM {found} WHERE explains) AS open,
                    run_key IN (SELECT run_key FROM stored_labels WHERE $labeller = 'rules' AND labeller = 'hints'
                                AND taxonomy = $taxonomy AND impact <> 'benign') AS hinted
             FROM counted JOIN looks USING (run_key)
@@ -102,10 +104,12 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
         cells AS NOT MATERIALIZED (
             SELECT system_no, task, run_key, code, place, checked, wanted IS TRUE AS flagged, inapplicable,
                    true AS is_category
-            FROM counted JOIN looks USING (run_key) JOIN kind_cells USING (kind) LEFT JOIN {found} USING (run_key, place)
+            FROM counted JOIN looks USING (run_key) JOIN kind_cells USING (kind)
+            LEFT JOIN {found} USING (run_key, place)
             UNION ALL
             SELECT system_no, task, run_key, code, place, checked, open AND hinted = needs_hint, false, false
-            FROM verdicts, (VALUES ('{ONLY_HINTED}', -1, true), ('{NO_CAUSE}', -2, false)) AS t(code, place, needs_hint))"""
+            FROM verdicts, (VALUES ('{ONLY_HINTED}', -1, true), ('{NO_CAUSE}', -2, false))
+                AS t(code, place, needs_hint))"""
     return tables, parameters
 
 
@@ -115,6 +119,22 @@ def partly_answered_runs(scope: Scope) -> int:
               SEMI JOIN (FROM numbered WHERE {AMONG[scope.request.among]}) USING (run_key)
               WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed_steps) > 0"""
     return int(scope.table(sql, labeller=chosen_labeller(scope).name, taxonomy=scope.request.taxonomy).runs[0])
+
+
+def unevenly_sampled(scope: Scope) -> bool:
+    """Whether the labeller read only some of a system's runs: by choice, by unlike chances, or from part of them."""
+    sql = f"""SELECT 1 FROM (FROM picked WHERE {AMONG[scope.request.among]})
+              LEFT JOIN (SELECT run_key, random_sample, chance FROM stored_checks
+                         WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed) < len(codes))
+                  USING (run_key)
+              LEFT JOIN (SELECT run_key, true AS framed FROM sampling_frames
+                         WHERE labeller = $labeller AND taxonomy = $taxonomy) USING (run_key)
+              GROUP BY {KEYS} HAVING count(random_sample) BETWEEN 1 AND count(*) - 1
+                 AND (NOT bool_and(random_sample) OR max(chance) > 2 * min(chance)
+                      OR count(framed) BETWEEN 1 AND 0.95 * count(*))"""
+    labeller = chosen_labeller(scope)
+    samples = labeller.kind in ("person", "judge")
+    return samples and not scope.table(sql, labeller=labeller.name, taxonomy=scope.request.taxonomy).empty
 
 
 def _columns(scope: Scope) -> pd.DataFrame:
@@ -136,7 +156,8 @@ def signatures(scope: Scope) -> pd.DataFrame:
     names = _columns(scope)
     totals = scope.table(
         f"""SELECT {KEYS}, runs FROM system_names JOIN (
-                SELECT system_no, count_if({AMONG[request.among]}) AS runs FROM numbered GROUP BY ALL) USING (system_no)"""
+                SELECT system_no, count_if({AMONG[request.among]}) AS runs FROM numbered GROUP BY ALL
+            ) USING (system_no)"""
     )
     chances = "checked::INT"
     if request.measure == "share":  # a run counts once in each category that it shows

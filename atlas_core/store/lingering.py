@@ -1,9 +1,10 @@
-"""A database whose reads share a connection for a moment, since opening one costs more than most queries."""
+"""A database whose reads share a connection until a writer comes, since opening one costs more than most queries."""
 
+import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,7 +13,19 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.store.database import Database
 from atlas_core.store.migrations import current_format
 
-LONGEST_SECONDS = 3.0  # after which the next read lets waiting writers go first
+
+def _awaited(database: Path) -> bool:
+    """Whether someone stands in the gate, as a waiting writer does."""
+    if sys.platform == "win32":  # where readers wait for each other too
+        return True
+    import fcntl
+
+    try:
+        with open(f"{database}.gate", "rb") as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)  # a read-only folder has no gate
+    return False
 
 
 class LingeringDatabase(Database):
@@ -24,7 +37,6 @@ class LingeringDatabase(Database):
         self._held = ExitStack()
         self._connection: Connection | None = None
         self._thread: int | None = None
-        self._since = 0.0
 
     @contextmanager
     def lingering(self) -> Iterator[None]:
@@ -62,9 +74,9 @@ class LingeringDatabase(Database):
             with super().read() as connection:
                 yield connection
             return
-        if self._connection is None or time.monotonic() - self._since > LONGEST_SECONDS:
+        if self._connection is None or _awaited(self.path):
             self._let_go()
-            self._connection, self._since = self._held.enter_context(super().read()), time.monotonic()
+            self._connection = self._held.enter_context(super().read())
         try:
             yield self._connection
         except BaseException:

@@ -53,8 +53,14 @@ def _plan(rows: pd.DataFrame) -> None:
 
 def _section(view: View, report: str, references: Sequence[str]) -> None:
     st.subheader("Corrected rates", anchor=False)
+    offered = {name: name for name in references}
+    if not view.ask(samples.trusted, references):
+        offered = {"": "None"} | offered
     with st.container(horizontal=True):
-        reference = url.one("Reference", "reference", references, width=260, help="Samples are never merged.")
+        reference = url.one("Reference", "reference", offered, width=260, help="Samples are never merged.")
+        if not reference:
+            st.caption("Only a model judge has a random sample here. Choose it to correct by it; its errors remain.")
+            return
         width = url.one("Wanted width of interval", "interval_width", _WIDTHS, "0.1", width=190)
     view = view.asking(reference=reference, interval_width=width)
     data = view.result(report).data

@@ -8,7 +8,8 @@ from streamlit.testing.v1 import AppTest
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
-from atlas_core.scoring import corrected
+from atlas_core.request import Request
+from atlas_core.scoring import corrected, samples
 from atlas_core.scoring.correction import Tallies, corrected_rate, share_to_review
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
@@ -198,3 +199,12 @@ def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
     load([of_steps(1, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled), of_steps(2, [("x", 1)], {"x": {}})])
     found = atlas.report("corrected-signatures", labeller="x", taxonomy="pae", unit="step").set_index("code").loc[CODE]
     assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((7, 3, 2 / 7, 2 / 7 + 1 / 3))
+
+
+def test_a_model_judge_is_the_reference_only_where_it_is_named(bundled):
+    options = {"benchmark": "tau-bench", "suite": "airline", "model": "gpt-4o"}
+    with bundled.scope(Request.of(**options)) as scope:
+        (judge,) = samples.corruption_references(scope)
+        assert samples.corruption_reference(scope) is None
+    with bundled.scope(Request.of(**options, reference=judge)) as scope:
+        assert samples.corruption_reference(scope).kind == "judge"
