@@ -69,9 +69,10 @@ class LingeringDatabase(Database):
         super().prepare(fill, refresh)
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        if self._thread != threading.get_ident():
-            with super().read() as connection:
+    def read(self, users_sql: bool = False) -> Iterator[Connection]:
+        if users_sql or self._thread != threading.get_ident():
+            self._let_go()
+            with super().read(users_sql) as connection:
                 yield connection
             return
         if self._connection is None or _awaited(self.path):
