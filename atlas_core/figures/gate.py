@@ -116,11 +116,10 @@ def draw_ranking(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                 for line, text in enumerate(lines := labels[side, name]):
                     canvas.text(x + away, y + (line - (len(lines) - 1) / 2) * theme.LINE, text, align)
         for system in ranked.itertuples():
-            colour, thickness = (theme.ORANGE, 1.4) if system.rank_change else (theme.HATCH, 0.7)
             ends = [(edges[side], ys[side, system.system]) for side in edges]
-            canvas.line(*ends[0], *ends[1], colour, thickness)
-            canvas.point(*ends[0], theme.INK)
-            canvas.point(*ends[1], theme.ORANGE, **_GATED)
+            canvas.line(*ends[0], *ends[1], canvas.colour_of(system.system), 1.6 if system.rank_change else 0.5)
+            for end in ends:
+                canvas.mark(*end, system.system)
         canvas.y += len(ranked) * height + 2
 
 

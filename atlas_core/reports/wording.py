@@ -8,6 +8,7 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Result
 from atlas_core.scoring import comparability
+from atlas_core.scoring.marks import system_marks
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.text import counted
 
@@ -94,4 +95,6 @@ def on_runs(
         notes.append(f"Compare with care: {listed(differing)} differ within a slice.")
     if excluded := comparability.excluded_tasks(scope):
         notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
-    return Result(data, title, reading, _source(scope, slices), tuple(notes), method, subject and f"{subject}.")
+    marks = system_marks(scope.connection) if "system" in data else {}
+    source = _source(scope, slices)
+    return Result(data, title, reading, source, tuple(notes), method, subject and f"{subject}.", marks=marks)

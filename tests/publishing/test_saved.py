@@ -47,3 +47,9 @@ def test_a_system_keeps_its_mark(atlas, load):
     load([row(1, model=f"a{n}") for n in range(21)], "third.jsonl")
     assert len(set(now().values())) == 30 and before.items() <= now().items()
     assert len(theme.SYSTEM_SHAPES) == marks.SHAPES
+
+    atlas.library.remove_collection("early")
+    atlas.library.rename_system("m3", new_model="renamed")
+    assert (now()["m5"], now()["renamed"]) == (before["m5"], before["m3"])
+    drawn = str(atlas.figure("outcomes", system="m5", rename={"m5": "short"}).to_dict(validate=False))
+    assert [colour for colour in theme.SYSTEM_COLOURS if colour in drawn] == [theme.SYSTEM_COLOURS[before["m5"][0]]]
