@@ -178,16 +178,12 @@ def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_o
 
 
 def test_a_sample_does_not_speak_for_runs_imported_after_it(runs, server, tmp_path):
-    def corrected():
-        runs.judges.run("procedural", "j", server.url, among="successful")
-        return runs.report("corrected-corrupt").iloc[0]
-
-    server.script = lambda body: CLEAN if task_of(body) < RUNS else CORRUPT
-    assert corrected().rate == 0
-    later = write(tmp_path / "m-airline.json", [tau(task, reward=1.0) for task in range(RUNS, RUNS + 4)])
-    runs.import_runs(later)
-    assert list(runs.report("corrected-corrupt").note) == ["many of these runs had no chance to be drawn"]
-    assert corrected().rate == 0.5
+    server.script = lambda body: CLEAN
+    runs.judges.run("procedural", "j", server.url, among="successful", sample=2)
+    runs.import_runs(write(tmp_path / "m-airline.json", [tau(RUNS, reward=1.0)]))
+    corrected = runs.report("corrected-corrupt", reference="procedural judge v1 (j)")
+    assert list(corrected.note) == ["many of these runs had no chance to be drawn"]
+    assert list(runs.report("judged-corrupt").note) == ["only partly checked, and not at random"]
 
 
 def test_a_run_with_unanswered_steps_is_not_called_clean(atlas, load):
