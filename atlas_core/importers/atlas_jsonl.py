@@ -19,7 +19,18 @@ FORMAT_VERSION = 1
 # Adding labels to an exported run, or regrouping it, does not make it another run.
 _UNSEALED = {"labels", "checks", "collections", "source", "seal"}
 _TRANSCRIPT_KEYS = {"messages", "history", "steps", "response"}
-_FOREIGN_KEYS = {"reward", "success", "resolved", "passed", "correct", "tools", "request", "response", "history"}
+_FOREIGN_KEYS = {
+    "reward",
+    "score",
+    "success",
+    "resolved",
+    "passed",
+    "correct",
+    "tools",
+    "request",
+    "response",
+    "history",
+}
 _OPENAI_ONLY = {"name", "refusal", "annotations", "audio"}
 
 

@@ -173,6 +173,8 @@ def decode_printed(path: PurePath, raw: bytes) -> tuple[Document, list[int]]:
         if line.startswith("{") and isinstance(value := loads_or_text(line), dict):
             values.append(value)
             lines.append(number)
+        elif line.startswith("{") and not _is_unfinished(line):
+            raise InputError(f"line {number} is a whole record, but not JSON")
         elif line.strip():
             others.append(number)
     return Document(path, values, lines), others

@@ -109,3 +109,38 @@ def test_a_record_that_two_files_share_is_reported(atlas, tmp_path):
     files = {f"{seed}.jsonl": [chat(1, model="m"), chat(2, seed, model="m")] for seed in "ab"}
     summary = atlas.import_runs(save(tmp_path / "logs", files))
     assert [name[-7:] for name, text in summary.notes if "word for word count once: 1" in text] == ["b.jsonl"]
+
+
+REPLY = {"type": "message", "role": "assistant", "model": "m", "content": "Hi.", "stop_reason": "end_turn"}
+MCP_CALL = {"type": "mcp_call", "id": "1", "name": "f", "server_label": "s", "arguments": "{}", "error": "Refused."}
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        (REPLY | {"usage": {"input_tokens": 3, "output_tokens": 1}}, {"model": "m", "tokens": 4}),
+        ([{"custom_id": "t", "result": {"type": "succeeded", "message": REPLY}}], {"model": "m", "task_id": "t"}),
+        ([{"role": "user", "content": "Hi."}, REPLY], {"model": "m"}),
+        ({"model_name": "m", "dataset": "b", "results": [chat(1)]}, {"model": "m", "benchmark": "b"}),
+        (chat(1, condition="hinted", variant="v"), {"condition": "hinted", "variant": "v"}),
+        (chat(1, result={"success": True}), {"outcome": "success"}),
+        (chat(1, benchmark="b", model="m", score=0), {"outcome": "failure"}),
+        (chat(1, resolved=True, messages=json.dumps(chat(1)["messages"])), {"outcome": "success"}),
+        ([*chat(1)["messages"], MCP_CALL], {"outcome": "unscored"}),
+    ],
+)
+def test_what_a_saved_conversation_states_is_read(log, expected):
+    (run,) = read(log).runs
+    assert run.messages
+    assert {name: getattr(run, name) for name in expected} == expected
+
+
+def test_the_requests_kept_beside_an_openhands_evaluation_are_no_runs(tmp_path):
+    event = {"id": 0, "source": "user", "action": "message", "args": {"content": "Fix it."}, "timestamp": "2025-01-01"}
+    files = {"output.jsonl": [{"instance_id": "t", "history": [event]}], "llm_completions/t/m-1.json": chat(1)}
+    assert [run.agent for run in read_runs([save(tmp_path, files)])] == ["openhands"]
+
+
+def test_a_log_cut_before_its_prompt_gives_no_run_to_be_doubled_later():
+    log = [{"role": "system", "content": "End with COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT."}, *chat(1)["messages"]]
+    assert read_bytes(json.dumps(log).encode()[:95], "t.traj.json").runs == []

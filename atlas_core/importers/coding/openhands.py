@@ -42,6 +42,19 @@ def _is_state(record: Event) -> bool:
     return "persistence_dir" in record and "llm" in as_dict(record.get("agent"))
 
 
+def _is_completion(document: Document) -> bool:
+    """An evaluation can also keep each request to the model, which would pass for a conversation of its own."""
+    return document.path.parent.parent.name == "llm_completions" and "output.jsonl" in document.folder.log_names(
+        "../.."
+    )
+
+
+def _recognises(document: Document) -> bool:
+    return _is_completion(document) or any(
+        is_event(r) or _holds_events(r) or _is_state(r) for r in first_records(document)
+    )
+
+
 def _verdict(record: Event) -> Any:
     """Each benchmark has its own field."""
     result = record.get("test_result")
@@ -90,7 +103,7 @@ def _session(record: Event, events: list[Event]) -> Session:
         messages,
         [record, events],
         [task, first.get("id"), first.get("timestamp"), opening(messages)],
-        unique=bool(first.get("timestamp")) and not task,
+        unique=bool(first.get("timestamp")),
         id=as_text(record.get("id")) or (as_text(first.get("id")) if "kind" in first else None),
         task=task,
         benchmark=as_text(metadata.get("dataset")),
@@ -122,6 +135,8 @@ def _event_folder(document: Document) -> Reading:
 
 
 def _read(document: Document) -> Reading:
+    if _is_completion(document):
+        return part_of("output.jsonl")
     found = records(document)
     if _is_state(found[0]):
         return part_of("its events")
@@ -136,7 +151,7 @@ def _read(document: Document) -> Reading:
 
 IMPORTER = Importer(
     "openhands",
-    lambda document: any(is_event(r) or _holds_events(r) or _is_state(r) for r in first_records(document)),
+    _recognises,
     _read,
     separable=lambda document: any(map(_holds_events, first_records(document))),
 )

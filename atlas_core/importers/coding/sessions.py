@@ -148,6 +148,8 @@ def reading(agent: str, document: Document, sessions: Iterable[Session], folder:
         return part_of(trajectory)
     found, notes = [], []
     begun = [session for session in sessions if session.messages or session.error or session.task]
+    if document.cut:  # before its prompt, a log has nothing by which to know it again
+        begun = [s for s in begun if s.error or s.verdict is not None or any(m.role != "system" for m in s.messages)]
     for session in begun:
         notes += session.notes
         place = place_of_system(document, session.task, len(begun) > 1, folder)

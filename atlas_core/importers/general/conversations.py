@@ -93,7 +93,9 @@ def _run(
         agent=first_text(fields, "agent", "agent_name")
         or first_text(as_dict(fields.get("agent_ref")), "name")
         or "default",
+        condition=first_text(fields, "condition") or "standard",
         task_id=task,
+        variant=first_text(fields, "variant"),
         trial=whole(first_text(fields, *TRIAL_KEYS)),
         outcome=outcome,
         score=score,

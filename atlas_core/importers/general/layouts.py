@@ -12,6 +12,8 @@ from atlas_core.importers.general.stated import first_text
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id", "episode_id", "rollout_id", "run_id", "env_index")
 _TRANSCRIPT_KEYS = ("messages", "input", "conversation", "conversations", "trajectory", "history", "items", "data")
 _CONTAINER_KEYS = ("runs", "results", "conversations", "rollouts", "episodes", "interactions", "data")
+_SHARED_KEYS = ("model", "model_name", "benchmark", "dataset", "dataset_name", "agent", "agent_name", "suite", "domain")
+_CALL_MARKS = {"call_id", "status", "server_label"}
 _CALLS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
 
 
@@ -36,7 +38,7 @@ def is_item(value: Any) -> bool:
         return False
     if kind == "reasoning":
         return "summary" in value
-    return kind in _CALLS or (kind.endswith(("_call", "_call_output")) and ("call_id" in value or "status" in value))
+    return kind in _CALLS or (kind.endswith(("_call", "_call_output")) and not _CALL_MARKS.isdisjoint(value))
 
 
 def is_message(value: Any) -> bool:
@@ -48,7 +50,8 @@ def is_message(value: Any) -> bool:
 def is_response(value: Any) -> bool:
     fields = as_dict(value)
     replies = (as_dict(choice).get("message") for choice in as_list(fields.get("choices")))
-    return fields.get("object") == "response" or any(map(is_message, replies)) or _is_transcript(fields.get("output"))
+    marked = fields.get("object") == "response" or (fields.get("type") == "message" and "stop_reason" in fields)
+    return marked or any(map(is_message, replies)) or _is_transcript(fields.get("output"))
 
 
 def _is_transcript(value: Any) -> bool:
@@ -62,15 +65,24 @@ def _body(value: Any) -> Any:
     return loads_or_text(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
 
 
+def _listed(value: Any) -> Any:
+    """Data sets often store a list of messages as text."""
+    return loads_or_text(value) if isinstance(value, str) and value.startswith("[") else value
+
+
 def _entry(record: dict[str, Any], place: str) -> Entry:
     wrapped = (as_dict(_body(record.get(key))) for key in ("request", "responses_create_params", "kwargs", "body"))
     request = next(filter(None, wrapped), record)
-    given: list[Any] = next((request[key] for key in _TRANSCRIPT_KEYS if _is_transcript(request.get(key))), [])
+    held = (_listed(request.get(key)) for key in _TRANSCRIPT_KEYS)
+    given: list[Any] = next(filter(_is_transcript, held), [])
     if not given and _is_transcript(record.get("completion")):
         prompt = record.get("prompt")
         given = [*([{"role": "user", "content": prompt}] if isinstance(prompt, str) else as_list(prompt))]
         given += record["completion"]
-    return Entry(place, record, request, given, record if is_response(record) else _body(record.get("response")))
+    batched = as_dict(record.get("result")).get("message") if "custom_id" in record else None
+    return Entry(
+        place, record, request, given, record if is_response(record) else _body(record.get("response")) or batched
+    )
 
 
 def _bare(values: list[Any], place: str) -> list[Entry]:
@@ -94,11 +106,11 @@ def entries(document: Document) -> list[Entry]:
     """Every record of the file. Those that hold no conversation are empty."""
     value, about = document.value, {}
     if isinstance(value, dict):
-        if is_message(value):
+        if is_message(value) and not is_response(value):
             return _bare([value], "the file")
         if not (only := _entry(value, "the file")).is_empty:
             return [only]
-        about = {name: value[name] for name in ("model", "benchmark", "agent") if name in value}
+        about = {name: value[name] for name in _SHARED_KEYS if name in value}
         value = next((value[key] for key in _CONTAINER_KEYS if isinstance(value.get(key), list)), [])
     if _is_transcript(value):
         return _bare(value, "the file")

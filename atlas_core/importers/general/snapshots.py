@@ -30,10 +30,11 @@ class Exchange:
 
     def __post_init__(self) -> None:
         record, request = self.entry.record, self.entry.request
-        holders = (request.get("metadata"), record.get("info"), record.get("metadata"), record)
+        holders = (request.get("metadata"), record.get("result"), record.get("info"), record.get("metadata"), record)
         self.fields = {k.lower(): v for holder in holders for k, v in as_dict(holder).items() if v is not None}
         self.model = first_text(request, "model") or first_text(self.fields, "model", "model_name")
-        self.model = self.model or first_text(self.response, "model")
+        replies = (first_text(as_dict(reply), "model") for reply in (self.response, *self.entry.given))
+        self.model = self.model or next(filter(None, replies), None)
         self.error = self.response.get("error") or record.get("error")
         status = as_number(as_dict(record.get("response")).get("status_code")) or 200
         self.error = self.error or (f"HTTP {status:.0f}" if status >= 400 else None)
@@ -42,7 +43,8 @@ class Exchange:
 def _group(exchange: Exchange) -> tuple[str | None, ...]:
     """Records that differ in any of these are different runs. A request's own id is new each time."""
     own = ID_KEYS if exchange.entry.response is None and "step" not in exchange.fields else ()
-    return exchange.model, *(first_text(exchange.fields, *keys) for keys in (SESSION_KEYS, TASK_KEYS, TRIAL_KEYS, own))
+    apart = (SESSION_KEYS, TASK_KEYS, TRIAL_KEYS, own, ("agent", "agent_name"), ("condition",), ("variant",))
+    return exchange.model, *(first_text(exchange.fields, *keys) for keys in apart)
 
 
 def _spoken(messages: list[Message]) -> list[int]:
