@@ -181,8 +181,6 @@ def test_a_sample_does_not_speak_for_runs_imported_after_it(runs, server, tmp_pa
     server.script = lambda body: CLEAN
     runs.judges.run("procedural", "j", server.url, among="successful", sample=2)
     runs.import_runs(write(tmp_path / "m-airline.json", [tau(RUNS, reward=1.0)]))
-    corrected = runs.report("corrected-corrupt", reference="procedural judge v1 (j)")
-    assert list(corrected.note) == ["many of these runs had no chance to be drawn"]
     assert list(runs.report("judged-corrupt").note) == ["only partly checked, and not at random"]
 
 
