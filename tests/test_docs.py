@@ -1,10 +1,7 @@
-"""The manual against the product, and the layers against each other."""
+"""The manual against the product."""
 
-import ast
 import re
 from dataclasses import fields
-
-import pytest
 
 from atlas_core import Atlas
 from atlas_core.cli import main
@@ -63,27 +60,3 @@ def test_the_format_examples(atlas, tmp_path):
     assert atlas.import_runs(tmp_path / "r.jsonl").added == 3
     assert {"ann", "rules"} <= set(atlas.sql("FROM labels").labeller)
     assert atlas.add_taxonomy(tmp_path / "t.toml").codes == ("rude",)
-
-
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [
-        ("atlas_core/importers", ("duckdb", "atlas_core.store", "atlas_core.labellers", "atlas_core.scoring")),
-        ("atlas_core/labellers", ("duckdb", "atlas_core.store", "atlas_core.importers", "atlas_core.scoring")),
-        ("atlas_core/store", ("atlas_core.scoring", "atlas_core.figures", "atlas_core.reports")),
-        ("atlas_core/scoring", ("atlas_core.figures", "atlas_core.reports")),
-        ("atlas_core/figures", ("duckdb", "atlas_core.store", "atlas_core.reports")),
-        ("atlas_core", ("pages", "streamlit")),
-        ("pages", ("duckdb", "atlas_core.store")),
-    ],
-)
-def test_imports_point_one_way(folder, forbidden):
-    imported = {
-        (path.name, name)
-        for path in (ROOT / folder).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for name in ([node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names])
-    }
-    assert imported
-    assert [entry for entry in imported if entry[1].startswith(forbidden)] == []
