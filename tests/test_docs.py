@@ -1,7 +1,10 @@
 """The manual against the product."""
 
 import re
+import shlex
 from dataclasses import fields
+
+import pytest
 
 from atlas_core import Atlas
 from atlas_core.cli import main
@@ -52,6 +55,28 @@ def test_the_readmes_python_example(tmp_path, monkeypatch):
     names = {}
     exec(*examples("README.md", "python"), names)
     assert list(names["atlas"].report("outcomes").runs) == [1]
+
+
+@pytest.fixture
+def results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "results" / "my-model-airline.json", [tau(n, reward=float(n % 2)) for n in range(4)])
+    return tmp_path
+
+
+def test_the_references_commands(results, cli):
+    (commands,) = examples("docs/reference.md", "sh")
+    for command in commands.splitlines():
+        assert cli(*shlex.split(command)[1:]).exit_code == 0, command
+    assert "Ours" in (results / "signatures.svg").read_text(encoding="utf-8")
+
+
+def test_the_python_examples_follow_on_from_each_other(results):
+    names = {}
+    for page in ("reference", "review", "publishing"):
+        exec("".join(examples(f"docs/{page}.md", "python")).replace("(4, 7)", "(1, 2)"), names)
+    assert list(names["atlas"].sql("FROM reviews").reviewer) == ["ann"]
+    assert (results / "paper" / "atlas" / "report.html").exists()
 
 
 def test_the_format_examples(atlas, tmp_path):

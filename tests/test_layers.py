@@ -9,20 +9,22 @@ from tests.conftest import ROOT
 # Each line may import the lines above it, and each name itself. The longest name that fits a module places it.
 LAYERS = """
 errors paths
-records text toml_file wording exit_codes
+records text wording exit_codes
+toml_file
 taxonomy procedure transcript research_facts
 request coding judges.exchange
 decisions
 labellers importers
 measures sheets
 store
-pipeline console judges.shipping judges.settings
+pipeline judges.shipping judges.settings
 jobs workers bundled scoring judges.endpoint
 workspace fetch coverage
 importing relabelling launch figures
 reports
-coverage.hierarchy.text
-coverage.api coverage.commands judges review tables library search publishing
+coverage.hierarchy.text console
+coverage.api coverage.commands judges review tables library search
+publishing
 api
 cli
 """
