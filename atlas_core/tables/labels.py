@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
+from atlas_core.judges.aware import decision_taxonomy
 from atlas_core.records import Check, Label, Run, digest
 from atlas_core.store import catalogue, table_runs
 from atlas_core.store.identity import in_stored_order
@@ -130,7 +131,12 @@ class _Labelling:
     def __init__(self, connection: Connection, table: Table, options: Options) -> None:
         self.options, self.plan, self.counts = options, Plan(), Counter[str]()
         stored, taxonomies = catalogue.stored_labellers(connection), catalogue.stored_taxonomies(connection)
-        self.answers, self.plan.taxonomies, self.labellers = read_answers(table, options, taxonomies, stored)
+        decisions = decision_taxonomy()  # ours, but stored only with an aware judge's labels
+        known = {decisions.name: decisions} | taxonomies
+        self.answers, self.plan.taxonomies, self.labellers = read_answers(table, options, known, stored)
+        used = (answer.taxonomy for answers in self.answers.values() for answer in answers)
+        if decisions.name not in taxonomies and decisions.name in used:
+            self.plan.taxonomies.append(decisions)
         self.taxonomies = taxonomies | {taxonomy.name: taxonomy for taxonomy in self.plan.taxonomies}
         self.used: set[str] = set()
 

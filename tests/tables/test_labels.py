@@ -126,3 +126,9 @@ def test_agentprocessbench_gives_its_published_agreement(atlas, bring, shared):
     )
     found = atlas.report("divergence", taxonomy="step-quality", a="human", b=best).iloc[0]
     assert (found.n, found.tasks, round(1 - found.divergence, 3), round(found.kappa, 3)) == (8500, 200, 0.817, 0.619)
+
+
+def test_a_judges_control_decisions_go_into_a_database_that_has_had_no_judge(atlas, bring):
+    bring([log(1)])
+    assert bring(HEAD + "b,m,1,0,1,bot,control-decisions,ACT\n", constant="kind=judge").refused == []
+    assert [label.code for label in said_by(atlas, "bot")[0][0]] == ["ACT"]
