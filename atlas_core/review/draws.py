@@ -21,10 +21,10 @@ _OUTCOMES = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "succ
 _ALL = 2**31
 # Where some of a system's labelled runs cannot be read, the rest are no fair draw from its rates.
 _CANDIDATES = f""", candidates AS (
-    SELECT *, has_transcript AND NOT bool_or(
-                  NOT has_transcript AND run_key IN (SELECT run_key FROM stored_checks)
-              ) OVER (PARTITION BY {KEYS}) AS drawable
-    FROM picked WHERE {{}})"""
+    WITH among AS NOT MATERIALIZED (FROM picked WHERE {{}}),
+         unreadable AS (SELECT DISTINCT {KEYS}, true AS partly FROM (FROM among WHERE NOT has_transcript)
+                        SEMI JOIN stored_checks USING (run_key))
+    SELECT *, has_transcript AND partly IS NULL AS drawable FROM among LEFT JOIN unreadable USING ({KEYS}))"""
 
 
 @dataclass(frozen=True)

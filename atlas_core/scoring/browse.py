@@ -45,21 +45,22 @@ def list_runs(scope: Scope, narrowing: Narrowing, limit: int, offset: int = 0) -
         more, keys, gate = corrupt_runs(scope, narrowing.finding if narrowing.finding in GATE_FACTORS else None)
         tables, parameters = tables + more, parameters | gate
         tests.append(f"run_key IN ({keys})")
+    order = f"{SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key"
     in_cell = "shown = $code" if narrowing.code else "false"
     return scope.table(
-        f"""{tables}, page AS (
-                SELECT *, count(*) OVER () AS total,
-                       row_number() OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key) AS place
-                FROM picked WHERE {" AND ".join(tests) or "true"} ORDER BY place LIMIT {limit:d} OFFSET {offset:d}),
+        f"""{tables},
+            listed AS NOT MATERIALIZED (FROM picked WHERE {" AND ".join(tests) or "true"}),
+            page AS (SELECT *, row_number() OVER (ORDER BY {order}) AS place
+                     FROM (FROM listed ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d})),
             findings AS (
                 SELECT run_key, min(step) FILTER ({in_cell}) AS step,
                        string_agg(DISTINCT code, ', ' ORDER BY code) AS findings
                 FROM stored_labels SEMI JOIN page USING (run_key) JOIN rollup_codes USING (code)
                 WHERE labeller = $labeller AND taxonomy = $taxonomy GROUP BY run_key),
-            looked_at AS (SELECT run_key, true AS checked FROM stored_checks
+            looked_at AS (SELECT run_key, true AS checked FROM stored_checks SEMI JOIN page USING (run_key)
                           WHERE labeller = $labeller AND taxonomy = $taxonomy AND NOT stale)
-            SELECT total, run_id, step, origin, benchmark, own_suite AS suite, condition, system, task_id,
-                   variant, trial, outcome, has_transcript,
+            SELECT (SELECT count(*) FROM listed) AS total, run_id, step, origin, benchmark, own_suite AS suite,
+                   condition, system, task_id, variant, trial, outcome, has_transcript,
                    CASE WHEN checked THEN coalesce(findings, 'none') ELSE 'not checked' END AS findings
             FROM page LEFT JOIN findings USING (run_key) LEFT JOIN looked_at USING (run_key) ORDER BY place""",
         **parameters | vars(narrowing),

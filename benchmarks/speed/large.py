@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
@@ -77,15 +78,13 @@ def build(real: Path, path: Path, runs: int) -> None:
     """From the database that `import_real_runs` made."""
     draft = path.with_suffix(".part")
     draft.unlink(missing_ok=True)
-    database = Atlas(draft).workspace.ready(bundled=False)
-    attach = "ATTACH '{}' AS real (READ_ONLY)".format(str(real).replace("'", "''"))
-    with database.write() as connection:
-        connection.execute(attach)
+    Atlas(draft).workspace.ready(bundled=False)
+    with duckdb.connect(draft) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute("ATTACH '{}' AS real (READ_ONLY)".format(str(real).replace("'", "''")))
         connection.execute("INSERT INTO collections VALUES ('repeated', 'synthetic', false)")
         connection.execute("INSERT INTO shared_texts FROM real.shared_texts")
         copies = _copies(connection.execute(_REAL_RUNS).df(), runs)
-    for start in range(0, runs, _AT_ONCE):
-        with database.write() as connection:
-            connection.execute(attach)
+        for start in range(0, runs, _AT_ONCE):
             _insert(connection, copies[start : start + _AT_ONCE])
     draft.replace(path)

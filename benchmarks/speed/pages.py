@@ -36,13 +36,14 @@ class Visit:
 _VISITS = {
     "Search": Visit("table", "q=refund"),
     "Review": Visit(_CAPTION),
+    "Publish": Visit(""),  # nothing on it changes with the filters, so its first draw is its end
     "Coverage": Visit(query="section=method", section="Behaviour: measured"),
     "Data": Visit("table", section="Collections"),
 }
 # Gives the seconds from the next click until `first` shows something else, and until the page's last change.
 _WATCH = """first => {
     const main = document.querySelector('[data-testid="stMain"]'), now = () => performance.now();
-    const shown = () => main.querySelector(first)?.textContent, before = shown();
+    const shown = () => first && main.querySelector(first)?.textContent, before = shown();
     let clicked, drawn, changed, ran;
     addEventListener('click', () => clicked ??= now(), true);
     new MutationObserver(() => changed = now()).observe(main, {subtree: true, childList: true, characterData: true});
@@ -50,6 +51,7 @@ _WATCH = """first => {
         const look = () => {
             if (!document.querySelector('[data-test-script-state="notRunning"]')) ran = now();
             if (clicked && !drawn && shown() && shown() !== before) drawn = now();
+            if (clicked && !first) drawn = ran;
             const last = Math.max(ran ?? 0, changed ?? 0, drawn ?? 0);
             if (last && now() - last > (drawn ? 700 : 10000)) done(drawn && [drawn - clicked, last - clicked]);
             else setTimeout(() => requestAnimationFrame(look), 15);
@@ -85,11 +87,11 @@ def _seconds(tab: Page, address: str, name: str, narrow: dict[str, str]) -> tupl
         control = tab.get_by_test_id("stMain").get_by_text(visit.section, exact=True)
     else:
         control = tab.locator(".st-key-filter-model").get_by_label("Clear all")
-    control.wait_for()
+    control.or_(tab.get_by_test_id("stException")).first.wait_for()
     tab.wait_for_selector('[data-test-script-state="notRunning"]')
     tab.wait_for_timeout(1000)  # for its figures
     tab.evaluate(_WATCH, visit.first)
-    control.click()
+    control.click(timeout=30_000)
     found = tab.evaluate("window.timing")
     if (errors := tab.get_by_test_id("stException").all_inner_texts()) or not found:
         raise RuntimeError(f"{name} drew nothing new for {narrow}. {' '.join(errors)}")
@@ -114,6 +116,7 @@ def _medians(tab: Page, database: Path, names: Sequence[str], port: int) -> dict
 
 
 def _database(shared: Path, folder: Path, runs: int) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
     real, path = folder / "real.duckdb", folder / f"runs-{runs}.duckdb"
     if not path.exists():
         large.import_real_runs(shared, real)
