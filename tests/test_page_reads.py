@@ -34,7 +34,7 @@ def test_a_page_shares_one_connection_until_it_writes(drawing):
     with drawing.database.read() as first:
         pass
     assert (runs(drawing), runs(drawing, model="m"), runs(drawing, model="other")) == (3, 2, 1)
-    assert drawing.database.holds(first)
+    assert drawing.database.memory(first), "the same connection should be open, with its answers"
     flaw(drawing)
     assert runs(drawing) == 1
 

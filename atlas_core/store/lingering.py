@@ -1,5 +1,6 @@
 """A database whose reads share a connection until a writer comes, since opening one costs more than most queries."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -31,9 +32,9 @@ def _awaited(database: Path) -> bool:
 class LingeringDatabase(Database):
     """Inside `lingering`, the thread may reach the file through this object alone, or it would wait for itself."""
 
-    def __init__(self, database: Database) -> None:
-        super().__init__(database.path, database.read_only)
-        self.memory: dict[Any, Any] = {}  # for what holds as long as the connection does
+    def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
+        super().__init__(path, read_only)
+        self._memory: dict[Any, Any] = {}
         self._held = ExitStack()
         self._connection: Connection | None = None
         self._thread: int | None = None
@@ -47,12 +48,13 @@ class LingeringDatabase(Database):
             self._let_go()
             self._thread = None
 
-    def holds(self, connection: Connection) -> bool:
-        return connection is self._connection
+    def memory(self, connection: Connection) -> dict[Any, Any]:
+        """A place for what holds as long as this connection does."""
+        return self._memory if connection is self._connection else {}
 
     def _let_go(self) -> None:
         if self._thread == threading.get_ident():
-            self._connection, self.memory = None, {}
+            self._connection, self._memory = None, {}
             self._held.close()
 
     def check_writable(self) -> None:
@@ -61,7 +63,7 @@ class LingeringDatabase(Database):
         super().check_writable()
 
     def prepare(self, fill: Callable[[Connection], None], refresh: Callable[[Connection], None]) -> None:
-        if self.exists():
+        if self._thread == threading.get_ident() and self.exists():
             with self.read() as connection, suppress(duckdb.ProgrammingError):
                 if connection.execute("SELECT format_version FROM atlas_meta").fetchall() == [(current_format(),)]:
                     return
@@ -81,6 +83,6 @@ class LingeringDatabase(Database):
         try:
             yield self._connection
         except BaseException:
-            self._connection, self.memory = None, {}
+            self._connection, self._memory = None, {}
             with self._held:  # which closes it, and words the error
                 raise

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.imports import atlas, import_table
+from benchmarks.speed.pages import SIZES, page_table
 
 
 def main() -> None:
@@ -12,6 +13,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
     parser.add_argument("--times", type=int, nargs="*", default=[1, 10, 100], help="import 2,000 runs times each")
     parser.add_argument("--scout", type=Path, metavar="PYTHON", help="of an environment with inspect-scout")
+    parser.add_argument("--runs", type=int, nargs="*", default=SIZES, help="time the pages on databases of these sizes")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -19,6 +21,8 @@ def main() -> None:
         print(f"A first start's database: {atlas('sql', 'SELECT 1', '--db', scratch / 'first.duckdb').seconds:.1f} s\n")
         for line in import_table(asked.shared, scratch, asked.times, asked.scout):
             print(line, flush=True)
+        if asked.runs:
+            print("", *page_table(asked.shared, scratch, asked.runs), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,9 @@
 """Times every page in Chromium, after a change of filter: python -m benchmarks.speed.pages SHARED_DIR"""
 
 import argparse
-import shutil
-import socket
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -18,6 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from atlas_core.api import Atlas
 from benchmarks.speed import large
+from benchmarks.speed.browser import chromium, dashboard
 from pages.widgets.frame import MENU
 
 SIZES = (100_000, 1_000_000)
@@ -34,7 +30,7 @@ class Visit:
 
 
 _VISITS = {
-    "Search": Visit("table", "q=refund"),
+    "Search": Visit("table", "q=price"),
     "Review": Visit(_CAPTION),
     "Publish": Visit(""),  # nothing on it changes with the filters, so its first draw is its end
     "Coverage": Visit(query="section=method", section="Behaviour: measured"),
@@ -52,30 +48,13 @@ _WATCH = """first => {
             if (!document.querySelector('[data-test-script-state="notRunning"]')) ran = now();
             if (clicked && !drawn && shown() && shown() !== before) drawn = now();
             if (clicked && !first) drawn = ran;
-            const last = Math.max(ran ?? 0, changed ?? 0, drawn ?? 0);
+            const last = Math.max(clicked ?? 0, ran ?? 0, changed ?? 0, drawn ?? 0);
             if (last && now() - last > (drawn ? 700 : 10000)) done(drawn && [drawn - clicked, last - clicked]);
             else setTimeout(() => requestAnimationFrame(look), 15);
         };
         look();
     });
 }"""
-
-
-@contextmanager
-def _dashboard(database: Path, port: int) -> Iterator[str]:
-    command = [sys.executable, "-m", "atlas_core", "dashboard", "--no-browser", f"--port={port}", f"--db={database}"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            while True:
-                if process.poll() is not None:
-                    raise RuntimeError(f"The dashboard did not start on port {port}. Name another with --port.")
-                with socket.socket() as probe:
-                    if probe.connect_ex(("localhost", port)) == 0:
-                        break
-                time.sleep(0.2)
-            yield f"http://localhost:{port}"
-        finally:
-            process.kill()
 
 
 def _seconds(tab: Page, address: str, name: str, narrow: dict[str, str]) -> tuple[float, float]:
@@ -103,7 +82,7 @@ def _medians(tab: Page, database: Path, names: Sequence[str], port: int) -> dict
     atlas = Atlas(database)
     starts = atlas.sql("SELECT benchmark, max(model) AS model FROM runs GROUP BY ALL ORDER BY ALL")
     medians = {}
-    with _dashboard(database, port) as address:
+    with dashboard(database, port) as address:
         for name in names:
             times = []
             for benchmark, model in starts.itertuples(index=False):
@@ -141,8 +120,7 @@ def page_table(
     """Seconds, as medians of three. Databases that are already in `folder` are used again."""
     databases = [_database(shared, folder, runs) for runs in sizes]
     with sync_playwright() as playwright:
-        found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-        tab = playwright.chromium.launch(executable_path=found).new_page(viewport={"width": 1400, "height": 1000})
+        tab = playwright.chromium.launch(executable_path=chromium()).new_page(viewport={"width": 1400, "height": 1000})
         tab.set_default_timeout(_PATIENCE_MS)
         measured = [_medians(tab, database, names, port) for database in databases]
     header = [cell for runs in sizes for cell in (f"First draw, {runs:,} runs", "Complete")]

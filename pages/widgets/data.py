@@ -11,7 +11,6 @@ from atlas_core.api import Atlas
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.lingering import LingeringDatabase
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,8 +25,7 @@ def _cached(key: str, _compute: Callable[[], Any]) -> Any:
 def one_drawing() -> Iterator[Atlas]:
     """The database for one run of a page, whose reads share a connection. The page must open no other `Atlas`."""
     atlas = Atlas()
-    database = atlas.database = atlas.workspace.database = LingeringDatabase(atlas.database)
-    with database.lingering():
+    with atlas.database.lingering():
         yield atlas
 
 
@@ -51,9 +49,6 @@ class View:
     def ask(self, query: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def compute() -> T:
             with self.atlas.scope(self.request) as scope:
-                database = self.atlas.database
-                if isinstance(database, LingeringDatabase) and database.holds(scope.connection):
-                    scope = replace(scope, memory=database.memory)
                 return query(scope, *args, **kwargs)
 
         return self.cached((query.__module__, query.__qualname__, args, kwargs), compute)
