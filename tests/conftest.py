@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 from functools import cache
@@ -32,8 +33,9 @@ READY = Workspace.ready
 @pytest.fixture(scope="session")
 def first_start(tmp_path_factory):
     """A new database's file, with or without the bundled runs. Each is built once."""
-    folder = tmp_path_factory.mktemp("first")
-    return cache(lambda bundled: READY(Workspace(folder / f"{bundled}.duckdb", read_only=False), bundled).path)
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder  # which all workers share
+    return cache(lambda bundled: READY(Workspace(folder / f"first-{bundled}.duckdb", read_only=False), bundled).path)
 
 
 @pytest.fixture(scope="session", autouse=True)

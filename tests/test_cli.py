@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from atlas_core.reports import REPORTS
+from atlas_core.reports import REPORTS, coverage_suite, coverage_work
+from atlas_core.request import Request
 from tests.logs import row, tau, tau_crash, write
 
 HOSTILE = "=1+1 $5 & 10% <b>a_b</b> | \x1b[31m"
@@ -46,10 +47,12 @@ def test_the_public_reports_as_strict_json(bundled, cli, name, columns):
 @pytest.mark.parametrize("runs", ["crashed", "unscored", "none"])
 def test_every_report_and_figure_copes_with_next_to_nothing(atlas, load, runs):
     load([tau_crash()] if runs == "crashed" else [tau(reward=None)], "r.json")
-    options = {"suite": "absent"} if runs == "none" else {}
-    for name, report in REPORTS.items():
-        if len(atlas.report(name, **options)) and report.draw:
-            assert atlas.figure(name, **options).height > 0
+    request = Request.of(suite="absent" if runs == "none" else None)
+    with atlas.scope(request) as scope:
+        for report in REPORTS.values():
+            if report not in coverage_suite.REPORTS + coverage_work.REPORTS:  # which read no run
+                result = report.query(scope)
+                assert result.data.empty or not report.draw or report.canvas(result, request).spec()["height"] > 0
 
 
 def test_a_logs_text_stays_text_in_every_format(atlas, load, cli):

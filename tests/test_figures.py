@@ -11,7 +11,7 @@ from pypdf import PdfReader
 
 from atlas_core.figures import theme
 from atlas_core.figures.lettering import text_width, wrap
-from atlas_core.reports import REPORTS
+from atlas_core.reports import REPORTS, coverage
 from atlas_core.request import Request
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.logs import judged
@@ -26,9 +26,13 @@ ON_RUNS = {
 }
 
 
+def spec_of(chart):
+    return chart if isinstance(chart, dict) else chart.to_dict(validate=False)
+
+
 def texts(chart):
     """Each piece of text with its size and its box."""
-    spec = chart.to_dict()
+    spec = spec_of(chart)
     for layer in spec["layer"]:
         if (mark := layer["mark"])["type"] == "text":
             size = mark["fontSize"]
@@ -44,26 +48,30 @@ def texts(chart):
 
 
 def assert_legible(chart):
-    found = sorted(texts(chart), key=lambda text: text[2][1])
+    spec = spec_of(chart)
+    found = sorted(texts(spec), key=lambda text: text[2][1])
     for n, (text, size, (left, top, right, bottom)) in enumerate(found):
         assert size >= 7
-        assert left >= 0 and top >= 0 and right <= chart.width and bottom <= chart.height, f"{text!r} is clipped"
+        assert left >= 0 and top >= 0 and right <= spec["width"] and bottom <= spec["height"], f"{text!r} is clipped"
         for other, _, box in itertools.takewhile(lambda t, bottom=bottom: t[2][1] < bottom, found[n + 1 :]):
             assert box[0] >= right or box[2] <= left, f"{text!r} overlaps {other!r}"
 
 
-@pytest.mark.parametrize("width", ["single", "double"])
 @pytest.mark.parametrize("name", [name for name, report in REPORTS.items() if report.draw])
-def test_no_label_is_small_clipped_or_overlapped(bundled, name, width):
-    assert_legible(bundled.figure(name, width=width, **ON_RUNS.get(name, {})))
+def test_no_label_is_small_clipped_or_overlapped(bundled, name):
+    result = bundled.result(name, Request.of(**ON_RUNS.get(name, {})))
+    for width in ("single", "double"):
+        spec = REPORTS[name].canvas(result, Request.of(width=width, **ON_RUNS.get(name, {}))).spec()
+        assert_legible(spec)
+        assert spec["height"] < 9 * 72 or REPORTS[name] not in coverage.REPORTS
 
 
-@pytest.mark.parametrize("width", ["single", "double"])
-def test_thirty_long_names_by_45_categories(atlas, load, width):
+def test_thirty_long_names_by_45_categories(atlas, load):
     codes = built_in_taxonomies()["arft"].codes
     names = [f"an-organisation/AVeryLongUnbrokenModelNameThatGoesOnAndOn-{n}" for n in range(30)]
     load([judged(1, found=codes[n:], codes=codes, taxonomy="arft", model=name) for n, name in enumerate(names)])
-    assert_legible(atlas.figure("overview", taxonomy="arft", labeller="judge", width=width))
+    for width in ("single", "double"):
+        assert_legible(atlas.figure("overview", taxonomy="arft", labeller="judge", width=width))
 
 
 def test_the_slice_labeller_denominator_and_n_are_drawn(bundled):

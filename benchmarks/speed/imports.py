@@ -1,5 +1,6 @@
 """Times imports as whole processes, beside Inspect Scout and DuckDB's bare load."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import atlas_core
 from benchmarks.speed.logs import write_logs
 
 RUNS = 2000
@@ -55,6 +57,7 @@ def _others(logs: Path, folder: Path, ours: Timing, scout_python: Path | None) -
 
 
 def import_table(shared: Path, scratch: Path, scales: Sequence[int], scout_python: Path | None) -> Iterator[str]:
+    compileall.compile_dir(Path(atlas_core.__file__).parent, quiet=1)  # as an installed package is
     yield "| Work | Runs | Seconds | ms a run | Peak MB | |\n| --- | --: | --: | --: | --: | --- |"
     for scale in scales:
         folder, runs = scratch / f"times-{scale}", RUNS * scale

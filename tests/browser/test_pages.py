@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from atlas_core.importers.public_files import public_sources
 from pages.widgets.frame import MENU
@@ -19,10 +20,11 @@ FIRST_WORDS = {
     "Corrupt_success": "Raw against gated success",
     "Divergence": "Confusion matrix",
     "Coverage": "Share of salience",
-    "Compare": "Where they differ",
+    "Compare": "Tasks that flipped",
     "Runs": "950 runs",
-    "Search": "Search",
+    "Search": "Word or phrase",
     "Review": "Your name",
+    "Publish": "Bundle",
     "Data": "Drop log files",
 }
 
@@ -33,7 +35,7 @@ def test_every_page_is_in_the_menu_and_tested():
     assert pages | {""} == set(FIRST_WORDS)
 
 
-@pytest.mark.parametrize("page", FIRST_WORDS)
+@pytest.mark.parametrize("page", ["", "Runs"])
 def test_a_cold_deep_link(dashboard, bundled, tab, tmp_path, page):
     # The Overview also builds its database, as on a first start.
     with dashboard(bundled.path if page else tmp_path / "first.duckdb") as url:
@@ -64,11 +66,23 @@ def url(dashboard, bundled):
         ("Runs?run=absent", "has no run"),
         ("Runs?page=999&tasks=x&cell=[&outcome=y", "950 runs"),
         ("?all=1", "synthetic example"),
-        *((f"{page}?model=absent", "No run matches these filters") for page in FIRST_WORDS if page != "Coverage"),
+        ("Divergence", "blind judge v1 (claude)"),
+        *((page, words) for page, words in FIRST_WORDS.items() if page not in ("", "Runs", "Divergence")),
     ],
 )
 def test_sections_and_empty_states(url, tab, link, words):
     tab.open(f"{url}/{link}", words)
+
+
+@pytest.mark.parametrize("page", [page for page in FIRST_WORDS if page not in ("Coverage", "Data")])
+def test_a_page_with_no_run_says_so(bundled, monkeypatch, page):
+    monkeypatch.setenv("ATLAS_DB", str(bundled.path))
+    app = AppTest.from_file(ROOT / "dashboard.py", default_timeout=120)
+    app = app.switch_page(f"pages/{page}.py") if page else app
+    app.query_params.update(model="absent", reviewer="ann")
+    app.run()
+    assert not app.exception
+    assert "No run matches these filters" in " ".join(info.value for info in app.info)
 
 
 def test_filters_live_in_the_url_and_hold_across_pages(url, tab):

@@ -5,7 +5,6 @@ from streamlit.testing.v1 import AppTest
 from atlas_core.figures.coverage_explore import hierarchy_treemap
 from atlas_core.figures.lettering import text_width
 from atlas_core.paths import APP_DIR
-from atlas_core.reports.coverage import REPORTS
 
 SECTIONS = ["work", "gaps", "inventory", "tasks", "behaviour", "measured", "method"]
 _LEFT_OF_ANCHOR = {"left": 0, "center": 0.5, "right": 1}
@@ -19,17 +18,6 @@ def text_boxes(spec):
                 width = text_width(text["text"], mark["fontSize"], mark["fontWeight"] == "bold")
                 left = text["x"] - width * _LEFT_OF_ANCHOR[mark["align"]]
                 yield left, left + width, text["y"], text["text"]
-
-
-@pytest.mark.parametrize("width", ["single", "double"])
-@pytest.mark.parametrize("name", [report.name for report in REPORTS if report.draw])
-def test_no_label_is_clipped_or_overlaps_another(bundled, name, width):
-    spec = bundled.figure(name, width=width).to_dict(validate=False)
-    boxes = list(text_boxes(spec))
-    assert spec["height"] < 9 * 72
-    for n, (left, right, y, text) in enumerate(boxes):
-        assert left >= 0 and right <= spec["width"], text
-        assert not [box for box in boxes[:n] if abs(box[2] - y) < 7 and box[0] < right and left < box[1]], text
 
 
 def test_names_are_not_read_as_html_by_plotly():
