@@ -37,6 +37,8 @@ def test_a_page_shares_one_connection_until_it_writes(drawing):
     assert drawing.database.memory(first), "the same connection should be open, with its answers"
     flaw(drawing)
     assert runs(drawing) == 1
+    with drawing.database.read() as later:
+        assert not drawing.database.memory(later)
 
 
 def test_a_waiting_writer_goes_before_the_pages_next_read(drawing):

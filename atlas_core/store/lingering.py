@@ -58,8 +58,10 @@ class LingeringDatabase(Database):
             self._held.close()
 
     def check_writable(self) -> None:
-        """Every write, download, upload and call to a judge comes by here first."""
-        self._let_go()
+        """Every write, download, upload and call to a judge comes by here first. Those take long, so sharing ends."""
+        if self._thread == threading.get_ident():
+            self._let_go()
+            self._thread = None
         super().check_writable()
 
     def prepare(self, fill: Callable[[Connection], None], refresh: Callable[[Connection], None]) -> None:
