@@ -27,7 +27,8 @@ if __name__ == "__main__":
             if done > 0.1 and victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        summary = Atlas(sys.argv[2]).import_runs(sys.argv[1], scheduler=cluster.scheduler_address, progress=kill_a_worker)
+        atlas = Atlas(sys.argv[2])
+        summary = atlas.import_runs(sys.argv[1], scheduler=cluster.scheduler_address, progress=kill_a_worker)
         print(json.dumps({"added": summary.added, "killed": not victims, "all_there": cluster.scheduler.n_tasks >= 24}))
 """
 

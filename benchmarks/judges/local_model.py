@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ALIAS = "smollm2"
 
 
