@@ -64,7 +64,8 @@ def saved_figures(view: View) -> None:
     if view.atlas.database.read_only:
         st.caption("This database is open read-only, so figures can be downloaded but not saved or removed.")
     if not saved:
-        st.info("No figure is saved yet. Give one a name under its Export button, on any page.")
+        how = "" if view.atlas.database.read_only else " Give one a name under its Export button, on any page."
+        st.info(f"No figure is saved yet.{how}")
         return
     st.markdown("Each keeps its own filters, and is drawn from today's runs. `atlas figures -o DIR` writes them all.")
     st.dataframe(view.atlas.publishing.saved(), hide_index=True)

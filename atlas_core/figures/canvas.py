@@ -12,6 +12,7 @@ import altair as alt
 
 from atlas_core.figures import theme
 from atlas_core.figures.lettering import printable, text_width, wrap
+from atlas_core.figures.notebook import NotebookChart
 
 PICK = "pick"  # the selection that a click sets, and its one field
 Glyph = Callable[[float, float], None]  # draws a legend's symbol, centred on (x, y)
@@ -142,7 +143,7 @@ class Canvas:
             for layer in spec.pop("layer")
         ]
         params = [alt.TopLevelSelectionParameter(**each) for each in spec.pop("params", ())]
-        return alt.LayerChart(layer=layers, params=params or alt.Undefined, **spec)
+        return NotebookChart(layer=layers, params=params or alt.Undefined, **spec)
 
 
 def _zoomed(mark: dict[str, Any], zoom: float) -> dict[str, Any]:

@@ -29,6 +29,10 @@ def covered(view: View) -> None:
     found = f"Untested by these benchmarks: {missing.operations:.0f} of {counted(present, 'operation')}"
     holding = f"{found}, with {missing.share:.1%} of the {shared_weight(work)}."
     _headline(holding if missing.operations else "Some benchmark here aims at every operation of this work.")
+    st.caption(
+        "An operation is a kind of work, and a unit is a scored part of a benchmark. "
+        "Salience weighs a job's tasks by how much they matter to it: see Method."
+    )
     figure(view, "coverage")
     if work.totals.family.nunique() > 1:
         figure(view, "coverage-families")
@@ -42,13 +46,13 @@ def gaps(view: View) -> None:
     if aims:
         view = view.asking(add=(*view.request.add, f"New benchmark={';'.join(names[name] for name in aims)}"))
     ranked = view.result("gaps").data
-    _headline(
-        f"Build next for: {ranked.name.iloc[0]}."
-        if len(ranked)
-        else "Every operation of this work has two units or more."
-    )
+    closed = view.result("what-if").data.query("tier_before == 'missing' and tier != 'missing'").name
+    advice = "Every operation of this work has two units or more."
+    if len(ranked):
+        advice = f"Build next for: {ranked.name.iloc[0]}."
+    _headline(f"Newly tested: {', '.join(closed)}. {advice}" if len(closed) else advice)
     figure(view, "what-if")
-    st.caption("Add, drop or filter benchmarks in the sidebar. Nothing here changes the stored inventory.")
+    st.caption("Add, drop or filter benchmarks in the sidebar. Nothing here is stored: to keep one, use Inventory.")
     figure(view, "gaps")
     keeps = {"operations": "Every tested operation tested", "tiers": "Every operation in its tier"}
     figure(view.asking(keep=url.one("The smallest suite that keeps", "keep", keeps, width=300)), "smallest-suite")

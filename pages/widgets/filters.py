@@ -33,6 +33,13 @@ def _offered(facets: pd.DataFrame, chosen: Chosen, name: str) -> list[str]:
     return sorted(facets[name].unique(), key=str.casefold)
 
 
+def _slices(facets: pd.DataFrame, chosen: Chosen) -> int:
+    """In the chosen collections."""
+    if chosen.get("collection"):
+        facets = facets[facets.collection.isin(chosen["collection"])]
+    return len(facets[["benchmark", "suite", "condition"]].drop_duplicates())
+
+
 def _changed(facets: pd.DataFrame, name: str) -> None:
     """Drops what the change has made pointless below it: a suite that would hide a chosen benchmark, say."""
     chosen = {each: tuple(st.session_state[f"filter.{each}"]) for each in SIDEBAR_FILTERS}
@@ -48,8 +55,11 @@ def _changed(facets: pd.DataFrame, name: str) -> None:
 def sidebar_filters(view: View) -> View:
     facets = view.ask(browse.facets)
     chosen: Chosen = {name: tuple(dict.fromkeys(url.read(name))) for name in SIDEBAR_FILTERS}
+    note = st.empty()  # always there, so that an open list stays open when the note goes
     if not any(chosen.values()) and not url.read(_EVERYTHING):
         chosen = view.ask(browse.opening_filters)
+        if (slices := _slices(facets, chosen)) > 1:
+            note.caption(f"Showing 1 of {slices:,} slices. Clear Benchmark to see all.")
     for name in SIDEBAR_FILTERS:
         values = list(chosen.get(name, ()))
         st.session_state[f"filter.{name}"] = values

@@ -43,7 +43,7 @@ def _open(atlas: Atlas) -> View:
 def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     st.set_page_config(f"{title} · Agent Atlas", page_icon="🧭", layout="wide")
     st.html(Path(__file__).with_name("style.css"))
-    with st.sidebar.container(gap=None):
+    with st.sidebar.container(gap=None, key="menu"):
         st.html("<h3>Agent Atlas</h3>")
         for name, script in MENU.items():
             st.page_link(script, label=name, query_params=url.pairs(carried()))
