@@ -23,7 +23,8 @@ workspace fetch coverage
 importing relabelling launch figures
 reports
 coverage.hierarchy.text console
-coverage.api coverage.commands judges review tables library search
+judges
+coverage.api coverage.commands review tables library search
 publishing
 api
 cli
