@@ -85,6 +85,8 @@ def _warn_of_each(lines: list[str], what: str) -> None:
 
 
 def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None) -> None:
+    from atlas_core.pipeline import ONLY_A_PART
+
     assumed: dict[str, list[str]] = {}
     for name, text in summary.notes:
         assumed.setdefault(text, []).append(name)
@@ -106,7 +108,9 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
         names = [one_line(Path(name).name) for name in summary.skipped[:3]] + ["..."] * (len(summary.skipped) > 3)
         click.echo(f"Skipped {counted(len(summary.skipped), 'unrelated file')} ({', '.join(names)}).")
     if summary.refused:
-        click.echo(f"Refused {counted(len(summary.refused), 'file')}, named above; nothing of theirs was stored.")
+        whole = not any(ONLY_A_PART in cause for _, cause in summary.refused)
+        refused = counted(len(summary.refused), *(("file",) if whole else ("file or part", "files or parts")))
+        click.echo(f"Refused {refused}, named above; nothing of theirs was stored.")
     if summary.runs:
         db = f" --db {shlex.quote(db_flag)}" if db_flag else ""
         click.echo(one_line(f"They are in {database}, collection {', '.join(sorted(summary.collections))}. Next:"))

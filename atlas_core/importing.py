@@ -17,7 +17,7 @@ from atlas_core.importers.folders import OutOfReach, stamp
 from atlas_core.importers.reading import is_separable
 from atlas_core.importers.table_file import TableFile
 from atlas_core.jobs import Plan, Prepared, prepare, prepare_all, unexpected, unpacked
-from atlas_core.pipeline import ImportSummary, Paths, Progress, parcel_of
+from atlas_core.pipeline import ONLY_A_PART, ImportSummary, Paths, Progress, parcel_of
 from atlas_core.records import BUILT_IN_LABELLERS, Run, digest
 from atlas_core.store import ledger
 from atlas_core.store.identity import Change, provenance
@@ -83,6 +83,7 @@ class _Import:
         self.waiting: list[tuple[_Source, File, Parcel]] = []
         self.finished: list[_Source] = []
         self.waiting_runs = self.waiting_bytes = 0
+        self.last_stored: tuple[_Source, str] | None = None
         self.earlier_records: Counter[str] = Counter()  # of the file whose parts are coming in
 
     def pass_over_unchanged(self, sources: Sequence[_Source]) -> list[_Source]:
@@ -141,7 +142,7 @@ class _Import:
             self._queue(source, file, content, len(prepared.runs))
 
     def _refuse(self, source: _Source, file: File, cause: str) -> None:
-        part = " (the file is read in parts, and its other parts are stored)" if file.part else ""
+        part = f" ({ONLY_A_PART})" if file.part else ""
         self.summary.refused.append((file.name, cause + part))
         source.repeatable = False
 
@@ -177,7 +178,10 @@ class _Import:
                     continue
                 if receipt.twins:
                     self._note(source, _TWINS.format(receipt.twins))
-                another_file = not (file.part and file.part.follows)
+                # To its user, an Inspect log is one file, whatever it holds.
+                whole = "".join(file.name.partition(".eval/")[:2])
+                another_file = not (file.part and file.part.follows) and (source, whole) != self.last_stored
+                self.last_stored = source, whole
                 self.summary.count(file.name, receipt, another_file)
                 source.keys += receipt.keys
                 source.entry.runs += receipt.changes.total()

@@ -25,6 +25,7 @@ Paths = Iterable[str | os.PathLike[str]]
 Progress = Callable[[float, str], None]  # the share done, and what is being worked on
 # Small files share a transaction, which costs about 0.1 s; readers wait for at most one.
 RUNS_PER_TRANSACTION = 500
+ONLY_A_PART = "the file is read in parts, and its other parts are stored"
 
 
 @dataclass(frozen=True)

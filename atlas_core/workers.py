@@ -131,10 +131,6 @@ class Workers:
         if self.count is not None and self.count < 1:
             raise UsageError(f"--workers cannot be {self.count}. Give 1 or more.")
 
-    @property
-    def in_parallel(self) -> bool:
-        return bool(self.scheduler) or (self.count or _cores()) > 1
-
     def results(self, calls: Iterable[tuple[T, Callable[[], R]]]) -> Iterator[tuple[T, R]]:
         """Each call's result with its tag, which stays here. The calls must pickle."""
         calls = iter(calls)

@@ -37,8 +37,8 @@ def test_a_kill_and_a_full_disk_lose_nothing(tmp_path, scene):
     assert full.interrupted
 
 
-@pytest.mark.parametrize("released", range(1, current_format()))
-def test_a_database_of_each_earlier_format_opens_whole(atlas, first_start, released):
+@pytest.mark.parametrize("released", range(1, current_format() + 1))
+def test_a_database_of_each_released_format_opens_whole(atlas, first_start, released):
     """Each file was written by the release of its format, with its own export beside it."""
     original = gzip.decompress((RELEASED / f"format-{released}.duckdb.gz").read_bytes())
     atlas.path.write_bytes(original)
@@ -48,11 +48,16 @@ def test_a_database_of_each_earlier_format_opens_whole(atlas, first_start, relea
     assert list(atlas.report("flawed").reason) == ["no valid answer"]
     assert len(atlas.workspace.own_procedures()) == 1
     assert atlas.sql(COLUMNS).equals(Atlas(first_start(False)).sql(COLUMNS))
+    assert not atlas.report("signatures", labeller="ann").empty
+    if released >= 2:
+        assert list(atlas.sql("FROM reviews").reviewer) == ["bob"]
+        assert len(atlas.publishing.saved()) == len(atlas.search.kept()) == len(atlas.library.aliases()) == 1
+    if released == current_format():
+        return
     with duckdb.connect(f"{atlas.path}.format-{released}.bak", read_only=True) as backup:
         assert backup.execute("SELECT format_version, count(*) FROM atlas_meta, runs GROUP BY 1").fetchall() == [
             (released, len(records))
         ]
-    assert not atlas.report("signatures", labeller="ann").empty
 
 
 @pytest.mark.parametrize("harm", ["cut short", "overwritten"])

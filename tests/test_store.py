@@ -31,7 +31,7 @@ def test_the_public_views(bundled, view, columns):
 
 
 def test_the_schema_changes_only_with_its_format(bundled):
-    released = {1: "35c01e340126"}  # never edit an entry: add a migration, and the next one
+    released = {1: "35c01e340126", 2: "802791c4d747"}  # never edit an entry: add a migration, and the next one
     columns = bundled.sql("SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL")
     assert digest(columns.values.tolist(), 12) == released[migrations.current_format()]
 

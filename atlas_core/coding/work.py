@@ -137,7 +137,7 @@ def _work(action: Action, call: Call, acts_as: str | None) -> Work | None:
 
 def find_work(taken: Sequence[Action], procedure: Procedure) -> list[Work | None]:
     """For each action, None unless it is a shell's or an editor's."""
-    return [a.call and _work(a, a.call, procedure.tool(a.call.name).acts_as) for a in taken]
+    return [_work(a, a.call, procedure.tool(a.call.name).acts_as) if a.call else None for a in taken]
 
 
 def is_coding(run: Run, works: Sequence[Work | None]) -> bool:

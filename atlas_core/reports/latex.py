@@ -42,7 +42,7 @@ def code_point(letter: str) -> str:
 def _letter(letter: str) -> str | None:
     if letter in _SIGNS or " " <= letter <= "~":
         return _SIGNS.get(letter, letter)
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
     return None

@@ -67,7 +67,7 @@ class Stage:
         self.before = _runs(self._copy(folder))
         database = self._copy(folder)
         status, _, self.seconds = self._attempt(database)
-        self.after, self.bytes_after = _runs(database), database.stat().st_size
+        self.after = _runs(database)
         if status or (self.after == self.before and scene != "migrating"):
             raise RuntimeError(f"undisturbed, {scene} failed or did nothing")
 

@@ -108,8 +108,11 @@ def names(view: View) -> None:
     _show_table(systems, "Model", "Agent", "Runs", "Benchmarks")
 
 
+_LAYOUTS = {"taxonomy": "docs/format.md", "procedure": "docs/procedures.md"}
+
+
 def _load(what: str, add: Callable[[Path], Any]) -> None:
-    file = st.file_uploader(f"A {what} file", type="toml")
+    file = st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")
     if file and st.button(f"Load the {what}", type="primary"):
         with uploaded([(file.name, file.getvalue())]) as (_, path):
             try:

@@ -1,6 +1,7 @@
 """One run: its task, its findings, what was expected, and its transcript."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -131,4 +132,5 @@ def show_run(view: View, run_id: str) -> None:
             tag("h4", "Findings"),
         )
         show_findings(view, run, labels, describe)
-        show(tag("p", f"Run {run.run_id}, from {run.source}", css="quiet"))
+        source = PurePath(run.source).name if view.atlas.database.read_only else run.source
+        show(tag("p", f"Run {run.run_id}, from {source}", css="quiet"))

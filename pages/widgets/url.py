@@ -72,7 +72,8 @@ def page_number(name: str, pages: int) -> int:
     """From 1. Draws a control only where there is more than one page."""
     value = min(asked_page(name), pages)
     if pages > 1:
-        st.number_input(f"Page (of {pages:,})", 1, pages, width=170, **_bound(name, value, lambda v: [str(v)]))
+        label = "Page of tasks" if name == "tasks" else "Page"
+        st.number_input(f"{label} (of {pages:,})", 1, pages, width=170, **_bound(name, value, lambda v: [str(v)]))
     return value
 
 

@@ -29,7 +29,7 @@ def test_five_reviews_outlive_a_reload_and_correct_a_rate(dashboard, atlas, load
         tab.shows("They differ on 2 of 10 steps")
         tab.page.go_back()
         tab.main.get_by_role("link", name="Corrected rates").click()
-        tab.shows("ann: 5 reviewed at random")
+        tab.shows("ann: 5 runs reviewed at random")
         tab.main.get_by_text("The sample's counts").click()
         # The rules find no planning fault in any run, and ann found one in 2 of 5.
         corrected = tab.main.get_by_role("row", name="m Planning 5").get_by_role("cell").nth(7)

@@ -33,13 +33,13 @@ def test_an_edit_is_marked_and_an_unscored_cell_is_not_zero(bundled_copy):
 def tasks_where(atlas, view, test):
     return atlas.sql(
         f"""SELECT count(DISTINCT (suite, task_id)) AS n FROM runs JOIN {view} v USING (run_id)
-            WHERE benchmark = 'tau-bench' AND runs.outcome <> 'error' AND {test}"""
+            WHERE benchmark = 'tau-bench' AND condition = 'standard' AND runs.outcome <> 'error' AND {test}"""
     ).n[0]
 
 
 def test_decisions_are_counted_once_a_task(bundled):
     table = bundled.report("decision-coverage")
-    for row in table[table.benchmark == "tau-bench"].itertuples():
+    for row in table[(table.benchmark == "tau-bench") & (table.condition == "standard")].itertuples():
         assert (row.n, row.tasks_with) == (165, tasks_where(bundled, "steps", f"decision = '{row.code}'"))
         assert row.low <= row.rate == pytest.approx(row.tasks_with / 165) and row.low < row.high
     examples = table[table.origin == "synthetic"]
@@ -48,7 +48,7 @@ def test_decisions_are_counted_once_a_task(bundled):
 
 def test_error_sources_are_out_of_the_tasks_checked(bundled):
     table = bundled.report("error-coverage")
-    for row in table[table.benchmark == "tau-bench"].itertuples():
+    for row in table[(table.benchmark == "tau-bench") & (table.condition == "standard")].itertuples():
         test = f"labeller = 'rules' AND taxonomy = 'agentatlas-poc' AND code = '{row.code}'"
         assert row.n == tasks_where(bundled, "checks", f"{test} AND status = 'checked'")
         assert row.tasks_with == tasks_where(bundled, "labels", test)
