@@ -51,7 +51,8 @@ def test_a_database_of_each_released_format_opens_whole(atlas, first_start, rele
     assert not atlas.report("signatures", labeller="ann").empty
     if released >= 2:
         assert list(atlas.sql("FROM reviews").reviewer) == ["bob"]
-        assert len(atlas.publishing.saved()) == len(atlas.search.kept()) == len(atlas.library.aliases()) == 1
+        assert len(atlas.publishing.saved()) == len(atlas.search.kept()) == 1
+        assert set(atlas.library.aliases().new_name) == {"model-y"}
     if released == current_format():
         return
     with duckdb.connect(f"{atlas.path}.format-{released}.bak", read_only=True) as backup:

@@ -10,7 +10,7 @@ from tests.logs import tau
 
 pytestmark = pytest.mark.local_model
 URL = os.environ.get("ATLAS_TEST_JUDGE_URL", "http://127.0.0.1:8080/v1")
-LIMITS = {"sample": 1, "context": 8192, "reply_tokens": 120, "temperature": 0, "max_turns": 2, "timeout": 900}
+LIMITS = {"sample": 1, "context": 8192, "reply_tokens": 200, "temperature": 0, "max_turns": 2, "timeout": 900}
 
 
 @pytest.mark.parametrize("name", JUDGES)
