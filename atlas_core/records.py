@@ -21,8 +21,9 @@ IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 SLICE = ["origin", "benchmark", "suite", "condition"]
 BUILT_IN_LABELLERS = frozenset({"rules", "hints", "outcome-only", "benchmark"})
 UNNAMED = "unknown ("  # how the name of a model that nothing names begins
-# A base id that begins so names one attempt for good: a later copy of its log is that run, whatever has changed.
-ONE_ATTEMPT = ("inspect-", "harbor-", "trace-", "session-")
+# Importers make such a base id where it names one attempt for good: a later copy of its log is that run, whatever
+# has changed. A user's own id, such as session-1, promises nothing of the kind.
+ONE_ATTEMPT = re.compile(r"(?:inspect|harbor|trace|session)-[0-9a-f]{16}")
 THRESHOLD = "threshold"  # in a run's details: the score from which its user counts it as a success
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 

@@ -192,3 +192,9 @@ def test_a_task_stays_flawed_under_a_corrected_name(atlas, load):
     atlas.mark_flawed("b", "default", "2")
     load([row(1), row(2, "failure")], suite="right")
     assert atlas.report("outcomes", suite="right").runs[0] == 1
+
+
+def test_a_users_id_that_looks_like_a_sessions_replaces_nothing(atlas, load):
+    load([row(1, run_id="session-1")], "first.jsonl")
+    load([row(2, "failure", run_id="session-1")], "second.jsonl")
+    assert sorted(atlas.sql("FROM runs").task_id) == ["1", "2"]

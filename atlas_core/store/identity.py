@@ -98,7 +98,7 @@ def _grew(short: Run, long: Run) -> bool:
 
 
 def _one_attempt(run: Run) -> bool:
-    return provenance(run).base_id.startswith(ONE_ATTEMPT)
+    return bool(ONE_ATTEMPT.fullmatch(provenance(run).base_id))
 
 
 def _supersedes(incoming: Run, stored: Run) -> bool:

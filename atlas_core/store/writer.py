@@ -57,7 +57,7 @@ class _Batch:
             return
         rows = [
             {"base_id": p.base_id, "fingerprint": p.fingerprint, "system": p.system or "", "model": run.model}
-            | {"run_id": run.run_id, "one_attempt": p.base_id.startswith(ONE_ATTEMPT)}
+            | {"run_id": run.run_id, "one_attempt": bool(ONE_ATTEMPT.fullmatch(p.base_id))}
             for run in runs
             for p in [provenance(run)]
         ]
@@ -177,7 +177,7 @@ class _Batch:
 def _is_twin(stored: Run, incoming: Run, lineage: set[str]) -> bool:
     old = provenance(stored)
     elsewhere = stored.source != incoming.source and old.file_digest not in lineage
-    return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not old.base_id.startswith(ONE_ATTEMPT)
+    return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not ONE_ATTEMPT.fullmatch(old.base_id)
 
 
 def _with_finding_ids(run: Run) -> Run:
