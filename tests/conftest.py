@@ -17,8 +17,15 @@ from tests.logs import write, write_lines
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 
+os.environ.setdefault("NUMBA_OPT", "0")  # UMAP takes minutes to compile, and moments to run on the tests' data
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    slowest = ("test_pages.py", "test_hierarchy.py", "test_faults.py", "test_public_runs.py")
+    items.sort(key=lambda item: item.path.name not in slowest)
 
 
 @pytest.fixture(autouse=True)

@@ -57,7 +57,7 @@ def browser():
         found = found or playwright.chromium.executable_path
         if not os.path.exists(found):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
         yield playwright.chromium.launch(executable_path=found, args=quiet)
 
 
@@ -84,7 +84,7 @@ class Tab:
 
 @pytest.fixture
 def tab(browser):
-    context = browser.new_context(viewport={"width": 1400, "height": 1000})
+    context = browser.new_context(viewport={"width": 1400, "height": 1000}, reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
     outside = []
     context.route(
