@@ -162,6 +162,7 @@ class _Import:
         ):
             source.repeatable = False  # its verdicts replace any that were stored since
         self.waiting.append((source, File(file.name, file.path, None, 0, part=file.part), parcel_of(reading)))
+        self.workspace.ready(bundled=False)  # a new database is built now, while the workers are still busy
         self.waiting_runs += len(reading.runs)
         self.waiting_bytes += size
         if self.waiting_runs >= _TRANSACTION_RUNS or self.waiting_bytes >= _TRANSACTION_BYTES:

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.imports import atlas, import_table
-from benchmarks.speed.pages import SIZES, page_table
 
 
 def main() -> None:
@@ -13,7 +12,9 @@ def main() -> None:
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
     parser.add_argument("--times", type=int, nargs="*", default=[1, 10, 100], help="import 2,000 runs times each")
     parser.add_argument("--scout", type=Path, metavar="PYTHON", help="of an environment with inspect-scout")
-    parser.add_argument("--runs", type=int, nargs="*", default=SIZES, help="time the pages on databases of these sizes")
+    parser.add_argument(
+        "--runs", type=int, nargs="*", default=[100_000, 1_000_000], help="time the pages on databases of these sizes"
+    )
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -22,6 +23,9 @@ def main() -> None:
         for line in import_table(asked.shared, scratch, asked.times, asked.scout):
             print(line, flush=True)
         if asked.runs:
+            # Only now: a child's peak memory starts from this process's.
+            from benchmarks.speed.pages import page_table
+
             print("", *page_table(asked.shared, scratch, asked.runs), sep="\n")
 
 

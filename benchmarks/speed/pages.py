@@ -120,7 +120,9 @@ def page_table(
     """Seconds, as medians of three. Databases that are already in `folder` are used again."""
     databases = [_database(shared, folder, runs) for runs in sizes]
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"]).new_page(viewport={"width": 1400, "height": 1000})
+        tab = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"]).new_page(
+            viewport={"width": 1400, "height": 1000}
+        )
         tab.set_default_timeout(_PATIENCE_MS)
         measured = [_medians(tab, database, names, port) for database in databases]
     header = [cell for runs in sizes for cell in (f"First draw, {runs:,} runs", "Complete")]
