@@ -58,3 +58,14 @@ def test_a_join_keeps_the_left_order_and_refuses_to_multiply_rows():
     pd.testing.assert_frame_equal(joined(left, right, ["key"]), left.merge(right, how="left"))
     with pytest.raises(ValueError, match="repeats a key"):
         joined(left, pd.concat([right, right]), ["key"])
+
+
+def test_a_tab_never_waits_for_another_tabs_query(atlas):
+    view, started, release = View(atlas, "revision", Request()), threading.Event(), threading.Event()
+    waiting = threading.Thread(target=view.cached, args=("same", lambda: (started.set(), release.wait(20), "slow")[2]))
+    waiting.start()
+    started.wait()
+    answer = view.cached("same", lambda: "quick")
+    release.set()
+    waiting.join()
+    assert (answer, view.cached("same", lambda: "again")) == ("quick", "quick")

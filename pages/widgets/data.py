@@ -1,7 +1,7 @@
 """Cached reads. Every key holds the database and its revision, so an import shows on the next refresh."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -14,6 +14,14 @@ from atlas_core.scoring.scope import Scope
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class _NotCached(Exception):
+    pass
+
+
+def _miss() -> None:
+    raise _NotCached
 
 
 @st.cache_data(max_entries=300, show_spinner=False)
@@ -44,7 +52,16 @@ class View:
         return replace(self, request=Request())
 
     def cached(self, what: object, compute: Callable[[], T]) -> T:
-        return cast(T, _cached(repr((self.atlas.path, self.revision, self.request, what)), compute))
+        """Computed outside Streamlit's lock on the key.
+
+        A tab that held that lock while it waited for a writer would stop another tab that holds the database, and
+        the writer waits for that one.
+        """
+        key = repr((self.atlas.path, self.revision, self.request, what))
+        with suppress(_NotCached):
+            return cast(T, _cached(key, _miss))
+        value = compute()
+        return cast(T, _cached(key, lambda: value))
 
     def ask(self, query: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def compute() -> T:
