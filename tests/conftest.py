@@ -17,7 +17,6 @@ from tests.logs import write, write_lines
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 
-os.environ.setdefault("NUMBA_OPT", "0")  # UMAP takes minutes to compile, and moments to run on the tests' data
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
