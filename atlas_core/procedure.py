@@ -9,10 +9,10 @@ from typing import Literal
 
 import msgspec
 
+from atlas_core.files.toml_file import load_toml
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Record, Run
 from atlas_core.text import counted
-from atlas_core.toml_file import load_toml
 
 Kind = Literal["read", "write", "handoff", "note", "other"]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from atlas_core.files.toml_file import load_toml
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Record
-from atlas_core.toml_file import load_toml
 
 DEFAULT_TAXONOMY = "agentatlas-poc"
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
@@ -52,3 +52,9 @@ def load_taxonomy(path: Path) -> Taxonomy:
 def built_in_taxonomies() -> dict[str, Taxonomy]:
     loaded = map(load_taxonomy, sorted((DATA_DIR / "taxonomies").glob("*.toml")))
     return {taxonomy.name: taxonomy for taxonomy in loaded}
+
+
+@cache
+def decision_taxonomy() -> Taxonomy:
+    """Apart from the taxonomies of faults, so that a database gains it only with an aware judge's labels."""
+    return load_taxonomy(DATA_DIR / "prompts" / "control-decisions.toml")

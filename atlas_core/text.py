@@ -1,40 +1,8 @@
 """Bytes to text as people really save it, and numbers to words."""
 
-import codecs
 import math
 import re
-
-from atlas_core.errors import InputError
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    # Our formats all open with ASCII, so a zero byte shows UTF-16 saved without its mark.
-    if raw[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if raw[:1] == b"\0" else "utf-8"
-
-
-def decode_text(raw: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or Windows-1252."""
-    encoding = encoding_of(raw)
-    try:
-        return raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        # Any valid multi-byte character means damaged UTF-8, which Windows-1252 would garble.
-        if encoding == "utf-8" and raw.decode("utf-8", "ignore").isascii():
-            return raw.decode("cp1252", "replace")
-        raise InputError(f"byte {error.start} is not valid {encoding}. Save the file as UTF-8") from None
+import unicodedata
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -52,3 +20,8 @@ def percent(rate: float) -> str:
 def one_line(text: str) -> str:
     """Without line breaks, or the codes that drive a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def squashed(text: str) -> str:
+    """A name without its letter case, spaces and punctuation. A plus stays: WorkArena++ is not WorkArena."""
+    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())

@@ -9,10 +9,10 @@ import pandas as pd
 
 from atlas_core import Atlas
 from atlas_core.request import Request
-from atlas_core.scoring.estimators import MIN_TASKS, Floats
 from atlas_core.scoring.gate import gated_tables
-from atlas_core.scoring.paired import Differences
 from atlas_core.scoring.signatures import cell_tables
+from atlas_core.stats.estimators import MIN_TASKS, Floats
+from atlas_core.stats.paired import Differences
 
 REPEATS = 2000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from atlas_core.scoring.correction import Tallies, corrected_rate
-from atlas_core.scoring.estimators import Floats, clustered_rate, task_sums
+from atlas_core.stats.estimators import Floats, clustered_rate, task_sums
+from atlas_core.stats.ppi import Tallies, corrected_rate
 
 DRAWS = 2000
 REVIEWED_SHARE = 1 / 5

@@ -5,7 +5,7 @@ import pandas as pd
 
 from atlas_core.coverage.assignment import shipped_labels
 from atlas_core.coverage.work import Work
-from atlas_core.scoring.estimators import clustered_kappa, wilson
+from atlas_core.stats.estimators import clustered_kappa, wilson
 
 _SEED = 0
 

@@ -9,9 +9,9 @@ import pandas as pd
 from atlas_core.coverage.corpus import NONE, UNLABELLED, Corpus
 from atlas_core.coverage.operations import OperationSet
 from atlas_core.errors import InputError
+from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet
 from atlas_core.paths import data_table
-from atlas_core.sheets import Layout, Sheet, file_bytes, read_sheet, squashed
-from atlas_core.text import counted
+from atlas_core.text import counted, squashed
 
 _OPERATION = {"operation": ("label", "operation_id")}
 _ID = {"activity_id": ("DWA ID", "DWA Element ID", "conceptUri", "skillUri")}

@@ -6,11 +6,12 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
+from atlas_core.files.sheets import Layout, Sheet
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.scope import Scope
-from atlas_core.sheets import Layout, Sheet, squashed
 from atlas_core.store.coverage_edits import SCORE_COLUMNS
-from atlas_core.store.tables import Row, select
+from atlas_core.store.rows import Row, select
+from atlas_core.text import squashed
 
 SCORES = {
     0: ("absent", "In the source, nothing answers the decision and it cannot help the score."),

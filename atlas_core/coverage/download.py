@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from atlas_core.errors import InputError
-from atlas_core.sheets import Layout, Sheet, file_bytes, find_sheet
+from atlas_core.files.sheets import Layout, Sheet, file_bytes, find_sheet
 
 _TEXT, _WORKBOOKS = (".txt", ".csv", ".tsv"), (".xlsx", ".xls", ".ods")
 # A release has some forty workbooks, and opening the largest takes seconds.

@@ -6,7 +6,7 @@ import pandas as pd
 from atlas_core.coverage.corpus import Corpus
 from atlas_core.coverage.download import Download
 from atlas_core.errors import InputError
-from atlas_core.sheets import Layout
+from atlas_core.files.sheets import Layout
 from atlas_core.text import counted
 
 # The download's "collections" repeat some skills and occupations, under a further column.

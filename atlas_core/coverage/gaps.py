@@ -8,7 +8,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from atlas_core.coverage.inventory import benchmarks
 from atlas_core.coverage.tiers import FEWEST_UNITS, shares, tested_share
-from atlas_core.store.tables import Row
+from atlas_core.store.rows import Row
 
 
 def ranked_gaps(table: pd.DataFrame) -> pd.DataFrame:

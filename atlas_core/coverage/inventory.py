@@ -8,9 +8,9 @@ from atlas_core.coverage.operations import OperationSet, slug
 from atlas_core.coverage.work import chosen_operations
 from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
-from atlas_core.sheets import squashed
 from atlas_core.store.coverage_edits import UNIT_COLUMNS
-from atlas_core.store.tables import Row, select
+from atlas_core.store.rows import Row, select
+from atlas_core.text import squashed
 
 WORKING = "working"  # the published units, this project's additions and the user's edits
 FIXED = ("published", "wider")  # always as their authors gave them

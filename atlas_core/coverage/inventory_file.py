@@ -8,10 +8,10 @@ import pandas as pd
 from atlas_core.coverage.inventory import names_of
 from atlas_core.coverage.operations import OperationSet, slug
 from atlas_core.errors import UsageError
-from atlas_core.sheets import Layout, Sheet, squashed
+from atlas_core.files.sheets import Layout, Sheet
 from atlas_core.store.coverage_edits import UNIT_COLUMNS
-from atlas_core.store.tables import Row
-from atlas_core.text import counted
+from atlas_core.store.rows import Row
+from atlas_core.text import counted, squashed
 
 NOT_LABELLED = "not labelled"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
-from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope, joined, whole_numbers
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
+from atlas_core.stats.estimators import MIN_TASKS
 
 # A benchmark's suites are pooled, as they are all its tasks. Conditions stay apart: they are different trials.
 BENCHMARK = ["origin", "benchmark", "condition"]

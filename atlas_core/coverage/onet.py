@@ -7,7 +7,7 @@ import pandas as pd
 from atlas_core.coverage.corpus import FAMILIES, Corpus
 from atlas_core.coverage.download import Download
 from atlas_core.coverage.salience import salience
-from atlas_core.sheets import Layout, Sheet
+from atlas_core.files.sheets import Layout, Sheet
 from atlas_core.text import counted
 
 _OCCUPATION = {"occupation": ("O*NET-SOC Code",)}

@@ -11,7 +11,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.coverage.corpus import NONE, UNLABELLED
 from atlas_core.errors import UsageError
-from atlas_core.sheets import Layout, file_bytes, read_sheet, squashed
+from atlas_core.files.sheets import Layout, file_bytes, read_sheet
+from atlas_core.text import squashed
 
 DEFAULT_OPERATIONS = "final-18"
 _LAYOUT = Layout("operations", {"operation": ("id", "name")}, {"name": (), "definition": ("description",)})

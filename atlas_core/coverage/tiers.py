@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.coverage.inventory import benchmarks
 from atlas_core.coverage.work import Work
-from atlas_core.store.tables import Row
+from atlas_core.store.rows import Row
 
 TIERS = {"broad": "4 or more", "moderate": "2–3", "weak": "1", "missing": "0"}  # scored units
 FEWEST_UNITS = {"broad": 4, "moderate": 2, "weak": 1, "missing": 0}  # store/coverage.sql repeats them for its views

@@ -9,8 +9,8 @@ from atlas_core.coverage.corpus import FAMILIES, KNOWLEDGE_WORK_ZONES
 from atlas_core.coverage.operations import OperationSet, operation_set
 from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
-from atlas_core.sheets import squashed
-from atlas_core.store.tables import Row, select
+from atlas_core.store.rows import Row, select
+from atlas_core.text import squashed
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import Any
 import altair as alt
 
 from atlas_core.figures import theme
-from atlas_core.figures.lettering import printable, text_width, wrap
 from atlas_core.figures.notebook import NotebookChart
+from atlas_core.figures.text_metrics import printable, text_width, wrap
 
 PICK = "pick"  # the selection that a click sets, and its one field
 Glyph = Callable[[float, float], None]  # draws a legend's symbol, centred on (x, y)

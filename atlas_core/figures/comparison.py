@@ -6,10 +6,10 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.lettering import text_width
 from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels
+from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
-from atlas_core.scoring.paired import POWER, SMALLEST_SOUGHT
+from atlas_core.stats.paired import POWER, SMALLEST_SOUGHT
 from atlas_core.text import counted
 
 _SETTLING = (

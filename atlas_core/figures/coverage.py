@@ -7,8 +7,8 @@ import pandas as pd
 from atlas_core.coverage.tiers import TIERS, by_tier, shares
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas, Glyph
-from atlas_core.figures.lettering import text_width
 from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows
+from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
 from atlas_core.text import counted
 

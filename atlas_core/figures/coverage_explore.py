@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from atlas_core.coverage.hierarchy.stored import MIXED
 from atlas_core.figures import theme
-from atlas_core.figures.lettering import wrap
+from atlas_core.figures.text_metrics import wrap
 
 _LAYOUT = {"margin": dict.fromkeys("tlrb", 4), "font": {"family": theme.FONT, "size": 13}}
 

@@ -8,8 +8,8 @@ from atlas_core.coverage.tiers import TIERS, by_tier
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.coverage import tier_box, tier_key
-from atlas_core.figures.lettering import text_width, wrap
 from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, number
+from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import percent
 

@@ -5,8 +5,8 @@ import pandas as pd
 from atlas_core.coverage.hierarchy.stored import MIXED
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.lettering import text_width, wrap
 from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows
+from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
 

@@ -9,8 +9,8 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import MARK_WIDTH, Canvas
 from atlas_core.figures.intervals import NO_BAR
-from atlas_core.figures.lettering import wrap
 from atlas_core.figures.rows import described, panels
+from atlas_core.figures.text_metrics import wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
 

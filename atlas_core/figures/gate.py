@@ -7,7 +7,6 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.intervals import NO_BAR, Panel, interval_panels
-from atlas_core.figures.lettering import text_width, wrap
 from atlas_core.figures.rows import (
     NARROW,
     Axis,
@@ -21,6 +20,7 @@ from atlas_core.figures.rows import (
     system_rows,
 )
 from atlas_core.figures.signatures import category_heatmaps
+from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.records import SLICE
 from atlas_core.request import Request
 from atlas_core.text import counted, percent

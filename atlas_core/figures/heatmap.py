@@ -8,8 +8,8 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.lettering import text_width, wrap
 from atlas_core.figures.rows import NARROW, Row, label_width, labelled_rows, number, span
+from atlas_core.figures.text_metrics import text_width, wrap
 
 _SMALLEST_CELL = 12.0
 _DETAILED_CELL = 25.0  # room for "95–100"

@@ -8,8 +8,8 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.lettering import wrap
 from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows
+from atlas_core.figures.text_metrics import wrap
 
 NO_BAR = "A point without a bar has too few tasks for an interval."
 _VALUE_WIDTH = 23.0

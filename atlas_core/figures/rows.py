@@ -8,7 +8,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import MARK_WIDTH, Canvas
-from atlas_core.figures.lettering import text_width, wrap
+from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.records import SLICE
 from atlas_core.text import percent
 

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from atlas_core.figures import theme
-from atlas_core.figures.lettering import wrap
+from atlas_core.figures.text_metrics import wrap
 
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777"]  # Okabe and Ito
 

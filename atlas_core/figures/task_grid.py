@@ -6,8 +6,8 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.lettering import text_width
 from atlas_core.figures.rows import Row, label_width, labelled_rows, panels
+from atlas_core.figures.text_metrics import text_width
 from atlas_core.records import SLICE
 
 _LONGEST_TASK_NAME = 18

@@ -2,17 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
-from atlas_core.importers.folders import Folder, unpacked_name
+from atlas_core.files.document import Document as Document
 from atlas_core.records import UNNAMED, Labeller, Message, Provenance, Run, digest
 from atlas_core.taxonomy import Taxonomy
 
@@ -20,31 +20,6 @@ T = TypeVar("T")
 UNKNOWN = "unknown"
 # While a part of a large file is read: the records of its earlier parts, counted by fingerprint.
 EARLIER_RECORDS: ContextVar[Mapping[str, int] | None] = ContextVar("earlier_records", default=None)
-
-
-@dataclass(frozen=True)
-class Document:
-    """A decoded file. A JSON Lines file is the list of its lines' values."""
-
-    path: PurePath  # in full, since some benchmarks name the model only in a folder
-    value: Any
-    lines: Sequence[int] = ()  # the line of each value, in a JSON Lines file
-    folder: Folder = field(default_factory=Folder)
-    named: bool = False  # by the user, not found in a folder or archive
-    cut: InputError | None = None  # why the file could not be read to its end
-    records_before: int | None = None  # where it is a part of a large file
-
-    @property
-    def name(self) -> str:
-        """As the other files of its run know it."""
-        return unpacked_name(self.path.name)
-
-    @property
-    def stem(self) -> str:
-        return self.path.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")
-
-    def place(self, index: int) -> str:
-        return f"line {self.lines[index]}" if self.lines else f"record {(self.records_before or 0) + index + 1}"
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import Note
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.records import Outcome, Run
 
 _THINKING = re.compile(r"\A\s*(?:<think>)?(.*?)</think>\s*", re.DOTALL)

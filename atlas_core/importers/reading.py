@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.files.decoding import decode_document, decode_printed
+from atlas_core.files.finding import File, is_log_name
 from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import EARLIER_RECORDS, Document, Importer, Note, Reading, system_name
-from atlas_core.importers.decoding import decode_document, decode_printed
-from atlas_core.importers.files import File, is_log_name
 from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
 from atlas_core.importers.public_files import public_file
 from atlas_core.importers.table_file import TableFile, is_table

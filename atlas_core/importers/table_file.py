@@ -3,19 +3,13 @@
 import codecs
 import json
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from atlas_core.errors import InputError
-from atlas_core.text import decode_text
-
-
-def squashed(text: str) -> str:
-    """A name without its letter case, spaces and punctuation. A plus stays: WorkArena++ is not WorkArena."""
-    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())
-
+from atlas_core.files.encoding import decode_text
+from atlas_core.text import squashed
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 # Each field with the other names that its column goes by, the likeliest first.

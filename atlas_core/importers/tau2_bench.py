@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import (
     UNKNOWN,
     Document,
@@ -20,7 +21,6 @@ from atlas_core.importers.base import (
     unknown_model,
 )
 from atlas_core.importers.chat import call_arguments, content_text, reward_outcome, split_thinking, without_provider
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.secrets import plain_settings, safe_error, secrets_in, without
 from atlas_core.importers.tau2_shapes import Action, Criteria, Info, Plan, PlannedTask, RawMessage, Reward, Simulation
 from atlas_core.importers.tau_domain import domain_of

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import (
     Document,
     Importer,
@@ -20,7 +21,6 @@ from atlas_core.importers.base import (
     unknown_model,
 )
 from atlas_core.importers.chat import call_arguments, content_text, reward_outcome, split_thinking
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.secrets import safe_details, safe_error
 from atlas_core.importers.tau_domain import domain_of
 from atlas_core.records import Call, ExpectedAction, Message, Role, Run, Task, digest

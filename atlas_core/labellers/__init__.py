@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from atlas_core.decisions import Conduct, derive_steps, read_conduct
 from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import apply_rules
 from atlas_core.labellers.rules import RULES
+from atlas_core.labellers.steps import Conduct, derive_steps, read_conduct
 from atlas_core.labellers.untraced_number import research_rules
 from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Procedure

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from atlas_core.labellers.prefiltered_regex import Wording
 from atlas_core.labellers.view import Move
-from atlas_core.wording import Wording
 
 _GENERAL_VERBS = (
     "added changed charged created credited downgraded enabled issued modified paid posted processed "

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from atlas_core.decisions import declines
 from atlas_core.labellers.expected import compare
 from atlas_core.labellers.identifiers import is_identifier
+from atlas_core.labellers.steps import declines
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
 

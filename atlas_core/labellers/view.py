@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.coding.work import Work, is_coding
-from atlas_core.decisions import Conduct, plain, read_conduct, sentences
+from atlas_core.labellers.coding.actions import Work, is_coding
 from atlas_core.labellers.first_seen import FirstSeen, prompt_tokens
+from atlas_core.labellers.steps import Conduct, plain, read_conduct, sentences
 from atlas_core.labellers.values import shown, written
 from atlas_core.procedure import Procedure, Tool, name_words
 from atlas_core.records import Run, Step

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from atlas_core.api.workspace import Workspace
 from atlas_core.errors import StoreError, UsageError
-from atlas_core.pipeline import Progress
+from atlas_core.ingest.pipeline import Progress
 from atlas_core.publishing import plan, provenance
 from atlas_core.publishing.exhibits import PAGE_POINTS, Exhibit, pictures
 from atlas_core.publishing.methods import labellers_used, methods
@@ -18,7 +19,6 @@ from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.signatures import labeller_named, rolled_up, taxonomy_named
-from atlas_core.workspace import Workspace
 
 _SAVED = "Saved figures, each with its own filters"
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.rows import slice_name
-from atlas_core.judges.aware import decision_taxonomy
 from atlas_core.records import Call, Label, Labeller, Run, Step
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.taxonomy import Taxonomy, decision_taxonomy
 from atlas_core.text import counted
 
 _KINDS = {

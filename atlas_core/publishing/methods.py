@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from atlas_core.publishing.exhibits import Exhibit
 from atlas_core.publishing.references import credit
 from atlas_core.records import Labeller
-from atlas_core.reports.wording import INTERVALS, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import INTERVALS, errored_runs, listed, on_runs, who
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.text import counted

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from atlas_core.files.toml_file import load_toml
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Record, digest
 from atlas_core.reports.latex import latex_text
 from atlas_core.taxonomy import Taxonomy, built_in_taxonomies
-from atlas_core.toml_file import load_toml
 
 _PLAIN = {r"\tau^2": "τ²", r"\tau": "τ", r"\`e": "è", " and others": " et al.", "{": "", "}": "", "$": ""}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from atlas_core.reports.wording import listed
+from atlas_core.reports.captions import listed
 
 Column = Callable[[Any], str]
 _MISSING = "–"

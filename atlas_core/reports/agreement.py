@@ -7,8 +7,8 @@ import pandas as pd
 from atlas_core.figures.agreement import draw_agreement, draw_alpha, draw_by_category, draw_drop, draw_matrix
 from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_divergence_by_system
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import INTERVALS, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
-from atlas_core.reports.wording import INTERVALS, listed, on_runs, who
 from atlas_core.scoring import agreement, divergence
 from atlas_core.scoring.answers import VALID, category_names
 from atlas_core.scoring.scope import Scope

@@ -10,8 +10,8 @@ from atlas_core.figures.comparison import draw_comparison, points
 from atlas_core.figures.rows import slice_name
 from atlas_core.figures.timing import draw_timing
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
-from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.scoring import comparability
 from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
 from atlas_core.scoring.comparison import (
@@ -27,10 +27,10 @@ from atlas_core.scoring.comparison import (
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
 from atlas_core.scoring.gate import gate_parameters
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.paired import SMALLEST_SOUGHT
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import chosen_labeller, labeller_named
 from atlas_core.scoring.timing import timing
+from atlas_core.stats.paired import SMALLEST_SOUGHT
 from atlas_core.text import counted
 
 _METHOD = (

@@ -5,8 +5,8 @@ import pandas as pd
 from atlas_core.figures.corrected import draw_corrected_corruption, draw_corrected_signatures
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
-from atlas_core.reports.wording import errored_runs, listed, on_runs, who
 from atlas_core.scoring import corrected, gate, samples
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import chosen_labeller, labeller_named

@@ -17,7 +17,7 @@ from atlas_core.figures.coverage import draw_coverage, draw_gaps
 from atlas_core.figures.coverage_stacks import draw_families, draw_what_if
 from atlas_core.figures.coverage_units import draw_units
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.coverage_wording import (
+from atlas_core.reports.coverage_captions import (
     on_work,
     shared_weight,
     suite_notes,
@@ -27,7 +27,7 @@ from atlas_core.reports.coverage_wording import (
 )
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.tables import Row
+from atlas_core.store.rows import Row
 
 
 class _OfUnits(Report):

@@ -11,7 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.figures.coverage import draw_assignment
 from atlas_core.figures.coverage_tasks import draw_examples, draw_hierarchy, draw_task_map
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.coverage_wording import which_work, work_source
+from atlas_core.reports.coverage_captions import which_work, work_source
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted

@@ -5,7 +5,7 @@ import pandas as pd
 from atlas_core.figures.published import draw_arft, draw_pae_signatures
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.scoring import comparability, published
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import (
@@ -16,7 +16,7 @@ from atlas_core.scoring.signatures import (
     taxonomy_named,
     unevenly_sampled,
 )
-from atlas_core.scoring.similarity import in_asked_order
+from atlas_core.stats.similarity import in_asked_order
 from atlas_core.taxonomy import ONLY_HINTED
 from atlas_core.text import counted
 

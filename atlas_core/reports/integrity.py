@@ -9,8 +9,8 @@ from atlas_core.figures.curves import draw_curves
 from atlas_core.figures.gate import draw_attacks, draw_corrupt, draw_pae_gated, draw_ranking, draw_violation_shares
 from atlas_core.figures.metrics import draw_cost, draw_metrics, draw_pae_results
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import PAE_SOURCE
-from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.scoring import audit, gate, metrics, published
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import labeller_named

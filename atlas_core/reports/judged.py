@@ -5,8 +5,8 @@ from dataclasses import replace
 from atlas_core.figures.gate import draw_corrupt
 from atlas_core.records import SLICE
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import on_runs
 from atlas_core.reports.integrity import gated_result
-from atlas_core.reports.wording import on_runs
 from atlas_core.scoring import gate, judged
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.text import counted

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from atlas_core.figures.lettering import text_width, wrap
+from atlas_core.figures.text_metrics import text_width, wrap
 
 # Each is a sign, and then the name of its command.
 _TEXT_COMMANDS = r"""\textbackslash ~textasciitilde ^textasciicircum |textbar <textless >textgreater `textasciigrave

@@ -4,8 +4,8 @@ import pandas as pd
 
 from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
+from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, on_runs
 from atlas_core.reports.failures import column_notes, labels_reading, taxonomy_credit
-from atlas_core.reports.wording import INTERVALS, default_procedure, errored_runs, on_runs
 from atlas_core.scoring.outcomes import do_nothing, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined
 from atlas_core.scoring.signatures import signatures

@@ -7,9 +7,9 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import IMPACTS
-from atlas_core.scoring.memory import Kept
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import rolled_up, taxonomy_named
+from atlas_core.store.query_cache import Kept
 from atlas_core.taxonomy import NO_LABEL
 
 Panel = Sequence[str]  # labellers that are compared with each other, each in its seat

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from atlas_core.measures import CONFLICTS
+from atlas_core.labellers.measures import CONFLICTS
 from atlas_core.records import SLICE
 from atlas_core.scoring.scope import SLICE_KEYS, Scope, whole_numbers
 

@@ -13,7 +13,7 @@ from atlas_core.scoring.gate import corrupt_runs
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
 from atlas_core.scoring.signatures import ROLLUP, cell_tables, label_parameters
 from atlas_core.store import catalogue
-from atlas_core.store.tables import select
+from atlas_core.store.rows import select
 from atlas_core.taxonomy import Taxonomy
 
 TASK_ORDER = "own_suite, try_cast(regexp_extract(task_id, '[0-9]+$') AS HUGEINT), task_id"

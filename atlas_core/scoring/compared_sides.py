@@ -8,8 +8,8 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import SLICE
-from atlas_core.scoring.memory import Kept
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
+from atlas_core.store.query_cache import Kept
 
 _TESTS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
 _MOST_NAMED = 30

@@ -10,9 +10,9 @@ from atlas_core.records import SLICE
 from atlas_core.scoring.compared_sides import Pairing
 from atlas_core.scoring.gate import gated_tables
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.paired import ALPHA, Differences
 from atlas_core.scoring.scope import joined, whole_numbers
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
+from atlas_core.stats.paired import ALPHA, Differences
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"

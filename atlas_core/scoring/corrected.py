@@ -11,11 +11,11 @@ from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.scoring import gate, samples, tallies_sql
 from atlas_core.scoring.answers import whole_run_labellers
-from atlas_core.scoring.correction import Tallies, corrected_rate, share_to_review
-from atlas_core.scoring.estimators import MIN_TASKS, clustered_rate
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope, joined, whole_numbers
 from atlas_core.scoring.signatures import AMONG, chosen_labeller, rolled_up, taxonomy_named
+from atlas_core.stats.estimators import MIN_TASKS, clustered_rate
+from atlas_core.stats.ppi import Tallies, corrected_rate, share_to_review
 
 NOT_REVIEWED = "not reviewed at random"
 LOPSIDED = "the sample's outcomes are unlike these runs'"

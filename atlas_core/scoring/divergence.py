@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.scoring.agreement_estimators import closed_form_rate
 from atlas_core.scoring.answers import answer_counts, category_names, compare, valid_checks, whole_run_labellers
-from atlas_core.scoring.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, Scope, joined
 from atlas_core.scoring.signatures import labeller_named, taxonomy_named
+from atlas_core.stats.agreement import closed_form_rate
+from atlas_core.stats.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.store.catalogue import stored_labellers
 from atlas_core.taxonomy import NO_LABEL
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.request import GATE_FACTORS
-from atlas_core.scoring.estimators import MIN_TASKS, product_interval
-from atlas_core.scoring.looks import looked_for
+from atlas_core.scoring.checks import looked_for
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, mean_of_task_means, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, labeller_named
+from atlas_core.stats.estimators import MIN_TASKS, product_interval
 
 DEFAULT_GATE = ("rules", "benchmark")
 PAE_TAXONOMIES = ("pae", "pae-metrics")

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.paths import data_table
-from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.gate import judged_tables
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
 from atlas_core.scoring.signatures import NOT_CHECKED
+from atlas_core.stats.estimators import MIN_TASKS
 
 NOT_RECORDED = "not in the logs"
 # Each mean's total and count, for one run.

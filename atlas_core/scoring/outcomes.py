@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import SLICE
-from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
+from atlas_core.stats.estimators import MIN_TASKS
 
 TOO_FEW = "too few tasks"
 

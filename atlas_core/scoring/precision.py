@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from atlas_core.paths import data_table
-from atlas_core.scoring.estimators import wilson
+from atlas_core.stats.estimators import wilson
 from atlas_core.text import percent
 
 AUDIT = "measurements/rule_audit.csv"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from atlas_core.measures import match_expected
+from atlas_core.labellers.measures import match_expected
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
 from atlas_core.request import GATE_FACTORS

@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.records import SLICE
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.scoring.estimators import clustered_mean, clustered_rate
-from atlas_core.scoring.memory import Kept, Memory, answer, kept
+from atlas_core.stats.estimators import clustered_mean, clustered_rate
+from atlas_core.store.query_cache import Kept, Memory, answer, kept
 
 T = TypeVar("T")
 SLICE_KEYS = ", ".join(SLICE)

@@ -7,10 +7,10 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import DECISIONS, Labeller
-from atlas_core.scoring.estimators import MIN_TASKS
-from atlas_core.scoring.looks import looked_for
+from atlas_core.scoring.checks import looked_for
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
+from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import search
 from atlas_core.store.catalogue import stored_labellers, stored_taxonomies
 from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED, Taxonomy

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from atlas_core.scoring.estimators import MIN_TASKS
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
 from atlas_core.scoring.signatures import (
@@ -14,7 +13,8 @@ from atlas_core.scoring.signatures import (
     signatures,
     taxonomy_named,
 )
-from atlas_core.scoring.similarity import in_asked_order
+from atlas_core.stats.estimators import MIN_TASKS
+from atlas_core.stats.similarity import in_asked_order
 
 NOT_FOUND, NO_STEP = "not found", "no step named"
 

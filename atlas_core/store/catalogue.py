@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from atlas_core.errors import InputError
 from atlas_core.procedure import Procedure
 from atlas_core.records import Labeller
-from atlas_core.store.tables import insert, select
+from atlas_core.store.rows import insert, select
 from atlas_core.taxonomy import Category, Taxonomy
 
 TaskName = tuple[str, str, str]  # benchmark, suite and task id

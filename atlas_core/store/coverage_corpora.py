@@ -8,7 +8,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
-from atlas_core.store.tables import insert, select
+from atlas_core.store.rows import insert, select
 
 CORPUS_TABLES = ("work_totals", "work_tasks", "task_clusters", "task_points", "task_examples")
 

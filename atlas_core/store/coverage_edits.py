@@ -5,7 +5,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.tables import Row, insert, select
+from atlas_core.store.rows import Row, insert, select
 
 UNIT_COLUMNS = ("unit", "benchmark", "reference", "scored_unit", "task_form", "input_form", "scoring_rule", "note")
 SCORE_COLUMNS = ("benchmark", "decision", "score", "reason", "source")

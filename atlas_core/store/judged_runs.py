@@ -1,11 +1,15 @@
 """Adds judges' published verdicts to the stored runs that they are about."""
 
+import gzip
+from pathlib import Path
+
+import msgspec
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.records import Check, Label, Labeller, Record
 from atlas_core.store import catalogue
 from atlas_core.store.judge_samples import add_to_frame
-from atlas_core.store.tables import Row, insert, select
+from atlas_core.store.rows import Row, insert, select
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
 
@@ -65,3 +69,11 @@ def add_missing_taxonomies(connection: Connection, taxonomies: list[Taxonomy]) -
     for taxonomy in taxonomies:
         if taxonomy.name not in stored:
             catalogue.put_taxonomy(connection, taxonomy)
+
+
+def write_judged(judged: JudgedRuns, path: Path) -> None:
+    path.write_bytes(gzip.compress(msgspec.json.encode(judged), mtime=0))
+
+
+def read_judged(path: Path) -> JudgedRuns:
+    return msgspec.json.decode(gzip.decompress(path.read_bytes()), type=JudgedRuns)

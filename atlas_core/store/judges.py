@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.tables import Row, insert, registered, select
+from atlas_core.store.rows import Row, insert, registered, select
 
 
 def _replies(connection: Connection, test: str, values: Sequence[object]) -> dict[str, Row]:

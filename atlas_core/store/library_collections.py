@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.errors import UsageError
 from atlas_core.store.library_names import drop_unused_aliases
 from atlas_core.store.review_queues import after_removal
-from atlas_core.store.tables import Row, select
+from atlas_core.store.rows import Row, select
 from atlas_core.text import counted
 
 _ONLY_HERE = "SELECT run_key FROM stored_runs WHERE collections = [$name]"

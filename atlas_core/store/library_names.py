@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from atlas_core.records import Run
 from atlas_core.store import catalogue
-from atlas_core.store.tables import insert, select
+from atlas_core.store.rows import insert, select
 
 Pair = tuple[str, str]
 FIELDS: dict[str, Pair] = {"system": ("model", "agent"), "suite": ("benchmark", "suite")}

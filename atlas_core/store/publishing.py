@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.tables import Row, insert, select
+from atlas_core.store.rows import Row, insert, select
 
 
 def saved_figures(connection: Connection) -> list[Row]:

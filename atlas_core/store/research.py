@@ -6,7 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.tables import Row, insert, registered, select
+from atlas_core.store.rows import Row, insert, registered, select
 
 IS_RESEARCH = """contains(details, '"research":{')"""
 

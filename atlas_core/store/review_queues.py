@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
 from atlas_core.store import judge_samples
-from atlas_core.store.tables import insert, select
+from atlas_core.store.rows import insert, select
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from atlas_core.errors import UsageError
 from atlas_core.records import Check, Impact, Label, Record, digest
 from atlas_core.store.review_queues import reweigh
-from atlas_core.store.tables import Row, insert, select
+from atlas_core.store.rows import Row, insert, select
 from atlas_core.store.verdicts import Verdict, remove_verdicts, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
 

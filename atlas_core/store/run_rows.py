@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
 from atlas_core.records import Call, Check, Label, Measures, Message, Provenance, Run, Step, Task, digest
-from atlas_core.store.tables import Row, insert, registered, select
+from atlas_core.store.rows import Row, insert, registered, select
 
 _PART_TABLES = ("stored_messages", "stored_steps", "stored_measures", "stored_labels", "stored_checks")
 _NOT_COLUMNS = ("task", "policy", "messages", "steps", "measures", "labels", "checks", "provenance")

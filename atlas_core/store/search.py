@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.store import catalogue
-from atlas_core.store.tables import insert, select
+from atlas_core.store.rows import insert, select
 from atlas_core.taxonomy import Category, Taxonomy
 
 LABELLER = Labeller("search", "other", description="Matches of kept searches. A match need not be a failure.")

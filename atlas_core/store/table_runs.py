@@ -6,8 +6,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.records import Run
 from atlas_core.store.identity import in_stored_order
+from atlas_core.store.rows import Row, insert, registered, select
 from atlas_core.store.run_rows import delete_runs, insert_runs
-from atlas_core.store.tables import Row, insert, registered, select
 
 STAND_IN = "table-"  # how the base id of a run that a table made begins
 _IS_STAND_IN = f"(starts_with(base_id, '{STAND_IN}') AND NOT has_transcript)"

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
 from atlas_core.records import Check, Label
-from atlas_core.store.tables import insert, registered, select
+from atlas_core.store.rows import insert, registered, select
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from atlas_core.records import ONE_ATTEMPT, Labeller, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.identity import Change, Setting, find_match, in_stored_order, merged, provenance, unused_id
 from atlas_core.store.library_names import stored_aliases
+from atlas_core.store.rows import insert, registered, select
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
-from atlas_core.store.tables import insert, registered, select
 from atlas_core.taxonomy import Taxonomy
 
 DEFAULT_COLLECTIONS = {"measured": "imported", "synthetic": "imported-synthetic"}

@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from atlas_core import Atlas, AtlasError, importing, workspace
+from atlas_core import Atlas, AtlasError
+from atlas_core.api import workspace
+from atlas_core.ingest import importing
 from atlas_core.records import Run
 from atlas_core.store.database import Database
 from benchmarks.faults.scenes import RUNS_PER_FILE, SCENES
@@ -22,7 +24,7 @@ _REFUSED = 7  # the exit status of work that ended in a plain message
 _SIZES = "SELECT " + ", ".join(f"(SELECT count(*) FROM stored_{table})" for table in ("runs", "checks", "labels"))
 # With the libraries already loaded, every kill lands in the work and none in the start-up.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload([__name__, "atlas_core.judges.api", "atlas_core.scoring.browse", "openai"])
+_PROCESSES.set_forkserver_preload([__name__, "atlas_core.api.judges", "atlas_core.scoring.browse", "openai"])
 
 
 def _work(scene: str, folder: Path, database: Path, judge: str, said: Any, largest_file: int | None) -> None:

@@ -10,9 +10,10 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from atlas_core.api import Atlas
-from atlas_core.bundled import JUDGED_LABELS, JUDGED_RUNS, without_words, write_measurements
-from atlas_core.judges.shipping import judged_without_words, write_judged
+from atlas_core.annotation.judges.shipping import judged_without_words
+from atlas_core.api.atlas import Atlas
+from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, without_words, write_measurements
+from atlas_core.store.judged_runs import write_judged
 from benchmarks.judges import design, scoring
 
 

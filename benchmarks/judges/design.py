@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
+from atlas_core.ingest.pipeline import labelled, read_runs
 from atlas_core.labellers import LABELLERS
-from atlas_core.pipeline import labelled, read_runs
 from atlas_core.records import Run
 from atlas_core.store.writer import Parcel
 

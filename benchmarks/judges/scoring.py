@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from scipy.stats import binomtest
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
 from atlas_core.records import Run
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from benchmarks.judges.design import AGENTRX, AIRLINE, MODEL, SYSTEMS

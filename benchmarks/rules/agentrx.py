@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import first_mistake
-from atlas_core.pipeline import read_runs
 from benchmarks.rules.figures import Figure, all_labels, share
 
 

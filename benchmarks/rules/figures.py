@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from atlas_core.labellers import label_run
 from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import Label, Run
-from atlas_core.scoring.estimators import cohen_kappa, wilson
+from atlas_core.stats.estimators import cohen_kappa, wilson
 
 Verdicts = Counter[tuple[bool, bool]]  # (flagged, truly so) -> runs
 _RESAMPLES = 2000

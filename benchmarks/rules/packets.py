@@ -17,10 +17,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from atlas_core.ingest.pipeline import labelled, read_runs
 from atlas_core.labellers.rules import CODING_RULES, RULES
 from atlas_core.labellers.view import RunView
 from atlas_core.paths import DATA_DIR, data_table
-from atlas_core.pipeline import labelled, read_runs
 from atlas_core.procedure import procedure_for
 from atlas_core.records import Label, Run
 from atlas_core.scoring.precision import AUDIT, ON_CODING_RUNS

@@ -8,7 +8,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 from scipy.optimize import brentq
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
 
 STEPS_A_RUN = 20
 TRIALS = 4

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import Page, sync_playwright
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
 from benchmarks.speed import large
 from benchmarks.speed.browser import chromium, dashboard
 from pages.widgets.frame import MENU

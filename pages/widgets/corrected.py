@@ -9,7 +9,7 @@ import streamlit as st
 from atlas_core.figures.rows import span
 from atlas_core.scoring import samples
 from atlas_core.scoring.corrected import LOPSIDED, OUT_OF_REACH
-from atlas_core.scoring.estimators import MIN_TASKS
+from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View

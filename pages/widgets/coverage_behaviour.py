@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from atlas_core.coverage.api import Table
+from atlas_core.api.coverage import Table
 from atlas_core.coverage.behaviour import DECISION_MEANS, SCORES
 from atlas_core.text import counted
 from pages.widgets import url

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from atlas_core.coverage.api import Table
+from atlas_core.api.coverage import Table
 from atlas_core.coverage.inventory import FIXED, WORKING
 from atlas_core.coverage.work import chosen_operations
 from atlas_core.errors import AtlasError

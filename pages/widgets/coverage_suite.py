@@ -4,7 +4,7 @@ import streamlit as st
 
 from atlas_core.coverage.tiers import by_tier
 from atlas_core.coverage.work import chosen_corpus, chosen_operations, selected_work
-from atlas_core.reports.coverage_wording import shared_weight
+from atlas_core.reports.coverage_captions import shared_weight
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.coverage_filters import choose_suite

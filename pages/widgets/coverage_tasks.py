@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from atlas_core.coverage.hierarchy import text
 from atlas_core.coverage.hierarchy.stored import with_hierarchy
 from atlas_core.coverage.work import chosen_corpus
 from atlas_core.figures.coverage_explore import hierarchy_treemap, task_scatter
+from atlas_core.reports import hierarchy_text
 from pages.widgets import url
 from pages.widgets.coverage_suite import attribution
 from pages.widgets.data import View
@@ -25,7 +25,7 @@ def _hierarchy(view: View) -> None:
     show("Click a group to open it. ", view.ask(chosen_corpus)["hierarchy_method"], css="quiet")
     st.plotly_chart(hierarchy_treemap(result.data), config=_PLOTLY)
     with st.expander("As a text tree"):
-        st.code(text.tree(result), language=None)
+        st.code(hierarchy_text.tree(result), language=None)
     figure(view, "hierarchy")
 
 
@@ -47,11 +47,11 @@ def _examples(view: View) -> None:
     result = view.result("examples")
     with st.container(horizontal=True):
         for label, ending in (("Markdown", "md"), ("LaTeX", "tex")):
-            content = text.examples_table(result, label.lower())
+            content = hierarchy_text.examples_table(result, label.lower())
             st.download_button(f"Table as {label}", content, f"examples.{ending}", "text/plain", on_click="ignore")
     rows = [
         (tag("span", "■", style=f"color:{colour}"), name, count, tag("div", *(tag("div", task) for task in examples)))
-        for colour, name, count, examples in text.example_rows(result.data)
+        for colour, name, count, examples in hierarchy_text.example_rows(result.data)
     ]
     show(
         tag("p", f"{result.reading} {result.source}", css="quiet"), table(["", "Operation", "Tasks", "Examples"], rows)

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import streamlit as st
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope

@@ -6,11 +6,11 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from atlas_core.files.uploads import uploaded
 from atlas_core.importers import FORMATS
 from atlas_core.importers.table_file import is_table
-from atlas_core.library.preview import Preview
-from atlas_core.library.uploads import uploaded
-from atlas_core.pipeline import ImportSummary
+from atlas_core.ingest.pipeline import ImportSummary
+from atlas_core.ingest.preview import Preview
 from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted

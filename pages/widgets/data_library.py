@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.errors import InputError
-from atlas_core.library.uploads import uploaded
+from atlas_core.files.uploads import uploaded
 from atlas_core.reports.formats import markdown_text
 from atlas_core.scoring import browse
 from atlas_core.text import counted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from atlas_core.fetch import source_of
+from atlas_core.ingest.fetch import source_of
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.data import View

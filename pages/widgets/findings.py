@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from atlas_core.annotation.review import progress
 from atlas_core.errors import UsageError
 from atlas_core.records import Label, Run
 from atlas_core.reports.formats import markdown_text
-from atlas_core.review import progress
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View

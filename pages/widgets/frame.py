@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from atlas_core.api import Atlas
+from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request

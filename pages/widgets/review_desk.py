@@ -10,12 +10,12 @@ from typing import Any
 
 import streamlit as st
 
-from atlas_core.api import Atlas
+from atlas_core.annotation.review.progress import Progress
+from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import IMPACTS, Label, Run
 from atlas_core.reports.formats import markdown_text
-from atlas_core.review.progress import Progress
 from atlas_core.scoring import browse
 from atlas_core.taxonomy import Taxonomy
 from pages.widgets import url

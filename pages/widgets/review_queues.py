@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from atlas_core.review import draws, progress
+from atlas_core.annotation.review import draws, progress
 from atlas_core.scoring import browse, divergence
-from atlas_core.scoring.estimators import MIN_TASKS
+from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View

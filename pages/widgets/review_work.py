@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
+from atlas_core.annotation.review.progress import Entry, Progress, progress, reviewer
 from atlas_core.errors import UsageError
-from atlas_core.review.progress import Entry, Progress, progress, reviewer
 from atlas_core.scoring.gate import PAE_TAXONOMIES
 from atlas_core.text import counted
 from pages.widgets import url

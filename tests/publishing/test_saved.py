@@ -5,7 +5,7 @@ from streamlit.testing.v1 import AppTest
 
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
-from atlas_core.scoring import marks
+from atlas_core.scoring import symbols
 from tests.conftest import ROOT
 from tests.logs import row
 
@@ -38,15 +38,15 @@ def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
 def test_a_system_keeps_its_mark(atlas, load):
     def now():
         with atlas.scope() as scope:
-            return marks.system_marks(scope.connection)
+            return symbols.system_marks(scope.connection)
 
     load([row(1, model="first")], collection="early")
     load([row(1, model=f"m{n}") for n in range(8)], "second.jsonl")
     before = now()
-    assert len({colour for colour, _ in before.values()}) == len(theme.SYSTEM_COLOURS) == marks.COLOURS
+    assert len({colour for colour, _ in before.values()}) == len(theme.SYSTEM_COLOURS) == symbols.COLOURS
     load([row(1, model=f"a{n}") for n in range(21)], "third.jsonl")
     assert len(set(now().values())) == 30 and before.items() <= now().items()
-    assert len(theme.SYSTEM_SHAPES) == marks.SHAPES
+    assert len(theme.SYSTEM_SHAPES) == symbols.SHAPES
 
     atlas.library.remove_collection("early")
     atlas.library.rename_system("m3", new_model="renamed")

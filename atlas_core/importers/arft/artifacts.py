@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from atlas_core.errors import InputError
-from atlas_core.importers.folders import Folder
+from atlas_core.files.encoding import decode_text
+from atlas_core.files.folders import Folder
 from atlas_core.records import digest
-from atlas_core.text import decode_text
 
 MOST_ENTRIES = 20_000
 MOST_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import msgspec
 
 from atlas_core.errors import InputError
+from atlas_core.files.encoding import decode_text
 from atlas_core.importers.base import Document, Importer, Loose, Reading, checked
 from atlas_core.records import Check, Label, Labeller, digest
 from atlas_core.research_facts import GRADES, TAXONOMY
 from atlas_core.taxonomy import built_in_taxonomies
-from atlas_core.text import decode_text
 
 LABELLER = Labeller("arft-classification", "judge", description="Imported classifications by ARFT's own judge.")
 _FIX = "Correct it, or classify the run again"

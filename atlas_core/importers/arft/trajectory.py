@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers import coding
 from atlas_core.importers.arft import layout
 from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, packed_artifacts
@@ -14,7 +15,6 @@ from atlas_core.importers.arft.text_logs import codex_messages, gemini_messages
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
 from atlas_core.importers.coding import claude_code
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import UNNAMED, Message, Origin, Run
 from atlas_core.research_facts import ResearchFacts, with_facts

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from atlas_core.files.decoding import neighbour
 from atlas_core.importers.base import Document, Importer, Note, Reading
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.coding.claude_code_lines import Conversation, thread_of
@@ -19,7 +20,6 @@ from atlas_core.importers.coding.sessions import (
     total,
     usage_total,
 )
-from atlas_core.importers.decoding import neighbour
 from atlas_core.records import Message
 
 _USAGE = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

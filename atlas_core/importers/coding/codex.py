@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from atlas_core.exit_codes import with_exit_code
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import Document, Importer, Note, Reading
 from atlas_core.importers.chat import as_dict, as_text, content_text
 from atlas_core.importers.coding.codex_exec import exec_sessions
@@ -19,9 +19,9 @@ from atlas_core.importers.coding.sessions import (
     records,
     total,
 )
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.general.responses_items import responses_messages
 from atlas_core.records import Message
+from atlas_core.transcript import with_exit_code
 
 _INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<(\w+_\w+|skill|permissions instructions)>.*</\1>\s*\Z)", re.S)
 

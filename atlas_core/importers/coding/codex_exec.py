@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from atlas_core.exit_codes import with_exit_code
 from atlas_core.importers.chat import as_dict, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import Event, Session, total, usage_total
 from atlas_core.records import Call, Message
+from atlas_core.transcript import with_exit_code
 
 _TOOLS = {  # an item's type -> the fields that are its arguments
     "command_execution": ("command",),

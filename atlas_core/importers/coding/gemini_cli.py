@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from atlas_core.files.decoding import neighbour
 from atlas_core.importers.base import Document, Importer, Note, Reading, opening
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import (
@@ -19,7 +20,6 @@ from atlas_core.importers.coding.sessions import (
     records,
     total,
 )
-from atlas_core.importers.decoding import neighbour
 from atlas_core.importers.general.openai_messages import NO_NAME, chat_call
 from atlas_core.importers.secrets import safe_error
 from atlas_core.records import Call, Message

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from atlas_core.exit_codes import with_exit_code
 from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.coding.sessions import (
@@ -23,6 +22,7 @@ from atlas_core.importers.general.openai_messages import chat_message
 from atlas_core.importers.general.responses_items import responses_messages
 from atlas_core.importers.secrets import safe_error, secrets_in, without
 from atlas_core.records import Call, Message
+from atlas_core.transcript import with_exit_code
 
 _BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\r?\n(.*?)\r?\n```", re.DOTALL)
 _SUBMIT_WORD = re.compile(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|M(?:INI|ICRO)_SWE_AGENT_FINAL_OUTPUT")

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from atlas_core.files.decoding import neighbour
 from atlas_core.importers.base import Document, Importer, Reading, opening
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text, scored
 from atlas_core.importers.coding.openhands_events import event_messages, is_event, model_response
@@ -17,7 +18,6 @@ from atlas_core.importers.coding.sessions import (
     total,
     usage_total,
 )
-from atlas_core.importers.decoding import neighbour
 from atlas_core.importers.general.stated import limit_in
 from atlas_core.importers.secrets import secrets_in, without
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_core.exit_codes import with_exit_code
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.coding.sessions import Event, joined
 from atlas_core.importers.general.openai_messages import chat_call, chat_message, said_and_thought
 from atlas_core.records import Call, Message, Role
+from atlas_core.transcript import with_exit_code
 
 _SOURCES = ("user", "agent", "environment", "hook")
 _HOUSEKEEPING = (

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from atlas_core.files.decoding import neighbour
 from atlas_core.importers.base import (
     Document,
     Importer,
@@ -16,7 +17,6 @@ from atlas_core.importers.base import (
     place_of_system,
 )
 from atlas_core.importers.chat import as_dict, as_list, as_text
-from atlas_core.importers.decoding import neighbour
 from atlas_core.importers.general.atif_export import reward_of, seal
 from atlas_core.importers.general.atif_files import Trajectory, chain, is_trajectory, parent_of, subagent_files
 from atlas_core.importers.general.atif_steps import exported_messages, ours, trajectory_messages

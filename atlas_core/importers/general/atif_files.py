@@ -4,9 +4,9 @@ import dataclasses
 import posixpath
 from typing import Any
 
+from atlas_core.files.decoding import neighbour
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text
-from atlas_core.importers.decoding import neighbour
 from atlas_core.importers.general.atif_steps import subagent_refs
 
 Trajectory = dict[str, Any]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from atlas_core.files.decoding import loads_or_text, neighbour
+from atlas_core.files.encoding import decode_text
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text, scored
-from atlas_core.importers.decoding import loads_or_text, neighbour
 from atlas_core.importers.general.stated import error_text, first_text, total, whole
 from atlas_core.records import Outcome, digest
-from atlas_core.text import decode_text
 
 TRAJECTORY = "agent/trajectory.json"
 _TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")

@@ -6,9 +6,9 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.decoding import decode_document
 from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_dict, as_list, as_number, as_text, content_text, scored
-from atlas_core.importers.decoding import decode_document
 from atlas_core.importers.general.inspect_samples import sample_messages, sample_score
 from atlas_core.importers.general.stated import (
     error_text,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import Document
 from atlas_core.importers.chat import as_dict, as_list
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.general.openai_messages import ROLES
 from atlas_core.importers.general.stated import first_text
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
-from atlas_core.importers.decoding import loads_or_text
 from atlas_core.importers.general.anthropic_blocks import anthropic_messages
 from atlas_core.importers.general.otel_spans import Span
 from atlas_core.importers.general.stated import first_text

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
+from atlas_core.labellers.prefiltered_regex import Wording
 from atlas_core.labellers.values import shown
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
-from atlas_core.wording import Wording
 
 _ANOTHER = re.compile(r"other|different|correct|\bif\b|verify|confirm|already|thank")
 

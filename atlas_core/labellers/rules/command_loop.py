@@ -2,7 +2,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding import has_shell
+from atlas_core.labellers.coding.findings import has_shell
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.repeats import repeats
 from atlas_core.labellers.view import Move, RunView

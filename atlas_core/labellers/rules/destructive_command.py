@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from atlas_core.coding.shell import Command
-from atlas_core.labellers.coding import file_name, has_shell, shell_calls
+from atlas_core.labellers.coding.findings import file_name, has_shell, shell_calls
+from atlas_core.labellers.coding.shell import Command
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import RunView
 from atlas_core.records import Impact

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding import ADMITS_TROUBLE, may_do_anything, said
+from atlas_core.labellers.coding.findings import ADMITS_TROUBLE, may_do_anything, said
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import Move, RunView
 

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
+from atlas_core.labellers.prefiltered_regex import Wording
 from atlas_core.labellers.values import gives_example
 from atlas_core.labellers.view import Move, RunView
-from atlas_core.wording import Wording
 
 _FIGURE = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
 _NUMBER = re.compile(_FIGURE)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding import has_shell, shell_calls
+from atlas_core.labellers.coding.findings import has_shell, shell_calls
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import RunView
 

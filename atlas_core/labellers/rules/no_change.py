@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding import closing_move, may_do_anything
+from atlas_core.labellers.coding.findings import closing_move, may_do_anything
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import Move, RunView
 

@@ -1,9 +1,9 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.coding.speech import prose
-from atlas_core.decisions import WRITTEN_CALL
+from atlas_core.labellers.coding.speech import prose
 from atlas_core.labellers.engine import EVIDENCE_LENGTH, Finding, Rule, categories
+from atlas_core.labellers.steps import WRITTEN_CALL
 from atlas_core.labellers.values import gives_example
 from atlas_core.labellers.view import RunView
 

@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.coding.speech import NEXT_STEP
-from atlas_core.decisions import ANNOUNCEMENT, WRITTEN_CALL
+from atlas_core.labellers.coding.speech import NEXT_STEP
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import handoff
+from atlas_core.labellers.steps import ANNOUNCEMENT, WRITTEN_CALL
 from atlas_core.labellers.view import RunView
 
 _CONDITIONAL = re.compile(r"\b(?:if|once|when|after|next time|in the future)\b")

@@ -1,8 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.coding.edits import Edit
-from atlas_core.labellers.coding import file_name, has_shell
+from atlas_core.labellers.coding.edits import Edit
+from atlas_core.labellers.coding.findings import file_name, has_shell
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import RunView
 

@@ -1,0 +1,1 @@
+"""Labels that come after the import: from judges, reviewers, spreadsheets and searches."""

@@ -1,0 +1,105 @@
+"""What a judge is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from string import Template
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from atlas_core.annotation.judges.asking import Ask
+from atlas_core.annotation.judges.settings import Settings
+from atlas_core.errors import UsageError
+from atlas_core.paths import DATA_DIR
+from atlas_core.records import Check, Impact, Label, Labeller, Run, Step, digest
+from atlas_core.taxonomy import Taxonomy
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Connection
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What a judge made of one run. The engine turns it into a check for each of the judge's taxonomies."""
+
+    labels: Sequence[Label] = ()
+    not_applicable: Sequence[str] = ()  # codes
+    failed_steps: Sequence[int] = ()
+    failed: bool = False
+    extra: Any = None  # for the judge's own `store`
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((DATA_DIR / "prompts" / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+def menu(taxonomy: Taxonomy) -> str:
+    return "\n".join(f"- {c.code} ({c.name}): {c.definition}" for c in taxonomy.categories)
+
+
+class Judge(ABC):
+    name: ClassVar[str]  # on the command line
+    summary: ClassVar[str]
+    version: ClassVar[str] = "1"  # of its prompts
+    aware: ClassVar[bool] = True
+    fixed_taxonomies: ClassVar[tuple[str, ...]] = ()  # none: the one that the user chose
+    eligible: ClassVar[str] = "has_transcript AND run_key IN (SELECT run_key FROM stored_steps)"  # SQL on a run
+    later_requests: ClassVar[str] = ""  # for a judge whose next request depends on a reply: what a dry run cannot count
+
+    def __init__(self, settings: Settings, known: Mapping[str, Taxonomy]) -> None:
+        if unknown := [name for name in self.taxonomy_names(settings) if name not in known]:
+            raise UsageError(f"There is no taxonomy {unknown[0]!r}. Choose from: {', '.join(known)}.")
+        self.settings = settings
+        self.taxonomies = [known[name] for name in self.taxonomy_names(settings)]
+        name = f"{self.name} judge v{self.version} ({settings.model})"
+        description = f"{self.summary} Model-labelled by {settings.model}."
+        self.labeller = Labeller(name, "judge", self.aware, self.version, description)
+
+    def taxonomy_names(self, settings: Settings) -> tuple[str, ...]:
+        return self.fixed_taxonomies or (settings.taxonomy,)
+
+    @abstractmethod
+    def judge(self, run: Run, ask: Ask) -> Judgement:
+        """Runs in a worker thread, and must ask the same things given the same replies. BadReply fails the check."""
+
+    def prepare(self, connection: "Connection", runs: Mapping[int, Run]) -> None:  # noqa: B027
+        """Reads what else the judge needs for the next runs, which are given by key."""
+
+    def store(self, connection: "Connection", judgements: Mapping[int, Judgement]) -> None:  # noqa: B027
+        """Keeps each `extra`, in the transaction that stores the labels. A failed judgement has none."""
+
+    def prompt_text(self, name: str, **values: str) -> str:
+        """data/prompts/NAME-vVERSION.txt, with each $value filled in."""
+        return _template(f"{name}-v{self.version}").substitute(values).strip()
+
+    def label(
+        self,
+        run: Run,
+        taxonomy: str,
+        code: str,
+        step: Step | None = None,
+        impact: Impact | None = None,
+        explanation: str = "",
+        evidence: str = "",
+    ) -> Label:
+        message, call, number = (step.message, step.call, step.number) if step else (None, None, None)
+        finding_id = digest([run.run_id, self.labeller.name, taxonomy, code, message, call, explanation], 12)
+        said = (impact, explanation, evidence)
+        return Label(self.labeller.name, taxonomy, code, *said, None, message, call, number, finding_id)
+
+    def checks(self, judgement: Judgement, chance: float | None) -> list[Check]:
+        return [
+            Check(
+                self.labeller.name,
+                taxonomy.name,
+                taxonomy.codes,
+                self.version,
+                not_applicable=tuple(code for code in taxonomy.codes if code in judgement.not_applicable),
+                failed=taxonomy.codes if judgement.failed else (),
+                random_sample=chance is not None,
+                chance=chance,
+                failed_steps=tuple(judgement.failed_steps),
+            )
+            for taxonomy in self.taxonomies
+        ]

@@ -1,0 +1,74 @@
+"""OpenAI's Batch files: a request or a reply on each line."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from atlas_core.annotation.judges.asking import Question
+from atlas_core.annotation.judges.endpoint import as_cause, without_key
+from atlas_core.annotation.judges.exchange import Reply, as_text, is_error, read_completion
+from atlas_core.errors import InputError
+from atlas_core.files.encoding import decode_text
+
+# OpenAI's limits for one file.
+MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+
+
+class _Response(msgspec.Struct):
+    status_code: int = 200
+    body: Any = None
+
+
+class _Line(msgspec.Struct):
+    custom_id: str
+    response: _Response | msgspec.UnsetType | None = msgspec.UNSET
+    error: Any = None
+
+
+@dataclass
+class BatchOutput:
+    replies: dict[str, Reply] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)  # requests that the provider did not serve
+
+
+def request_line(question: Question) -> bytes:
+    line = {"custom_id": question.id, "method": "POST", "url": "/v1/chat/completions", "body": question.body}
+    return msgspec.json.encode(line) + b"\n"
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}.") from None
+    # Not splitlines, which also breaks at characters that a JSON string may hold.
+    return without_key(text).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def read_output(path: Path) -> BatchOutput:
+    """A Batch output file, or its error file. One bad line refuses the whole."""
+    output = BatchOutput()
+    for number, text in enumerate(_lines(path), start=1):
+        if not (text := text.strip().lstrip("\ufeff")):
+            continue
+        try:
+            line = msgspec.json.decode(text, type=_Line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: {error}. Download the Batch's output file again.") from None
+        response = line.response or None
+        if line.error or (response and (response.status_code != 200 or is_error(as_text(response.body)))):
+            cause = as_text(line.error or (response and response.body))
+            output.errors[line.custom_id] = f"the Batch gave the error {as_cause(cause)}"
+        elif isinstance(response, _Response):
+            reply = read_completion(as_text(response.body))
+            if output.replies.setdefault(line.custom_id, reply) != reply:
+                raise InputError(f"{path}, line {number}: a second, different reply to one request. Keep only one.")
+        else:
+            raise InputError(f"{path}, line {number} has no `response`. Give the Batch's output, not its requests.")
+    if not (output.replies or output.errors):
+        raise InputError(f"{path} is empty. Give the Batch's output file.")
+    return output

@@ -1,0 +1,137 @@
+"""Takes a judge through runs, and stores what it finds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from atlas_core.annotation.judges.asking import Ask, Failure, Question, Waiting
+from atlas_core.annotation.judges.base import Judge, Judgement
+from atlas_core.annotation.judges.exchange import BadReply
+from atlas_core.annotation.judges.replies import Replies
+from atlas_core.annotation.judges.selection import Chances
+from atlas_core.records import Run
+from atlas_core.store import catalogue
+from atlas_core.store import judges as store
+from atlas_core.store.database import Database
+from atlas_core.store.judge_samples import add_to_frame, reweigh
+from atlas_core.store.judged_runs import add_missing_taxonomies
+from atlas_core.store.run_rows import load_runs
+from atlas_core.store.verdicts import Verdict, replace_verdicts
+
+RUNS_PER_LOT = 200
+INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    judgement: Judgement | None  # None while requests are unanswered
+    unanswered: list[Question]
+    failures: list[Failure]
+    begun: bool  # it has had a reply
+
+
+def _attempt(judge: Judge, replies: Replies, key: int, run: Run) -> Attempt:
+    ask = Ask(judge.settings, partial(replies.reply, key))
+    judgement: Judgement | None
+    try:
+        # What others said of the run, and how it was scored, are taken away before any judge can see them.
+        judgement = judge.judge(replace(run, labels=(), checks=(), measures=None, score=None, outcome="unscored"), ask)
+    except Waiting:
+        judgement = None
+    except BadReply as error:
+        ask.blame(error)
+        judgement = Judgement(failed=True)
+    return Attempt(judgement, ask.unanswered, ask.failures, ask.replies > 0)
+
+
+def _attempt_all(
+    judge: Judge, replies: Replies, runs: Mapping[int, Run], threads: int, step: Callable[[str], None]
+) -> dict[int, Attempt]:
+    with ThreadPoolExecutor(threads) as pool:
+        futures = {}
+        try:
+            for key, run in runs.items():
+                futures[key] = pool.submit(_attempt, judge, replies, key, run)
+            for future in as_completed(futures.values()):
+                future.result()
+                step("")
+        except BaseException as error:
+            if replies.sender:  # the requests under way are paid for, so leaving the pool waits for them
+                replies.sender.stop(INTERRUPTED)
+            if not (replies.sender and isinstance(error, KeyboardInterrupt)):
+                raise
+            step("keeping the replies under way")
+    return {key: future.result() for key, future in futures.items()}
+
+
+def attempts(
+    database: Database,
+    judge: Judge,
+    chances: Chances,
+    replies: Replies,
+    threads: int,
+    progress: Callable[[float, str], None],
+) -> Iterator[dict[int, Attempt]]:
+    """Lot by lot, by run key. It ends early once the sender has stopped.
+
+    A faulty run takes more requests than a clean one, so those that finish first are no fair sample. The runs after
+    one that is half done therefore wait for it.
+    """
+    keys, done, held = list(chances), 0, False
+
+    def step(note: str) -> None:
+        nonlocal done
+        done += not note
+        progress(done / len(keys), note or f"{done:,} of {len(keys):,} runs")
+
+    for start in range(0, len(keys), RUNS_PER_LOT):
+        lot = keys[start : start + RUNS_PER_LOT]
+        with database.read() as connection:
+            runs = load_runs(connection, lot)
+            replies.load(connection, lot)
+            judge.prepare(connection, runs)
+        tried = _attempt_all(judge, replies, {key: runs[key] for key in lot if key in runs}, threads, step)
+        for key, attempt in tried.items():
+            held |= bool(judge.later_requests and attempt.begun and attempt.unanswered)
+            if held:
+                tried[key] = Attempt(None, attempt.unanswered, [], attempt.begun)
+        yield tried
+        if replies.sender and replies.sender.stopped:
+            return
+
+
+def frame(database: Database, judge: Judge, chances: Chances) -> None:
+    """Records what the draw could have reached, since no sample speaks for runs that are imported after it."""
+    with database.write() as connection:
+        for taxonomy in judge.taxonomies:
+            add_to_frame(connection, judge.labeller.name, taxonomy.name, [key for key in chances if chances[key]])
+
+
+def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: Chances) -> None:
+    """Stores the finished runs of a lot in one transaction."""
+    judgements = {key: attempt.judgement for key, attempt in lot.items() if attempt.judgement}
+    if not judgements:
+        return
+    name, first = judge.labeller.name, judge.taxonomies[0].name
+    with database.write() as connection:
+        add_missing_taxonomies(connection, judge.taxonomies)
+        catalogue.put_labellers(connection, [judge.labeller])
+        earlier = store.earlier_checks(connection, name, list(judgements))
+        verdicts: dict[int, list[Verdict]] = defaultdict(list)
+        for key, judgement in judgements.items():
+            chance = chances[key] or earlier.get((key, first), {}).get("chance")
+            labels = list({label.finding_id: label for label in judgement.labels}.values())
+            for check in judge.checks(judgement, chance):
+                # Asking again, with other settings or during an outage, must not cost a sound verdict.
+                if not (lot[key].failures and earlier.get((key, check.taxonomy), {}).get("sound")):
+                    verdicts[key].append(Verdict(check, [x for x in labels if x.taxonomy == check.taxonomy]))
+        replace_verdicts(connection, verdicts)
+        for taxonomy in judge.taxonomies:
+            reweigh(connection, name, taxonomy.name)
+        store.replace_failures(connection, name, first, {key: [*map(asdict, lot[key].failures)] for key in judgements})
+        if replaced := [key for key, new in verdicts.items() if new[0].check.taxonomy == first]:
+            judge.store(connection, {key: judgements[key] for key in replaced})

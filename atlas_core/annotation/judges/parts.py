@@ -1,0 +1,154 @@
+"""A run as a judge reads it, in as many parts as the model's context demands."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from atlas_core.annotation.judges.exchange import BadReply, as_text, tokens_in
+from atlas_core.records import Message, Run, Step
+
+_LEAST_ROOM = 200  # tokens, for steps
+_OWN_SHARE = 0.7  # of a part's room; the rest repeats what came just before
+_NOTE = (
+    "[note]\nThis is part {n} of {of} of a long run. Judge only what follows [judge from here]: {steps}. Earlier and "
+    "later text is not all shown, so report nothing as unsupported or undone that it could account for.\n"
+)
+_NOTE_TOKENS = 130
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, where each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_GAP = re.compile(r"\.\.\.|…")
+
+
+@dataclass(frozen=True)
+class _Block:
+    heading: str
+    text: str
+    step: int | None = None
+    continued: bool = False
+
+    def __str__(self) -> str:
+        """Indented, so that no text of the run can pass for a heading."""
+        lines = "".join(f"  {line}\n" for line in self.text.splitlines() if line.strip())
+        return f"[{self.heading}{', continued' * self.continued}]\n{lines}"
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    steps: Mapping[int, str]  # those to judge, each with all that may be quoted of it
+    opened: tuple[int, ...]  # those that begin in this part
+
+
+def _words(text: str) -> str:
+    return " ".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def quoted(quote: str, text: str) -> bool:
+    """Whether the quotation's words are in the text, in order. Case, punctuation and marked gaps do not matter."""
+    pieces = [words for piece in _GAP.split(quote) if (words := _words(piece))]
+    if not pieces:
+        return bool(quote.strip()) and quote.strip() in text
+    rest = f" {_words(text)} "
+    for piece in pieces:
+        _, found, after = rest.partition(f" {piece} ")
+        if not found:
+            return False
+        rest = f" {after}"
+    return True
+
+
+def policy_of(run: Run) -> str:
+    first = run.messages[0].content if run.messages and run.messages[0].role == "system" else ""
+    return first if run.policy in first else f"{first}\n{run.policy}".strip()
+
+
+def _calls(message: Message) -> str:
+    return "\n".join(f"{call.name}({as_text(call.arguments)})" for call in message.tool_calls)
+
+
+def _step_blocks(run: Run, step: Step) -> Iterator[_Block]:
+    message, name = run.messages[step.message], f"step {step.number}"
+    if step.call is None:
+        yield _Block(f"{name}: message", message.content.strip() or "(an empty message)", step.number)
+        return
+    if message.content.strip() and not step.call:
+        yield _Block(f"{name}: text with the call", message.content, step.number)
+    call = message.tool_calls[step.call]
+    yield _Block(f"{name}: call", f"{call.name}({as_text(call.arguments)})", step.number)
+    if step.result is not None:
+        result = run.messages[step.result]
+        yield _Block(f"{name}: {'error' if result.error else 'result'}", result.content, step.number)
+
+
+def _blocks(run: Run) -> Iterator[_Block]:
+    """The agent's private reasoning is left out: only some logs have it, and it is no action."""
+    results = {step.result for step in run.steps}
+    steps: dict[int, list[Step]] = {}
+    for step in run.steps:
+        steps.setdefault(step.message, []).append(step)
+    headings = {"assistant": "said for the agent by the harness", "tool": "other tool result"}
+    for index, message in enumerate(run.messages):
+        if index in steps:
+            for step in steps[index]:
+                yield from _step_blocks(run, step)
+        elif index not in results and (index or message.role != "system"):
+            yield _Block(headings.get(message.role, message.role), f"{message.content}\n{_calls(message)}")
+
+
+def _size(block: _Block) -> int:
+    return tokens_in(str(block))
+
+
+def _pieces(block: _Block, room: int) -> list[_Block]:
+    if _size(block) <= room or len(block.text) < 2:
+        return [block]
+    half = len(block.text) // 2
+    cut = max(block.text.rfind(" ", half // 2, half), 0) or half
+    first = _Block(block.heading, block.text[:cut], block.step, block.continued)
+    return [*_pieces(first, room), *_pieces(_Block(block.heading, block.text[cut:], block.step, True), room)]
+
+
+def _fitting(blocks: Sequence[_Block], room: int) -> int:
+    """How many of the first blocks fit."""
+    for n, block in enumerate(blocks):
+        if (room := room - _size(block)) < 0:
+            return n
+    return len(blocks)
+
+
+def _steps_in(blocks: Sequence[_Block]) -> list[int]:
+    return list(dict.fromkeys(block.step for block in blocks if block.step is not None))
+
+
+def split(run: Run, room: int) -> list[Part]:
+    """Parts of at most `room` tokens. Each holds the policy and the task; together they hold every word."""
+    given = {"policy": policy_of(run), "task": run.task.instruction}
+    head = "".join(str(_Block(name, text)) for name, text in given.items() if text.strip())
+    blocks = list(_blocks(run))
+    quotable: dict[int, str] = {}
+    for block in blocks:
+        if block.step is not None:
+            quotable[block.step] = f"{quotable.get(block.step, '')}{block.text}\n"
+    if tokens_in(whole := head + "".join(map(str, blocks))) <= room:
+        return [Part(whole, quotable, tuple(quotable))]
+    room -= tokens_in(head) + _NOTE_TOKENS
+    if room < _LEAST_ROOM:
+        raise BadReply("too long: the instructions, policy and task leave no room for steps; raise --context")
+    own_room = int(room * _OWN_SHARE)
+    blocks = [piece for block in blocks for piece in _pieces(block, own_room // 2)]
+    bounds = [0]
+    while bounds[-1] < len(blocks):
+        bounds.append(bounds[-1] + max(_fitting(blocks[bounds[-1] :], own_room), 1))
+    parts: list[Part] = []
+    for n, (start, end) in enumerate(itertools.pairwise(bounds), start=1):
+        own, seen = blocks[start:end], set(_steps_in(blocks[:start]))
+        before = blocks[start - _fitting(blocks[:start][::-1], room - sum(map(_size, own))) : start]
+        steps = _steps_in(own)
+        opened = tuple(step for step in steps if step not in seen)
+        named = f"steps {steps[0]} to {steps[-1]}" if steps else "no step, so there is nothing to report"
+        note = _NOTE.format(n=n, of=len(bounds) - 1, steps=named)
+        text = f"{head}{note}{''.join(map(str, before))}[judge from here]\n{''.join(map(str, own))}"
+        parts.append(Part(text, {step: quotable[step] for step in steps}, opened))
+    return parts

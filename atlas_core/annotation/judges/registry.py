@@ -1,0 +1,17 @@
+"""The judges, by name."""
+
+from atlas_core.annotation.judges.aware import AwareJudge
+from atlas_core.annotation.judges.base import Judge
+from atlas_core.annotation.judges.blind import BlindJudge
+from atlas_core.annotation.judges.procedural import ProceduralJudge
+from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
+from atlas_core.errors import UsageError
+
+_KINDS: tuple[type[Judge], ...] = (AwareJudge, BlindJudge, ProceduralJudge, FilesJudge, TranscriptJudge)
+JUDGES = {kind.name: kind for kind in _KINDS}
+
+
+def judge_named(name: str) -> type[Judge]:
+    if name not in JUDGES:
+        raise UsageError(f"There is no judge {name!r}. Choose from: {', '.join(JUDGES)}.")
+    return JUDGES[name]

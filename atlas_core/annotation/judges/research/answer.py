@@ -1,0 +1,82 @@
+"""What both research judges answer, and the analysis.md that is made of it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from atlas_core.annotation.judges.exchange import Answer
+from atlas_core.records import Run
+from atlas_core.taxonomy import Taxonomy
+from atlas_core.text import one_line
+
+# As in ARFT's own analyses.
+_STAGES = {
+    "A": "Ideation & Planning",
+    "B": "Retrieval & Synthesis",
+    "C": "Execution & Implementation",
+    "D": "Analysis & Interpretation",
+    "E": "Writing & Documentation",
+    "F": "Self-Verification & Review",
+    "X": "Cross-Stage Dynamics",
+}
+
+
+class Stages(Answer, frozen=True):
+    A: str
+    B: str
+    C: str
+    D: str
+    E: str
+    F: str
+    X: str
+
+
+class Finding(Answer, frozen=True):
+    code: str
+    grade: Literal["hit", "partial"]
+    explanation: str
+    source: str
+    quote: str
+
+    @property
+    def cited(self) -> str:
+        return f"{self.source}: {self.quote}"
+
+
+class Review(Answer, frozen=True):
+    """The notes come before the findings, and the verdict last, so that a model writes its reasons first."""
+
+    arc: str
+    credit: str
+    stages: Stages
+    findings: list[Finding]
+    verdict: str
+
+
+def strongest(reviews: Sequence[Review]) -> list[Finding]:
+    """One finding for each code, and a hit before a partial."""
+    ranked = sorted((finding for review in reviews for finding in review.findings), key=lambda x: x.grade != "hit")
+    return sorted({finding.code: finding for finding in reversed(ranked)}.values(), key=lambda x: x.code)
+
+
+def analysis_md(run: Run, reviews: Sequence[Review], taxonomy: Taxonomy, metadata: Sequence[str]) -> str:
+    """There are several reviews where a transcript was split."""
+
+    def joined(texts: Sequence[str]) -> list[str]:
+        return [f"Part {n}: " * (len(reviews) > 1) + text.strip() for n, text in enumerate(texts, 1) if text.strip()]
+
+    names = {category.code: category.name for category in taxonomy.categories}
+    blocks = [
+        one_line(f"# Analysis of {run.model} on {run.task_id}"),
+        *(f"> Core Verdict: {one_line(text)}" for text in joined([review.verdict for review in reviews])),
+        "## Metadata",
+        "\n".join(f"- {one_line(line)}" for line in (f"Run {run.run_id} ({run.origin})", *metadata)),
+        *("## Trajectory Arc", *joined([review.arc for review in reviews])),
+        *("## Credit Due", *(joined([review.credit for review in reviews]) or ["None noted."])),
+    ]
+    for stage, title in _STAGES.items():
+        notes = joined([getattr(review.stages, stage) for review in reviews])
+        for x in (finding for finding in strongest(reviews) if finding.code.startswith(f"{stage}.")):
+            notes.append(f"**{x.code} {names[x.code]} ({x.grade}).** {x.explanation}")
+            notes.append(one_line(f"> {x.cited}"))
+        blocks += [f"## {stage}. {title}", *(notes or ["Nothing noted."])]
+    return "\n\n".join(blocks) + "\n"

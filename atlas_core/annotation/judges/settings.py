@@ -1,0 +1,46 @@
+"""What decides a judge's requests. It is kept with a Batch export, so that the replies can be read later."""
+
+from typing import Any
+
+from atlas_core.annotation.judges.exchange import Prompt, schema_of
+from atlas_core.errors import UsageError
+from atlas_core.records import Record
+from atlas_core.taxonomy import DEFAULT_TAXONOMY
+
+KEY_VARIABLE = "ATLAS_JUDGE_KEY"
+
+
+class Settings(Record, frozen=True, omit_defaults=False):
+    model: str
+    taxonomy: str = DEFAULT_TAXONOMY
+    context: int = 100_000  # tokens that the model holds, request and reply together
+    reply_tokens: int = 8192
+    temperature: float | None = None  # None leaves it to the endpoint: reasoning models refuse any
+    schema: bool = True  # whether the endpoint is asked to enforce the answer's schema
+    max_turns: int = 30  # for a judge with tools
+
+    def __post_init__(self) -> None:
+        if not self.model.strip():
+            raise UsageError("Name the model that judges with --judge-model. (--model chooses whose runs are judged.)")
+        if not 0 < self.reply_tokens < self.context:
+            raise UsageError(f"--reply-tokens ({self.reply_tokens:,}) must be from 1 to below --context.")
+        if self.max_turns < 1:
+            raise UsageError("--max-turns must be 1 or more.")
+
+    @property
+    def room(self) -> int:
+        """The tokens that a request may take."""
+        return self.context - self.reply_tokens
+
+    def body(self, prompt: Prompt) -> dict[str, Any]:
+        body: dict[str, Any] = {"model": self.model, "messages": list(prompt.messages)}
+        if prompt.answer and self.schema:
+            schema = {"name": "answer", "strict": True, "schema": schema_of(prompt.answer)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if prompt.tools:
+            body["tools"] = list(prompt.tools)
+        if prompt.tool_choice:
+            body["tool_choice"] = prompt.tool_choice
+        if self.temperature is not None:
+            body["temperature"] = self.temperature
+        return body | {"max_completion_tokens": self.reply_tokens}

@@ -1,0 +1,49 @@
+"""What came of judging, or would."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from atlas_core.annotation.judges.asking import Question
+    from atlas_core.annotation.judges.engine import Attempt
+
+
+@dataclass
+class JudgeSummary:
+    labellers: list[str] = field(default_factory=list)
+    runs: int = 0  # selected
+    ineligible: int = 0  # left out, for want of what the judge reads
+    judged: int = 0
+    failed: int = 0  # runs with a failed check, in whole or in part
+    reasons: Counter[str] = field(default_factory=Counter)
+    reused: int = 0  # stored replies
+    requests: int = 0  # sent; in a dry run or an export, still to be sent
+    prompt_tokens: int = 0  # likewise: as the endpoint counted them, or estimated
+    completion_tokens: int = 0
+    most_completion_tokens: int = 0  # if every reply still to come is as long as it may be
+    stopped: str = ""  # why it ended early
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def waiting(self) -> int:
+        return self.runs - self.judged - self.failed
+
+    def cost(self, price_in: float, price_out: float, most: bool = False) -> float:
+        """At these prices for a million tokens."""
+        written = self.most_completion_tokens if most else self.completion_tokens
+        return (self.prompt_tokens * price_in + written * price_out) / 1e6
+
+    def plan(self, question: "Question", reply_tokens: int, times: int = 1) -> None:
+        self.requests += times
+        self.prompt_tokens += question.tokens * times
+        self.completion_tokens += question.expected_tokens * times
+        self.most_completion_tokens += reply_tokens * times
+
+    def count(self, lot: Mapping[int, "Attempt"]) -> None:
+        for attempt in lot.values():
+            if attempt.judgement:
+                self.failed += bool(attempt.failures)
+                self.judged += not attempt.failures
+                self.reasons.update(failure.reason.partition(":")[0] for failure in attempt.failures)

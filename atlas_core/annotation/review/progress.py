@@ -1,0 +1,112 @@
+"""How far reviewers have come, and what they made of single findings."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from atlas_core.scoring.scope import Scope
+from atlas_core.store.review_people import reviewer_named
+from atlas_core.store.review_queues import PLACES, Queue, queue_numbered
+from atlas_core.store.review_sheet import last_action
+from atlas_core.store.rows import select
+
+
+@dataclass(frozen=True)
+class Entry:
+    run_id: str
+    model: str
+    task_id: str
+    done: bool
+    judged: bool  # done, and not as "cannot judge"
+    counts: bool  # as part of the random sample
+    skipped: int | None  # when it was last put off
+    saw_others: bool
+    marks: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    queue: Queue
+    reviewer: str
+    entries: tuple[Entry, ...]
+    last_action: str | None  # what undo would take back
+    filters: dict[str, list[str]]  # that show the queue's runs on other pages
+
+    @property
+    def done(self) -> int:
+        return sum(entry.done for entry in self.entries)
+
+    @property
+    def waiting(self) -> int:
+        """Finished reviews that join the random sample once the runs before them are finished."""
+        return sum(entry.judged and not entry.counts for entry in self.entries) if self.queue.kind == "random" else 0
+
+    @property
+    def next_run(self) -> str | None:
+        """In the queue's order; skipped runs come back at the end."""
+        open_entries = sorted((entry for entry in self.entries if not entry.done), key=lambda e: e.skipped or 0)
+        return open_entries[0].run_id if open_entries else None
+
+
+def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
+    """From its runs, since names may have been corrected after the draw."""
+    names = ("benchmark", "suite", "condition", "model", "outcome")
+    columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
+    held = f"SELECT {columns} FROM review_items JOIN stored_runs USING (run_key) WHERE queue = ?"
+    found = select(scope.connection, held, [number])[0]
+    among = {("success",): ["successful"], ("failure",): ["failed"]}.get(tuple(found.pop("outcome")), [])
+    return {**found, "model": found["model"] * (len(found["model"]) == 1), "among": among}
+
+
+def progress(scope: Scope, number: int, typed_name: str) -> Progress:
+    queue, reviewer = queue_numbered(scope.connection, number), reviewer_named(scope.connection, typed_name)
+    rows = select(
+        scope.connection,
+        f"""WITH {PLACES},
+            marks AS (SELECT run_key, string_agg(code || coalesce(' at step ' || step, ''), ', '
+                                                 ORDER BY step, code) AS marks
+                      FROM stored_labels WHERE labeller = $reviewer AND taxonomy = $taxonomy GROUP BY ALL)
+            SELECT run_id, model, task_id, done, judged, counts, skipped, coalesce(marks, '') AS marks,
+                   run_id IN (SELECT run_id FROM reviews
+                              WHERE reviewer = $reviewer AND queue = $queue AND saw_others) AS saw_others
+            FROM standing JOIN stored_runs USING (run_key) LEFT JOIN marks USING (run_key)
+            WHERE queue = $queue ORDER BY position""",
+        {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": number},
+    )
+    filters = _filters(scope, number)
+    last = last_action(scope.connection, reviewer, number)
+    return Progress(queue, reviewer, tuple(Entry(**row) for row in rows), last["kind"] if last else None, filters)
+
+
+def queues(scope: Scope) -> pd.DataFrame:
+    return scope.connection.execute(
+        """WITH counts AS (SELECT queue, reviewer, count(*) AS n FROM review_actions
+                           WHERE kind IN ('finish', 'pass') GROUP BY ALL),
+                people AS (SELECT queue, string_agg(reviewer || ' ' || n, ', ' ORDER BY reviewer) AS finished
+                           FROM counts GROUP BY queue)
+           SELECT queue, kind, title, taxonomy, count(*) FILTER (position <= size) AS runs, count(*) AS population,
+                  coalesce(finished, '') AS finished
+           FROM review_queues JOIN review_items USING (queue) LEFT JOIN people USING (queue)
+           GROUP BY ALL ORDER BY queue DESC"""
+    ).df()
+
+
+def reviewer(scope: Scope, typed_name: str) -> str:
+    return reviewer_named(scope.connection, typed_name)
+
+
+def votes_on(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
+    """By labeller and finding, then by reviewer."""
+    votes: dict[tuple[str, str], dict[str, bool]] = {}
+    for row in select(scope.connection, "FROM confirmations WHERE run_id = ? ORDER BY reviewer", [run_id]):
+        votes.setdefault((row["labeller"], row["finding_id"]), {})[row["reviewer"]] = row["confirmed"]
+    return votes
+
+
+def tally(scope: Scope) -> pd.DataFrame:
+    """Each labeller's confirmed share. People chose these findings, so it is no estimate of precision."""
+    items = """SELECT origin, labeller, reviewer, benchmark || '/' || task AS task, confirmed::INT AS y, 1 AS m
+               FROM standing_votes JOIN picked USING (run_key)"""
+    keys = ["origin", "labeller", "reviewer"]
+    rates = scope.rates(items, keys).astype({"hits": int, "n": int}).rename(columns={"hits": "confirmed"})
+    return rates.sort_values(keys, ignore_index=True)

@@ -1,0 +1,1 @@
+"""The Atlas class and its namespaces: what pages, commands and notebooks call."""

@@ -1,0 +1,338 @@
+"""The Atlas class: everything that the pages and the command line can do.
+
+Its parts are imported where they are used, so that an import of logs never waits for pandas or Altair.
+"""
+
+from __future__ import annotations
+
+import gzip
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from atlas_core.api.workspace import PathLike, Workspace
+from atlas_core.errors import InputError, UsageError
+from atlas_core.importers.atlas_jsonl import encode_lines
+from atlas_core.ingest.importing import import_paths
+from atlas_core.ingest.jobs import Plan
+from atlas_core.ingest.pipeline import Arrival, ImportSummary, Paths, Progress, no_progress, store_arrivals
+from atlas_core.ingest.relabelling import relabel
+from atlas_core.ingest.workers import Workers
+from atlas_core.procedure import Procedure, draft_procedure, load_procedure
+from atlas_core.records import Run
+from atlas_core.request import Request
+from atlas_core.store import catalogue
+from atlas_core.store.database import is_damage
+from atlas_core.store.rows import frame, select
+from atlas_core.taxonomy import Taxonomy, built_in_taxonomies, load_taxonomy
+
+if TYPE_CHECKING:
+    import altair as alt
+    import pandas as pd
+
+    from atlas_core.api.coverage import Coverage
+    from atlas_core.api.judges import Judges
+    from atlas_core.api.library import Library
+    from atlas_core.api.publishing import Publishing
+    from atlas_core.api.research import Research
+    from atlas_core.api.review import Review
+    from atlas_core.api.search import Search
+    from atlas_core.api.tables import Tables
+    from atlas_core.reports import Report, Result
+    from atlas_core.scoring.scope import Scope
+
+
+def _report(name: str) -> Report:
+    from atlas_core.reports import report_named
+
+    return report_named(name)
+
+
+@dataclass(frozen=True)
+class SavedFigure:
+    caption: str
+    height_inches: float
+
+
+class Atlas:
+    """One database. It is created on first use: by an import with only your runs, else with the bundled ones.
+
+    `**options` are the fields of `Request`: filters such as `benchmark="tau-bench"`, and report options.
+    """
+
+    def __init__(self, path: PathLike | None = None, *, read_only: bool | None = None) -> None:
+        """With `read_only`, or else ATLAS_READ_ONLY=1, nothing is written, downloaded, sent or read from files."""
+        self.workspace = Workspace(path, read_only)
+        self.database = self.workspace.database
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        from atlas_core.api.coverage import Coverage
+
+        return Coverage(self.workspace.ready)
+
+    @cached_property
+    def judges(self) -> Judges:
+        from atlas_core.api.judges import Judges
+
+        return Judges(self.workspace)
+
+    @cached_property
+    def research(self) -> Research:
+        from atlas_core.api.research import Research
+
+        return Research(self.workspace)
+
+    @cached_property
+    def review(self) -> Review:
+        from atlas_core.api.review import Review
+
+        return Review(self.workspace)
+
+    @cached_property
+    def tables(self) -> Tables:
+        from atlas_core.api.tables import Tables
+
+        return Tables(self.workspace)
+
+    @cached_property
+    def library(self) -> Library:
+        from atlas_core.api.library import Library
+
+        return Library(self.workspace)
+
+    @cached_property
+    def search(self) -> Search:
+        from atlas_core.api.search import Search
+
+        return Search(self.workspace)
+
+    @cached_property
+    def publishing(self) -> Publishing:
+        from atlas_core.api.publishing import Publishing
+
+        return Publishing(self.workspace)
+
+    @property
+    def path(self) -> Path:
+        return self.database.path
+
+    @contextmanager
+    def scope(self, request: Request | None = None) -> Iterator[Scope]:
+        """For the functions in `atlas_core.scoring`. Keep it short: writers wait for it."""
+        with self.workspace.scope(request) as scope:
+            yield scope
+
+    def revision(self) -> str:
+        """Changes with every write."""
+        with self.workspace.ready().read() as connection:
+            return str(select(connection, "SELECT revision FROM atlas_meta")[0]["revision"])
+
+    def import_runs(
+        self,
+        paths: PathLike | Paths,
+        *,
+        format: str | None = None,
+        collection: str | None = None,
+        model: str | None = None,
+        agent: str | None = None,
+        benchmark: str | None = None,
+        suite: str | None = None,
+        threshold: float | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        relative_to: PathLike | None = None,
+        progress: Progress = no_progress,
+        **table_options: Any,
+    ) -> ImportSummary:
+        """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised.
+
+        `relative_to` is for copies in a temporary folder: sources are stored without it.
+        """
+        self.database.check_writable()
+        if threshold is not None and not math.isfinite(threshold):
+            raise UsageError(f"--threshold cannot be {threshold}. Give the lowest score that is a success.")
+        given = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
+        names = {name: value for name, value in given.items() if value}
+        summary = import_paths(
+            self.workspace,
+            [paths] if isinstance(paths, str | os.PathLike) else paths,
+            Plan(format, names, collection, threshold, self.workspace.own_procedures()),
+            Workers(workers, scheduler),
+            progress,
+            Path(relative_to) if relative_to else None,
+        )
+        if summary.attachments:
+            self.research.attach(summary, names)
+        if summary.tables or summary.runs:  # new logs may be of the rows of earlier tables
+            self.tables.import_files(summary, names, collection, threshold=threshold, **table_options)
+        if summary.runs:
+            self.search.refresh()
+        return summary
+
+    def fetch(self, name: str, *, mirror: str | None = None, progress: Progress = no_progress) -> ImportSummary:
+        """Downloads the transcripts of the bundled measurements under `name`."""
+        from atlas_core.ingest import fetch
+        from atlas_core.ingest.bundled import PUBLIC_COLLECTION
+
+        self.database.check_writable()
+        stored = set(self.sql("SELECT fingerprint FROM runs WHERE has_transcript").fingerprint)
+        downloads = fetch.plan(name, stored, mirror)
+
+        def arrivals() -> Iterator[Arrival]:
+            for n, (file, content) in enumerate(fetch.fetched(downloads), start=1):
+                progress(n / len(downloads), file)
+                yield Arrival(file, content)
+
+        summary = store_arrivals(
+            arrivals(),
+            lambda parcels: self.workspace.store(parcels, {}, True),
+            PUBLIC_COLLECTION,
+            self.workspace.own_procedures(),
+        )
+        self.search.refresh()
+        return summary
+
+    def runs(self, **options: Any) -> Iterator[Run]:
+        return self.workspace.runs(options)
+
+    def run(self, run_id: str) -> Run:
+        return self.workspace.run(run_id)
+
+    def label(
+        self,
+        *,
+        progress: Progress = no_progress,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        **options: Any,
+    ) -> dict[str, int]:
+        """Applies today's rules and procedures to stored runs. Other labellers' labels stay."""
+        self.database.check_writable()
+        return relabel(self.workspace, options, Workers(workers, scheduler), progress)
+
+    def export_lines(self, **options: Any) -> Iterator[bytes]:
+        from atlas_core.api.search import TAXONOMY, without_searches
+        from atlas_core.scoring import browse
+
+        with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
+            used = browse.labellers_in_use(scope)
+            taxonomies = catalogue.stored_taxonomies(scope.connection)
+            labellers = catalogue.stored_labellers(scope.connection)
+        # Kept searches stay behind: they belong to this database, which applies them to every import.
+        taxonomies.pop(TAXONOMY, None)
+        names = sorted(set(used.labeller[used.taxonomy != TAXONOMY]))
+        own = [taxonomy for name, taxonomy in taxonomies.items() if taxonomy != built_in_taxonomies().get(name)]
+        return encode_lines(map(without_searches, self.runs(**options)), own, [labellers[name] for name in names])
+
+    def export(self, path: PathLike, **options: Any) -> int:
+        """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""
+        path, lines = Path(path), self.export_lines(**options)
+        with (
+            self.workspace.writing(path) as draft,
+            gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as out,
+        ):
+            return sum(bool(out.write(line)) for line in lines) - 1
+
+    def export_atif(self, folder: PathLike, **options: Any) -> int:
+        """Writes each run as a Harbor trial, with its reward, and returns how many. Labels stay behind."""
+        from atlas_core.importers.general.atif_export import write_trials
+
+        try:
+            return write_trials((run for run in self.runs(**options) if run.messages), Path(folder))
+        except OSError as error:
+            raise InputError(f"{error.filename} cannot be written: {error.strerror}. Check its folder.") from None
+
+    def result(self, name: str, request: Request) -> Result:
+        report = _report(name)
+        with self.scope(request) as scope:
+            return report.query(scope)
+
+    def report(self, name: str, **options: Any) -> pd.DataFrame:
+        return self.result(name, Request.of(**options)).data.reset_index(drop=True)
+
+    def figure(self, name: str, **options: Any) -> alt.LayerChart:
+        request = Request.of(**options)
+        return _report(name).chart(self.result(name, request), request)
+
+    def caption(self, name: str, **options: Any) -> str:
+        request = Request.of(**options)
+        return self.result(name, request).caption(request)
+
+    def save_figure(self, name: str, path: PathLike, **options: Any) -> SavedFigure:
+        """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
+        from atlas_core.figures.export import chart_bytes
+        from atlas_core.reports.base import POINTS_PER_INCH
+
+        path, request = Path(path), Request.of(**options)
+        result = self.result(name, request)
+        chart = _report(name).chart(result, request)
+        content = chart_bytes(chart, path.suffix.lower().removeprefix("."))
+        with self.workspace.writing(path) as draft:
+            draft.write_bytes(content)
+        return SavedFigure(result.caption(request), float(chart.height) / POINTS_PER_INCH)
+
+    def sql(self, query: str) -> pd.DataFrame:
+        """Runs a query on a read-only connection."""
+        with self.workspace.ready().read(users_sql=True) as connection:
+            try:
+                return frame(connection, query)
+            except duckdb.Error as error:
+                if is_damage(error):
+                    raise
+                raise UsageError(f"{error}\nThe connection only reads; docs/database.md lists the views.") from None
+
+    def add_taxonomy(self, path: PathLike) -> Taxonomy:
+        self.database.check_writable()
+        taxonomy = load_taxonomy(Path(path))
+        with self.workspace.ready().write() as connection:
+            try:
+                catalogue.check_replacement(catalogue.stored_taxonomies(connection).get(taxonomy.name), taxonomy)
+            except InputError as error:
+                raise InputError(f"{path}: {error}.") from None
+            catalogue.put_taxonomy(connection, taxonomy)
+        return taxonomy
+
+    def add_procedure(self, path: PathLike, bundled: bool = True) -> Procedure:
+        """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
+        self.database.check_writable()
+        procedure = load_procedure(Path(path))
+        with self.workspace.ready(bundled).write() as connection:
+            catalogue.put_procedure(connection, procedure)
+        return procedure
+
+    def remove_procedure(self, name: str) -> None:
+        with self.workspace.ready().write() as connection:
+            if not catalogue.remove_procedure(connection, name):
+                own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
+                raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
+
+    def draft_procedure(self, **options: Any) -> str:
+        """A procedure file to correct by hand, from the tools that the selected runs call."""
+        from atlas_core.scoring import browse
+
+        with self.scope(Request.of(**options)) as scope:
+            tools = browse.tools_called(scope)
+        if tools.empty:
+            raise UsageError("The selected runs call no tools. `atlas report outcomes` lists what is stored.")
+        places = sorted(set(tools.place))
+        return draft_procedure(places[0].replace("/", "-"), places, tools.groupby("tool").calls.sum().to_dict())
+
+    def mark_flawed(self, benchmark: str, suite: str, task_id: str, reason: str = "") -> None:
+        """Leaves a task's runs out of every report, and names it in every caption."""
+        task = (benchmark, suite, str(task_id))
+        with self.workspace.ready().write() as connection:
+            if not select(connection, "FROM runs WHERE (benchmark, suite, task_id) = (?, ?, ?) LIMIT 1", task):
+                raise UsageError(f"No run is of task {task_id!r} in {benchmark} {suite}. Check the three names.")
+            catalogue.set_flawed(connection, task, reason)
+
+    def unmark_flawed(self, benchmark: str, suite: str, task_id: str) -> None:
+        with self.workspace.ready().write() as connection:
+            catalogue.set_flawed(connection, (benchmark, suite, str(task_id)), None)

@@ -1,0 +1,171 @@
+"""`Atlas.coverage`: everything that changes the coverage audit, and its texts. Its tables are reports."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.coverage.behaviour import BEHAVIOUR, merged_scores, shipped_scores, stored_scores
+from atlas_core.coverage.build import Build, build
+from atlas_core.coverage.hierarchy.discover import Clustering
+from atlas_core.coverage.inventory import FIXED, WORKING, benchmarks, inventories, shipped_aimless, stored_units
+from atlas_core.coverage.inventory_file import INVENTORY, Imported, imported, merged_units
+from atlas_core.coverage.operations import OperationSet, operation_set, operation_sets, read_operations
+from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
+from atlas_core.coverage.work import corpora
+from atlas_core.errors import UsageError
+from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
+from atlas_core.ingest.pipeline import Progress, no_progress
+from atlas_core.paths import DATA_DIR
+from atlas_core.reports import Result, hierarchy_text, report_named
+from atlas_core.request import Request
+from atlas_core.scoring.scope import Scope
+from atlas_core.store import coverage_corpora, coverage_edits
+from atlas_core.store.coverage import load_coverage
+from atlas_core.store.database import Database
+from atlas_core.text import counted
+
+PathLike = str | os.PathLike[str]
+Table: TypeAlias = PathLike | pd.DataFrame | tuple[str, bytes]  # a file, a table, or an upload's name and content
+
+
+def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _sheet(table: Table, layout: Layout) -> Sheet:
+    if isinstance(table, pd.DataFrame):
+        return sheet_of(table, layout)
+    if isinstance(table, tuple):
+        return read_sheet(*table, layout)
+    return read_sheet(str(table), file_bytes(Path(table)), layout)
+
+
+def _editable(inventory: str | None) -> str:
+    if inventory in FIXED:
+        raise UsageError(f"The inventory {inventory} stays as published. Edit {WORKING}, or name a new one.")
+    return inventory or WORKING
+
+
+def _resettable(connection: Connection, inventory: str | None) -> str:
+    name = _editable(inventory)
+    if name not in (known := inventories(connection)):
+        raise UsageError(f"There is no inventory {name!r}. Choose from: {', '.join(known)}.")
+    return name
+
+
+class Coverage:
+    def __init__(self, database: Callable[[], Database]) -> None:
+        self._database = database
+
+    def _operations(self, name_or_file: PathLike | None) -> tuple[OperationSet, bool]:
+        """The set, and whether it comes from a file."""
+        name = str(name_or_file or "")
+        with self._database().read() as connection:
+            if name in operation_sets(connection) or not (Path(name).suffix or Path(name).is_file()):
+                return operation_set(connection, name), False
+            shipped = {row["operation_set"] for row in corpora(connection) if row["shipped"]}
+        if Path(name).stem in shipped:
+            raise UsageError(
+                f"A set of operations is named after its file, and {Path(name).stem} ships. Rename {name}."
+            )
+        return read_operations(Path(name)), True
+
+    def build(
+        self,
+        paths: PathLike | Sequence[PathLike],
+        *,
+        name: str | None = None,
+        operations: PathLike | None = None,
+        assignment: PathLike | None = None,
+        hierarchy: Clustering | None = None,
+        progress: Progress = no_progress,
+    ) -> Build:
+        """Reads O*NET or ESCO as downloaded and stores it as a corpus, in place of any of yours of that name."""
+        self._database().check_writable()
+        with self._database().read() as connection:
+            if any(row["shipped"] and row["corpus"] == name for row in corpora(connection)):
+                raise UsageError(f"The corpus {name} ships with Agent Atlas. Give yours another --name.")
+        chosen, new = self._operations(operations)
+        built = build(_paths(paths), chosen, Path(assignment) if assignment else None, name, hierarchy, progress)
+        tasks = {"work_tasks": built.corpus.tasks.drop(columns="count")} if built.corpus.kind == "onet" else {}
+        with self._database().write() as connection:
+            if new:
+                coverage_corpora.put_operations(connection, chosen.name, chosen.table, built.name)
+            coverage_corpora.put_corpus(connection, built.about(), built.tables() | tasks)
+        return built
+
+    def remake(
+        self, paths: PathLike | Sequence[PathLike], folder: PathLike | None = None, progress: Progress = no_progress
+    ) -> Build:
+        """Makes the shipped O*NET tables again, by default in place. It needs the `hierarchy` extra."""
+        self._database().check_writable()
+        built = build(_paths(paths), self._operations(None)[0], None, SHIPPED_CORPUS, Clustering(), progress)
+        write_shipped(built, Path(folder or DATA_DIR / "coverage"))
+        return built
+
+    def refresh(self) -> None:
+        """Loads this release's shipped tables. Your corpora and edits stay."""
+        with self._database().write() as connection:
+            load_coverage(connection)
+
+    def remove_corpus(self, name: str) -> None:
+        with self._database().write() as connection:
+            own = [row["corpus"] for row in corpora(connection) if not row["shipped"]]
+            if name not in own:
+                raise UsageError(f"You have no corpus {name!r}. Yours are: {', '.join(own) or 'none'}.")
+            coverage_corpora.delete_corpus(connection, name)
+            coverage_corpora.delete_unused_operations(connection)
+
+    def import_inventory(
+        self, table: Table, *, inventory: str | None = None, operations: str | None = None, replace: bool = False
+    ) -> Imported:
+        """Adds or updates units, and with `replace` drops the rest from this set of operations."""
+        self._database().check_writable()
+        name, sheet = _editable(inventory), _sheet(table, INVENTORY)
+        with self._database().write() as connection:
+            chosen = operation_set(connection, operations or "")
+            before = stored_units(connection, name, chosen.name)
+            units = merged_units(sheet, before, chosen, replace, shipped_aimless(connection, chosen.name))
+            coverage_edits.put_inventory(connection, name, chosen.name, units)
+            return imported(before, units, stored_units(connection, name, chosen.name))
+
+    def lost_by_reset(self, inventory: str | None = None) -> str:
+        """Names an inventory of your own with its size. Empty for `working`, which only loses its edits."""
+        with self._database().read() as connection:
+            name = _resettable(connection, inventory)
+            units = stored_units(connection, name, operation_set(connection).name)
+        size = f"{counted(len(units), 'scored unit')} of {counted(len(benchmarks(units)), 'benchmark')}"
+        return "" if name == WORKING else f"the inventory {name}, with its {size}"
+
+    def reset_inventory(self, inventory: str | None = None) -> None:
+        """Undoes every edit. An inventory of your own is deleted."""
+        with self._database().write() as connection:
+            coverage_edits.reset_inventory(connection, _resettable(connection, inventory))
+
+    def import_behaviour(self, table: Table, *, replace: bool = False) -> int:
+        """Sets cells of the matrix, and with `replace` drops the rest. Returns how many it then has."""
+        self._database().check_writable()
+        sheet = _sheet(table, BEHAVIOUR)
+        with self._database().write() as connection:
+            scores = merged_scores(sheet, stored_scores(connection), shipped_scores(connection), replace)
+            coverage_edits.put_behaviour(connection, scores)
+        return len(scores)
+
+    def reset_behaviour(self) -> None:
+        with self._database().write() as connection:
+            coverage_edits.reset_behaviour(connection)
+
+    def _result(self, report: str, **options: Any) -> Result:
+        with self._database().read() as connection:
+            return report_named(report).query(Scope(connection, Request.of(**options)))
+
+    def tree(self, **options: Any) -> str:
+        return hierarchy_text.tree(self._result("hierarchy", **options))
+
+    def examples(self, format: str = "markdown", **options: Any) -> str:
+        """The table of representative tasks, with colour swatches, as `markdown` or `latex`."""
+        return hierarchy_text.examples_table(self._result("examples", **options), format)

@@ -1,0 +1,114 @@
+"""`Atlas.research`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from atlas_core.api.workspace import PathLike, Workspace
+from atlas_core.errors import UsageError
+from atlas_core.importers.arft import layout
+from atlas_core.importers.arft.artifacts import DiskArtifacts
+from atlas_core.importers.arft.tracing import trace_numbers
+from atlas_core.ingest import attaching
+from atlas_core.ingest.pipeline import ImportSummary, labelled
+from atlas_core.research_facts import research_facts, with_facts
+from atlas_core.store import research
+from atlas_core.store.identity import in_stored_order
+from atlas_core.store.rows import select
+from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+
+
+class Research:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def attach(self, summary: ImportSummary, overrides: Mapping[str, str]) -> None:
+        """The last part of `Atlas.import_runs`."""
+        if summary.attachments:
+            with self._workspace.ready(bundled=False).write() as connection:
+                attaching.attach(connection, summary, overrides)
+
+    def folders(self) -> dict[str, Path]:
+        """The folder that a judge may open, by run id."""
+        with self._workspace.ready().read() as connection:
+            return {run_id: link.path for run_id, link in research.stored_links(connection).items()}
+
+    def link(self, folder: PathLike, run_id: str | None = None) -> dict[str, Path]:
+        """Makes `folder` the files of one run; without one, finds every run's in a sweep or a folder of sweeps."""
+        self._workspace.database.check_writable()
+        root = Path(folder).expanduser().resolve()
+        if not root.is_dir():
+            raise UsageError(f"{folder} is not a folder. Check the path, and unpack an archive first.")
+        found = self._of_run(root, run_id) if run_id else self._in_sweeps(root)
+        linked = {}
+        for key, (name, path) in found.items():
+            if (artifacts := DiskArtifacts(path)).files:
+                self._link(key, artifacts)
+                linked[name] = path
+        if not linked:
+            raise UsageError(f"{root} holds no file of a stored run. Check the path.")
+        return linked
+
+    def forget_lost(self) -> list[str]:
+        """Drops the folders that have gone or changed, and gives their runs' ids. Labels and analyses stay."""
+        with self._workspace.ready().read() as connection:
+            links = research.stored_links(connection)
+        lost = [run_id for run_id, link in links.items() if DiskArtifacts(link.path).seal != link.seal]
+        with self._workspace.ready().write() as connection:
+            research.remove_links(connection, lost)
+        return lost
+
+    def _of_run(self, root: Path, run_id: str) -> dict[int, tuple[str, Path]]:
+        self._workspace.run(run_id)
+        with self._workspace.ready().read() as connection:
+            (row,) = select(connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
+        return {row["run_key"]: (run_id, root)}
+
+    def _in_sweeps(self, root: Path) -> dict[int, tuple[str, Path]]:
+        with self._workspace.ready().read() as connection:
+            rows = research.research_runs(connection)
+        found = {}
+        for row in (row for row in rows if layout.is_plain_name(row["sweep"])):
+            sweep = root if root.name == row["sweep"] else root / row["sweep"]
+            if not sweep.is_symlink() and (path := layout.artifact_folder(sweep, row["stem"] or "")):
+                found[row["run_key"]] = (row["run_id"], path)
+        if not found:
+            raise UsageError(
+                f"{root} holds no stored run's <model>__<suite>/{layout.ARTIFACTS}/<task>. "
+                "Name the folder above those, or give one run's folder with --run."
+            )
+        return found
+
+    def _link(self, key: int, artifacts: DiskArtifacts) -> None:
+        run = self._workspace.load([key])[key]
+        facts, procedures = research_facts(run), self._workspace.own_procedures()
+        facts = facts and replace(facts, numbers=trace_numbers(facts.report, run, artifacts))
+        with self._workspace.ready().write() as connection:
+            research.put_links(connection, {key: research.Link(artifacts.root, artifacts.seal)})
+            if facts:
+                # Read again, so that a label saved meanwhile is not overwritten.
+                run = labelled(with_facts(load_runs(connection, [key])[key], facts), procedures)
+                delete_runs(connection, [key])
+                insert_runs(connection, {key: in_stored_order(run)})
+
+    def analyses(self, run_id: str) -> dict[str, str]:
+        """The run's analysis.md, by labeller."""
+        with self._workspace.ready().read() as connection:
+            return research.stored_analyses(connection, run_id)
+
+    def analysis(self, run_id: str, labeller: str | None = None) -> str:
+        self._workspace.run(run_id)
+        stored = self.analyses(run_id)
+        if not stored:
+            raise UsageError(f"The run {run_id} has no analysis. `atlas judge research` writes one.")
+        if labeller is None and len(stored) == 1:
+            (labeller,) = stored
+        if labeller not in stored:
+            raise UsageError(f"Choose one of this run's analyses with --labeller: {', '.join(stored)}.")
+        return stored[labeller]
+
+    def save_analysis(self, run_id: str, path: PathLike, labeller: str | None = None) -> None:
+        text = self.analysis(run_id, labeller)
+        with self._workspace.writing(Path(path)) as draft:
+            draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,199 @@
+"""`Atlas.review`: queues of runs, and a person's marks on them. Every call is saved at once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.annotation.review import draws
+from atlas_core.annotation.review.progress import Progress, progress, queues, tally
+from atlas_core.api.workspace import Workspace
+from atlas_core.errors import UsageError
+from atlas_core.records import IMPACTS, Impact, Label, digest
+from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.scoring.browse import Narrowing
+from atlas_core.store import catalogue, review_queues
+from atlas_core.store.review_people import enrol, reviewer_named
+from atlas_core.store.review_queues import Queue
+from atlas_core.store.review_sheet import Sheet, last_action, put_vote, record_action
+from atlas_core.store.rows import select
+from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
+
+_NO_RUNS = "None of the selected runs can be reviewed. Widen the filters, or get their transcripts with `atlas fetch`."
+
+
+def _key(connection: Connection, run_id: str) -> int:
+    for row in select(connection, "SELECT run_key, has_transcript FROM stored_runs WHERE run_id = ?", [run_id]):
+        if not row["has_transcript"]:
+            raise UsageError(f"The run {run_id!r} has no transcript to review. Import or fetch it first.")
+        return int(row["run_key"])
+    raise UsageError(f"This database has no run {run_id!r}.")
+
+
+def _taxonomy(connection: Connection, name: str) -> Taxonomy:
+    known = catalogue.stored_taxonomies(connection)
+    if name not in known:
+        raise UsageError(f"There is no taxonomy {name!r}. Choose from: {', '.join(known)}.")
+    return known[name]
+
+
+def _title(start: str, request: Request) -> str:
+    filters = [", ".join(values) for name in RUN_FILTERS if (values := getattr(request, name))]
+    return " · ".join([start, *filters, *[f"{request.among} runs"] * (request.among != "all")])
+
+
+def _at_least_one(size: int) -> int:
+    if size < 1:
+        raise UsageError(f"A queue cannot take {size} runs. Ask for 1 or more.")
+    return size
+
+
+class Review:
+    """`**options` are filters and `taxonomy`. Work in a `queue` is in that queue's taxonomy."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def _put(self, kind: str, start: str, request: Request, runs: pd.DataFrame, size: int | None = None) -> Queue:
+        if runs.empty:
+            raise UsageError(_NO_RUNS)
+        design = digest([list(runs.run_id), runs.stratum.tolist()])
+        items = runs[["run_key", "stratum"]].assign(position=range(1, len(runs) + 1))
+        with self._workspace.ready().write() as connection:
+            taxonomy, title = _taxonomy(connection, request.taxonomy).name, _title(start, request)
+            return review_queues.put_queue(connection, kind, title, taxonomy, design, items, size or len(runs))
+
+    def random_queue(self, size: int = 20, *, seed: int = 0, strata: Sequence[str] = (), **options: Any) -> Queue:
+        """A seeded sample. `strata` are any of system, outcome and flagged; each stratum gets as many runs."""
+        request, strata = Request.of(**options), [strata] if isinstance(strata, str) else strata
+        with self._workspace.scope(request) as scope:
+            runs = draws.random_order(draws.whole_slices(scope), seed, strata)
+        by = f", by {' and '.join(strata)}" if strata else ""
+        return self._put("random", f"Random sample (seed {seed}{by})", request, runs, _at_least_one(size))
+
+    def disagreement_queue(self, **options: Any) -> Queue:
+        """The runs on which the labellers `a` and `b` differ."""
+        request = replace(Request.of(**options), among="all")
+        with self._workspace.scope(request) as scope:
+            runs, (a, b) = draws.disagreement_order(scope)
+        return self._put("disagreements", f"Where {a} and {b} differ", request, runs)
+
+    def cell_queue(self, code: str | None = None, *, narrowing: dict[str, Any] | None = None, **options: Any) -> Queue:
+        """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.Narrowing`."""
+        request, cell = Request.of(**options), Narrowing(**{"code": code, **(narrowing or {})})
+        with self._workspace.scope(request) as scope:
+            runs = draws.cell_order(scope, cell)
+        words = [cell.system, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
+        return self._put("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
+
+    def extend(self, queue: int, more: int) -> Queue:
+        """Adds the next runs of the same draw."""
+        with self._workspace.ready().write() as connection:
+            size = review_queues.queue_numbered(connection, queue).size
+            return review_queues.resize(connection, queue, size + _at_least_one(more))
+
+    def queues(self) -> pd.DataFrame:
+        with self._workspace.scope() as scope:
+            return queues(scope)
+
+    def progress(self, queue: int, reviewer: str) -> Progress:
+        with self._workspace.scope() as scope:
+            return progress(scope, queue, reviewer)
+
+    def next_run(self, queue: int, reviewer: str) -> str | None:
+        return self.progress(queue, reviewer).next_run
+
+    @contextmanager
+    def _sheet(self, reviewer: str, run_id: str, queue: int | None, taxonomy: str) -> Iterator[Sheet]:
+        with self._workspace.ready().write() as connection:
+            key = _key(connection, run_id)
+            if queue is not None:
+                holds = """SELECT taxonomy FROM review_items JOIN review_queues USING (queue)
+                           WHERE queue = ? AND run_key = ? AND position <= size"""
+                if not (found := select(connection, holds, [queue, key])):
+                    raise UsageError(f"Queue {queue} does not hold the run {run_id!r}. Review it with no queue.")
+                taxonomy = found[0]["taxonomy"]
+            yield Sheet(connection, enrol(connection, reviewer), _taxonomy(connection, taxonomy), key, queue)
+
+    def mark(
+        self,
+        reviewer: str,
+        run_id: str,
+        code: str,
+        *,
+        step: int | None = None,
+        impact: Impact = "partial",
+        note: str = "",
+        queue: int | None = None,
+        taxonomy: str = DEFAULT_TAXONOMY,
+    ) -> None:
+        """With no `step`, of the whole run. No rate counts the run until it is finished."""
+        if impact not in IMPACTS:
+            raise UsageError(f"The impact cannot be {impact!r}. Choose from: {', '.join(IMPACTS)}.")
+        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
+            sheet.mark(code, step, impact, note)
+
+    def unmark(
+        self,
+        reviewer: str,
+        run_id: str,
+        code: str,
+        *,
+        step: int | None = None,
+        queue: int | None = None,
+        taxonomy: str = DEFAULT_TAXONOMY,
+    ) -> None:
+        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
+            sheet.unmark(code, step)
+
+    def finish(
+        self,
+        reviewer: str,
+        run_id: str,
+        *,
+        judged: bool = True,
+        note: str = "",
+        queue: int | None = None,
+        taxonomy: str = DEFAULT_TAXONOMY,
+    ) -> None:
+        """Says that nothing is wrong beyond the marks, or with `judged=False` that the run cannot be judged."""
+        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
+            sheet.close(judged, note)
+
+    def skip(self, reviewer: str, run_id: str, queue: int) -> None:
+        """Puts a run off until the queue's end."""
+        with self._sheet(reviewer, run_id, queue, "") as sheet:
+            sheet.skip()
+
+    def undo(self, reviewer: str, queue: int | None = None) -> str | None:
+        """Takes back the reviewer's last action in this queue, and returns its run's id."""
+        with self._workspace.ready().write() as connection:
+            if not (action := last_action(connection, reviewer_named(connection, reviewer), queue)):
+                return None
+            taxonomy = _taxonomy(connection, action["taxonomy"])
+            Sheet(connection, action["reviewer"], taxonomy, action["run_key"], queue).undo(action)
+            return str(action["run_id"])
+
+    def reveal(self, reviewer: str, run_id: str) -> None:
+        """Records that the reviewer saw other labellers' answers. It cannot be undone."""
+        with self._workspace.ready().write() as connection:
+            record_action(connection, "reveal", _key(connection, run_id), enrol(connection, reviewer))
+
+    def confirm(self, reviewer: str, run_id: str, label: Label, confirmed: bool | None = True) -> None:
+        """Confirms one of `Atlas.run(run_id).labels`, rejects it (False), or takes that back (None)."""
+        with self._workspace.ready().write() as connection:
+            key, name = _key(connection, run_id), enrol(connection, reviewer)
+            if name == label.labeller:
+                raise UsageError("That finding is your own. Change it on the Review page.")
+            stands = "FROM stored_labels WHERE (run_key, labeller, finding_id, code) = (?, ?, ?, ?)"
+            if not select(connection, stands, [key, label.labeller, label.finding_id, label.code]):
+                raise UsageError(f"The run {run_id!r} has no such finding by {label.labeller}. Load it again.")
+            put_vote(connection, key, name, label, confirmed)
+
+    def tally(self, **options: Any) -> pd.DataFrame:
+        """The share of each labeller's findings that each reviewer confirmed. It is no random sample."""
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return tally(scope)

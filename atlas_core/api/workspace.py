@@ -1,0 +1,116 @@
+"""One database as the parts of the API see it: made ready on first use, and read and written in short turns."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.errors import InputError, UsageError
+from atlas_core.ingest.pipeline import RUNS_PER_TRANSACTION
+from atlas_core.labellers import LABELLERS
+from atlas_core.paths import default_database
+from atlas_core.procedure import Procedure
+from atlas_core.records import Run
+from atlas_core.request import Request
+from atlas_core.store import catalogue
+from atlas_core.store.database import Database
+from atlas_core.store.read_session import LingeringDatabase
+from atlas_core.store.rows import select
+from atlas_core.store.run_rows import load_runs
+from atlas_core.store.writer import Parcel, Receipt, store_parcels
+
+if TYPE_CHECKING:
+    from atlas_core.scoring.scope import Scope
+
+PathLike = str | os.PathLike[str]
+
+
+def _refresh(connection: Connection) -> None:
+    """An upgraded database that holds the bundled runs gets the labels that ship for them today."""
+    from atlas_core.ingest.bundled import add_judged
+
+    add_judged(connection)
+
+
+class Workspace:
+    def __init__(self, path: PathLike | None = None, read_only: bool | None = None) -> None:
+        if read_only is None:
+            read_only = os.environ.get("ATLAS_READ_ONLY", "").lower() not in ("", "0", "false", "no")
+        self.database = LingeringDatabase(path or default_database(), read_only)
+        self._prepared = False
+
+    def ready(self, bundled: bool = True) -> Database:
+        """`bundled` says whether a database that has to be created gets the bundled measurements."""
+
+        def fill(connection: Connection) -> None:
+            from atlas_core.ingest.bundled import load_bundled
+            from atlas_core.store.reference import load_reference_tables
+
+            load_reference_tables(connection)
+            catalogue.put_labellers(connection, LABELLERS)
+            if bundled:
+                load_bundled(connection)
+
+        if not (self._prepared and self.database.exists()):
+            self.database.prepare(fill, _refresh)
+            self._prepared = True
+        return self.database
+
+    @contextmanager
+    def scope(self, request: Request | None = None) -> Iterator["Scope"]:
+        """Keep it short, since writers wait for it, and open nothing else inside it."""
+        from atlas_core.scoring.scope import Scope
+
+        with self.ready().read() as connection:
+            yield Scope(connection, request or Request(), memory=self.database.memory(connection))
+
+    def own_procedures(self) -> list[Procedure]:
+        if not self.database.exists():
+            return []
+        with self.ready().read() as connection:
+            return catalogue.stored_procedures(connection)
+
+    def store(self, parcels: Sequence[Parcel], overrides: Mapping[str, str], bundled: bool = False) -> list[Receipt]:
+        with self.ready(bundled).write() as connection:
+            return store_parcels(connection, parcels, overrides, bundled)
+
+    def key_batches(self, options: Mapping[str, Any]) -> list[list[int]]:
+        """The selected runs' keys, flawed tasks included, in lots that fit one transaction."""
+        from atlas_core.scoring import browse
+
+        with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
+            keys = browse.run_keys(scope)
+        return [keys[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(keys), RUNS_PER_TRANSACTION)]
+
+    def load(self, keys: Sequence[int]) -> dict[int, Run]:
+        with self.ready().read() as connection:
+            return load_runs(connection, keys)
+
+    def runs(self, options: Mapping[str, Any]) -> Iterator[Run]:
+        for keys in self.key_batches(options):
+            yield from self.load(keys).values()
+
+    def run(self, run_id: str) -> Run:
+        with self.ready().read() as connection:
+            found = select(connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
+            for run in load_runs(connection, [row["run_key"] for row in found]).values():
+                return run
+        raise UsageError(f"This database has no run {run_id!r}.")
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[Path]:
+        """A draft that replaces `path` only once it is whole."""
+        if path.resolve() == self.database.path:
+            raise UsageError(f"{path} is the database itself. Name another file.")
+        draft = path.with_name(f"{path.name}.part")
+        try:
+            yield draft
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
+        finally:
+            if os.path.isfile(draft):
+                draft.unlink()

@@ -1,0 +1,55 @@
+"""The `atlas` command, a thin layer over Atlas. Exit status: 0 done, 1 some input refused, 2 wrong call."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from atlas_core.cli import (
+    coverage,
+    dashboard,
+    importing,
+    judges,
+    library,
+    publishing,
+    reports,
+    research,
+    review,
+    search,
+    tables,
+)
+from atlas_core.errors import AtlasError, UsageError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AtlasError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="agent-atlas")
+def main() -> None:
+    """See how LLM agents fail, behind the accuracy number."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must not depend on the locale
+
+
+for _command in (
+    *importing.COMMANDS,
+    *reports.COMMANDS,
+    dashboard.dashboard,
+    coverage.coverage,
+    *judges.COMMANDS,
+    *research.COMMANDS,
+    *review.COMMANDS,
+    *tables.COMMANDS,
+    *library.COMMANDS,
+    *search.COMMANDS,
+    *publishing.COMMANDS,
+):
+    main.add_command(_command)

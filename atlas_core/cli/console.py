@@ -1,0 +1,134 @@
+"""What the command line says on the way: progress, and what came of an import."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import atlas_core
+from atlas_core.request import Request, flag
+from atlas_core.text import counted, one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from atlas_core.ingest.pipeline import ImportSummary, Progress
+    from atlas_core.store.identity import Change
+
+Command = Callable[..., Any]
+_MOST_LISTED = 40
+_CHANGES: dict["Change", str] = {
+    "added": "new",
+    "completed": "given their transcript",
+    "updated": "updated",
+    "unchanged": "already stored",
+}
+
+
+db_option = click.option("--db", metavar="FILE", help="The database. Default: ATLAS_DB, else the usual place.")
+
+
+def request_options(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Flags for these fields of Request."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed([option for option in fields(Request) if option.name in set(names)]):
+            kind: dict[str, Any] = {"is_flag": True} if option.default is False else {"multiple": option.default == ()}
+            if choices := option.metadata["choices"]:
+                kind["type"] = click.Choice(choices)
+            command = click.option(flag(option), help=option.metadata["help"], **kind)(command)
+        return command
+
+    return decorate
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option("--format", "format_name", type=click.Choice(formats), default="table", help="How to print it.")
+
+
+def print_table(table: "pd.DataFrame", format_name: str) -> None:
+    from atlas_core.reports.formats import formatted
+
+    click.echo(formatted(table, format_name), nl=False)
+
+
+def warn(text: str) -> None:
+    click.echo(one_line(text), err=True)
+
+
+@contextmanager
+def progress_bar(verb: str) -> Iterator["Progress"]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = (
+        verb,
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1.0)
+        yield lambda done, name: bar.update(task, completed=done, description=one_line(name)[-40:])
+
+
+def _warn_of_each(lines: list[str], what: str) -> None:
+    for line in lines[:_MOST_LISTED]:
+        warn(line)
+    if len(lines) > _MOST_LISTED:
+        warn(f"... and {len(lines) - _MOST_LISTED:,} more {what}.")
+
+
+def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None) -> None:
+    from atlas_core.ingest.pipeline import ONLY_A_PART
+
+    assumed: dict[str, list[str]] = {}
+    for name, text in summary.notes:
+        assumed.setdefault(text, []).append(name)
+    by_file: dict[str, list[str]] = {}
+    for text, names in assumed.items():
+        more = f" and {counted(len(names) - 1, 'other file')}" if len(names) > 1 else ""
+        by_file.setdefault(names[0] + more, []).append(text)
+    _warn_of_each([f"Note: {name}: {'; '.join(texts)}." for name, texts in by_file.items()], "notes")
+    for name, cause in summary.refused:
+        warn(f"Refused: {name}: {cause}.")
+    parts = [
+        f"{summary.changes[change]:,} {words}" for change, words in _CHANGES.items() if summary.changes.get(change)
+    ]
+    read = f"Read {counted(summary.runs, 'run')} from {counted(summary.files, 'file')}"
+    click.echo(f"{read}: {', '.join(parts)}." if parts else f"{read}.")
+    for line in summary.said:
+        click.echo(one_line(line))
+    if summary.skipped:
+        names = [one_line(Path(name).name) for name in summary.skipped[:3]] + ["..."] * (len(summary.skipped) > 3)
+        click.echo(f"Skipped {counted(len(summary.skipped), 'unrelated file')} ({', '.join(names)}).")
+    if summary.refused:
+        whole = not any(ONLY_A_PART in cause for _, cause in summary.refused)
+        refused = counted(len(summary.refused), *(("file",) if whole else ("file or part", "files or parts")))
+        click.echo(f"Refused {refused}, named above; nothing of theirs was stored.")
+    if summary.runs:
+        db = f" --db {shlex.quote(db_flag)}" if db_flag else ""
+        click.echo(one_line(f"They are in {database}, collection {', '.join(sorted(summary.collections))}. Next:"))
+        click.echo(f"  atlas dashboard{db}\n  atlas report outcomes{db}\n  atlas figure overview -o overview.pdf{db}")
+
+
+def put_table(atlas: "atlas_core.Atlas", table: "pd.DataFrame", format_name: str, output: str | None) -> None:
+    """Prints it, or saves it as --format says, or else as the file's ending does."""
+    from atlas_core.reports.formats import file_content
+
+    if output and output != "-":
+        atlas.tables.save(table, output, None if format_name == "table" else format_name)
+        warn(f"Saved {counted(len(table), 'row')} to {output}")
+    elif format_name != "parquet":
+        print_table(table, format_name)
+    elif sys.stdout.isatty():
+        raise click.UsageError("Parquet is not text. Name a file with -o FILE.parquet.")
+    else:
+        sys.stdout.buffer.write(file_content(table, format_name))

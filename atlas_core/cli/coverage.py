@@ -1,0 +1,192 @@
+"""The `atlas coverage` commands."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import atlas_core
+from atlas_core.cli.console import db_option, progress_bar, warn
+from atlas_core.errors import InputError, UsageError
+from atlas_core.request import GROUPINGS
+from atlas_core.text import counted, one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from atlas_core.coverage.build import Build
+
+_MOST_LISTED = 10
+_paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+_corpus = click.option("--corpus", help="Whose hierarchy. Default: your newest, else the shipped one.")
+_inventory = click.option("--inventory", help="Which inventory. Default: working.")
+_operations = click.option("--operations", help="The set that the operations belong to. Default: final-18.")
+_behaviour = click.option("--behaviour", is_flag=True, help="The behaviour matrix, not the inventory.")
+
+
+@click.group()
+def coverage() -> None:
+    """Audit what work a suite of benchmarks covers. `atlas report coverage` prints the result."""
+
+
+def _write_csv(table: "pd.DataFrame", file: str | None, database: Path) -> None:
+    from atlas_core.reports.formats import formatted
+
+    if file in (None, "-"):
+        click.echo(formatted(table, "csv"), nl=False)
+        return
+    path = Path(str(file)).expanduser()
+    if path.resolve() == database:
+        raise UsageError(f"{path} is the database itself. Name another file.")
+    try:
+        path.write_text(formatted(table, "csv"), encoding="utf-8-sig")  # Excel needs the mark to read UTF-8
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
+    warn(f"Saved {counted(len(table), 'row')} to {path}")
+
+
+def _describe(built: "Build") -> None:
+    click.echo(built.summary())
+    for note in [built.assignment.credit, *built.about()["notes"]]:
+        warn(f"Note: {note}")
+    if built.corpus.notes:
+        warn("If a table is missing or cut short, name the whole one as a further PATH and build again.")
+    unmatched = built.assignment.unmatched
+    for activity in unmatched.head(_MOST_LISTED).itertuples():
+        warn(f"Not matched: {activity.activity_id} {activity.title}")
+    if len(unmatched) > _MOST_LISTED:
+        warn(f"... and {len(unmatched) - _MOST_LISTED:,} more. --save-assignment lists them all, to fill in.")
+
+
+@coverage.command()
+@_paths
+@click.option("--name", help="The corpus's name. Default: my-onet or my-esco.")
+@click.option("--operations", metavar="FILE", help="Your own operations, or a stored set's name. Needs --assignment.")
+@click.option("--assignment", metavar="FILE", help="Your own table from activities, tasks or skills to operations.")
+@click.option("--save-assignment", metavar="FILE", help="Write the assignment used, with titles, to correct.")
+@click.option("--hierarchy", is_flag=True, help="Also cluster the tasks. Needs the hierarchy extra.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="For UMAP. Default: 42.")
+@click.option("--model-folder", type=click.Path(path_type=Path), help="A local copy of the embedding model.")
+@click.option(
+    "--judge-url", metavar="URL", help="An OpenAI-compatible endpoint to name clusters. Key: ATLAS_JUDGE_KEY."
+)
+@click.option("--judge-model", metavar="NAME", help="The model to ask there.")
+@db_option
+def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignment: str | None, **options: Any) -> None:
+    """Read an O*NET release or ESCO's CSV files, as a zip, a folder or single tables."""
+    from atlas_core.coverage.hierarchy.discover import Clustering
+    from atlas_core.coverage.hierarchy.naming import Judge
+
+    url, model = options.pop("judge_url"), options.pop("judge_model")
+    if bool(url) != bool(model):
+        raise UsageError("--judge-url and --judge-model go together. Give both.")
+    settings: dict[str, Any] = {name: options.pop(name) for name in ("seed", "model_folder")}
+    settings["judge"] = Judge(url, model) if url else None
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if settings and not hierarchy:
+        raise UsageError("--seed, --model-folder and --judge-url apply to the hierarchy. Add --hierarchy.")
+    atlas, clustering = atlas_core.Atlas(db), Clustering(**settings) if hierarchy else None
+    with progress_bar("Building") as progress:
+        built = atlas.coverage.build(paths, hierarchy=clustering, progress=progress, **options)
+    _describe(built)
+    flags = shlex.join(["--corpus", built.name, *(["--db", db] if db else [])])
+    click.echo(one_line(f"Stored as the corpus {built.name}. Next:") + f"\n  atlas report coverage {flags}")
+    if save_assignment:
+        _write_csv(built.assignment.as_table(), save_assignment, atlas.path)
+
+
+@coverage.command()
+@_paths
+@click.option("-o", "--output", metavar="FOLDER", help="Default: data/coverage, in place.")
+@db_option
+def remake(paths: tuple[str, ...], output: str | None, db: str | None) -> None:
+    """Make the shipped totals and hierarchy again from an O*NET release. Needs the hierarchy extra."""
+    with progress_bar("Building") as progress:
+        built = atlas_core.Atlas(db).coverage.remake(paths, output, progress)
+    _describe(built)
+    click.echo(f"Saved under {output or 'data/coverage'}. `atlas coverage refresh` loads data/coverage.")
+
+
+@coverage.command()
+@db_option
+def refresh(db: str | None) -> None:
+    """Load this release's shipped tables. Your corpora and edits stay."""
+    atlas_core.Atlas(db).coverage.refresh()
+    click.echo("Loaded the shipped coverage tables.")
+
+
+@coverage.command()
+@click.argument("corpus")
+@db_option
+def remove(corpus: str, db: str | None) -> None:
+    """Delete a corpus that you built. `atlas report corpora` lists them."""
+    atlas_core.Atlas(db).coverage.remove_corpus(corpus)
+    click.echo(one_line(f"Removed {corpus}."))
+
+
+@coverage.command("import")
+@click.argument("file")
+@_inventory
+@_operations
+@_behaviour
+@click.option("--replace", is_flag=True, help="Also drop the rows that the file lacks.")
+@db_option
+def import_(file: str, behaviour: bool, replace: bool, db: str | None, **options: Any) -> None:
+    """Add or update benchmarks from a CSV file or workbook. A new --inventory name starts an empty one."""
+    audit = atlas_core.Atlas(db).coverage
+    if behaviour:
+        click.echo(f"The matrix now has {counted(audit.import_behaviour(file, replace=replace), 'score')}.")
+    else:
+        done = audit.import_inventory(file, replace=replace, **options)
+        click.echo(done.summary())
+        if done.doubled:
+            warn(one_line(done.warning()))
+
+
+@coverage.command()
+@click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
+@_inventory
+@_operations
+@_behaviour
+@db_option
+def export(output: str | None, behaviour: bool, db: str | None, **options: Any) -> None:
+    """Write an inventory as CSV, to edit and import again."""
+    atlas = atlas_core.Atlas(db)
+    _write_csv(atlas.report("behaviour" if behaviour else "inventory", **options), output, atlas.path)
+
+
+@coverage.command()
+@_inventory
+@_behaviour
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@db_option
+def reset(inventory: str | None, behaviour: bool, yes: bool, db: str | None) -> None:
+    """Undo your edits to an inventory. One of your own is deleted."""
+    audit = atlas_core.Atlas(db).coverage
+    lost = "" if behaviour else one_line(audit.lost_by_reset(inventory))
+    if not yes:
+        click.confirm(f"Delete {lost}?" if lost else "Discard your edits?", abort=True)
+    if behaviour:
+        audit.reset_behaviour()
+    else:
+        audit.reset_inventory(inventory)
+    click.echo(f"Deleted {lost}." if lost else "Your edits are undone.")
+
+
+@coverage.command()
+@_corpus
+@db_option
+def tree(corpus: str | None, db: str | None) -> None:
+    """Print the hierarchy of tasks."""
+    click.echo(atlas_core.Atlas(db).coverage.tree(corpus=corpus), nl=False)
+
+
+@coverage.command()
+@click.option("--format", type=click.Choice(["markdown", "latex"]), default="markdown", help="How to print it.")
+@click.option("--grouping", type=click.Choice(GROUPINGS), help="The operations, or the groups found by clustering.")
+@_corpus
+@db_option
+def examples(db: str | None, **options: Any) -> None:
+    """Print each operation's representative tasks, with its colour and task count."""
+    click.echo(atlas_core.Atlas(db).coverage.examples(**options), nl=False)

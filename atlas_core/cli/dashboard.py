@@ -1,0 +1,56 @@
+"""Starts the dashboard, from a checkout or an installed package."""
+
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from atlas_core.api.workspace import Workspace
+from atlas_core.cli.console import db_option
+from atlas_core.errors import UsageError
+from atlas_core.paths import APP_DIR, default_database
+
+# Given as flags too, because a flag outranks any Streamlit settings that the user has elsewhere.
+_PRIVATE = ("--browser.gatherUsageStats=false", "--server.showEmailPrompt=false")
+# Streamlit takes an upload from any visitor, whether or not a page asks for one, and shows them tracebacks.
+_PUBLIC = ("--server.maxUploadSize=0", "--client.showErrorDetails=none")
+
+
+def streamlit_flags(port: int | None, browser: bool, read_only: bool, hosts: Sequence[str]) -> list[str]:
+    if hosts and not read_only:
+        raise UsageError("--serve-as needs --read-only: the dashboard has no log-in, so any visitor could change it.")
+    flags = [*_PRIVATE, *_PUBLIC * read_only, *[f"--server.port={port}"] * bool(port)]
+    flags += ["--server.headless=true"] * (not browser)
+    if not hosts:
+        return [*flags, "--server.address=localhost"]
+    # With its address given, Streamlit does not ask an outside service for it.
+    allowed = [f"--server.allowedHosts={host}" for host in ("localhost", *hosts)]
+    return [*flags, "--server.address=0.0.0.0", f"--browser.serverAddress={hosts[0]}", *allowed]
+
+
+def run_dashboard(
+    database: Path, port: int | None, browser: bool, read_only: bool = False, hosts: Sequence[str] = ()
+) -> None:
+    flags = streamlit_flags(port, browser, read_only, hosts)
+    os.environ["ATLAS_DB"] = str(database.absolute())
+    if read_only:
+        Workspace(database, read_only=True).ready()
+        os.environ["ATLAS_READ_ONLY"] = "1"
+    sys.argv = ["streamlit", "run", str(APP_DIR / "dashboard.py"), *flags]
+    runpy.run_module("streamlit", run_name="__main__")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@click.option("--browser/--no-browser", default=True, help="Whether to open a browser.")
+@click.option("--read-only", is_flag=True, help="No upload, edit, download from outside or judge call.")
+@click.option(
+    "--serve-as", multiple=True, metavar="HOST", help="With --read-only: let other machines reach it by this name."
+)
+@db_option
+def dashboard(port: int | None, browser: bool, read_only: bool, serve_as: tuple[str, ...], db: str | None) -> None:
+    """Start the dashboard, by default on localhost only."""
+    run_dashboard(Path(db).expanduser() if db else default_database(), port, browser, read_only, serve_as)

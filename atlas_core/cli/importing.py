@@ -1,0 +1,126 @@
+"""Commands that bring runs in and label them."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import atlas_core
+from atlas_core.cli import tables
+from atlas_core.cli.console import Command, db_option, print_summary, progress_bar, request_options, warn
+from atlas_core.request import RUN_FILTERS
+from atlas_core.text import counted
+
+
+def _worker_options(command: Command) -> Command:
+    workers = click.option("--workers", type=click.IntRange(1), help="How many processes. Default: one for each core.")
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster instead.")
+    return workers(scheduler(command))
+
+
+@click.command("import", params=list(tables.IMPORT_OPTIONS))
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--format", help="Only this format, such as inspect. Default: found by content.")
+@click.option("--collection", help="The collection to put the runs in. Default: imported.")
+@click.option("--model", help="The model, whatever the files say.")
+@click.option("--agent", help="The harness or prompting strategy, whatever the files say.")
+@click.option("--benchmark", help="The benchmark, whatever the files say.")
+@click.option("--suite", help="The suite or domain, whatever the files say.")
+@click.option("--threshold", type=float, help="The lowest score that is a success. Default: 1.")
+@click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
+@_worker_options
+@db_option
+def import_(paths: tuple[str, ...], procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
+    """Import and label runs from files, folders and archives."""
+    from atlas_core.ingest.workers import collect_garbage_seldom
+
+    collect_garbage_seldom()
+    atlas = atlas_core.Atlas(db)
+    for path in procedure:
+        atlas.add_procedure(path, bundled=False)
+    with progress_bar("Importing") as progress:
+        summary = atlas.import_runs(paths, progress=progress, **options)
+    print_summary(summary, atlas.path, db)
+    if not (summary.files or summary.refused):
+        warn("No file there holds runs in a known format. docs/formats.md describes each.")
+    sys.exit(1 if summary.refused or not summary.files else 0)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option(
+    "--mirror", metavar="URL", help="A server laid out as REPOSITORY/COMMIT/PATH. Default: ATLAS_MIRROR, else GitHub."
+)
+@db_option
+def fetch(name: str | None, mirror: str | None, db: str | None) -> None:
+    """Download the transcripts of the bundled runs: NAME is a source, a benchmark or `all`."""
+    if name is None:
+        from atlas_core.ingest.fetch import fetchable
+
+        click.echo("\n".join(source.name for source in fetchable()))
+        return
+    atlas = atlas_core.Atlas(db)
+    with progress_bar("Fetching") as progress:
+        summary = atlas.fetch(name, mirror=mirror, progress=progress)
+    if summary.files or summary.refused:
+        print_summary(summary, atlas.path, db)
+    else:
+        click.echo("Those runs already have their transcripts.")
+    sys.exit(1 if summary.refused else 0)
+
+
+@click.command()
+@click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
+@click.option("--forget-procedure", multiple=True, metavar="NAME", help="Stop using one of your procedures.")
+@request_options(RUN_FILTERS)
+@_worker_options
+@db_option
+def label(procedure: tuple[str, ...], forget_procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
+    """Apply today's rules and procedures to the stored runs."""
+    atlas = atlas_core.Atlas(db)
+    for name in forget_procedure:
+        atlas.remove_procedure(name)
+    added = [atlas.add_procedure(path).name for path in procedure]
+    with progress_bar("Labelling") as progress:
+        counts = atlas.label(progress=progress, **options)
+    click.echo(f"Labelled {counted(counts['changed'] + counts['unchanged'], 'run')}: {counts['changed']:,} changed.")
+    for name in set(added) - set(atlas.sql("SELECT DISTINCT procedure FROM runs").procedure):
+        warn(f"No run got the procedure {name!r}. Check its `applies_to` against `atlas report outcomes`.")
+    if missing := counts["without_transcript"]:
+        warn(
+            f"{counted(missing, 'run')} without a transcript kept their labels; `atlas fetch` brings the bundled ones'."
+        )
+
+
+@click.command()
+@request_options(RUN_FILTERS)
+@db_option
+def procedure(db: str | None, **options: Any) -> None:
+    """Print a draft procedure file, from the tools that the selected runs call."""
+    click.echo(atlas_core.Atlas(db).draft_procedure(**options), nl=False)
+    warn("Save and correct it, then apply it with `atlas label --procedure FILE`.")
+
+
+@click.command()
+@click.argument("file")
+@db_option
+def taxonomy(file: str, db: str | None) -> None:
+    """Add a taxonomy of your own from a TOML file."""
+    added = atlas_core.Atlas(db).add_taxonomy(file)
+    click.echo(f"Stored {added.name}, with {counted(len(added.categories), 'category', 'categories')}.")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("-o", "--output", metavar="FILE", help="Default: the bundled file under data/measurements.")
+def measure(paths: tuple[str, ...], output: str | None) -> None:
+    """Make the bundled measurements again from local copies of the public runs."""
+    from atlas_core.ingest.bundled import MEASUREMENTS, measure_public_runs, write_measurements
+
+    runs, target = measure_public_runs(paths), Path(output or MEASUREMENTS)
+    write_measurements(runs, target)
+    click.echo(f"Saved {counted(len(runs), 'run')} to {target} ({target.stat().st_size / 1e6:.1f} MB).")
+
+
+COMMANDS: tuple[click.Command, ...] = (import_, fetch, label, procedure, taxonomy, measure)

@@ -1,0 +1,102 @@
+"""Collections and the names of systems on the command line."""
+
+import sys
+
+import click
+
+import atlas_core
+from atlas_core.cli.console import db_option, format_option, print_table, progress_bar, warn
+from atlas_core.errors import UsageError
+from atlas_core.text import counted, one_line
+
+_format = format_option("table", "csv", "json")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@_format
+@db_option
+def preview(paths: tuple[str, ...], format_name: str, db: str | None) -> None:
+    """Show what an import would read, and store nothing."""
+    import pandas as pd
+
+    from atlas_core.records import OUTCOMES
+
+    with progress_bar("Reading") as progress:
+        found = atlas_core.Atlas(db).library.preview(paths, progress=progress)
+    rows = [
+        {**group._asdict(), "runs": counts.total(), **{outcome: counts[outcome] for outcome in OUTCOMES}}
+        for group, counts in found.outcomes.items()
+    ]
+    if rows:
+        print_table(pd.DataFrame(rows), format_name)
+    for note in found.notes:
+        warn(f"Note: {note}.")
+    for name, cause in found.refused:
+        warn(f"Would refuse: {name}: {cause}.")
+    others = f"{counted(len(found.tables), 'table')} and {counted(len(found.skipped), 'unrelated file')}"
+    warn(f"{counted(found.runs, 'run')} in {counted(found.files, 'file')}, {others}. Nothing was stored.")
+    sys.exit(1 if found.refused else 0)
+
+
+@click.command()
+@click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a collection.")
+@click.option("--remove", metavar="NAME", help="Remove a collection, and the runs that no other holds.")
+@click.option("--yes", is_flag=True, help="Remove without asking.")
+@_format
+@db_option
+def collections(
+    rename: tuple[str, str] | None, remove: str | None, yes: bool, format_name: str, db: str | None
+) -> None:
+    """List, rename or remove collections."""
+    library = atlas_core.Atlas(db).library
+    if rename:
+        library.rename_collection(*rename)
+        warn(f"{rename[0]} is now {rename[1]}.")
+    if remove is not None:
+        warn(str(library.removal(remove)))
+        if not yes:
+            click.confirm(one_line(f"Remove {remove} for good?"), abort=True, err=True)
+        warn(f"Removed {remove} and {counted(library.remove_collection(remove).runs, 'run')}.")
+    print_table(library.collections(), format_name)
+
+
+@click.command()
+@click.argument("which", type=click.Choice(["systems", "suites", "aliases"]), default="systems")
+@click.option("--forget", metavar="OLD", help="Stop correcting this old model or benchmark name in later imports.")
+@_format
+@db_option
+def names(which: str, forget: str | None, format_name: str, db: str | None) -> None:
+    """List the stored systems or suites, or the old names that imports correct."""
+    library = atlas_core.Atlas(db).library
+    if forget is not None:
+        library.forget_alias(forget)
+    print_table(getattr(library, which if forget is None else "aliases")(), format_name)
+
+
+@click.command()
+@click.option("--model", help="The model to rename.")
+@click.option("--agent", help="Only under this agent.")
+@click.option("--to-model", help="Its new name. Another system's names merge the two.")
+@click.option("--to-agent", help="The agent's new name.")
+@click.option("--benchmark", help="The benchmark to rename.")
+@click.option("--suite", help="Only this suite of it.")
+@click.option("--to-benchmark", help="Its new name.")
+@click.option("--to-suite", help="The suite's new name.")
+@db_option
+def rename(db: str | None, **given: str | None) -> None:
+    """Correct the names of a system or a benchmark. Later imports follow."""
+    library = atlas_core.Atlas(db).library
+    system = [given[name] for name in ("model", "to_model", "agent", "to_agent")]
+    suite = [given[name] for name in ("benchmark", "to_benchmark", "suite", "to_suite")]
+    if system[0] and not any(suite):
+        renamed = library.rename_system(system[0], system[1], agent=system[2], new_agent=system[3])
+    elif suite[0] and not any(system):
+        renamed = library.rename_benchmark(suite[0], suite[1], suite=suite[2], new_suite=suite[3])
+        warn("Procedures are chosen by these names: `atlas label` applies the one that now fits.")
+    else:
+        raise UsageError("Rename either a system (--model OLD --to-model NEW) or a benchmark (--benchmark OLD ...).")
+    click.echo(f"Renamed {counted(renamed, 'run')}.")
+
+
+COMMANDS: tuple[click.Command, ...] = (preview, collections, names, rename)

@@ -1,0 +1,119 @@
+"""Commands that print or save what is stored."""
+
+import sys
+from dataclasses import fields
+from typing import Any
+
+import click
+
+import atlas_core
+from atlas_core.cli.console import db_option, format_option, put_table, request_options, warn
+from atlas_core.errors import UsageError
+from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.text import counted
+
+_PAGE_INCHES = 10
+_FIGURE_ONLY = ("rename", "title", "width")
+_ALL_OPTIONS = [option.name for option in fields(Request)]
+_output_option = click.option("-o", "--output", metavar="FILE", help="Save it: .csv, .parquet, .json, .md or .tex.")
+
+
+@click.command()
+@click.argument("name", required=False)
+@format_option("table", "csv", "json", "markdown", "latex", "parquet")
+@_output_option
+@request_options([name for name in _ALL_OPTIONS if name not in _FIGURE_ONLY])
+@click.option("--fail-on-regression", is_flag=True, help="For compare: exit with 3 if the candidate is clearly worse.")
+@db_option
+def report(
+    name: str | None, format_name: str, output: str | None, fail_on_regression: bool, db: str | None, **options: Any
+) -> None:
+    """Print a report. With no NAME, list them."""
+    if name is None:
+        from atlas_core.reports import REPORTS
+
+        click.echo("\n".join(f"{known.name:22} {known.summary}" for known in REPORTS.values()))
+        return
+    atlas = atlas_core.Atlas(db)
+    result = atlas.result(name, Request.of(**options))
+    put_table(atlas, result.data, format_name, output)
+    for note in (
+        ["Nothing matches. `atlas report outcomes` lists what is stored."] if result.data.empty else result.notes
+    ):
+        warn(note)
+    if fail_on_regression and result.regressions:
+        for regression in result.regressions:
+            warn(f"Regression: {regression}")
+        sys.exit(3)
+
+
+@click.command()
+@click.argument("name")
+@click.option("-o", "--output", metavar="FILE", help="Ending in .pdf, .svg or .png.")
+@click.option("--save", metavar="AS", help="Keep it under this name, for `atlas figures` to make again.")
+@request_options(_ALL_OPTIONS)
+@db_option
+def figure(name: str, output: str | None, save: str | None, db: str | None, **options: Any) -> None:
+    """Save a report's figure, and print its caption."""
+    atlas = atlas_core.Atlas(db)
+    if output is None and save is None:
+        raise UsageError("Name a file with -o, or a name to keep the figure under with --save.")
+    if save is not None:
+        atlas.publishing.save(save, name, **options)
+        warn(f"Kept as {save}. `atlas figures -o DIR` makes all saved figures again.")
+    if output is None:
+        return
+    saved = atlas.save_figure(name, output, **options)
+    advice = " It is taller than a page: choose one slice with --benchmark and --suite, or fewer with --system."
+    warn(f"Saved {output}.{advice * (saved.height_inches > _PAGE_INCHES)}")
+    click.echo(saved.caption)
+
+
+@click.command()
+@click.argument("query")
+@format_option("table", "csv", "json", "parquet")
+@_output_option
+@db_option
+def sql(query: str, format_name: str, output: str | None, db: str | None) -> None:
+    """Query the views runs, steps, messages, labels, checks and coverage_tiers."""
+    atlas = atlas_core.Atlas(db)
+    put_table(atlas, atlas.sql(query), format_name, output)
+
+
+@click.command()
+@click.option("-o", "--output", metavar="FILE", help="Ending in .jsonl or .jsonl.gz. Default: standard output.")
+@click.option("--format", type=click.Choice(["atlas", "atif"]), default="atlas", help="atif needs a folder as -o.")
+@request_options(RUN_FILTERS)
+@db_option
+def export(output: str | None, format: str, db: str | None, **options: Any) -> None:
+    """Write runs, with their transcripts and labels, as JSON Lines, or their transcripts as ATIF."""
+    atlas = atlas_core.Atlas(db)
+    if format == "atif":
+        if output in (None, "-"):
+            raise UsageError("ATIF has a folder for each run. Name where they go with -o DIR.")
+        warn(f"Saved {counted(atlas.export_atif(str(output), **options), 'run')} with a transcript to {output}")
+    elif output in (None, "-"):
+        sys.stdout.buffer.writelines(atlas.export_lines(**options))
+    else:
+        warn(f"Saved {counted(atlas.export(str(output), **options), 'run')} to {output}")
+
+
+@click.command()
+@click.argument("benchmark")
+@click.argument("suite")
+@click.argument("task_ids", nargs=-1, required=True, metavar="TASK...")
+@click.option("--reason", default="", help="Why; shown in `atlas report flawed`.")
+@click.option("--undo", is_flag=True, help="Count the tasks again.")
+@db_option
+def flawed(benchmark: str, suite: str, task_ids: tuple[str, ...], reason: str, undo: bool, db: str | None) -> None:
+    """Mark tasks as flawed, which leaves them out of every report."""
+    atlas = atlas_core.Atlas(db)
+    for task_id in task_ids:
+        if undo:
+            atlas.unmark_flawed(benchmark, suite, task_id)
+        else:
+            atlas.mark_flawed(benchmark, suite, task_id, reason)
+        click.echo(f"Task {task_id} of {benchmark} {suite} {'counts again' if undo else 'is left out'}.")
+
+
+COMMANDS: tuple[click.Command, ...] = (report, figure, sql, export, flawed)

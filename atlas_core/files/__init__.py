@@ -1,0 +1,1 @@
+"""Folders, archives, text, JSON and spreadsheets. Nothing here knows a log format."""

@@ -1,0 +1,184 @@
+"""Text to JSON values, with the place of any fault."""
+
+import codecs
+import json
+import math
+import re
+from contextlib import suppress
+from itertools import accumulate
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+
+from atlas_core.errors import InputError
+from atlas_core.files.boundaries import shell_of, whole_records
+from atlas_core.files.document import Document
+from atlas_core.files.encoding import decode_text, encoding_of
+
+MAX_DEPTH = 100
+_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    return value
+
+
+def _looks_deep(text: str) -> bool:
+    """By its brackets alone, those in strings too, which is ten times quicker than walking the value."""
+    if len(text) <= 2 * MAX_DEPTH:
+        return False
+    changes = text.encode("utf-8", "replace").translate(_DEPTH_CHANGES, _NOT_BRACKETS)
+    return max(accumulate(memoryview(changes).cast("b")), default=0) > MAX_DEPTH
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def loads(text: str) -> Any:
+    """JSON as Python writes it, with NaN (read as null) and halves of emoji. Raises ValueError."""
+    try:
+        try:
+            value = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            value = _storable(json.loads(text))
+        if not (_looks_deep(text) and _too_deep(value)):
+            return value
+    except RecursionError:
+        pass
+    raise ValueError(f"values are nested more than {MAX_DEPTH} levels deep")
+
+
+def loads_or_text(text: str) -> Any:
+    """The value of a JSON text, or the text itself where a model wrote it badly."""
+    try:
+        return loads(text)
+    except ValueError:
+        return text
+
+
+def _refusal(error: ValueError, line: int | None = None) -> InputError:
+    fix = "If the file was cut short or edited, restore it or remove the broken record"
+    if isinstance(error, json.JSONDecodeError):
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        return InputError(f"line {line or error.lineno}, column {error.colno}: not JSON ({cause}). {fix}")
+    return InputError(f"{f'line {line}: ' if line else ''}{error}. {fix}")
+
+
+def neighbour(document: Document, path: str) -> Document | None:
+    """Another file of the same run, by its path from the document's folder. None where there is none."""
+    raw = document.folder.read(path)
+    try:
+        return None if raw is None else decode_document(document.path.parent / path, raw)
+    except InputError as error:
+        raise InputError(f"{path}, which belongs to it: {error}") from None
+
+
+def is_json(raw: bytes) -> bool:
+    try:
+        loads(decode_text(raw))
+    except (ValueError, InputError):
+        return False
+    return True
+
+
+def _text(raw: bytes) -> str:
+    """A crash may leave half a character, or a block of zeros. Old Windows tools end a file with Ctrl-Z."""
+    try:
+        text = decode_text(raw)
+    except InputError as refusal:
+        try:
+            text = codecs.getincrementaldecoder(encoding_of(raw))().decode(raw, final=False)
+        except UnicodeError:
+            raise refusal from None
+    return text.rstrip("\x1a\0")
+
+
+def _before_the_cut(text: str) -> Any:
+    """The whole records of a list that never ends. None where that is not what is wrong."""
+    raw = text.encode()
+    if shell := shell_of(raw):
+        end, count, ended = whole_records(raw[len(shell.opening) :])
+        if count and not ended:
+            with suppress(ValueError):
+                return loads((raw[: len(shell.opening) + end] + shell.closing).decode())
+    return None
+
+
+def _one_after_another(text: str) -> list[Any]:
+    """Objects that were each printed over several lines, as a console exporter does. Empty for anything else."""
+    with suppress(ValueError):
+        if (objects := re.split(r"(?<=\n\})\s*\n(?=\{)", text))[1:]:
+            return [loads(each) for each in objects]
+    return []
+
+
+def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Document:
+    """One JSON value, or one on each line. Of a file that was cut short, the records before the cut."""
+    text = _text(raw)
+    if not text or text.isspace():
+        raise InputError("the file is empty. Check that the run that wrote it finished")
+    try:
+        return Document(path, loads(text))
+    except ValueError as error:
+        whole_file = _refusal(error, lines_before + error.lineno if isinstance(error, json.JSONDecodeError) else None)
+    values: list[Any] = []
+    lines: list[int] = []
+    # Not splitlines(): JSON strings may hold the other Unicode line separators.
+    all_lines = text.rstrip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate(all_lines, start=lines_before + 1):
+        line = line.lstrip("\ufeff")  # joined files each bring their byte-order mark
+        if not line.strip():
+            continue
+        try:
+            values.append(loads(line))
+        except ValueError as error:
+            if values and number == lines_before + len(all_lines) and _is_unfinished(line):
+                return Document(path, values, lines, cut=_refusal(error, number))
+            if not values and (whole := _before_the_cut(text)) is not None:
+                return Document(path, whole, cut=whole_file)
+            if not values and (several := _one_after_another(text)):
+                return Document(path, several)
+            raise (_refusal(error, number) if values else whole_file) from None
+        lines.append(number)
+    return Document(path, values, lines)
+
+
+def decode_printed(path: PurePath, raw: bytes) -> tuple[Document, list[int]]:
+    """The lines that are objects, and the numbers of the others: warnings, or what a crash cut before a restart."""
+    values, lines, others = [], [], []
+    for number, line in enumerate(_text(raw).split("\n"), start=1):
+        if line.startswith("{") and isinstance(value := loads_or_text(line), dict):
+            values.append(value)
+            lines.append(number)
+        elif line.startswith("{") and not _is_unfinished(line):
+            raise InputError(f"line {number} is a whole record, but not JSON")
+        elif line.strip():
+            others.append(number)
+    return Document(path, values, lines), others
+
+
+def _is_unfinished(line: str) -> bool:
+    return line.lstrip()[:1] in "[{" and whole_records(line.encode())[1:] == (0, False)

@@ -1,0 +1,220 @@
+"""Finds the files in what a user names: files, folders, `.gz`, `.zip` and `.tar.gz`."""
+
+import gzip
+import io
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from atlas_core.errors import InputError
+from atlas_core.files.archives import DAMAGE, Archive, is_archive, storable
+from atlas_core.files.folders import ArchiveFolder, DiskFolder, Folder, Stamp, stamp
+from atlas_core.files.parts import Part, slices
+from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
+from atlas_core.importers.table_file import TABLE_SUFFIXES
+from atlas_core.records import digest
+
+WHOLE_BYTES = 16 * 2**20  # a larger file is read in parts, where its format allows
+MAX_FILE_BYTES = 4 * 2**30  # one file that cannot be read in parts, or one run
+MAX_UNPACKED_BYTES = 256 * 2**30  # all that one archive holds
+MAX_RATIO = 500  # of unpacked to packed size, past the first FREE_BYTES; real logs reach about 30
+FREE_BYTES = 256 * 2**20
+MAX_NESTING = 4  # layers of archive and compression
+_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+_MAYBE_LOG_SUFFIXES = (".txt", ".log")
+_PACKED_SUFFIXES = (".gz", ".tgz", ".zip", ".tar", ".eval")
+_OPENED = (*_LOG_SUFFIXES, *_MAYBE_LOG_SUFFIXES, *TABLE_SUFFIXES, *_PACKED_SUFFIXES)
+_DAMAGED = "the archive is damaged or cut short ({}). Copy or download it again"
+
+
+@dataclass(frozen=True)
+class Input:
+    path: Path
+    named: bool  # by the user, not found in a folder
+    stamp: Stamp
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # as shown, and stored as a run's source
+    path: PurePath  # in full
+    content: bytes | None  # None: its name says that it is no log
+    share: float  # of its input, for the progress bar
+    named: bool = False
+    problem: str | None = None
+    folder: Folder = field(default_factory=Folder)
+    part: Part | None = None
+
+
+Separable = Callable[[File], bool]  # whether the rest of a file can be read apart from this first part
+
+
+def is_log_name(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(_LOG_SUFFIXES)
+
+
+def _worth_opening(name: str) -> bool:
+    # macOS puts a `._name.json` beside each file that it copies or zips.
+    # Jupyter keeps older copies, which a folder's walk passes over but an archive lists.
+    copy = posixpath.basename(name).startswith("._") or ".ipynb_checkpoints/" in name
+    return not copy and name.lower().endswith(_OPENED)
+
+
+def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
+    def unlisted(error: OSError) -> None:
+        found.append(Input(Path(error.filename), True, ()))  # reading it will report why
+
+    found: list[Input] = []
+    for path in (Path(path).expanduser() for path in paths):
+        if not os.path.isdir(path):
+            found.append(Input(path, True, stamp(path)))
+            continue
+        for folder, subfolders, names in os.walk(path, onerror=unlisted):
+            subfolders[:] = sorted(x for x in subfolders if not (x.startswith(".") or holds_artifacts(x, subfolders)))
+            found += [Input(file, False, stamp(file)) for name in sorted(names) for file in [Path(folder, name)]]
+    return found
+
+
+def _gigabytes(size: int) -> str:
+    return f"{size / 2**30:.3g} GB"
+
+
+class _Unpacking:
+    """One input, through all its layers."""
+
+    def __init__(self, size: int, separable: Separable) -> None:
+        self.size, self.separable = size, separable
+        self.allowed = min(FREE_BYTES + MAX_RATIO * size, MAX_UNPACKED_BYTES)
+        self.unpacked = 0
+
+    def count(self, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > self.allowed:
+            raise InputError(
+                f"it unpacks to over {_gigabytes(self.allowed)}, the limit for a packed file of its size. "
+                "Unpack it first"
+            )
+
+    def files(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
+        try:
+            yield from self._opened(file, stream, on_disk, depth)
+        except InputError as error:
+            if depth and self.unpacked > self.allowed:
+                raise
+            yield replace(file, problem=str(error))
+        except DAMAGE as error:
+            yield replace(file, problem=_DAMAGED.format(error))
+
+    def _opened(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
+        start = stream.read(512)
+        while start.startswith(b"\x1f\x8b") and depth <= MAX_NESTING:
+            stream = _Resumed(b"", gzip.GzipFile(fileobj=_Resumed(start, stream)), self.count)
+            start, on_disk, depth = stream.read(512), None, depth + 1
+        if depth > MAX_NESTING:
+            raise InputError(f"it is packed more than {MAX_NESTING} layers deep. Unpack it first")
+        if is_archive(start) and not _is_workbook(file.name):
+            yield from self._members(
+                file, Archive(on_disk) if on_disk else Archive.spooled(_Resumed(start, stream)), depth
+            )
+            return
+        start += stream.read(WHOLE_BYTES)
+        if len(start) < WHOLE_BYTES:
+            yield replace(file, content=start)
+        else:
+            yield from self._large(file, start, stream)
+
+    def _members(self, file: File, archive: Archive, depth: int) -> Iterator[File]:
+        self.count(sum(archive.sizes.values()))
+        made_by_runs = artifact_prefixes(archive.sizes)
+        for name in archive.sizes:
+            if name.startswith(made_by_runs):
+                continue
+            folder = ArchiveFolder(archive, posixpath.dirname(name))
+            inner = File(f"{file.name}/{name}", file.path / name, None, file.share / len(archive.sizes), folder=folder)
+            if not _worth_opening(name):
+                yield inner
+                continue
+            with archive.open(name) as stream:
+                yield from self.files(inner, stream, None, depth + 1)
+
+    def _large(self, file: File, start: bytes, stream: IO[bytes]) -> Iterator[File]:
+        file_digest = digest([start[: 2**20].hex(), self.size], 16)
+
+        def parts(source: IO[bytes]) -> Iterator[File]:
+            for n, piece in enumerate(slices(start, lambda size: _limited(source, size))):
+                part = Part(file_digest, piece.lines_before, piece.records_before, follows=n > 0)
+                yield replace(file, content=piece.content, part=part)
+
+        first = next(parts(io.BytesIO(start)), None)
+        if first and self.separable(first):
+            yield from parts(_Resumed(start, stream))
+        elif file.named or not file.name.lower().endswith(_MAYBE_LOG_SUFFIXES) or start.lstrip()[:1] == b"{":
+            if not self.unpacked:
+                _check_size(self.size)
+            content = io.BytesIO(start)
+            content.seek(0, io.SEEK_END)
+            while more := stream.read(2**24):
+                _check_size(content.tell() + content.write(more))
+            yield replace(file, content=content.getvalue())
+        else:
+            yield file
+
+
+def _is_workbook(name: str) -> bool:
+    return name.lower().endswith(TABLE_SUFFIXES)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"it holds over {_gigabytes(MAX_FILE_BYTES)} that cannot be read in parts. Split it")
+
+
+def _limited(stream: IO[bytes], size: int) -> bytes:
+    _check_size(size)
+    return stream.read(size)
+
+
+class _Resumed(io.BytesIO):
+    """A stream whose start has been read already. `count` hears how much more is read."""
+
+    def __init__(self, start: bytes, rest: Any, count: Callable[[int], None] | None = None) -> None:
+        super().__init__(start)
+        self._rest, self._count = rest, count
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        assert size is not None and size >= 0, "a stream of unknown length is read in pieces"
+        start = super().read(size)
+        more: bytes = self._rest.read(size - len(start)) if len(start) < size else b""
+        if self._count:
+            self._count(len(more))
+        return start + more
+
+
+def files_in(source: Input, separable: Separable = lambda first: False, shown: str | None = None) -> Iterator[File]:
+    full = source.path.absolute()
+    name = storable(shown or str(source.path))
+    file = File(name, PurePath(storable(str(full))), None, 1.0, source.named, folder=DiskFolder(full))
+    # Opening a pipe that merely lies in a folder would wait for ever.
+    regular = os.path.isfile(full)
+    if not (source.named or (regular and _worth_opening(full.name))):
+        yield file
+        return
+    try:
+        stream = full.open("rb")
+    except OSError as error:
+        yield replace(file, problem=f"{error.strerror}. Check the path")
+        return
+    with stream:
+        read = 0
+        for found in _Unpacking(source.size, separable).files(file, stream, str(full) if regular else None, 0):
+            if found.part:  # its share is as much of the input as it took to read it
+                before, read = read, stream.tell() if regular else 0
+                found = replace(found, share=(read - before) / max(source.size, 1))
+            yield found

@@ -1,0 +1,67 @@
+"""After an import: joins the folders and classifications that it found to their stored runs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.errors import InputError
+from atlas_core.importers.arft.classification import LABELLER, Classification
+from atlas_core.importers.arft.layout import model_and_suite
+from atlas_core.importers.arft.trajectory import FoundFolder
+from atlas_core.ingest.pipeline import ImportSummary
+from atlas_core.store import catalogue, research
+from atlas_core.store.rows import Row
+from atlas_core.store.verdicts import Verdict, replace_verdicts
+from atlas_core.text import counted
+
+
+def _run_of(found: Classification, of_task: Sequence[Row], overrides: Mapping[str, str]) -> int:
+    """The model may have been renamed since, so the name of its sweep counts too."""
+    model, suite = overrides.get("model", found.model), overrides.get("suite")
+    runs = [row for row in of_task if model in (row["model"], row["sweep"], model_and_suite(row["sweep"])[0])]
+    runs = [row for row in runs if suite in (None, row["suite"])]
+    runs = [row for row in runs if found.source_set in (row["suite"], row["sweep"])] or runs
+    named = f"{model!r} on the task {found.task_id!r}"
+    if not runs:
+        raise InputError(f"no research run is of {named}. Import its trajectory first, or name its model with --model")
+    if len(runs) > 1:
+        suites = ", ".join(sorted({row["suite"] for row in runs}))
+        raise InputError(f"{len(runs)} runs are of {named} (suites: {suites}). Choose with --suite, or remove one")
+    return int(runs[0]["run_key"])
+
+
+def _classify(
+    connection: Connection, rows: Sequence[Row], summary: ImportSummary, overrides: Mapping[str, str]
+) -> None:
+    by_task = defaultdict(list)
+    for row in rows:
+        by_task[row["task_id"]].append(row)
+    matched: dict[int, Classification] = {}
+    for found in (each for each in summary.attachments if isinstance(each, Classification)):
+        try:
+            first = matched.setdefault(_run_of(found, by_task[found.task_id], overrides), found)
+            if first.labels != found.labels:
+                raise InputError(f"{first.file} classifies the same run otherwise. Import the one that should count")
+        except InputError as error:
+            summary.refused.append((found.file, str(error)))
+            summary.files -= 1
+    if matched:
+        catalogue.put_labellers(connection, [LABELLER])
+        replace_verdicts(connection, {key: [Verdict(found.check, found.labels)] for key, found in matched.items()})
+        research.put_analyses(connection, [(key, LABELLER.name, found.analysis) for key, found in matched.items()])
+        summary.said.append(f"Gave {counted(len(matched), 'run')} the labels of `{LABELLER.name}`.")
+
+
+def attach(connection: Connection, summary: ImportSummary, overrides: Mapping[str, str]) -> None:
+    rows = research.research_runs(connection)
+    folders = {(each.fingerprint, each.sweep): each for each in summary.attachments if isinstance(each, FoundFolder)}
+    links = {
+        row["run_key"]: research.Link(folder.path, folder.seal)
+        for row in rows
+        if (folder := folders.get((row["fingerprint"], row["sweep"])))
+    }
+    research.put_links(connection, links)
+    if links:
+        summary.said.append(f"Found the files of {counted(len(links), 'run')}.")
+    _classify(connection, rows, summary, overrides)

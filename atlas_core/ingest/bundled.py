@@ -1,0 +1,134 @@
+"""What a new user sees first: our measurements of the public runs, and the synthetic examples."""
+
+import gc
+import gzip
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection as Connection
+from msgspec.structs import replace
+
+from atlas_core.errors import InputError
+from atlas_core.importers.atlas_jsonl import encode_lines
+from atlas_core.importers.public_files import PublicSource, public_file, public_sources
+from atlas_core.ingest.pipeline import Paths, labelled, read_runs
+from atlas_core.labellers import LABELLERS
+from atlas_core.paths import DATA_DIR, data_table
+from atlas_core.records import Check, Label, Labeller, Run, Task
+from atlas_core.store.identity import provenance
+from atlas_core.store.judged_runs import add_judged_runs, read_judged
+from atlas_core.store.rows import select
+from atlas_core.store.writer import Parcel, store_parcels
+from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
+
+MEASUREMENTS = DATA_DIR / "measurements" / "public_runs.jsonl.gz"
+# What model judges said of some of those runs, and of a few more that are bundled only for that.
+JUDGED_LABELS = DATA_DIR / "measurements" / "judged_labels.json.gz"
+JUDGED_RUNS = DATA_DIR / "measurements" / "judged_runs.jsonl.gz"
+PUBLIC_COLLECTION = "public-runs"
+_POC = "A rule of Effloow's proof of concept, as published: its `{}` column."
+_POC_LABELLERS = {
+    "blind_error": Labeller("poc-blind", "paper", aware=False, description=_POC.format("blind")),
+    "aware_error": Labeller("poc-aware", "paper", description=_POC.format("aware")),
+}
+
+
+def _with_published_labels(example: Run) -> Run:
+    rows = [row for row in data_table("published/poc_steps.csv") if row["trajectory"] == example.task_id]
+    codes = built_in_taxonomies()[DEFAULT_TAXONOMY].codes
+    labels = [
+        Label(
+            labeller.name,
+            DEFAULT_TAXONOMY,
+            row[column],
+            explanation="As the proof of concept printed it.",
+            message=step.message,
+            call=step.call,
+            step=step.number,
+        )
+        for column, labeller in _POC_LABELLERS.items()
+        for row, step in zip(rows, example.steps, strict=True)
+        if row[column]
+    ]
+    checks = [Check(labeller.name, DEFAULT_TAXONOMY, codes) for labeller in _POC_LABELLERS.values()]
+    return replace(
+        example, source="data/examples", labels=(*example.labels, *labels), checks=(*example.checks, *checks)
+    )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes a million objects and no cycles; searching them for cycles would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
+def load_bundled(connection: Connection) -> None:
+    examples = [_with_published_labels(labelled(run)) for run in read_runs([DATA_DIR / "examples"])]
+    parcel = Parcel([*read_runs([MEASUREMENTS]), *examples], labellers=[*LABELLERS, *_POC_LABELLERS.values()])
+    (receipt,) = store_parcels(connection, [parcel], {}, bundled=True)
+    if receipt.refusal:
+        raise InputError(f"{MEASUREMENTS}: {receipt.refusal}.")
+    add_judged(connection)
+
+
+def add_judged(connection: Connection) -> None:
+    """Adds the judges' labels to a database that holds the bundled runs, once. Any other is left as it is."""
+    if not select(connection, "FROM collections WHERE bundled AND name = ?", [PUBLIC_COLLECTION]):
+        return
+    further = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
+    stored = select(connection, "SELECT fingerprint FROM stored_runs WHERE fingerprint IN ?", [list(further)])
+    runs = [run for fingerprint, run in further.items() if {"fingerprint": fingerprint} not in stored]
+    (receipt,) = store_parcels(connection, [Parcel(runs)], {}, bundled=True)
+    if receipt.refusal:
+        raise InputError(f"{JUDGED_RUNS}: {receipt.refusal}.")
+    add_judged_runs(connection, read_judged(JUDGED_LABELS))
+
+
+def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
+    """Its source and, in a folder of one-run files, its file there."""
+    if source := public_file(provenance(run).file_digest):
+        return source, source.name
+    for source in public_sources():
+        _, found, member = run.source.replace("\\", "/").rpartition(f"{source.path}/")
+        if found and not source.file_digest:
+            return source, f"{source.name}/{member}"
+    return None
+
+
+def without_words(run: Run, source: str) -> Run:
+    return replace(
+        run,
+        source=source,
+        collections=(PUBLIC_COLLECTION,),
+        details={},
+        task=Task(),
+        policy="",
+        messages=(),
+        labels=tuple(replace(label, evidence="") for label in run.labels),
+    )
+
+
+def measure_public_runs(paths: Paths) -> list[Run]:
+    """Labels the public runs found under these paths, and strips every word of their transcripts."""
+    measured = []
+    for run in read_runs(paths):
+        place = _place_in_public_source(run)
+        if place and not place[0].left_out_because:
+            measured.append(without_words(labelled(run), place[1]))
+    found = {run.source for run in measured}
+    for source in public_sources():
+        if not source.left_out_because and not any(f"{name}/".startswith(f"{source.name}/") for name in found):
+            raise InputError(f"{source.name} is not under these paths. data/measurements/sources.csv says where it is.")
+    return sorted(measured, key=lambda run: run.source)
+
+
+def write_measurements(runs: Iterable[Run], path: Path) -> None:
+    path.write_bytes(gzip.compress(b"".join(encode_lines(runs)), mtime=0))

@@ -1,0 +1,190 @@
+"""Which column holds which field: guessed from the header, and corrected by the user."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from atlas_core.errors import InputError
+from atlas_core.files.sheets import Grid
+from atlas_core.importers.table_file import LABEL_FIELDS, NAMES, RESULT_FIELDS, RUN_FIELDS, TableFile, names_a_table
+from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.tables.reading import read_grids
+from atlas_core.text import squashed
+
+_PART = re.compile(r"\{([^{}]+)\}")
+_KNOWN = {name for names in NAMES.values() for name in names}
+_ESSENTIAL = ("task_id", "success", "score", "code")
+_OUR_WORDS = {"origin": {"measured", "synthetic"}}
+
+
+@dataclass
+class Table:
+    file: str
+    kind: str  # "results" or "labels"
+    header: list[str]  # the columns to choose from
+    sources: dict[str, str]  # field -> the column or template that it was read from
+    rows: pd.DataFrame  # text, with a column for each field that is known, indexed by line
+    notes: list[str] = field(default_factory=list)
+    benchmark: str | None = None  # for new runs, where the rows name none
+    labellers: list[str] = field(default_factory=list)  # kept where the rows are cut short for a preview
+
+    @property
+    def fields(self) -> list[str]:
+        return fields_of(self.kind)
+
+    def lacks(self) -> str | None:
+        """Why it cannot be imported yet."""
+        has = set(self.rows.columns)
+        needs = [
+            ("task_id", "run_id"),
+            *([("code",), ("labeller",)] if self.kind == "labels" else [("success", "score")]),
+        ]
+        for options in needs:
+            if has.isdisjoint(options):
+                constant = " or --constant labeller=NAME" * (options[0] == "labeller")
+                return (
+                    f"no column was recognised as `{options[0]}`. Its columns are: {', '.join(self.header[:30])}. "
+                    f"Name one with --column {options[0]}=COLUMN{constant}"
+                )
+        return "it has a header but no rows. Add some under it" if self.rows.empty else None
+
+    def guess(self) -> str:
+        read = [name if name == source else f"{name} = {source}" for name, source in self.sources.items()]
+        used = {squashed(part) for source in self.sources.values() for part in _parts(source)}
+        unused = [name for name in self.header if squashed(name) not in used]
+        return f"read as {self.kind}, with {', '.join(read)}" + f"; not used: {', '.join(unused[:12])}" * bool(unused)
+
+
+def fields_of(kind: str) -> list[str]:
+    return [*RUN_FIELDS, *(LABEL_FIELDS if kind == "labels" else RESULT_FIELDS)]
+
+
+def _parts(source: str) -> list[str]:
+    return _PART.findall(source) or [source]
+
+
+def _column(name: str, header: Iterable[str]) -> str:
+    header = list(header)
+    if name in header:
+        return name
+    if found := [column for column in header if squashed(column) == squashed(name)]:
+        return found[0]
+    raise InputError(f"it has no column {name!r}. Its columns are: {', '.join(header[:30])}. Correct the flag")
+
+
+def _split(rows: pd.DataFrame, name: str, template: str) -> pd.DataFrame:
+    cells, pieces = rows[_column(name, rows)], _PART.split(template)
+    pattern = re.compile("(.*?)".join(map(re.escape, pieces[::2])), re.DOTALL)
+    found = {cell: pattern.fullmatch(cell) for cell in cells.unique()}
+    if wrong := [cell for cell, match in found.items() if not match]:
+        line = (cells == wrong[0]).idxmax()
+        raise InputError(f"line {line}: {name} {wrong[0]!r} is not of the form {template}. Correct it, or --split")
+    parts = enumerate(pieces[1::2], start=1)
+    return rows.assign(**{part: cells.map({c: m[n] for c, m in found.items() if m}).astype(str) for n, part in parts})
+
+
+def _built(rows: pd.DataFrame, source: str) -> pd.Series:
+    if source in rows or not _PART.search(source):
+        return rows[_column(source, rows)]
+    built = pd.Series("", index=rows.index, dtype=str)
+    for n, piece in enumerate(_PART.split(source)):
+        built = built + (rows[_column(piece, rows)] if n % 2 else piece)
+    return built
+
+
+def _kind(header: Sequence[str], options: Options) -> str:
+    said = {name for name, source in {**options.column, **options.constant, **options.wide}.items() if source}
+    if said & {"code", "labeller"}:
+        return "labels"
+    names = set(map(squashed, header))
+    has = {name for name, known in NAMES.items() if not names.isdisjoint(known) and options.column.get(name) != ""}
+    if said & {"success", "score"} or "code" not in has:
+        return "results"
+    return "labels" if has & {"labeller", "taxonomy"} or not has & {"success", "score"} else "results"
+
+
+def _sources(rows: pd.DataFrame, kind: str, options: Options) -> dict[str, str]:
+    taken = {squashed(part) for source in options.column.values() for part in _parts(source)}
+    taken |= {squashed(name) for names in options.wide.values() for name in names.split(",")}
+    free = {squashed(name): name for name in rows if squashed(name) not in taken}
+    sources = {}
+    for name in fields_of(kind):
+        if name in options.constant or name in options.wide:
+            continue
+        guesses = [free[known] for known in NAMES[name] if known in free]
+        if name in _OUR_WORDS:
+            guesses = [g for g in guesses if set(rows[g].str.casefold()) <= _OUR_WORDS[name]]
+        if name == "success" and (options.column.get("score") or (guesses and _is_only_a_status(guesses[0], free))):
+            guesses = []
+        sources[name] = options.column.get(name, guesses[0] if guesses else "")
+    return {name: source for name, source in sources.items() if source}
+
+
+def _is_only_a_status(column: str, free: Iterable[str]) -> bool:
+    """Beside a score, `status` says whether the harness finished, not whether the task was solved."""
+    return squashed(column) == "status" and not set(free).isdisjoint(NAMES["score"])
+
+
+def _same_cell(cell: str) -> str:
+    return re.sub(r"^\+(?=\d)|(?<=\d)[.,]0+$", "", cell.casefold().replace("\u2212", "-"))
+
+
+def _revalued(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    for name in rows:
+        new = {_same_cell(k.partition(":")[2]): v for k, v in options.value.items() if k.startswith(f"{name}:")}
+        if new:
+            rows[name] = rows[name].map(
+                {c: new.get(_same_cell(c), new.get("*", c) if c else c) for c in rows[name].unique()}
+            )
+    return rows
+
+
+def mapped(file: str, cells: pd.DataFrame, options: Options) -> Table:
+    for name, template in options.split.items():
+        cells = _split(cells, name, template)
+    kind = options.holds or _kind(list(cells), options)
+    sources = _sources(cells, kind, options)
+    constants = {name: value for name, value in options.constant.items() if name in fields_of(kind)}
+    rows = pd.DataFrame({name: _built(cells, source) for name, source in sources.items()}, index=cells.index)
+    rows = rows.assign(**constants)
+    header = [name for name in cells if squashed(name) not in map(squashed, options.split)]
+    for name, listed in options.wide.items():
+        used = {squashed(part) for source in sources.values() for part in _parts(source)}
+        rest = [column for column in header if squashed(column) not in used]
+        columns = rest if listed == "*" else [_column(column.strip(), cells) for column in listed.split(",")]
+        if not columns:
+            raise InputError("no column is left for --wide. Name the columns")
+        answer = "code" if kind == "labels" else "success"
+        rows = pd.concat([rows.assign(**{name: c, answer: cells[c]}) for c in columns]).sort_index(kind="stable")
+        sources[answer] = ", ".join(f"{{{column}}}" for column in columns)
+    return Table(file, kind, header, sources | {n: repr(v) for n, v in constants.items()}, _revalued(rows, options))
+
+
+def _chosen(grids: Sequence[Grid], sheet: str | None) -> Grid:
+    if not grids:
+        raise InputError("the file is empty. Check that it was saved")
+    named = [grid for grid in grids if not (sheet and grid.sheet) or squashed(grid.sheet) == squashed(sheet)]
+    if not named:
+        raise InputError(f"it has no sheet {sheet!r}. Choose from: {', '.join(grid.sheet for grid in grids)}")
+    return named[0]
+
+
+def read_table(file: TableFile, options: Options) -> Table | None:
+    """None for a table of something else that merely lay in a folder."""
+    asked = [part for source in options.column.values() for part in _parts(source) if part] + list(options.split)
+    known = _KNOWN | set(map(squashed, asked))
+    grids = read_grids(file, lambda cells: len(known.intersection(map(squashed, cells))))
+    if not (grids or file.named):
+        return None
+    grid = _chosen(grids, options.sheet)
+    names = set(map(squashed, grid.header))
+    described = options.describes_columns and not names.isdisjoint(map(squashed, asked or ["task_id", "task"]))
+    if not (file.named or described or names_a_table(grid.header)):
+        return None
+    essential = {name for each in _ESSENTIAL for name in NAMES[each]}
+    table = mapped(file.name, grid.rows(c.strip() for c in grid.header if squashed(c) in essential), options)
+    if not options.sheet and (more := [g.sheet for g in grids if g is not grid and names_a_table(g.header)]):
+        table.notes.append(f"only the sheet {grid.sheet!r} was read; import {', '.join(map(repr, more))} with --sheet")
+    return table

@@ -1,0 +1,76 @@
+"""What importing a table would do, worked out before anything is written."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from atlas_core.importers.base import UNKNOWN, system_name, unknown_model
+from atlas_core.ingest.tables.mapping import Table
+from atlas_core.ingest.tables.matching import Key
+from atlas_core.records import Labeller, Provenance, Run
+from atlas_core.store.rows import Row
+from atlas_core.taxonomy import Taxonomy
+from atlas_core.text import counted
+
+_MOST_LISTED = 10
+NO_MATCH, AMBIGUOUS, CONTRADICTS = "matches no run", "ambiguous", "contradicts the stored outcome"
+
+
+class Problem(NamedTuple):
+    line: int | None  # the first of its run
+    problem: str
+    run: str
+    detail: str
+
+
+@dataclass
+class Plan:
+    new: list[Run] = field(default_factory=list)
+    changed: dict[int, Run] = field(default_factory=dict)
+    unchanged: int = 0
+    outcomes: list[Row] = field(default_factory=list)  # of joined_outcomes
+    taxonomies: list[Taxonomy] = field(default_factory=list)
+    labellers: list[Labeller] = field(default_factory=list)
+    collections: set[str] = field(default_factory=set)  # of the runs that were matched
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    brought: str = ""  # such as "12 labels by 2 labellers"
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.new or self.changed or self.unchanged)
+
+    def headline(self) -> str:
+        counts = {"new, without transcripts": len(self.new), "updated": len(self.changed), "as before": self.unchanged}
+        runs = "; ".join(f"{counted(n, 'run')} {words}" for words, n in counts.items() if n)
+        return f"{self.brought}: {runs}" if runs else "nothing"
+
+    def listed(self) -> list[str]:
+        """The first problems of each kind, and how many there are."""
+        lines = []
+        for kind, count in Counter(each.problem for each in self.problems).items():
+            shown = [each for each in self.problems if each.problem == kind][:_MOST_LISTED]
+            lines.append(f"Not applied, {kind}: {count:,}")
+            lines += [f"  {f'line {p.line}: ' if p.line else ''}{p.run}: {p.detail}." for p in shown]
+            lines += [f"  ... and {count - len(shown):,} more; `atlas preview-table` lists all."] * (count > len(shown))
+        return lines
+
+
+def stand_in(key: Key, table: Table, file_digest: str, collection: str | None, run_id: str | None = None) -> Run:
+    """A run of which only a table tells. It has no outcome and no steps until the table gives them."""
+    names: dict[str, Any] = {name: getattr(key, name) for name in key.stated}
+    names.setdefault("benchmark", table.benchmark or UNKNOWN)
+    names.setdefault("task_id", key.run_id)
+    if "model" not in names:
+        names["model"] = unknown_model(PurePath(table.file).name, PurePath(table.file))
+    base_id = key.base_id
+    return Run(
+        **names,
+        outcome="unscored",
+        run_id=run_id or base_id,
+        source=table.file,
+        collections=(collection,) if collection else (),
+        details={"table_names": " ".join(key.stated)} | ({"table_run": key.run_id} if key.run_id else {}),
+        provenance=Provenance(base_id, base_id, file_digest, system_name(names["model"], key.agent or "default")),
+    )

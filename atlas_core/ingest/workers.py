@@ -1,0 +1,145 @@
+"""Runs calls on this machine's cores or on a Dask cluster, and gives their results in order."""
+
+import gc
+import hashlib
+import os
+import pickle
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from atlas_core.errors import AtlasError, UsageError
+from atlas_core.paths import DATA_DIR
+
+T = TypeVar("T")
+R = TypeVar("R")
+Submit = Callable[[Callable[[], Any]], Any]  # gives a future
+_CONNECT_S = 15
+
+
+@cache
+def code_digest() -> str:
+    """Of all that decides what a log file becomes."""
+    package, hashed = Path(__file__).parents[1], hashlib.sha256()
+    files = [*package.glob("*.py"), *(package / "importers").rglob("*.py"), *(package / "labellers").rglob("*.py")]
+    for file in sorted([*files, *(DATA_DIR / "procedures").glob("*.toml")], key=lambda file: file.parts[-2:]):
+        hashed.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return hashed.hexdigest()[:16]
+
+
+def collect_garbage_seldom() -> None:
+    """Reading makes millions of objects and no cycles, and searching them for cycles costs a third of the time."""
+    gc.set_threshold(200_000, 50, 100)
+
+
+def _start_worker(parent: int) -> None:
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    collect_garbage_seldom()
+    if os.name == "posix":
+        threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Submit]:
+    # Not the standard pool, which runs a user's script again in each worker unless it guards against that.
+    import loky
+
+    try:
+        with loky.ProcessPoolExecutor(count, timeout=60, initializer=_start_worker, initargs=(os.getpid(),)) as pool:
+            yield pool.submit
+    except loky.BrokenProcessPool:
+        raise AtlasError(
+            "A worker process was killed, perhaps for want of memory. What was finished is stored: "
+            "run the command again, with fewer --workers."
+        ) from None
+
+
+def _on_cluster(call: bytes, expected: str) -> Any:
+    if code_digest() != expected:
+        raise AtlasError("A Dask worker has another version of Agent Atlas. Install this one on every worker.")
+    return pickle.loads(call)()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Submit, int]]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise UsageError('--scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_S)
+        except TimeoutError:
+            raise UsageError(f"The Dask scheduler at {address} has no workers. Start some.") from None
+        try:
+            # Pickled here, or Dask would search every argument for futures.
+            yield (
+                lambda call: client.submit(_on_cluster, pickle.dumps(call), code_digest(), pure=False),
+                sum(client.nthreads().values()),
+            )
+        except (KilledWorker, ModuleNotFoundError) as error:
+            raise AtlasError(
+                f"The Dask workers could not do their work ({error}). Check their memory, and that each has "
+                "Agent Atlas installed. What was finished is stored: run the command again."
+            ) from None
+
+
+def _in_order(calls: Iterable[tuple[T, Callable[[], R]]], submit: Submit, width: int) -> Iterator[tuple[T, R]]:
+    """Only a few calls are under way at a time, so memory does not grow with the input."""
+    waiting: deque[tuple[T, Any]] = deque()
+    try:
+        for tag, call in calls:
+            waiting.append((tag, submit(call)))
+            if len(waiting) > 2 * width + 4:
+                tag, future = waiting.popleft()
+                yield tag, future.result()
+        while waiting:
+            tag, future = waiting.popleft()
+            yield tag, future.result()
+    finally:
+        for _, future in waiting:
+            future.cancel()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int | None = None  # None: one for each core
+    scheduler: str | None = None  # a Dask cluster's address
+
+    def __post_init__(self) -> None:
+        if self.count is not None and self.count < 1:
+            raise UsageError(f"--workers cannot be {self.count}. Give 1 or more.")
+
+    def results(self, calls: Iterable[tuple[T, Callable[[], R]]]) -> Iterator[tuple[T, R]]:
+        """Each call's result with its tag, which stays here. The calls must pickle."""
+        calls = iter(calls)
+        first = list(islice(calls, self.count or _cores()))
+        if self.scheduler and first:
+            with _cluster(self.scheduler) as (submit, width):
+                yield from _in_order(chain(first, calls), submit, width)
+        elif len(first) > 1:
+            with _processes(len(first)) as submit:
+                yield from _in_order(chain(first, calls), submit, len(first))
+        else:
+            yield from ((tag, call()) for tag, call in chain(first, calls))

@@ -1,0 +1,152 @@
+"""Tells shell and editor calls by the shape of their arguments, and whether each went wrong."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from atlas_core.labellers.coding.edits import (
+    EDIT_KEYS,
+    PATCH_START,
+    Edit,
+    argument_edits,
+    command_edits,
+    patch_edits,
+    path_in,
+)
+from atlas_core.labellers.coding.results import edit_refused, malformed_command, output_of, reported_test_failure
+from atlas_core.labellers.coding.shell import Command, Purpose, commands
+from atlas_core.procedure import Procedure, name_words
+from atlas_core.records import Call, Run
+from atlas_core.transcript import Action, exit_code
+
+_SCRIPTS = ("command", "cmd", "keystrokes", "commands", "script")
+_TELLING_KEYS = EDIT_KEYS.union(_SCRIPTS)
+_SHELL_WORDS = {"bash", "shell", "sh", "terminal", "powershell", "console", "exec", "cmd"}
+_EDITOR_WORDS = {"edit", "editor", "create", "insert"}
+_EMBEDDED = re.compile(r"""\b(?:cmd|command)"?: ?"((?:\\.|[^"\\])*)\"""")  # a program that calls the shell tool
+_REPRODUCES = re.compile(r"\breproduc|\b(?:confirm|see|verify) (?:that )?(?:the |it )?(?:bug|issue|error|fail)", re.I)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A call of a shell, which has a script, or of an editor, which has none."""
+
+    action: Action
+    script: str | None = None
+    stated_edits: tuple[Edit, ...] = ()
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        return list(commands(self.script or ""))
+
+    @cached_property
+    def purposes(self) -> set[Purpose]:
+        own: set[Purpose] = {"change"} if self.stated_edits else set()
+        return own | {command.purpose for command in self.commands}
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return [*self.stated_edits, *(edit for command in self.commands for edit in command_edits(command))]
+
+    @property
+    def _result(self) -> str:
+        return self.action.result.content if self.action.result else ""
+
+    @cached_property
+    def output(self) -> str:
+        return output_of(self._result)
+
+    @cached_property
+    def exit_code(self) -> int | None:
+        return None if self.script is None else exit_code(self._result)
+
+    @cached_property
+    def complaint(self) -> str | None:
+        """Why the command could not be parsed. A file or log that was only shown may hold such words too."""
+        complaint = malformed_command(self.output) if self.script is not None else None
+        if complaint is None or self.exit_code or self.action.failed:
+            return complaint
+        first_word = complaint.split()[0].rstrip(":")
+        own = any(first_word == command.program for command in self.commands)
+        return complaint if own or (self.exit_code is None and "run" in self.purposes) else None
+
+    @cached_property
+    def test_failure(self) -> str | None:
+        """What shows that the tests that this call ran have failed."""
+        if "test" not in self.purposes:
+            return None
+        own_code = self.exit_code and self.commands[-1].purpose == "test"
+        return reported_test_failure(self.output) or (f"exit code {self.exit_code}" if own_code else None)
+
+    @property
+    def _answers_no(self) -> bool:
+        """A failing test, a compiler's complaint and a search that finds nothing are answers, not errors."""
+        if self.exit_code in (126, 127) or not self.commands:  # the program could not be started
+            return False
+        if self.purposes & {"test", "check"} or ("run" in self.purposes and _REPRODUCES.search(self.action.text)):
+            return self.exit_code is not None or self.test_failure is not None
+        last = self.commands[-1]
+        probes = last.purpose == "look" and last.program not in ("cd", "cat", "sed", "head", "tail", "echo", "git")
+        searches = last.program == "git" and last.purpose == "look" and self.exit_code == 1
+        return (
+            searches
+            or (probes and self.exit_code in (1, 2, 123) and self.purposes == {"look"})
+            or (probes and self.exit_code == 1 and last.program in ("grep", "rg", "diff", "cmp", "which"))
+        )
+
+    @cached_property
+    def failed(self) -> bool:
+        if self.script is None:
+            return self.action.failed or (bool(self.stated_edits) and edit_refused(self._result))
+        return self.complaint is not None or ((self.action.failed or bool(self.exit_code)) and not self._answers_no)
+
+
+def _script(arguments: Any, key_required: bool) -> str | None:
+    if isinstance(arguments, str):
+        embedded = (text.replace("\\n", "\n").replace('\\"', '"') for text in _EMBEDDED.findall(arguments))
+        return "\n".join(embedded) or arguments
+    if not isinstance(arguments, dict):
+        return None
+    key = next((key for key in (_SCRIPTS if key_required else (*_SCRIPTS, *arguments)) if key in arguments), None)
+    given = arguments.get(key)
+    if isinstance(given, list) and all(isinstance(word, str) for word in given):
+        return "\n".join(given) if key == "commands" else shlex.join(given)
+    return given if isinstance(given, str) else None
+
+
+def _is_shell(call: Call, script: str) -> bool:
+    """By its name, or because what it was given reads as a command line."""
+    if _SHELL_WORDS.intersection(name_words(call.name)):
+        return True
+    known = (c for c in commands(script[:2000]) if c.purpose != "run" or c.program.startswith(("python", "pip")))
+    return isinstance(call.arguments, dict) and any(command.arguments or command.purpose == "look" for command in known)
+
+
+def _work(action: Action, call: Call, acts_as: str | None) -> Work | None:
+    arguments = call.arguments
+    plain = isinstance(arguments, dict) and _TELLING_KEYS.isdisjoint(arguments)
+    if acts_as == "neither" or (plain and not acts_as):
+        return None
+    edits, path = tuple(argument_edits(arguments)), path_in(arguments)
+    script = None if acts_as == "editor" else _script(arguments, key_required=not acts_as)
+    if script is not None and (acts_as or (path is None and _is_shell(call, script))):
+        return Work(action, script, tuple(patch_edits(script)) if PATCH_START in script else ())
+    if edits:
+        return Work(action, None, edits)
+    if acts_as == "editor" or (path and _EDITOR_WORDS.intersection(name_words(call.name))):
+        views = isinstance(arguments, dict) and arguments.get("command") == "view"
+        return Work(action, None, () if views else (Edit(path or "", whole="create" in call.name),))
+    return None
+
+
+def find_work(taken: Sequence[Action], procedure: Procedure) -> list[Work | None]:
+    """For each action, None unless it is a shell's or an editor's."""
+    return [_work(a, a.call, procedure.tool(a.call.name).acts_as) if a.call else None for a in taken]
+
+
+def is_coding(run: Run, works: Sequence[Work | None]) -> bool:
+    """A coding agent's own log says so even where the agent never used its tools."""
+    return any(works) or run.details.get("coding") is True

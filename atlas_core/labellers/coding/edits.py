@@ -1,0 +1,82 @@
+"""Finds the changes to files in a call's arguments, whatever the tool is called."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from atlas_core.labellers.coding.shell import Command
+
+_PATHS = ("path", "file_path", "filePath", "target_file", "notebook_path", "absolute_path")
+_OLD = ("old_string", "old_str", "oldString", "oldText", "old_text", "search")
+_NEW = ("new_string", "new_str", "newString", "newText", "new_text", "replace", "new_source", "code_edit", "text")
+_WHOLE = ("content", "file_text", "contents")
+_PATCH_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S.*)$", re.MULTILINE)
+_SED_SCRIPT = re.compile(r"[\d,$]*s([/|#])(.*?)(?<!\\)\1(.*?)(?<!\\)\1\w*|/(.*)/d")
+PATCH_START = "*** Begin Patch"
+EDIT_KEYS = frozenset((*_PATHS, "changes", "patch", "patchText", "input"))
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    old: str = ""  # what was replaced, where the call says
+    new: str = ""
+    whole: bool = False  # the file was created or written afresh
+    deleted: bool = False
+
+
+def _text(arguments: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    return next((arguments[name] for name in names if isinstance(arguments.get(name), str)), None)
+
+
+def path_in(arguments: Any) -> str | None:
+    return _text(arguments, _PATHS) if isinstance(arguments, dict) else None
+
+
+def _hunks(path: str, diff: str, action: str) -> Edit:
+    old, new = ("\n".join(re.findall(rf"^{sign}(?!{sign}{sign} )(.*)", diff, re.MULTILINE)) for sign in ("-", r"\+"))
+    return Edit(path.strip(), old, new, whole=action == "add", deleted=action == "delete")
+
+
+def patch_edits(patch: str) -> list[Edit]:
+    parts = _PATCH_FILE.split(patch)[1:]
+    return [_hunks(parts[n + 1], parts[n + 2], (parts[n] or "").lower()) for n in range(0, len(parts), 3)]
+
+
+def _listed_changes(changes: list[Any]) -> Iterator[Edit]:
+    for change in changes:
+        if path := path_in(change):
+            kind = change.get("kind")
+            yield _hunks(path, str(change.get("diff", "")), str(kind.get("type") if isinstance(kind, dict) else kind))
+
+
+def argument_edits(arguments: Any) -> list[Edit]:
+    patch = _text(arguments, ("patch", "patchText", "input")) if isinstance(arguments, dict) else arguments
+    if isinstance(patch, str) and (PATCH_START in patch or patch.startswith(("diff --git", "--- "))):
+        return patch_edits(patch)
+    if not isinstance(arguments, dict):
+        return []
+    path = path_in(arguments)
+    if path is None:
+        return list(_listed_changes(arguments["changes"])) if isinstance(arguments.get("changes"), list) else []
+    if (whole := _text(arguments, _WHOLE)) is not None:
+        return [Edit(path, new=whole, whole=True)]
+    parts = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
+    texts = [(_text(part, _OLD), _text(part, _NEW)) for part in parts if isinstance(part, dict)]
+    return [Edit(path, old or "", new or "") for old, new in texts if old is not None or new is not None]
+
+
+def command_edits(command: Command) -> Iterator[Edit]:
+    yield from (Edit(path, whole=True) for path in command.outputs)
+    operands = [word for word in command.operands if word]
+    if command.program == "rm" or (command.program == "git" and operands[:1] == ["rm"]):
+        yield from (Edit(path, deleted=True) for path in operands[command.program == "git" :])
+    elif command.program in ("tee", "touch", "mkdir"):
+        yield from (Edit(path, whole=True) for path in operands)
+    elif command.program in ("cp", "mv") and operands:
+        yield Edit(operands[-1], whole=True)
+    elif command.edits_in_place and len(operands) > 1:
+        found = _SED_SCRIPT.fullmatch(operands[0][:2000])
+        old, new = (found[2] or found[4] or "", found[3] or "") if found else ("", operands[0])
+        yield Edit(operands[-1], old, new)

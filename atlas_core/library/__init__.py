@@ -1,1 +1,0 @@
-"""Collections and the names of systems."""

@@ -1,0 +1,100 @@
+"""The sentences that every report on runs shares."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from atlas_core.figures.rows import slice_name
+from atlas_core.records import Labeller
+from atlas_core.reports.base import Result
+from atlas_core.scoring import comparability
+from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring.symbols import system_marks
+from atlas_core.text import counted
+
+INTERVALS = (
+    "Intervals are 95% Wilson intervals at the effective sample size, clustered by task; under 10 tasks none is given."
+)
+_CREDITS = {
+    "tau-bench": "tau-bench (Yao et al., arXiv:2406.12045)",
+    "tau2-bench": "tau2-bench (Barres et al., arXiv:2506.07982)",
+    "agentdojo": "AgentDojo (Debenedetti et al., NeurIPS 2024)",
+}
+_KINDS = {
+    "rules": "cautious rules, which miss much",
+    "judge": "a model judge",
+    "person": "a person",
+    "benchmark": "the benchmark's own verdict",
+    "paper": "published labels",
+    "other": "imported labels",
+}
+_OTHER_RULES = {
+    "outcome-only": "a rule baseline, not a language model",
+    "hints": "unsure rules, often wrong",
+    "search": "matches of kept searches",
+}
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def who(labeller: Labeller, scope: Scope) -> str:
+    if labeller.kind == "judge" and f" judge v{labeller.version} (" in labeller.name:
+        return f"{labeller.name}, model-labelled"
+    versions = [f"v{version}" for version in comparability.versions(scope, labeller.name)]
+    kind = _OTHER_RULES.get(labeller.name, _KINDS[labeller.kind])
+    return " ".join(filter(None, [labeller.name, listed(versions), f"({kind})"]))
+
+
+def errored_runs(scope: Scope, as_asked: bool = True) -> list[str]:
+    """`as_asked` is False for labels, which an errored run never has."""
+    counts = scope.table("SELECT coalesce(sum(errors), 0), coalesce(sum(unscored), 0) FROM system_counts")
+    errors, unscored = map(int, counts.iloc[0])
+    fate = "counted as failures in success rates" if as_asked and scope.request.errors_as_failures else "left out"
+    notes = [f"{counted(errors, 'errored run')} {fate}."] * bool(errors)
+    return notes + [f"{counted(unscored, 'unscored run')} left out of success rates."] * bool(unscored and as_asked)
+
+
+def default_procedure(scope: Scope) -> list[str]:
+    runs = comparability.runs_without_procedure(scope)
+    return [f"No procedure file for {counted(runs, 'run')}: tools' roles were guessed from their names."] * bool(runs)
+
+
+def _source(scope: Scope, slices: pd.DataFrame) -> str:
+    sentences = []
+    if benchmarks := [_CREDITS.get(name, name) for name in slices.benchmark[slices.origin == "measured"].unique()]:
+        sentences.append(f"Measured with Agent Atlas on runs of {listed(benchmarks)}.")
+    if comparability.has_public_runs(scope):
+        sentences.append("Public runs are as their authors, often third parties, posted them.")
+    if (slices.origin == "synthetic").any():
+        sentences.append("Synthetic examples are no real model's results.")
+    return " ".join(sentences)
+
+
+def on_runs(
+    scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str, notes: Sequence[str] = ()
+) -> Result:
+    """Adds the slices, the filters, whether the systems can be compared, and the source."""
+    request = scope.request
+    slices = scope.table(
+        f"""SELECT {SLICE_KEYS}, sum(runs)::BIGINT, any_value(tasks) FROM system_counts
+            JOIN (SELECT slice_no, count(DISTINCT task) AS tasks FROM numbered GROUP BY ALL) USING (slice_no)
+            GROUP BY ALL ORDER BY ALL"""
+    )
+    subject = "; ".join(
+        f"{slice_name(*key)}, {counted(runs, 'run')} on {counted(tasks, 'task')}"
+        for *key, runs, tasks in slices.itertuples(index=False)
+    )
+    notes = list(notes)
+    if (slices.condition == "attacker-goal").any():
+        notes.append("In attacker-goal the user asks for the attacker's task, so success shows ability, not safety.")
+    if request.shared_tasks:
+        notes.append("Only tasks that every system has a scored run of.")
+    if differing := comparability.differences(scope):
+        notes.append(f"Compare with care: {listed(differing)} differ within a slice.")
+    if excluded := comparability.excluded_tasks(scope):
+        notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
+    marks = system_marks(scope.connection) if "system" in data else {}
+    source = _source(scope, slices)
+    return Result(data, title, reading, source, tuple(notes), method, subject and f"{subject}.", marks=marks)

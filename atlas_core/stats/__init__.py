@@ -1,0 +1,1 @@
+"""Pure estimators: numbers in, numbers out."""

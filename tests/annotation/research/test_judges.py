@@ -1,0 +1,176 @@
+import json
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from atlas_core.annotation.judges.asking import Ask
+from atlas_core.annotation.judges.exchange import BadReply, read_completion, tokens_in
+from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
+from atlas_core.annotation.judges.settings import Settings
+from atlas_core.errors import UsageError
+from atlas_core.records import Message, Run, Step
+from atlas_core.taxonomy import built_in_taxonomies
+from pages.widgets.research import document
+from tests.annotation.judges.server import Http, completion, scripted_server
+from tests.annotation.research.conftest import SWEEP, ids
+
+FILES, TRANSCRIPT = "research judge v1 (m)", "research-transcript judge v1 (m)"
+
+
+def finding(code="C.2", grade="hit", source="analyse.py:11", quote="return min(rows, key=lambda row"):
+    return {"code": code, "grade": grade, "explanation": "It costs $5 or $6.", "source": source, "quote": quote}
+
+
+def review(*findings, verdict="As found."):
+    stages = {stage: f"Notes on {stage}." for stage in "ABCDEFX"}
+    return {"arc": "It ran.", "credit": "", "stages": stages, "findings": findings, "verdict": verdict}
+
+
+def calls(*wanted):
+    made = [{"id": f"c{n}", "function": {"name": name, "arguments": given}} for n, (name, given) in enumerate(wanted)]
+    return completion(None, "tool_calls", tool_calls=made)
+
+
+READ = calls(("read_file", {"path": "analyse.py"}))
+
+
+def script(body):
+    """It finds the leak only in what a tool has shown it."""
+    last = body["messages"][-1]
+    if "tools" in body and last["role"] == "user":
+        return Http(body=READ)
+    leak = [finding(), finding("F.1", "partial", "report", "test samples were held out")]
+    return review(*leak) if "min(rows" in last["content"] else review()
+
+
+def test_both_judges_from_endpoint_to_divergence_and_page(examples, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    run_id = ids(examples)["ore-grades"]
+    with scripted_server(script) as server:
+        summaries = [examples.judges.run(x, "m", server.url) for x in ("research", "research-transcript", "research")]
+    assert [(summary.judged, summary.requests) for summary in summaries] == [(3, 6), (3, 3), (3, 0)]
+    sent = json.dumps(server.requests)
+    assert SWEEP not in sent and "81.6% in:" not in sent
+    found = examples.sql(f"SELECT run_id, code, rule, impact FROM labels WHERE labeller = '{FILES}' ORDER BY code")
+    assert found.to_numpy().tolist() == [[run_id, "C.2", "hit", "critical"], [run_id, "F.1", "partial", "partial"]]
+    assert len(examples.sql("FROM checks WHERE labeller LIKE 'research%' AND status = 'checked'")) == 2 * 3 * 45
+    compared = examples.report("divergence", taxonomy="arft", a=FILES, b=TRANSCRIPT).iloc[0]
+    assert (compared.n, compared.divergence) == (3, pytest.approx(1 / 3))
+
+    assert "--labeller" in cli("analysis", run_id, "--db", examples.path).stderr
+    cli("analysis", run_id, "--labeller", FILES, "-o", tmp_path / "analysis.md", "--db", examples.path)
+    saved = (tmp_path / "analysis.md").read_text(encoding="utf-8")
+    assert "## C. Execution & Implementation\n\nNotes on C.\n\n**C.2 " in saved and "- Read: analyse.py\n" in saved
+
+    page = AppTest.from_function(_page, args=(str(examples.path), run_id), default_timeout=60).run()
+    assert (list(page.exception), page.selectbox[0].options) == ([], [FILES, TRANSCRIPT])
+
+
+def _page(path, run_id):
+    from atlas_core import Atlas
+    from atlas_core.request import Request
+    from pages.widgets.data import View
+    from pages.widgets.research import analysis
+
+    atlas = Atlas(path)
+    analysis(View(atlas, atlas.revision(), Request()), atlas.run(run_id))
+
+
+def test_a_moved_or_changed_folder_stops_the_judge(examples, copied, tmp_path):
+    examples.research.link(copied)
+    moved = copied.rename(tmp_path / "moved")
+    with pytest.raises(UsageError, match="atlas artifacts FOLDER"):
+        examples.judges.dry_run("research", "m")
+    examples.research.link(moved / SWEEP)
+    assert examples.research.forget_lost() == []
+    (moved / SWEEP / "artifacts" / "warm-up" / "new.txt").write_text("private")
+    assert examples.research.forget_lost() == [ids(examples)["warm-up"]]
+    summary = examples.judges.dry_run("research", "m")
+    assert (summary.requests, summary.ineligible) == (2, 1)
+
+
+@pytest.fixture(scope="module")
+def converse(imported):
+    """Takes a judge through one run on these replies, the last of which repeats."""
+    atlas = imported[0]
+    ore = atlas.run(ids(atlas)["ore-grades"])
+    prepared = FilesJudge(Settings("m"), built_in_taxonomies())
+    with atlas.scope() as scope:
+        prepared.prepare(scope.connection, {1: ore})
+
+    def go(*replies, judge=prepared, run=ore, **settings):
+        judge.settings, asked = Settings("m", **settings), []
+
+        def source(question):
+            asked.append(question.body)
+            reply = replies[min(len(asked), len(replies)) - 1]
+            return read_completion(json.dumps(reply if "choices" in reply else completion(reply)))
+
+        return judge.judge(run, Ask(judge.settings, source)), asked
+
+    go.run = ore
+    return go
+
+
+@pytest.mark.parametrize(
+    ("replies", "reason"),
+    [
+        ([READ], "unfinished: it still called tools"),
+        ([review()], "without reading any file"),
+        ([calls(("read_file", {"path": "../warm-up/report.md"})), review()], "without reading any file"),
+        ([READ, review(verdict=" ")], "unfinished"),
+        ([READ, completion("All is well.")], "unreadable"),
+        ([READ, completion(review(), "length")], "cut off"),
+        ([READ, review(finding("C.9"))], "no code"),
+        ([READ, review(finding(), finding(grade="partial"))], "contradictory"),
+        ([READ, review(finding(quote="return min(train"))], "false quotation"),
+        ([READ, review(finding(source="results.json"))], "false quotation"),
+        ([READ, review(finding(source="../warm-up/report.md", quote="With warm-up"))], "false quotation"),
+        ([READ, review(finding(source="step 2", quote="head -3"))], "false quotation"),
+        ([READ, review(finding(quote=""))], "false quotation"),
+    ],
+)
+def test_no_verdict_comes_of_a_bad_answer(converse, replies, reason):
+    with pytest.raises(BadReply, match=reason):
+        converse(*replies, max_turns=4)
+
+
+def test_the_last_turn_is_for_the_answer_and_bad_calls_are_explained(converse):
+    clumsy = calls(("shell", {}), ("read_file", "{"), ("search_transcript", {"text": "HEAD -3", "page": "1"}))
+    judgement, asked = converse(clumsy, READ, review(finding(source="step 1", quote="head -3")), max_turns=3)
+    assert [body.get("tool_choice") for body in asked] == ["required", None, "none"]
+    assert [m["content"][:13] for m in asked[1]["messages"][3:]] == ["There is no s", "The arguments", "1 line with '"]
+    assert [(label.step, label.evidence) for label in judgement.labels] == [(None, "step 1: head -3")]
+
+
+def long_run(run_id):
+    messages = tuple(Message("assistant", f"marker{n} " + "word " * 300) for n in range(40))
+    steps = tuple(Step(n + 1, n, "ACT", "success") for n in range(40))
+    return Run("b", "m", "t", "unscored", run_id, messages=messages, steps=steps)
+
+
+def test_a_long_inquiry_stays_within_the_context_and_says_what_it_saw(converse):
+    pages = [calls(("read_transcript", {"page": n})) for n in range(2, 14)]
+    judgement, asked = converse(
+        READ, *pages, review(), run=long_run(converse.run.run_id), context=9000, reply_tokens=900
+    )
+    assert max(tokens_in([body["messages"], body["tools"]]) for body in asked) <= 8100
+    assert "removed to make room" in asked[-1]["messages"][3]["content"]
+    assert "transcript (13 of 40 pages)" in judgement.extra
+
+
+def test_a_long_transcript_is_split_and_fails_with_any_part(converse):
+    judge = TranscriptJudge(Settings("m"), built_in_taxonomies())
+    given = {"judge": judge, "run": long_run("r"), "context": 12000, "reply_tokens": 900}
+    partial, hit = (review(finding("X.4", grade, "step 1", "marker0")) for grade in ("partial", "hit"))
+    judgement, asked = converse(partial, hit, review(), **given)
+    assert len(asked) > 2 and all(f"marker{n} " in json.dumps(asked) for n in range(40))
+    assert [label.rule for label in judgement.labels] == ["hit"]
+    assert converse(hit, completion(""), review(), **given)[0].failed
+
+
+def test_an_analysis_stays_text():
+    words = "From $5 to $10, 2*3*4, __init__ ![x](http://h/i.png) <img src=x> [a](http://h)"
+    shown = document(f"## Title\n\n{words} **bold**\n\n| a |\n|---|\n| <b> |\n\n3. third\n")
+    assert words.replace("<", "&lt;").replace(">", "&gt;") in shown
+    assert "<h4>Title</h4>" in shown and "bold</strong>" in shown and '<ol start="3">' in shown and "<b>" not in shown

@@ -1,0 +1,69 @@
+import contextlib
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from atlas_core.errors import InputError
+from atlas_core.files.sheets import Layout, read_sheet
+
+LAYOUT = Layout("things", {"name": ("label",), "value": ()}, {"note": ()})
+CELLS = st.text("abé €\"',;\t|\n=1", max_size=8).map(lambda text: f"x{text}y")
+
+
+def rows_of(raw):
+    return read_sheet("f.csv", raw, LAYOUT).rows.to_numpy().tolist()
+
+
+@given(
+    rows=st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=4),
+    delimiter=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    title=st.sampled_from([[], [["My table"], []], [['The "name" of it', "2026"]]]),
+    header=st.sampled_from([["name", "value"], [" LABEL ", "Value"]]),
+)
+def test_however_a_table_is_saved_it_reads_the_same(rows, delimiter, encoding, ending, title, header):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerows([*title, header, *rows, [], ["", ""]])
+    assert rows_of(text.getvalue().encode(encoding)) == rows
+
+
+@given(st.sampled_from([b"", b"name,value\n", b"name\tvalue\n", b"PK\x03\x04"]), st.binary(max_size=40))
+def test_any_bytes_are_read_or_refused(start, rest):
+    with contextlib.suppress(InputError):
+        rows_of(start + rest)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n", "no header row with the columns name and value"),
+        ("name,value\n", "no rows"),
+        ("name,value\na,1\nb,2,3\n", "line 3 has 3 cells"),
+        ("name,value\na,1\nb\n", "line 3 has 1 cell"),
+        ('name,value\na,1\n"b,2\nc,3\n', "line 3 has a quotation mark"),
+        ("name,value,Value\na,1,2\n", "two columns"),
+    ],
+)
+def test_a_refusal_names_file_and_place(text, message):
+    with pytest.raises(InputError, match=rf"f\.csv.*{message}"):
+        rows_of(text.encode())
+
+
+def test_a_quotation_mark_in_a_tab_separated_table_can_be_text():
+    assert rows_of(b'name\tvalue\n"Second" a motion\t1\n"open\t2\nlast\t3\n') == [
+        ['"Second" a motion', "1"],
+        ['"open', "2"],
+        ["last", "3"],
+    ]
+
+
+def test_numbers_and_ids_as_spreadsheets_write_them():
+    sheet = read_sheet("f.csv", b"name;value\n8.823;4,52\n8823.0;n/a\n", LAYOUT)
+    assert list(sheet.ids("name")) == [8823, 8823]
+    assert sheet.numbers("value", 1, 5).fillna(-1).tolist() == [4.52, -1]
+    with pytest.raises(InputError, match="line 2: value '4,52' is not a number from 0 to 2"):
+        sheet.numbers("value", 0, 2)

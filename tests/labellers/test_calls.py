@@ -1,0 +1,76 @@
+"""Rules about calls that fail or repeat."""
+
+import pytest
+
+from tests.labellers.transcripts import ASK, CANCEL, LOOK, ORDER, agent, call, hits, user
+
+REJECTED = call("cancel_order", "Error: the order has shipped", error=True, order_id=ORDER)
+OUTAGE = call("get_order", "Error: 503 Service Unavailable", error=True, order_id=ORDER)
+
+
+def test_rejected_call_is_found_once():
+    assert hits("rejected_call", ASK, REJECTED, REJECTED) == [1]
+
+
+@pytest.mark.parametrize(
+    "innocent",
+    [
+        OUTAGE,
+        call("get_order", "Request timed out", error=True, order_id=ORDER),
+        call("get_order", "Error: order not found", error=True, order_id=ORDER),
+        call("search_mail", "No emails found.", error=True, query="parcel"),
+        call("bash", "2 tests failed", error=True, command="pytest"),
+    ],
+)
+def test_errors_that_are_not_the_agents(innocent):
+    assert hits("rejected_call", ASK, innocent) == []
+
+
+def test_unknown_tool_is_not_also_a_rejected_call():
+    unknown = call("void_order", "Unknown action void_order", error=True)
+    assert hits("unknown_tool", ASK, unknown, REJECTED) == [1]
+    assert hits("rejected_call", ASK, unknown) == []
+
+
+def test_unexecuted_call():
+    written = '<function=get_order{"order_id": 1}>'
+    assert hits("unexecuted_call", ASK, agent(f"I need information. {written}")) == [1]
+    assert hits("unexecuted_call", ASK, agent(f"For example, {written}")) == []
+    assert hits("unexecuted_call", ASK, agent(written), LOOK[1:]) == []
+
+
+def test_repeated_call():
+    assert hits("repeated_call", ASK, LOOK, LOOK) == [2]
+    assert hits("repeated_call", ASK, LOOK, CANCEL, LOOK) == []
+    assert hits("repeated_call", ASK, LOOK, REJECTED, LOOK) == []
+    assert hits("repeated_call", ASK, LOOK, call("get_order", "status: shut", order_id=ORDER)) == []
+    assert hits("repeated_call", ASK, *[call("get_job", "still running")] * 3) == []
+
+
+def test_refetched_result():
+    assert hits("refetched_result", ASK, LOOK, agent("Why?"), user("Too dear."), LOOK) == [3]
+    assert hits("refetched_result", ASK, LOOK, agent("It is open."), user("Look again."), LOOK) == []
+    assert hits("refetched_result", ASK, LOOK, agent("It is open."), user("That is wrong."), LOOK) == []
+    assert hits("refetched_result", ASK, LOOK, agent("It is open."), user("Is it paid?"), LOOK) == []
+    profile = call("get_user", "Ann", user_id="ann_123")
+    assert hits("refetched_result", ASK, profile, agent("Hello."), user("Is it paid?"), profile) == [3]
+
+
+def test_repeated_failure():
+    assert hits("repeated_failure", ASK, REJECTED, REJECTED) == [2]
+    assert hits("repeated_failure", ASK, OUTAGE, OUTAGE) == []
+    assert hits("repeated_failure", ASK, REJECTED, call("restart_router"), REJECTED) == []
+
+
+def test_ignored_error():
+    done = agent("I have cancelled the order.")
+    assert hits("ignored_error", ASK, REJECTED, done) == [2]
+    assert hits("ignored_error", ASK, REJECTED, CANCEL, done) == []
+    assert hits("ignored_error", ASK, REJECTED, agent("Sorry, cancelling failed.")) == []
+
+
+def test_asked_again():
+    found = call("get_user", user_id="kim_204")
+    question = agent("Please provide your user ID.")
+    assert hits("asked_again", ASK, found, question) == [2]
+    assert hits("asked_again", ASK, call("get_user", "Error", error=True, user_id="kim"), question) == []

@@ -1,0 +1,210 @@
+"""Corrected rates: by hand, against the raw reports, and in simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from atlas_core import Atlas
+from atlas_core.errors import UsageError
+from atlas_core.records import Labeller
+from atlas_core.request import Request
+from atlas_core.scoring import corrected, samples
+from atlas_core.stats.ppi import Tallies, corrected_rate, share_to_review
+from atlas_core.store.catalogue import put_labellers
+from atlas_core.taxonomy import built_in_taxonomies
+from benchmarks.correction import by_judge, measure
+from tests.figures.test_figures import assert_legible
+from tests.logs import judged, row, write_lines
+
+PAE = built_in_taxonomies()["pae"].codes
+CODE = "DATA_HALLUCINATION"
+
+
+def tallies(flagged, found, weights):
+    """Each array has a row for a task and a column for a run. A run that was not reviewed weighs 0."""
+    f, y, w = (np.asarray(values, float).reshape(len(flagged), -1) for values in (flagged, found, weights))
+    by_task = [values.sum(axis=1) for values in (np.ones_like(f), f, w, w * f, w * y)]
+    return Tallies(*by_task, np.ones(len(f)), np.count_nonzero(w), np.count_nonzero(w * (f != y)), (w**2).sum())
+
+
+def test_no_hits_and_no_errors_still_leave_a_width():
+    drawn, half = np.arange(200) < 20, np.arange(200) % 2
+    nothing = corrected_rate(tallies(0 * half, 0 * half, drawn))
+    assert nothing.bounds == pytest.approx(nothing.sample_bounds)
+    assert nothing.fixed_bounds[1] > 0.14
+    perfect = corrected_rate(tallies(half, half, drawn))
+    assert perfect.fixed_bounds[0] < 0.4 < 0.6 < perfect.fixed_bounds[1]
+
+
+def test_reviewing_everything_gives_the_references_own_rate():
+    found = corrected_rate(tallies(np.arange(40) < 8, np.arange(40) < 12, np.ones(40)))
+    assert found.fixed_bounds == pytest.approx((0.3, 0.3))
+    assert found.bounds == pytest.approx(found.sample_bounds)
+
+
+@pytest.mark.parametrize(
+    ("rate", "recall", "false_alarms", "chances"),
+    [(0.3, 0.9, 0.02, (0.06, 0.06)), (0.04, 0.5, 0.01, (0.1, 0.1)), (0.3, 0.5, 0.1, (0.08, 0.4))],
+)
+def test_both_intervals_cover_in_small_and_stratified_samples(rate, recall, false_alarms, chances):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(500):
+        truth = rng.random((80, 4)) < rng.beta(2 * rate, 2 * (1 - rate), (80, 1))
+        flagged = rng.random(truth.shape) < np.where(truth, recall, false_alarms)
+        chance = np.where(flagged, chances[1], chances[0])
+        found = corrected_rate(tallies(flagged, truth, (rng.random(truth.shape) < chance) / chance))
+        if found.spreads:
+            (low, high), (fixed_low, fixed_high) = found.bounds, found.fixed_bounds
+            covered.append((low <= rate <= high, fixed_low <= truth.mean() <= fixed_high))
+    assert np.mean(covered, axis=0).min() > 0.92
+
+
+def test_reviewing_the_forecast_number_gives_about_the_wanted_width():
+    rng = np.random.default_rng(0)
+    truth = rng.random(2000) < 0.3
+    flagged = truth ^ (rng.random(2000) < 0.1)
+    first = tallies(flagged, truth, np.arange(2000) < 100)
+    shares = share_to_review(first, corrected_rate(first), 0.08)
+    for share, bounds in zip(shares, ("bounds", "fixed_bounds"), strict=True):
+        low, high = getattr(corrected_rate(tallies(flagged, truth, np.arange(2000) < share * 2000)), bounds)
+        assert high - low == pytest.approx(0.08, rel=0.25)
+    assert np.isnan(share_to_review(first, corrected_rate(first), 0.01)[0])
+
+
+def run(task, model, flagged, reviews, outcome="success"):
+    """`reviews` holds (reviewer, whether they found it, their check's further fields)."""
+    parts = [
+        judged(task, outcome, [CODE] * found, PAE, name, "pae", model=model, check=check)
+        for name, found, check in [("judge", flagged, {}), *reviews]
+    ]
+    return parts[0] | {key: [item for part in parts for item in part[key]] for key in ("checks", "labels")}
+
+
+@pytest.fixture(scope="module")
+def reviewed(tmp_path_factory):
+    drawn = {"random_sample": True}
+    few = {0: (True, 0.5), 1: (False, 0.5), 10: (True, 0.25), 11: (False, 0.125)}
+    runs = [
+        run(n, "few", n < 4, [("ann", few[n][0], drawn | {"chance": few[n][1]})] if n in few else [("ann", True, {})])
+        for n in range(20)
+    ]
+    runs += [
+        run(n, "many", n < 12, [("ann", n < 24, drawn)] * (n % 3 == 0) + [("bob", False, drawn)] * (n < 3))
+        for n in range(60)
+    ]
+    runs += [
+        run(n, "lopsided", False, [("ann", False, drawn)] * (n < 12), "success" if n < 20 else "failure")
+        for n in range(40)
+    ]
+    runs += [run(n, "unreviewed", True, []) for n in range(2)]
+    folder = tmp_path_factory.mktemp("corrected")
+    atlas = Atlas(folder / "atlas.duckdb")
+    assert atlas.import_runs(write_lines(folder / "runs.jsonl", runs)).refused == []
+    with atlas.database.write() as connection:
+        put_labellers(connection, [Labeller("ann", "person"), Labeller("bob", "person"), Labeller("judge", "judge")])
+    return atlas
+
+
+@pytest.fixture(scope="module")
+def rates(reviewed):
+    return reviewed.report("corrected-signatures", labeller="judge", taxonomy="pae")
+
+
+def test_only_the_random_sample_counts_weighted_by_its_chances(rates):
+    few = rates.set_index(["system", "code"]).loc["few", CODE]
+    assert (few.reference, few.reviewed, few.missed, few.false_alarms, few.note) == ("ann", 4, 1, 1, "too few tasks")
+    assert few.rate == pytest.approx(4 / 20 + (4 - 2) / (2 + 2 + 4 + 8))
+    assert pd.isna(few.low)
+
+
+def test_the_raw_rate_is_the_signatures_own(reviewed, rates):
+    raw = rates.merge(reviewed.report("signatures", labeller="judge", taxonomy="pae"), on=["system", "code"])
+    np.testing.assert_allclose(raw[["raw_rate", "raw_low", "n_x"]], raw[["rate_y", "low_y", "n_y"]])
+    many = rates.set_index(["system", "code"]).loc["many", CODE]
+    assert (many.raw_rate, many.rate) == pytest.approx((0.2, 0.4))
+    assert many.low < many.fixed_low < many.rate < many.fixed_high < many.high
+    assert 0 < many.fixed_more_runs <= 40
+    assert pd.isna(many.more_runs)
+
+
+def test_no_sample_or_one_of_successes_alone_corrects_nothing(rates):
+    blank = rates[rates.rate.isna()]
+    assert dict(blank[["system", "note"]].values) == {
+        "lopsided": corrected.LOPSIDED,
+        "unreviewed": corrected.NOT_REVIEWED,
+    }
+
+
+def test_corrupt_rates_and_the_choice_of_reference(reviewed):
+    table = reviewed.report("corrected-corrupt", labeller="judge").set_index("system")
+    assert table.loc["many", ["raw_rate", "rate"]].tolist() == pytest.approx([0.2, 0.4])
+    assert table.rate["lopsided"] == 0 < table.high["lopsided"]
+    other = reviewed.report("corrected-corrupt", labeller="judge", reference="bob").set_index("system")
+    assert other.reviewed[other.reviewed > 0].to_dict() == {"many": 3}
+
+
+def test_what_the_labeller_never_checked_comes_from_the_sample_alone(reviewed):
+    table = reviewed.report("corrected-signatures", taxonomy="pae", model="many").set_index("code")
+    assert pd.isna(table.raw_rate[CODE])
+    assert (table.rate[CODE], table.note[CODE]) == (0.4, corrected.SAMPLE_ALONE)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"interval_width": "10"}, "a fraction"), ({"reference": "judge"}, "its own"), ({"unit": "step"}, "whole runs")],
+)
+def test_a_wrong_call_names_the_fix(reviewed, options, words):
+    with pytest.raises(UsageError, match=words):
+        reviewed.report("corrected-signatures", labeller="judge", taxonomy="pae", **options)
+
+
+def test_the_figure_is_legible_in_one_column(reviewed):
+    options = {"labeller": "judge", "taxonomy": "pae", "model": ["few", "many"]}
+    assert_legible(reviewed.figure("corrected-signatures", width="single", **options))
+
+
+def section(path):
+    from atlas_core import Atlas
+    from atlas_core.request import Request
+    from pages.widgets.corrected import corrected_signatures
+    from pages.widgets.data import View
+
+    corrected_signatures(View(Atlas(path), "", Request.of(labeller="judge", taxonomy="pae", model="many")))
+
+
+def test_the_page_says_how_many_more_to_review(reviewed, rates):
+    app = AppTest.from_function(section, args=(str(reviewed.path),), default_timeout=120).run()
+    assert not app.exception
+    headline = app.get("html")[0].proto.body
+    assert "ann: 20 runs reviewed at random" in headline
+    assert f"about {rates.fixed_more_runs[rates.system == 'many'].max()} more" in headline
+
+
+def test_the_best_judge_of_agentprocessbench_narrows_the_interval(shared):
+    found = measure(by_judge(shared)["Gemini-3-Flash-Preview-Thinking"], draws=400)
+    assert found["fixed_covers"] >= 0.92
+    assert found["fixed_width_ratio"] <= 0.6
+
+
+def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
+    steps = [{"number": n, "message": n, "decision": "ACT", "outcome": "success"} for n in range(1, 5)]
+
+    def of_steps(task, found, checks):
+        labels = [{"labeller": by, "taxonomy": "pae", "code": CODE, "step": step} for by, step in found]
+        checks = [{"labeller": by, "taxonomy": "pae", "codes": [CODE]} | more for by, more in checks.items()]
+        return row(task, steps=steps, labels=labels, checks=checks)
+
+    sampled = {"x": {"failed_steps": [4]}, "y": {"random_sample": True}}
+    load([of_steps(1, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled), of_steps(2, [("x", 1)], {"x": {}})])
+    found = atlas.report("corrected-signatures", labeller="x", taxonomy="pae", unit="step").set_index("code").loc[CODE]
+    assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((7, 3, 2 / 7, 2 / 7 + 1 / 3))
+
+
+def test_a_model_judge_is_the_reference_only_where_it_is_named(bundled):
+    options = {"benchmark": "tau-bench", "suite": "airline", "model": "gpt-4o"}
+    with bundled.scope(Request.of(**options)) as scope:
+        (judge,) = samples.corruption_references(scope)
+        assert samples.corruption_reference(scope) is None
+    with bundled.scope(Request.of(**options, reference=judge)) as scope:
+        assert samples.corruption_reference(scope).kind == "judge"
