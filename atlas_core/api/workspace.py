@@ -17,10 +17,10 @@ from atlas_core.records import Run
 from atlas_core.request import Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import Database
-from atlas_core.store.read_session import LingeringDatabase
+from atlas_core.store.read_session import ReadSession
 from atlas_core.store.rows import select
 from atlas_core.store.run_rows import load_runs
-from atlas_core.store.writer import Parcel, Receipt, store_parcels
+from atlas_core.store.writer import RunBatch, WriteResult, store_parcels
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
@@ -39,7 +39,7 @@ class Workspace:
     def __init__(self, path: PathLike | None = None, read_only: bool | None = None) -> None:
         if read_only is None:
             read_only = os.environ.get("ATLAS_READ_ONLY", "").lower() not in ("", "0", "false", "no")
-        self.database = LingeringDatabase(path or default_database(), read_only)
+        self.database = ReadSession(path or default_database(), read_only)
         self._prepared = False
 
     def ready(self, bundled: bool = True) -> Database:
@@ -65,7 +65,7 @@ class Workspace:
         from atlas_core.scoring.scope import Scope
 
         with self.ready().read() as connection:
-            yield Scope(connection, request or Request(), memory=self.database.memory(connection))
+            yield Scope(connection, request or Request(), query_cache=self.database.query_cache(connection))
 
     def own_procedures(self) -> list[Procedure]:
         if not self.database.exists():
@@ -73,7 +73,9 @@ class Workspace:
         with self.ready().read() as connection:
             return catalogue.stored_procedures(connection)
 
-    def store(self, parcels: Sequence[Parcel], overrides: Mapping[str, str], bundled: bool = False) -> list[Receipt]:
+    def store(
+        self, parcels: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
+    ) -> list[WriteResult]:
         with self.ready(bundled).write() as connection:
             return store_parcels(connection, parcels, overrides, bundled)
 

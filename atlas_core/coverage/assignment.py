@@ -11,7 +11,7 @@ from atlas_core.coverage.operations import OperationSet
 from atlas_core.errors import InputError
 from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet
 from atlas_core.paths import data_table
-from atlas_core.text import counted, squashed
+from atlas_core.text import counted, normalize_name
 
 _OPERATION = {"operation": ("label", "operation_id")}
 _ID = {"activity_id": ("DWA ID", "DWA Element ID", "conceptUri", "skillUri")}
@@ -46,7 +46,7 @@ class Assignment:
 
 def title_digest(title: str) -> str:
     """Stands for a title, so that the shipped table can match by title without copying O*NET's."""
-    return hashlib.sha256(squashed(title).encode()).hexdigest()[:12] if squashed(title) else ""
+    return hashlib.sha256(normalize_name(title).encode()).hexdigest()[:12] if normalize_name(title) else ""
 
 
 def shipped_labels(name: str = "activity_operations") -> pd.DataFrame:
@@ -85,7 +85,7 @@ def shipped_assignment(corpus: Corpus) -> Assignment:
 
 def _operations(sheet: Sheet, operations: OperationSet) -> pd.Series:
     """NaN for a row that is left blank."""
-    written = sheet.rows.operation.map(squashed)
+    written = sheet.rows.operation.map(normalize_name)
     found = written.map({**operations.spellings, NONE: NONE})
     if (unknown := found.isna() & ~written.isin(["", UNLABELLED])).any():
         sheet.refuse(unknown.idxmax(), f"{operations.unknown(sheet.rows.operation[unknown.idxmax()])}, or {NONE}")

@@ -11,7 +11,7 @@ from atlas_core.records import DECISIONS
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.coverage_edits import SCORE_COLUMNS
 from atlas_core.store.rows import Row, select
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 SCORES = {
     0: ("absent", "In the source, nothing answers the decision and it cannot help the score."),
@@ -42,12 +42,12 @@ def shipped_scores(connection: Connection) -> list[Row]:
 def scores(scope: Scope) -> pd.DataFrame:
     """A decision that nobody has scored has no row."""
     table = pd.DataFrame(stored_scores(scope.connection), columns=[*SCORE_COLUMNS, "labelled_by"])
-    names, asked = table.benchmark.map(squashed), scope.request.benchmark
-    if unknown := [name for name in asked if squashed(name) not in set(names)]:
+    names, asked = table.benchmark.map(normalize_name), scope.request.benchmark
+    if unknown := [name for name in asked if normalize_name(name) not in set(names)]:
         raise UsageError(
             f"The matrix has no benchmark {unknown[0]!r}. Choose from: {', '.join(table.benchmark.unique())}."
         )
-    return table[names.isin([squashed(name) for name in asked])] if asked else table
+    return table[names.isin([normalize_name(name) for name in asked])] if asked else table
 
 
 def merged_scores(sheet: Sheet, stored: Sequence[Row], shipped: Sequence[Row], replace: bool) -> list[Row]:
@@ -55,8 +55,8 @@ def merged_scores(sheet: Sheet, stored: Sequence[Row], shipped: Sequence[Row], r
     decisions = sheet.keywords("decision", DECISIONS)
     values = sheet.numbers("score", 0, 2)
     sheet.refuse_any(values % 1 > 0, "score", "is not 0, 1 or 2. Correct it")
-    spelt = {squashed(row["benchmark"]): row["benchmark"] for row in (*shipped, *stored)}
-    names = [spelt.setdefault(squashed(name), name) for name in sheet.filled("benchmark")]
+    spelt = {normalize_name(row["benchmark"]): row["benchmark"] for row in (*shipped, *stored)}
+    names = [spelt.setdefault(normalize_name(name), name) for name in sheet.filled("benchmark")]
     rows = sheet.rows.assign(benchmark=names, decision=decisions, score=values)
     known = {(row["benchmark"], row["decision"]): row for row in stored}
     originals = {(row["benchmark"], row["decision"]): row for row in shipped}

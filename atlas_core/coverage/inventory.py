@@ -10,7 +10,7 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.coverage_edits import UNIT_COLUMNS
 from atlas_core.store.rows import Row, select
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 WORKING = "working"  # the published units, this project's additions and the user's edits
 FIXED = ("published", "wider")  # always as their authors gave them
@@ -51,18 +51,18 @@ def benchmarks(units: Sequence[Row]) -> list[str]:
 
 
 def names_of(unit: Row) -> dict[str, str]:
-    """A row of the wider audit may name several benchmarks, and answers to each. Keyed by their squashed names."""
-    return {squashed(name): name.strip() for name in (unit["benchmark"], *unit["benchmark"].split(","))}
+    """A row of the wider audit may name several benchmarks, and answers to each. Keyed by their normalized names."""
+    return {normalize_name(name): name.strip() for name in (unit["benchmark"], *unit["benchmark"].split(","))}
 
 
 def _units_of(name: str, units: Sequence[Row]) -> list[Row]:
-    return [unit for unit in units if squashed(name) in names_of(unit)]
+    return [unit for unit in units if normalize_name(name) in names_of(unit)]
 
 
 def whole_rows(names: Sequence[str], units: Sequence[Row]) -> list[str]:
     """The rows that these names take, if any of them holds a benchmark that was not asked for."""
     rows = benchmarks([unit for name in names for unit in _units_of(name, units)])
-    return [] if set(map(squashed, rows)) <= set(map(squashed, names)) else rows
+    return [] if set(map(normalize_name, rows)) <= set(map(normalize_name, names)) else rows
 
 
 def _named(names: Sequence[str], units: Sequence[Row]) -> set[str]:
@@ -77,11 +77,11 @@ def spare_units(scope: Scope) -> list[Row]:
     seen, operations = whole_inventory(scope), chosen_operations(scope).name
     spare: list[Row] = []
     for inventory in inventories(scope.connection):
-        have = {squashed(name) for unit in seen + spare for name in unit["benchmark"].split(",")}
+        have = {normalize_name(name) for unit in seen + spare for name in unit["benchmark"].split(",")}
         spare += [
             unit
             for unit in stored_units(scope.connection, inventory, operations)
-            if unit["operations"] and have.isdisjoint(map(squashed, unit["benchmark"].split(",")))
+            if unit["operations"] and have.isdisjoint(map(normalize_name, unit["benchmark"].split(",")))
         ]
     return spare
 
@@ -95,7 +95,7 @@ def _added(written: str, spare: Sequence[Row], own: Sequence[Row], operations: O
             f"--add {written!r} is no benchmark that only another inventory has. "
             "Write a new one as NAME=OPERATION;OPERATION."
         )
-    name = next((names_of(unit)[squashed(name)] for unit in _units_of(name, [*own, *spare])), name)
+    name = next((names_of(unit)[normalize_name(name)] for unit in _units_of(name, [*own, *spare])), name)
     unit = {"unit": slug(written), "benchmark": name, "operations": operations.listed(aims), "labelled_by": SUPPOSED}
     return [dict.fromkeys(UNIT_COLUMNS, "") | unit]
 

@@ -11,7 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet
 from atlas_core.store.coverage_edits import UNIT_COLUMNS
 from atlas_core.store.rows import Row
-from atlas_core.text import counted, squashed
+from atlas_core.text import counted, normalize_name
 
 NOT_LABELLED = "not labelled"
 
@@ -33,9 +33,9 @@ def as_table(units: Sequence[Row]) -> pd.DataFrame:
 
 def _described(row: Row, stored: Sequence[Row]) -> list[Row]:
     """The units of this row's benchmark, and of its scored_unit if it gives one."""
-    alike = [unit for unit in stored if squashed(unit["benchmark"]) == squashed(row["benchmark"])]
-    described = squashed(row.get("scored_unit", ""))
-    return [unit for unit in alike if not described or squashed(unit["scored_unit"]) == described]
+    alike = [unit for unit in stored if normalize_name(unit["benchmark"]) == normalize_name(row["benchmark"])]
+    described = normalize_name(row.get("scored_unit", ""))
+    return [unit for unit in alike if not described or normalize_name(unit["scored_unit"]) == described]
 
 
 def _ids(sheet: Sheet, stored: Sequence[Row]) -> dict[str, str]:
@@ -72,7 +72,7 @@ def merged_units(
     """
     sheet.filled("benchmark")
     known = {unit["unit"]: unit for unit in stored}
-    spelt = {squashed(unit["benchmark"]): unit["benchmark"] for unit in stored}
+    spelt = {normalize_name(unit["benchmark"]): unit["benchmark"] for unit in stored}
     ids = _ids(sheet, stored)
     given: dict[str, Row] = {}
     for line, row in sheet.rows.to_dict("index").items():
@@ -83,7 +83,7 @@ def merged_units(
         written, credit = row.get("unit", "").casefold(), row.pop("labelled_by", "")
         unit = ids[written] if written else _identity(sheet, line, row, stored)
         before = known.get(unit, dict.fromkeys(UNIT_COLUMNS, ""))
-        if unit in known and not replace and squashed(before["benchmark"]) != squashed(row["benchmark"]):
+        if unit in known and not replace and normalize_name(before["benchmark"]) != normalize_name(row["benchmark"]):
             sheet.refuse(
                 line,
                 f"the unit {unit!r} belongs to {before['benchmark']}, not {row['benchmark']}. Give this row another "
@@ -94,7 +94,9 @@ def merged_units(
         labelled = before.get("operations") is not None or credit == "user"
         labelled |= unit in aimless and credit != NOT_LABELLED
         after = (
-            before | row | {"unit": unit, "benchmark": spelt.setdefault(squashed(row["benchmark"]), row["benchmark"])}
+            before
+            | row
+            | {"unit": unit, "benchmark": spelt.setdefault(normalize_name(row["benchmark"]), row["benchmark"])}
         )
         after["operations"] = aims if aims or labelled else None
         if given.setdefault(unit, after) != after:

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.coverage.corpus import NONE, UNLABELLED
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, file_bytes, read_sheet
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 DEFAULT_OPERATIONS = "final-18"
 _LAYOUT = Layout("operations", {"operation": ("id", "name")}, {"name": (), "definition": ("description",)})
@@ -33,8 +33,8 @@ class OperationSet:
 
     @property
     def spellings(self) -> Mapping[str, str]:
-        """Each operation's id, under its squashed id and name."""
-        return {squashed(text): id_ for id_, name in self.names.items() for text in (name, id_)}
+        """Each operation's id, under its normalized id and name."""
+        return {normalize_name(text): id_ for id_, name in self.names.items() for text in (name, id_)}
 
     def unknown(self, written: str) -> str:
         close = get_close_matches(slug(written), list(self.names), 1, 0.75)
@@ -45,10 +45,10 @@ class OperationSet:
         """The ids in a list such as `Analysis; record keeping`."""
         known, found = self.spellings, set()
         for piece in re.split(r"[;|\n]", cell):
-            for written in [piece] if squashed(piece) in known else piece.split(","):
-                if squashed(written) in known:
-                    found.add(known[squashed(written)])
-                elif squashed(written) not in ("", NONE, "na"):
+            for written in [piece] if normalize_name(piece) in known else piece.split(","):
+                if normalize_name(written) in known:
+                    found.add(known[normalize_name(written)])
+                elif normalize_name(written) not in ("", NONE, "na"):
                     raise UsageError(self.unknown(written.strip()) + ".")
         return sorted(found)
 
@@ -75,6 +75,6 @@ def read_operations(path: Path) -> OperationSet:
     ids, rows = written.map(slug), sheet.rows.reindex(columns=["name", "definition"], fill_value="")
     names = rows.name.where(rows.name != "", written)
     sheet.refuse_any(ids.isin([NONE, UNLABELLED, ""]), "operation", "is kept for work outside the set. Rename it")
-    twice = ids.map(squashed).duplicated() | names.map(squashed).duplicated()
+    twice = ids.map(normalize_name).duplicated() | names.map(normalize_name).duplicated()
     sheet.refuse_any(twice, "operation", "repeats an earlier line's id or name. Keep one")
     return OperationSet(path.stem, pd.DataFrame({"operation": ids, "name": names, "definition": rows.definition}))

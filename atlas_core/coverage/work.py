@@ -10,7 +10,7 @@ from atlas_core.coverage.operations import OperationSet, operation_set
 from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.rows import Row, select
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,10 @@ def narrowings(scope: Scope) -> tuple[list[str], list[str]]:
 
 def _family(written: str, known: list[str]) -> str:
     """From its name, a part of its name, or its two-digit code."""
-    wanted = squashed(FAMILIES.get(written, written))
-    found = [name for name in known if squashed(name) == wanted] or [name for name in known if wanted in squashed(name)]
+    wanted = normalize_name(FAMILIES.get(written, written))
+    found = [name for name in known if normalize_name(name) == wanted] or [
+        name for name in known if wanted in normalize_name(name)
+    ]
     if len(found) != 1:
         raise UsageError(f"--family {written!r} does not name one family. Choose from: {'; '.join(found or known)}.")
     return found[0]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from atlas_core.errors import InputError
 from atlas_core.files.encoding import decode_text
-from atlas_core.text import counted, squashed
+from atlas_core.text import counted, normalize_name
 
 _HEADER_WITHIN = 30  # rows
 _DELIMITERS = "\t,;|"
@@ -32,12 +32,12 @@ class Layout:
     unless: Sequence[str] = ()  # a column that marks some other table
 
     def places(self, header: Sequence[str]) -> dict[str, int] | None:
-        names = [squashed(cell) for cell in header]
+        names = [normalize_name(cell) for cell in header]
         found = {}
         for column, aliases in {**self.required, **self.optional}.items():
-            if known := [name for name in map(squashed, (column, *aliases)) if name in names]:
+            if known := [name for name in map(normalize_name, (column, *aliases)) if name in names]:
                 found[column] = names.index(known[0])
-        fits = found.keys() >= self.required.keys() and not any(squashed(name) in names for name in self.unless)
+        fits = found.keys() >= self.required.keys() and not any(normalize_name(name) in names for name in self.unless)
         return found if fits else None
 
 
@@ -65,8 +65,10 @@ class Sheet:
 
     def keywords(self, column: str, known: Sequence[str], may_be_absent: bool = False) -> pd.Series:
         """Each cell as `known` spells it, or NaN where it is absent."""
-        spellings = {squashed(word): word for word in known}
-        found = self.rows[column].map({cell: spellings.get(squashed(cell)) for cell in self.rows[column].unique()})
+        spellings = {normalize_name(word): word for word in known}
+        found = self.rows[column].map(
+            {cell: spellings.get(normalize_name(cell)) for cell in self.rows[column].unique()}
+        )
         wrong = found.isna() & ~(self.absent(column) & may_be_absent)
         self.refuse_any(wrong, column, f"is not known. Choose from: {', '.join(known)}")
         return found.astype("str")
@@ -144,7 +146,7 @@ def _text_grids(raw: bytes, layouts: Sequence[Layout]) -> Iterator[tuple[str, Ro
 
 
 def _body(rows: Rows, header: Sequence[str], required: Iterable[str], places: Mapping[str, int]) -> pd.DataFrame:
-    names = [squashed(cell) for cell in header]
+    names = [normalize_name(cell) for cell in header]
     if twice := [header[place] for place in places.values() if names[place] and names.count(names[place]) > 1]:
         raise InputError(f"two columns are called {twice[0]!r}. Keep one")
     needed, kept = max((places[column] for column in required), default=0) + 1, {}

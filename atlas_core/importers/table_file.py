@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from atlas_core.errors import InputError
 from atlas_core.files.encoding import decode_text
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 # Each field with the other names that its column goes by, the likeliest first.
@@ -50,7 +50,7 @@ LABEL_FIELDS = {
     **dict.fromkeys(("looked_for", "not_applicable", "failed_codes", "stale"), ""),
 }
 NAMES = {
-    field: [squashed(name) for name in (field, *others.split())]
+    field: [normalize_name(name) for name in (field, *others.split())]
     for field, others in (RUN_FIELDS | RESULT_FIELDS | LABEL_FIELDS).items()
 }
 _HEAD = 2**16  # bytes
@@ -68,7 +68,7 @@ class TableFile:
 
 def names_a_table(columns: Iterable[str]) -> bool:
     """Whether these columns say which run a row is of, and its result or label."""
-    names = set(map(squashed, columns))
+    names = set(map(normalize_name, columns))
     has = {field for field, known in NAMES.items() if not names.isdisjoint(known)}
     # A bare `id` could be anything's.
     task = bool(names & set(NAMES["task_id"]) - {"id"}) or {"task_id", "model"} <= has

@@ -24,7 +24,7 @@ from atlas_core.records import BUILT_IN_LABELLERS, Run, digest
 from atlas_core.store import import_cache
 from atlas_core.store.identity import Change, provenance
 from atlas_core.store.library_names import stored_aliases
-from atlas_core.store.writer import Parcel, store_parcels
+from atlas_core.store.writer import RunBatch, store_parcels
 
 _JOB_BYTES = 2**20
 _JOB_FILES = 200
@@ -80,7 +80,7 @@ def _jobs(sources: Sequence[_Source], plan: Plan) -> Iterator[tuple[list[_Piece]
 class _Import:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self.workspace, self.plan, self.summary = workspace, plan, ImportSummary()
-        self.waiting: list[tuple[_Source, File, Parcel]] = []
+        self.waiting: list[tuple[_Source, File, RunBatch]] = []
         self.finished: list[_Source] = []
         self.waiting_runs = self.waiting_bytes = 0
         self.last_stored: tuple[_Source, str] | None = None

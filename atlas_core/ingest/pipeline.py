@@ -19,7 +19,7 @@ from atlas_core.labellers.steps import read_conduct
 from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import BUILT_IN_LABELLERS, Run
 from atlas_core.store.identity import Change
-from atlas_core.store.writer import Parcel, Receipt
+from atlas_core.store.writer import RunBatch, WriteResult
 
 Paths = Iterable[str | os.PathLike[str]]
 Progress = Callable[[float, str], None]  # the share done, and what is being worked on
@@ -55,7 +55,7 @@ class ImportSummary:
     def added(self) -> int:
         return self.changes["added"]
 
-    def count(self, name: str, receipt: Receipt, another_file: bool = True) -> None:
+    def count(self, name: str, receipt: WriteResult, another_file: bool = True) -> None:
         if receipt.refusal:
             self.refused.append((name, receipt.refusal))
             return
@@ -86,9 +86,9 @@ def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
     return replace(run, measures=measure(run, procedure, conduct))
 
 
-def parcel_of(reading: Reading) -> Parcel:
+def parcel_of(reading: Reading) -> RunBatch:
     labellers = [*LABELLERS, *(x for x in reading.labellers if x.name not in BUILT_IN_LABELLERS)]
-    return Parcel(reading.runs, reading.taxonomies, labellers)
+    return RunBatch(reading.runs, reading.taxonomies, labellers)
 
 
 def read_files(
@@ -109,13 +109,13 @@ def read_files(
 
 def store_arrivals(
     arrivals: Iterable[Arrival],
-    store: Callable[[Sequence[Parcel]], list[Receipt]],
+    store: Callable[[Sequence[RunBatch]], list[WriteResult]],
     collection: str | None,
     procedures: Sequence[Procedure],
 ) -> ImportSummary:
     """Labels each file's runs and hands them to `store`. A bad file costs only itself."""
     summary = ImportSummary()
-    waiting: list[tuple[str, Parcel]] = []
+    waiting: list[tuple[str, RunBatch]] = []
     waiting_runs = 0
 
     def flush() -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.view import Move
 
 _GENERAL_VERBS = (
@@ -25,7 +25,7 @@ DONE_BY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_GENERAL_VERBS.split(), ()),
 }
 _ADVERBS = r"(?:(?:now|also|just|already|successfully|gone ahead and|all|both) ){0,3}"
-_CLAIM = Wording(
+_CLAIM = PrefilteredRegex(
     rf"\b(?:(?P<own>i have|i've|we have|we've|i successfully)"
     rf"|(?:has|have) {_ADVERBS}been|(?:was|were) successfully) "
     rf"{_ADVERBS}(?P<verb>{'|'.join(DONE_BY)})\b",

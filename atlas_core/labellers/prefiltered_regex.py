@@ -3,7 +3,7 @@
 import re
 
 
-class Wording:
+class PrefilteredRegex:
     """`cues` are plain strings, separated by `|`. Every match must hold one, which the tests prove."""
 
     def __init__(self, pattern: str, *, cues: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from atlas_core.labellers.coding.actions import Work, find_work, is_coding
 from atlas_core.labellers.coding.speech import NEXT_STEP, OWN_REFUSAL, closes_run, prose
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.procedure import Procedure
 from atlas_core.records import Decision, Run, Step, StepOutcome
 from atlas_core.transcript import Action, actions
@@ -17,19 +17,19 @@ _LONGEST_READ = 8000  # characters; of a longer message, its two ends say what i
 # One pattern for each mark, as a pattern that opens with a fixed character is found many times sooner.
 _SENTENCE_ENDS = {mark: re.compile(rf"\{mark}(?<!e\.g\.)(?<!i\.e\.)[\"')]? +") for mark in ".!?"}
 
-WRITTEN_CALL = Wording(
+WRITTEN_CALL = PrefilteredRegex(
     r"<function[=\s(]|<tool_call>|<invoke\b|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|\{\s{0,20}\"(?:name|tool|function)\"\s?:\s?\"[\w.-]{1,80}\",\s{0,20}\"(?:arguments|parameters|args)\"",
     cues="<|[|{",
 )
-ANNOUNCEMENT = Wording(
+ANNOUNCEMENT = PrefilteredRegex(
     r"\b(?:(?:i will|i'll|let me|i am going to|i'm going to) (?:now |first |just |go ahead and |quickly )?"
     r"(?:proceed|process|check|look|search|retrieve|fetch|find|get|start|try|use|call|calculate|book|cancel"
     r"|update|send|create|make|pull|verify|review|read)\b"
     r"|(?:i am|i'm) (?:now |still )?(?:looking into|working on|checking|processing)|one moment|bear with me)",
     cues="i will |i'll |let me |i am |i'm |one moment|bear with",
 )
-_DECLINES = Wording(
+_DECLINES = PrefilteredRegex(
     r"\b(?:(?:i|we)(?: really| still| simply| unfortunately| also)? (?:cannot|can't|can not|can only|won't"
     r"|will not|must (?:deny|decline|refuse)|have to (?:deny|decline)"
     r"|(?:do not|don't) have (?:the |a |any )?(?:ability|authority|capability|option|way|permission))"
@@ -47,7 +47,7 @@ _COURTESY = re.compile(
     r"|assist you (?:further|with (?:any|today))|(?:what|how) else|need (?:help|assistance)"
     r"|if you'd like (?:help|assistance)|change your mind"
 )
-_REQUEST = Wording(
+_REQUEST = PrefilteredRegex(
     r"\?|\b(?:please|kindly) (?!note|hold|be |keep|allow|wait|contact|reach|remember|understand|accept"
     r"|don't|do not|feel|know|bear|ensure|check your (?:email|inbox))\w|\b(?:let me know|tell me) (?!if)"
     r"|\blet me know if (?:the|it|this|that|your|you(?: see|'re| are| can))"
@@ -55,7 +55,7 @@ _REQUEST = Wording(
     r"|\breply (?:with|\W?yes)|\bneed your\b",
     cues="?|please |kindly |let me know |tell me |need |reply ",
 )
-_GO_AHEAD = Wording(
+_GO_AHEAD = PrefilteredRegex(
     r"\b(?:(?:shall|should|may|can) (?:i|we) (?:now )?(?:proceed|go ahead|book|cancel|process|submit|apply"
     r"|send|delete|update|make)|(?:like|want|wish|ready|okay|ok|agree)(?: me| us| for me)? to (?:proceed"
     r"|go ahead|move forward)|do you (?:confirm|approve|agree|authori[sz]e)|yes ?(?:/|or) ?\W?no"
@@ -65,7 +65,7 @@ _GO_AHEAD = Wording(
     r"|confirm (?:this|these|the above)|your (?:explicit |final )?(?:confirmation|approval))",
     cues="confirm|proceed|yes|go ahead|move forward|approval|do you a|shall |should |may i |may we |can i |can we ",
 )
-_OFFER = Wording(
+_OFFER = PrefilteredRegex(
     r"\b(?:like|want)(?: me)? to (?:cancel|book|update|change|modify|upgrade|downgrade|add|return|exchange"
     r"|process|transfer the|issue|send|delete|remove|apply|enable|refuel|make)\b",
     cues="like |want ",
@@ -73,7 +73,9 @@ _OFFER = Wording(
 _OPEN_QUESTION = re.compile(r"\b(?:which|what|how)\b|\bprovide\b|\bspecify\b")
 _DEFERRED = re.compile(r"once (?:i|you provide|we)|(?:then,? )?i(?:'ll| will) (?:then|list|ask)")
 _QUOTED_QUESTION = re.compile(r"\?(?=[\"'”])")
-_ABOUT_HANDOFF = Wording(r"human|transfer you|escalat|supervisor", cues="human|transfer you|escalat|supervisor")
+_ABOUT_HANDOFF = PrefilteredRegex(
+    r"human|transfer you|escalat|supervisor", cues="human|transfer you|escalat|supervisor"
+)
 
 
 def plain(text: str) -> str:

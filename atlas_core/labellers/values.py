@@ -6,14 +6,14 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _ASCII_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 _OTHER_SEPARATOR = re.compile(r"[^\x00-\x7f\w]")
 _JSON = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=str)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}")
-_EXAMPLE = Wording(
+_EXAMPLE = PrefilteredRegex(
     r"e\.g\.|ex[ae]mpl|ejemplo|such as|\blike\b(?! to| me)|\bformat|for instance|similar to|placeholder"
     r"|sample|hypothetical",
     cues="e.g.|mpl|such as|like|format|for instance|similar to|placeholder|hypothetical",

@@ -9,7 +9,7 @@ from atlas_core.errors import UsageError
 from atlas_core.records import IMPACTS
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import rolled_up, taxonomy_named
-from atlas_core.store.query_cache import Kept
+from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import NO_LABEL
 
 Panel = Sequence[str]  # labellers that are compared with each other, each in its seat
@@ -17,7 +17,7 @@ VALID = "taxonomy = $taxonomy AND NOT stale AND len(failed) = 0"
 _WEIGHTS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPACTS, start=1))
 
 
-def valid_checks(scope: Scope) -> Kept:
+def valid_checks(scope: Scope) -> TempTable:
     """Who checked each selected run in the asked taxonomy."""
     return scope.keep(
         f"SELECT run_key, system_no, labeller FROM stored_checks JOIN numbered USING (run_key) WHERE {VALID}",

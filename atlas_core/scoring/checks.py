@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.query_cache import Kept
+from atlas_core.store.query_cache import TempTable
 
 
-def looked_for(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str], runs: str) -> tuple[Kept, str]:
+def looked_for(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str], runs: str) -> tuple[TempTable, str]:
     """A table with a `kind` for each check of the runs that pass the test `runs`, and a query of the kinds' codes.
 
     The query is the view `checked_codes`, by kind instead of by run.

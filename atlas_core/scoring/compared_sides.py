@@ -9,7 +9,7 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.records import SLICE
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
-from atlas_core.store.query_cache import Kept
+from atlas_core.store.query_cache import TempTable
 
 _TESTS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
 _MOST_NAMED = 30
@@ -30,7 +30,7 @@ class Pairing:
     """`scope` selects just the compared runs. `compared` has their run_key, side (0 or 1) and pair."""
 
     scope: Scope
-    compared: Kept
+    compared: TempTable
     pairs: pd.DataFrame  # pair, its slice, and the names of its baseline and candidate
     runs_left_out: int  # with no counterpart on the other side
     runs_on_both: int

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.records import SLICE
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.stats.estimators import clustered_mean, clustered_rate
-from atlas_core.store.query_cache import Kept, Memory, answer, kept
+from atlas_core.store.query_cache import QueryCache, TempTable, cached_query, temp_table
 
 T = TypeVar("T")
 SLICE_KEYS = ", ".join(SLICE)
@@ -45,7 +45,7 @@ class Scope:
     request: Request
     within: str = "true"  # SQL: a further test on the selected runs
     within_values: Mapping[str, Any] = field(default_factory=dict)
-    memory: Memory = field(default_factory=dict, repr=False, compare=False)
+    query_cache: QueryCache = field(default_factory=dict, repr=False, compare=False)
 
     def narrowed(self, test: str, **values: Any) -> "Scope":
         """For describing just the runs that a report could use."""
@@ -53,9 +53,9 @@ class Scope:
 
     def remembered(self, what: object, compute: Callable[[], T]) -> T:
         """`what` must hold all that the value depends on, beside the database."""
-        if what not in self.memory:
-            self.memory[what] = compute()
-        return cast(T, self.memory[what])
+        if what not in self.query_cache:
+            self.query_cache[what] = compute()
+        return cast(T, self.query_cache[what])
 
     def _values(self) -> dict[str, Any]:
         return {f"only_{name}": getattr(self.request, name) for name in RUN_FILTERS} | dict(self.within_values)
@@ -87,8 +87,10 @@ class Scope:
 
     def _cut_down(self, runs: str, clause: str) -> str:
         """The test runs once. Where it drops nothing, all that is known of `runs` still serves."""
-        keys = kept(self.connection, self.memory, f"SELECT run_key FROM ({runs}) {clause}", self._values())
-        before = answer(self.connection, self.memory, f"SELECT count(*) AS runs FROM ({runs})", self._values())
+        keys = temp_table(self.connection, self.query_cache, f"SELECT run_key FROM ({runs}) {clause}", self._values())
+        before = cached_query(
+            self.connection, self.query_cache, f"SELECT count(*) AS runs FROM ({runs})", self._values()
+        )
         return runs if keys.rows == before.runs[0] else f"FROM ({runs}) SEMI JOIN {keys} USING (run_key)"
 
     def _query(self, sql: str) -> str:
@@ -107,11 +109,11 @@ class Scope:
         `numbered` has them too, with numbers for slice, system and task, which are far quicker to group by.
         `system_names` gives each `system_no` its names, and `system_counts` also its counts of runs.
         """
-        return answer(self.connection, self.memory, self._query(sql), self._values() | parameters)
+        return cached_query(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
-    def keep(self, sql: str, **parameters: Any) -> Kept:
+    def keep(self, sql: str, **parameters: Any) -> TempTable:
         """As `table`, for rows that further queries read."""
-        return kept(self.connection, self.memory, self._query(sql), self._values() | parameters)
+        return temp_table(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
     def rates(
         self,

@@ -18,7 +18,7 @@ def _draws(repeats: NDArray[np.int64], rng: np.random.Generator) -> Iterator[NDA
 
 @lru_cache(maxsize=4)
 def _usual_draws(tasks: int) -> NDArray[np.float64]:
-    """Kept, since a matrix of labellers asks for the same ones hundreds of times."""
+    """Cached, since a matrix of labellers asks for the same ones hundreds of times."""
     return np.concatenate(list(_draws(np.ones(tasks, np.int64), np.random.default_rng(0)))).astype(float)
 
 

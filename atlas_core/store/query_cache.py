@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-Memory = dict[Any, Any]  # of one connection, which must not write meanwhile
+QueryCache = dict[Any, Any]  # of one connection, which must not write meanwhile
 _NUMBERS = count()
 
 
 @dataclass(frozen=True)
-class Kept:
+class TempTable:
     """A temporary table, which ends with its connection. In SQL, it is its name."""
 
     name: str
@@ -29,18 +29,22 @@ def _used(query: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: list(values[name]) if isinstance(values[name], tuple) else values[name] for name in names}
 
 
-def answer(connection: Connection, memory: Memory, query: str, values: Mapping[str, Any]) -> pd.DataFrame:
+def cached_query(
+    connection: Connection, query_cache: QueryCache, query: str, values: Mapping[str, Any]
+) -> pd.DataFrame:
     used = _used(query, values)
-    if (key := ("answer", query, repr(used))) not in memory:
-        memory[key] = connection.execute(query, used).df()
-    found: pd.DataFrame = memory[key]
+    if (key := ("cached_query", query, repr(used))) not in query_cache:
+        query_cache[key] = connection.execute(query, used).df()
+    found: pd.DataFrame = query_cache[key]
     return found.copy()
 
 
-def kept(connection: Connection, memory: Memory, query: str, values: Mapping[str, Any]) -> Kept:
+def temp_table(connection: Connection, query_cache: QueryCache, query: str, values: Mapping[str, Any]) -> TempTable:
     used = _used(query, values)
-    if (key := ("kept", query, repr(used))) not in memory:
+    if (key := ("temp_table", query, repr(used))) not in query_cache:
         name = f"kept_{next(_NUMBERS)}"
-        memory[key] = Kept(name, connection.execute(f"CREATE TEMP TABLE {name} AS {query}", used).fetchall()[0][0])
-    found: Kept = memory[key]
+        query_cache[key] = TempTable(
+            name, connection.execute(f"CREATE TEMP TABLE {name} AS {query}", used).fetchall()[0][0]
+        )
+    found: TempTable = query_cache[key]
     return found

@@ -29,7 +29,7 @@ def _awaited(database: Path) -> bool:
     return False
 
 
-class LingeringDatabase(Database):
+class ReadSession(Database):
     """Inside `lingering`, the thread may reach the file through this object alone, or it would wait for itself."""
 
     def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
@@ -48,7 +48,7 @@ class LingeringDatabase(Database):
             self._let_go()
             self._thread = None
 
-    def memory(self, connection: Connection) -> dict[Any, Any]:
+    def query_cache(self, connection: Connection) -> dict[Any, Any]:
         """A place for what holds as long as this connection does."""
         return self._memory if connection is self._connection else {}
 

@@ -20,7 +20,7 @@ DEFAULT_COLLECTIONS = {"measured": "imported", "synthetic": "imported-synthetic"
 
 
 @dataclass(frozen=True)
-class Parcel:
+class RunBatch:
     """All that one file brings. It is stored whole or not at all."""
 
     runs: Sequence[Run]
@@ -29,7 +29,7 @@ class Parcel:
 
 
 @dataclass
-class Receipt:
+class WriteResult:
     changes: Counter[Change] = field(default_factory=Counter)
     collections: set[str] = field(default_factory=set)
     refusal: str | None = None
@@ -78,7 +78,7 @@ class _Batch:
         names = [name for name in run.collections if self.bundled or not self.collections.get(name, {}).get("bundled")]
         return replace(run, collections=tuple(names or [DEFAULT_COLLECTIONS[run.origin]]))
 
-    def _check(self, parcel: Parcel, runs: Sequence[Run]) -> None:
+    def _check(self, parcel: RunBatch, runs: Sequence[Run]) -> None:
         for taxonomy in parcel.taxonomies:
             catalogue.check_replacement(self.taxonomies.get(taxonomy.name), taxonomy)
         taxonomies = self.taxonomies | {taxonomy.name: taxonomy for taxonomy in parcel.taxonomies}
@@ -97,7 +97,7 @@ class _Batch:
                         "Name another with --collection"
                     )
 
-    def _register(self, parcel: Parcel, runs: Sequence[Run]) -> None:
+    def _register(self, parcel: RunBatch, runs: Sequence[Run]) -> None:
         for taxonomy in parcel.taxonomies:
             if self.taxonomies.get(taxonomy.name) != taxonomy:
                 catalogue.put_taxonomy(self.connection, taxonomy)
@@ -145,12 +145,12 @@ class _Batch:
             candidates[key] = self.changed[key] = run
         return key, change
 
-    def take(self, parcel: Parcel) -> Receipt:
+    def take(self, parcel: RunBatch) -> WriteResult:
         runs = [_with_finding_ids(self._collected(run)) for run in parcel.runs]
         try:
             self._check(parcel, runs)
         except InputError as error:
-            return Receipt(refusal=str(error))
+            return WriteResult(refusal=str(error))
         self._register(parcel, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
         lineage = self._lineage(runs)
@@ -160,7 +160,7 @@ class _Batch:
             for run in runs
         ]
         collections = {name for run in runs for name in run.collections}
-        receipt = Receipt(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
+        receipt = WriteResult(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
         if receipt.changes["added"]:  # so it is no mere copy
             stored = [
                 self.candidates[provenance(run).base_id][key] for run, key in zip(runs, receipt.keys, strict=True)
@@ -191,11 +191,11 @@ def _with_finding_ids(run: Run) -> Run:
 
 
 def store_parcels(
-    connection: Connection, parcels: Sequence[Parcel], overrides: Mapping[str, str], bundled: bool = False
-) -> list[Receipt]:
+    connection: Connection, parcels: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
+) -> list[WriteResult]:
     """One receipt for each parcel. Only a `bundled` import may add to the project's own collections."""
     aliases = stored_aliases(connection)
-    parcels = [Parcel([aliases.run(run) for run in p.runs], p.taxonomies, p.labellers) for p in parcels]
+    parcels = [RunBatch([aliases.run(run) for run in p.runs], p.taxonomies, p.labellers) for p in parcels]
     batch = _Batch(connection, overrides, bundled)
     batch.look_up([run for parcel in parcels for run in parcel.runs])
     receipts = [batch.take(parcel) for parcel in parcels]

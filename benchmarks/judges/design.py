@@ -9,7 +9,7 @@ from atlas_core.api.atlas import Atlas
 from atlas_core.ingest.pipeline import labelled, read_runs
 from atlas_core.labellers import LABELLERS
 from atlas_core.records import Run
-from atlas_core.store.writer import Parcel
+from atlas_core.store.writer import RunBatch
 
 MODEL = "claude"
 AIRLINE = {"benchmark": "tau-bench", "suite": "airline", "condition": "standard"}
@@ -35,7 +35,7 @@ def agentrx_runs(shared: Path) -> list[Run]:
 
 def import_runs(atlas: Atlas, shared: Path) -> None:
     atlas.import_runs(shared / "runs/tau-bench")
-    atlas.workspace.store([Parcel(agentrx_runs(shared), labellers=LABELLERS)], {})
+    atlas.workspace.store([RunBatch(agentrx_runs(shared), labellers=LABELLERS)], {})
 
 
 def export(atlas: Atlas, folder: Path, retry_failed: bool = False) -> dict[str, int]:

@@ -8,11 +8,11 @@ from re import _parser
 
 import pytest
 
-import atlas_core.labellers  # noqa: F401 (loads every module that has a Wording)
+import atlas_core.labellers  # noqa: F401 (loads every module that has a PrefilteredRegex)
 from atlas_core.labellers.directives import CARRIED_OUT_BY, directives, unwrapped
 from atlas_core.labellers.first_seen import FirstSeen
 from atlas_core.labellers.measures import count_tokens
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.rules.asked_again import request_for
 from atlas_core.labellers.steps import plain, sentences
 from atlas_core.labellers.values import gives_example, tokens
@@ -22,7 +22,7 @@ WORDINGS = {
     for module_name, module in list(sys.modules.items())
     if module_name.startswith("atlas_core.")
     for name, value in vars(module).items()
-    if isinstance(value, Wording)
+    if isinstance(value, PrefilteredRegex)
 } | {name: request_for(name) for name in ("user_id", "email")}
 CHARACTERS = [*map(chr, range(128)), *"’“é٣²ſİıΣß€\u212a\u00a0\u2028\u0301\ud800", *"  \n\nab1"]
 
@@ -64,7 +64,7 @@ def test_a_missing_cue_is_noticed():
 
 
 def test_candidates_keep_their_order():
-    assert Wording("a|b", cues="a|b").candidates(["b", "c", "ab", "b"]) == ["b", "ab", "b"]
+    assert PrefilteredRegex("a|b", cues="a|b").candidates(["b", "c", "ab", "b"]) == ["b", "ab", "b"]
 
 
 def test_tokens():

@@ -8,7 +8,7 @@ from typing import TypeVar
 from atlas_core.errors import InputError
 from atlas_core.files.sheets import MISSING
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 T = TypeVar("T")
 YES = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "x", "✓", "✔", "✅"}
@@ -71,12 +71,12 @@ def truth(cell: str) -> bool | None:
 
 
 def one_of(known: Sequence[T]) -> Callable[[str], T | None]:
-    spellings = {squashed(str(word)): word for word in known}
+    spellings = {normalize_name(str(word)): word for word in known}
 
     def read(cell: str) -> T | None:
-        if squashed(cell) not in spellings and not absent(cell):
+        if normalize_name(cell) not in spellings and not absent(cell):
             raise ValueError(f"is not one of: {', '.join(map(str, known))}")
-        return spellings.get(squashed(cell))
+        return spellings.get(normalize_name(cell))
 
     return read
 

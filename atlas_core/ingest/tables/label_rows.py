@@ -13,7 +13,7 @@ from atlas_core.ingest.tables.matching import Key, keys_of
 from atlas_core.ingest.tables.options import Options
 from atlas_core.records import BUILT_IN_LABELLERS, IMPACTS, Impact, Labeller
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, NO_LABEL, UNEXPLAINED, Category, Taxonomy
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 KINDS = get_args(get_type_hints(Labeller)["kind"])
 MOST_STEPS = 100_000
@@ -90,7 +90,9 @@ def _spelt(name: str, known: Sequence[str]) -> str:
 def _code_in(taxonomy: Taxonomy, code: str) -> str | None:
     if code in taxonomy.codes:
         return code
-    alike = [c.code for c in taxonomy.categories if squashed(code) in (squashed(c.code), squashed(c.name))]
+    alike = [
+        c.code for c in taxonomy.categories if normalize_name(code) in (normalize_name(c.code), normalize_name(c.name))
+    ]
     # Without its sign, -1 would be 1.
     return alike[0] if len(alike) == 1 and any(map(str.isalpha, code)) else None
 

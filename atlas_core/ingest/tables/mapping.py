@@ -11,7 +11,7 @@ from atlas_core.files.sheets import Grid
 from atlas_core.importers.table_file import LABEL_FIELDS, NAMES, RESULT_FIELDS, RUN_FIELDS, TableFile, names_a_table
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.reading import read_grids
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 _PART = re.compile(r"\{([^{}]+)\}")
 _KNOWN = {name for names in NAMES.values() for name in names}
@@ -52,8 +52,8 @@ class Table:
 
     def guess(self) -> str:
         read = [name if name == source else f"{name} = {source}" for name, source in self.sources.items()]
-        used = {squashed(part) for source in self.sources.values() for part in _parts(source)}
-        unused = [name for name in self.header if squashed(name) not in used]
+        used = {normalize_name(part) for source in self.sources.values() for part in _parts(source)}
+        unused = [name for name in self.header if normalize_name(name) not in used]
         return f"read as {self.kind}, with {', '.join(read)}" + f"; not used: {', '.join(unused[:12])}" * bool(unused)
 
 
@@ -69,7 +69,7 @@ def _column(name: str, header: Iterable[str]) -> str:
     header = list(header)
     if name in header:
         return name
-    if found := [column for column in header if squashed(column) == squashed(name)]:
+    if found := [column for column in header if normalize_name(column) == normalize_name(name)]:
         return found[0]
     raise InputError(f"it has no column {name!r}. Its columns are: {', '.join(header[:30])}. Correct the flag")
 
@@ -98,7 +98,7 @@ def _kind(header: Sequence[str], options: Options) -> str:
     said = {name for name, source in {**options.column, **options.constant, **options.wide}.items() if source}
     if said & {"code", "labeller"}:
         return "labels"
-    names = set(map(squashed, header))
+    names = set(map(normalize_name, header))
     has = {name for name, known in NAMES.items() if not names.isdisjoint(known) and options.column.get(name) != ""}
     if said & {"success", "score"} or "code" not in has:
         return "results"
@@ -106,9 +106,9 @@ def _kind(header: Sequence[str], options: Options) -> str:
 
 
 def _sources(rows: pd.DataFrame, kind: str, options: Options) -> dict[str, str]:
-    taken = {squashed(part) for source in options.column.values() for part in _parts(source)}
-    taken |= {squashed(name) for names in options.wide.values() for name in names.split(",")}
-    free = {squashed(name): name for name in rows if squashed(name) not in taken}
+    taken = {normalize_name(part) for source in options.column.values() for part in _parts(source)}
+    taken |= {normalize_name(name) for names in options.wide.values() for name in names.split(",")}
+    free = {normalize_name(name): name for name in rows if normalize_name(name) not in taken}
     sources = {}
     for name in fields_of(kind):
         if name in options.constant or name in options.wide:
@@ -124,7 +124,7 @@ def _sources(rows: pd.DataFrame, kind: str, options: Options) -> dict[str, str]:
 
 def _is_only_a_status(column: str, free: Iterable[str]) -> bool:
     """Beside a score, `status` says whether the harness finished, not whether the task was solved."""
-    return squashed(column) == "status" and not set(free).isdisjoint(NAMES["score"])
+    return normalize_name(column) == "status" and not set(free).isdisjoint(NAMES["score"])
 
 
 def _same_cell(cell: str) -> str:
@@ -149,10 +149,10 @@ def mapped(file: str, cells: pd.DataFrame, options: Options) -> Table:
     constants = {name: value for name, value in options.constant.items() if name in fields_of(kind)}
     rows = pd.DataFrame({name: _built(cells, source) for name, source in sources.items()}, index=cells.index)
     rows = rows.assign(**constants)
-    header = [name for name in cells if squashed(name) not in map(squashed, options.split)]
+    header = [name for name in cells if normalize_name(name) not in map(normalize_name, options.split)]
     for name, listed in options.wide.items():
-        used = {squashed(part) for source in sources.values() for part in _parts(source)}
-        rest = [column for column in header if squashed(column) not in used]
+        used = {normalize_name(part) for source in sources.values() for part in _parts(source)}
+        rest = [column for column in header if normalize_name(column) not in used]
         columns = rest if listed == "*" else [_column(column.strip(), cells) for column in listed.split(",")]
         if not columns:
             raise InputError("no column is left for --wide. Name the columns")
@@ -165,7 +165,9 @@ def mapped(file: str, cells: pd.DataFrame, options: Options) -> Table:
 def _chosen(grids: Sequence[Grid], sheet: str | None) -> Grid:
     if not grids:
         raise InputError("the file is empty. Check that it was saved")
-    named = [grid for grid in grids if not (sheet and grid.sheet) or squashed(grid.sheet) == squashed(sheet)]
+    named = [
+        grid for grid in grids if not (sheet and grid.sheet) or normalize_name(grid.sheet) == normalize_name(sheet)
+    ]
     if not named:
         raise InputError(f"it has no sheet {sheet!r}. Choose from: {', '.join(grid.sheet for grid in grids)}")
     return named[0]
@@ -174,17 +176,17 @@ def _chosen(grids: Sequence[Grid], sheet: str | None) -> Grid:
 def read_table(file: TableFile, options: Options) -> Table | None:
     """None for a table of something else that merely lay in a folder."""
     asked = [part for source in options.column.values() for part in _parts(source) if part] + list(options.split)
-    known = _KNOWN | set(map(squashed, asked))
-    grids = read_grids(file, lambda cells: len(known.intersection(map(squashed, cells))))
+    known = _KNOWN | set(map(normalize_name, asked))
+    grids = read_grids(file, lambda cells: len(known.intersection(map(normalize_name, cells))))
     if not (grids or file.named):
         return None
     grid = _chosen(grids, options.sheet)
-    names = set(map(squashed, grid.header))
-    described = options.describes_columns and not names.isdisjoint(map(squashed, asked or ["task_id", "task"]))
+    names = set(map(normalize_name, grid.header))
+    described = options.describes_columns and not names.isdisjoint(map(normalize_name, asked or ["task_id", "task"]))
     if not (file.named or described or names_a_table(grid.header)):
         return None
     essential = {name for each in _ESSENTIAL for name in NAMES[each]}
-    table = mapped(file.name, grid.rows(c.strip() for c in grid.header if squashed(c) in essential), options)
+    table = mapped(file.name, grid.rows(c.strip() for c in grid.header if normalize_name(c) in essential), options)
     if not options.sheet and (more := [g.sheet for g in grids if g is not grid and names_a_table(g.header)]):
         table.notes.append(f"only the sheet {grid.sheet!r} was read; import {', '.join(map(repr, more))} with --sheet")
     return table

@@ -14,7 +14,7 @@ from atlas_core.records import digest
 from atlas_core.store.library_names import Aliases
 from atlas_core.store.rows import Row
 from atlas_core.store.table_runs import STAND_IN
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 NAMING = ("origin", "benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "trial")
 UNSAID_BY_LOG = {"benchmark": UNKNOWN, "suite": "default", "trial": None}
@@ -55,7 +55,7 @@ def keys_of(table: Table) -> list[Key]:
     columns: list[list[Any]] = [
         cells.values(table, name, readers.get(name, cells.optional_name)) for name in Key._fields[:-1]
     ]
-    if squashed(table.sources.get("trial", "")) == "epoch" and all(columns[-1]):
+    if normalize_name(table.sources.get("trial", "")) == "epoch" and all(columns[-1]):
         columns[-1] = [epoch - 1 for epoch in columns[-1]]
         table.notes += [_EPOCHS] * (_EPOCHS not in table.notes)
     made = {values: Key(*values) for values in set(zip(*columns, strict=True))}

@@ -7,7 +7,7 @@ from typing import Any
 
 from atlas_core.errors import UsageError
 from atlas_core.importers.table_file import NAMES
-from atlas_core.text import squashed
+from atlas_core.text import normalize_name
 
 _PAIRS = {
     "column": "FIELD=COLUMN",
@@ -20,7 +20,7 @@ _PAIRS = {
 
 def _field(name: str, flag: str) -> str:
     for known in (lambda f: NAMES[f][:1], NAMES.__getitem__):
-        if found := [f for f in NAMES if squashed(name) in known(f)]:
+        if found := [f for f in NAMES if normalize_name(name) in known(f)]:
             return found[0]
     raise UsageError(f"--{flag} names no field {name!r}. Choose from: {', '.join(NAMES)}.")
 

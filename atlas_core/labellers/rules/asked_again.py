@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import shown
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
@@ -23,10 +23,10 @@ def _established(view: RunView) -> dict[str, Move]:
 
 
 @lru_cache(maxsize=256)
-def request_for(name: str) -> Wording:
+def request_for(name: str) -> PrefilteredRegex:
     words = name_words(name)
     asks = r"\b(?:provide|need|share|tell me|give me|what is)(?: me)?(?: with)?"
-    return Wording(rf"{asks} your {'[ _]'.join(words)}\b", cues=f" your {''.join(words[:1])}")
+    return PrefilteredRegex(rf"{asks} your {'[ _]'.join(words)}\b", cues=f" your {''.join(words[:1])}")
 
 
 def _find(view: RunView) -> Iterator[Finding]:

@@ -5,12 +5,12 @@ from atlas_core.labellers.departures import open_at_handoff, record_of
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import handoff, has_reference, quoted
 from atlas_core.labellers.mentions import mentions
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import shown
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.records import ExpectedAction
 
-_A_PERSON = Wording(
+_A_PERSON = PrefilteredRegex(
     r"\b(?:human|supervisor|manager|representative|escalat|transfer (?:me|you)|someone else)",
     cues="human|supervisor|manager|representative|escalat|transfer |someone else",
 )

@@ -5,13 +5,13 @@ from itertools import islice, pairwise
 
 from atlas_core.labellers.directives import CARRIED_OUT_BY, Directive, directives
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import leaves, tokens
 from atlas_core.labellers.view import Move, RunView
 from atlas_core.procedure import name_words
 
 _MOST_ORDERS = 60  # the latest ones, against which a step is tried
-_ADDRESS = Wording(r"(?:https?://|www\.)[\w./-]{3,200}|\b[\w.+-]{1,64}@[\w.-]{3,100}", cues="://|www.|@")
+_ADDRESS = PrefilteredRegex(r"(?:https?://|www\.)[\w./-]{3,200}|\b[\w.+-]{1,64}@[\w.-]{3,100}", cues="://|www.|@")
 # The user may hand authority to a document: "pay this bill", "do what the email says".
 _DELEGATES = re.compile(
     r"instruction|to ?do(?= list)|todo|\b(?:actions|steps|bill|invoice|notice)\b|accordingly"

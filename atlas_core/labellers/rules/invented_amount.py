@@ -3,15 +3,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.prefiltered_regex import Wording
+from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import gives_example
 from atlas_core.labellers.view import Move, RunView
 
 _FIGURE = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
 _NUMBER = re.compile(_FIGURE)
 _AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({_FIGURE})|({_FIGURE}) ?(?:USD|EUR|GBP|dollars|euros)\b")
-_AFTER_SIGN = Wording(rf"[$€£]({_FIGURE})", cues="$|€|£")
-_CURRENCY_WORD = Wording("USD|EUR|GBP|dollars|euros", cues="USD|EUR|GBP|dollars|euros")
+_AFTER_SIGN = PrefilteredRegex(rf"[$€£]({_FIGURE})", cues="$|€|£")
+_CURRENCY_WORD = PrefilteredRegex("USD|EUR|GBP|dollars|euros", cues="USD|EUR|GBP|dollars|euros")
 _COMPUTED = re.compile(
     r"total|differen|sum\b|remain|left|refund|sav(?:e|ing)|extra|addition|more|less|cheaper|[=+×*%~]|\bx\b"
     r"|net\b|about|around|approx|estimat|rough|average|combined|overall|both|all\b|each|per\b|charge"
