@@ -15,6 +15,8 @@ from atlas_core.coverage.hierarchy.representatives import representatives
 from atlas_core.errors import InputError, UsageError
 from tests.coverage.downloads import ANALYSIS, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def extra(tmp_path, monkeypatch):

@@ -11,6 +11,8 @@ from atlas_core import Atlas
 from tests.conftest import ROOT
 from tests.logs import tau, write
 
+pytestmark = pytest.mark.slow
+
 # Dask looks up a route to a public address when it starts, so it is given no network to look in.
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 SCRIPT = """

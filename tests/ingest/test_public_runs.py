@@ -13,6 +13,8 @@ from atlas_core.transcript import actions
 from benchmarks.rules.audits import precision_rows, stale_audits
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 BENCHMARKS = ("tau-bench", "tau2-bench", "agentdojo")
 
 

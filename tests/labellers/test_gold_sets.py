@@ -1,4 +1,8 @@
+import pytest
+
 from benchmarks.rules import agentrx, trajectory_judge
+
+pytestmark = pytest.mark.slow
 
 
 def test_agreement_with_trajectory_judge(shared):

@@ -20,6 +20,8 @@ from atlas_core.store.migrations import current_format
 from tests.conftest import ROOT
 from tests.logs import row, tau, write
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests" / "databases"
 COLUMNS = "SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL"
 

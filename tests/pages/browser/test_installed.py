@@ -13,6 +13,8 @@ from tests.conftest import ROOT
 from tests.logs import tau, write
 from tests.pages.browser.conftest import free_port, serving
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
