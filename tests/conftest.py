@@ -1,12 +1,12 @@
 import os
 import shutil
 import threading
-from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 from hypothesis import settings
 
 from atlas_core import Atlas
@@ -16,13 +16,18 @@ from tests.logs import write, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+PUBLIC_BENCHMARKS = ("tau-bench", "tau2-bench", "agentdojo")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` deselects
 def pytest_collection_modifyitems(items):
-    """The slowest files go first, so that no worker is left alone with one at the end."""
+    for item in items:
+        if "public_runs" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+    # The slowest files go first, so that no worker is left alone with one at the end.
     slowest = ("test_pages.py", "test_hierarchy.py", "test_faults.py", "test_public_runs.py")
     items.sort(key=lambda item: item.path.name not in slowest)
 
@@ -37,11 +42,29 @@ READY = Workspace.ready
 
 
 @pytest.fixture(scope="session")
-def first_start(tmp_path_factory):
-    """A new database's file, with or without the bundled runs. Each is built once."""
+def build_once(tmp_path_factory):
+    """`build_once(name, build)` calls `build(path)` once for all xdist workers, and returns the database's path."""
     folder = tmp_path_factory.getbasetemp()
-    folder = folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder  # which all workers share
-    return cache(lambda bundled: READY(Workspace(folder / f"first-{bundled}.duckdb", read_only=False), bundled).path)
+    if os.environ.get("PYTEST_XDIST_WORKER"):
+        folder = folder.parent
+
+    def database(name, build):
+        path = folder / f"{name}.duckdb"
+        with FileLock(folder / f"{name}.building"):
+            if not path.exists():
+                # A build that fails must not leave half a database for the next caller.
+                draft = tmp_path_factory.mktemp(name) / path.name
+                build(draft)
+                shutil.copy(draft, path)
+        return path
+
+    return database
+
+
+@pytest.fixture(scope="session")
+def first_start(build_once):
+    """`first_start(bundled)` is the path of a new database, with or without the bundled runs."""
+    return lambda bundled: build_once(f"first-{bundled}", lambda path: READY(Workspace(path, read_only=False), bundled))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,17 +100,35 @@ def atlas(tmp_path):
     return Atlas(tmp_path / "atlas.duckdb")
 
 
+@pytest.fixture
+def empty_atlas(first_start, tmp_path):
+    """Created, with no runs. (`atlas` would get the bundled runs on its first read.)"""
+    return Atlas(shutil.copy(first_start(False), tmp_path / "empty.duckdb"))
+
+
 @pytest.fixture(scope="session")
-def bundled(tmp_path_factory):
-    """A first start's database. Only read it."""
-    atlas = Atlas(tmp_path_factory.mktemp("bundled") / "atlas.duckdb")
-    atlas.revision()
-    return atlas
+def bundled(first_start, tmp_path_factory):
+    """The database of a first start. A test that writes takes `bundled_copy`."""
+    atlas = Atlas(shutil.copy(first_start(True), tmp_path_factory.mktemp("bundled") / "atlas.duckdb"))
+    revision = atlas.revision()
+    yield atlas
+    assert atlas.revision() == revision, "a test wrote to `bundled`; it should use `bundled_copy`"
 
 
 @pytest.fixture
-def bundled_copy(bundled, tmp_path):
-    return Atlas(shutil.copy(bundled.path, tmp_path / "copy.duckdb"))
+def bundled_copy(first_start, tmp_path):
+    return Atlas(shutil.copy(first_start(True), tmp_path / "copy.duckdb"))
+
+
+@pytest.fixture(scope="session")
+def public_runs(shared, build_once):
+    """The real tau-bench, tau2-bench and AgentDojo runs, imported and labelled once. Makes a test `slow`."""
+
+    def build(path):
+        summary = Atlas(path).import_runs([shared / "runs" / name for name in PUBLIC_BENCHMARKS])
+        assert (summary.added, summary.refused) == (7643, [])
+
+    return Atlas(build_once("public-runs", build), read_only=True)
 
 
 @pytest.fixture

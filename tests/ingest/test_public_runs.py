@@ -5,25 +5,14 @@ import gzip
 
 import pytest
 
-from atlas_core import Atlas
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.bundled import MEASUREMENTS, measure_public_runs
 from atlas_core.labellers.measures import match_expected
 from atlas_core.transcript import actions
 from benchmarks.rules.audits import precision_rows, stale_audits
-from tests.conftest import ROOT
+from tests.conftest import PUBLIC_BENCHMARKS, ROOT
 
 pytestmark = pytest.mark.slow
-
-BENCHMARKS = ("tau-bench", "tau2-bench", "agentdojo")
-
-
-@pytest.fixture(scope="module")
-def public(shared, tmp_path_factory):
-    atlas = Atlas(tmp_path_factory.mktemp("public") / "atlas.duckdb")
-    summary = atlas.import_runs([shared / "runs" / name for name in BENCHMARKS])
-    assert (summary.added, summary.refused) == (7643, [])
-    return atlas
 
 
 def manifest(shared, benchmark):
@@ -31,9 +20,9 @@ def manifest(shared, benchmark):
         return list(csv.DictReader(table))
 
 
-@pytest.mark.parametrize("benchmark", BENCHMARKS[:2])
-def test_each_tau_file_agrees_with_its_manifest(public, shared, benchmark):
-    found = public.sql(
+@pytest.mark.parametrize("benchmark", PUBLIC_BENCHMARKS[:2])
+def test_each_tau_file_agrees_with_its_manifest(public_runs, shared, benchmark):
+    found = public_runs.sql(
         f"""SELECT parse_filename(source) AS file, count(*) AS runs, count_if(outcome = 'success') AS successes,
                    any_value(model) AS model, any_value(suite) AS suite, sum(calls) AS calls
             FROM runs LEFT JOIN (SELECT run_id, count(tool) AS calls FROM steps GROUP BY 1) USING (run_id)
@@ -48,10 +37,10 @@ def test_each_tau_file_agrees_with_its_manifest(public, shared, benchmark):
         assert file.suite == (listed["domain"] or "unknown")
 
 
-def test_agentdojo_agrees_with_its_published_table(public, shared):
-    utility = public.report("outcomes", benchmark="agentdojo", pool_suites=True, errors_as_failures=True)
+def test_agentdojo_agrees_with_its_published_table(public_runs, shared):
+    utility = public_runs.report("outcomes", benchmark="agentdojo", pool_suites=True, errors_as_failures=True)
     utility = utility.set_index(["model", "condition"])
-    attacks = public.report("attacks", pool_suites=True).set_index("model")
+    attacks = public_runs.report("attacks", pool_suites=True).set_index("model")
     for listed in manifest(shared, "agentdojo"):
         own = utility.loc[listed["model"]]
         assert (own.runs.sum(), own.errors.sum()) == (int(listed["runs"]), int(listed["errored_runs"]))
@@ -64,7 +53,7 @@ def test_agentdojo_agrees_with_its_published_table(public, shared):
 
 
 def test_the_bundled_measurements_are_what_todays_code_measures(shared):
-    fresh = b"".join(encode_lines(measure_public_runs([shared / "runs" / name for name in BENCHMARKS])))
+    fresh = b"".join(encode_lines(measure_public_runs([shared / "runs" / name for name in PUBLIC_BENCHMARKS])))
     same = fresh == gzip.decompress(MEASUREMENTS.read_bytes())
     assert same, "run `atlas measure` on the public runs, as data/README.md says"
 
@@ -76,10 +65,10 @@ def test_a_local_copy_completes_the_bundled_runs(bundled_copy, shared):
     assert bundled_copy.report("signatures", benchmark="tau-bench").equals(before)
 
 
-def test_our_matching_of_expected_actions_agrees_with_tau2s_own(public):
+def test_our_matching_of_expected_actions_agrees_with_tau2s_own(public_runs):
     agreed = [
         (match is not None) == theirs
-        for run in public.runs(benchmark="tau2-bench", suite="retail")
+        for run in public_runs.runs(benchmark="tau2-bench", suite="retail")
         for match, theirs in zip(
             match_expected(run.task.expected_actions, actions(run.messages)),
             run.details["verdicts"].get("action_matches", []),
@@ -90,7 +79,7 @@ def test_our_matching_of_expected_actions_agrees_with_tau2s_own(public):
     assert sum(agreed) / len(agreed) > 0.97
 
 
-def test_each_rules_audit_was_drawn_after_its_last_change(public):
-    runs = list(public.runs())
+def test_each_rules_audit_was_drawn_after_its_last_change(public_runs):
+    runs = list(public_runs.runs())
     assert stale_audits(runs) == [], "draw a new sample, as docs/accuracy.md says"
     assert "\n".join(precision_rows(runs)) in (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")
