@@ -10,8 +10,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from atlas_core import Atlas
-from atlas_core.api.workspace import Workspace
 from atlas_core.cli import main
+from atlas_core.ingest.workspace import Workspace
 from tests.logs import write, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from atlas_core.api.workspace import PathLike, Workspace
 from atlas_core.errors import InputError, UsageError
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.importing import import_paths
@@ -25,6 +24,7 @@ from atlas_core.ingest.jobs import Plan
 from atlas_core.ingest.pipeline import Arrival, ImportSummary, Paths, Progress, no_progress, store_arrivals
 from atlas_core.ingest.relabelling import relabel
 from atlas_core.ingest.workers import Workers
+from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure, draft_procedure, load_procedure
 from atlas_core.records import Run
 from atlas_core.request import Request

@@ -10,8 +10,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.annotation.review import draws
 from atlas_core.annotation.review.progress import Progress, progress, queues, tally
-from atlas_core.api.workspace import Workspace
 from atlas_core.errors import UsageError
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import IMPACTS, Impact, Label, digest
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.browse import Narrowing

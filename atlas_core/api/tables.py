@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from atlas_core.api.workspace import PathLike, Workspace
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.pipeline import ImportSummary
 from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import Request
 from atlas_core.store import table_runs
 from atlas_core.text import counted

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from atlas_core.api.workspace import Workspace
 from atlas_core.cli.console import db_option
 from atlas_core.errors import UsageError
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.paths import APP_DIR, default_database
 
 # Given as flags too, because a flag outranks any Streamlit settings that the user has elsewhere.

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from atlas_core.api.workspace import Workspace
 from atlas_core.errors import InputError
 from atlas_core.files.archives import storable
 from atlas_core.files.finding import File, Input, files_in, find_inputs
@@ -20,6 +19,7 @@ from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.jobs import Plan, Prepared, prepare, prepare_all, unexpected, unpacked
 from atlas_core.ingest.pipeline import ONLY_A_PART, ImportSummary, Paths, Progress, parcel_of
 from atlas_core.ingest.workers import Workers, code_digest
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import BUILT_IN_LABELLERS, Run, digest
 from atlas_core.store import import_cache
 from atlas_core.store.identity import Change, provenance

@@ -13,6 +13,7 @@ from atlas_core.importers import IMPORTERS, Importer
 from atlas_core.importers.base import Reading
 from atlas_core.importers.reading import read_file
 from atlas_core.importers.table_file import TableFile
+from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION
 from atlas_core.labellers import LABELLERS, label_run
 from atlas_core.labellers.measures import measure
 from atlas_core.labellers.steps import read_conduct
@@ -24,7 +25,6 @@ from atlas_core.store.writer import RunBatch, WriteResult
 Paths = Iterable[str | os.PathLike[str]]
 Progress = Callable[[float, str], None]  # the share done, and what is being worked on
 # Small files share a transaction, which costs about 0.1 s; readers wait for at most one.
-RUNS_PER_TRANSACTION = 500
 ONLY_A_PART = "the file is read in parts, and its other parts are stored"
 
 

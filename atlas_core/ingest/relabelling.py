@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from atlas_core.api.workspace import Workspace
 from atlas_core.ingest.jobs import label_packed, packed, unpacked
 from atlas_core.ingest.pipeline import Progress, labelled
 from atlas_core.ingest.workers import Workers
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.labellers import LABELLERS
 from atlas_core.records import Run
 from atlas_core.store import catalogue

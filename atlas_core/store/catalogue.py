@@ -6,13 +6,25 @@ import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
-from atlas_core.errors import InputError
+from atlas_core.errors import InputError, UsageError
 from atlas_core.procedure import Procedure
 from atlas_core.records import Labeller
 from atlas_core.store.rows import insert, select
 from atlas_core.taxonomy import Category, Taxonomy
 
 TaskName = tuple[str, str, str]  # benchmark, suite and task id
+
+
+def revision(connection: Connection) -> str:
+    """An id that changes with every write."""
+    return str(select(connection, "SELECT revision FROM atlas_meta")[0]["revision"])
+
+
+def run_key(connection: Connection, run_id: str) -> int:
+    rows = select(connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
+    if not rows:
+        raise UsageError(f"This database has no run {run_id!r}.")
+    return int(rows[0]["run_key"])
 
 
 def stored_taxonomies(connection: Connection) -> dict[str, Taxonomy]:

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.errors import StoreError
 from atlas_core.store.engines import connected
 from atlas_core.store.locking import turn
-from atlas_core.store.migrations import create_schema, current_format, migrate
+from atlas_core.store.schema import create_schema, current_format, migrate
 
 _DISK_TROUBLE = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 

@@ -12,7 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.database import Database
-from atlas_core.store.migrations import current_format
+from atlas_core.store.schema import current_format
 
 
 def _awaited(database: Path) -> bool:

@@ -1,5 +1,8 @@
--- Format 1. A released format is a promise: change it only through store/migrations.py.
+-- The tables of the current format. A new database is made from this file and views.sql.
+-- A change here needs the same change in the newest file of migrations/.
 -- No primary keys: they slow inserts threefold, and the one writer keeps rows unique.
+
+-- === Runs, labels and the things that they refer to ===
 
 CREATE TABLE atlas_meta (format_version INTEGER NOT NULL, revision UUID NOT NULL);
 
@@ -105,7 +108,9 @@ CREATE TABLE stored_checks (
     not_applicable VARCHAR[] NOT NULL,
     failed VARCHAR[] NOT NULL,
     stale BOOLEAN NOT NULL,
-    random_sample BOOLEAN NOT NULL
+    random_sample BOOLEAN NOT NULL,
+    failed_steps INTEGER[] DEFAULT [],
+    chance DOUBLE
 );
 
 -- Tasks that a user has set aside. Every report leaves their runs out, and says so.
@@ -150,42 +155,284 @@ CREATE TABLE published_figures (
     value DOUBLE NOT NULL
 );
 
--- The public views.
+-- === Imports ===
 
-CREATE VIEW runs AS
-SELECT run_id, benchmark, suite, condition, model, agent, task_id, variant, trial, outcome, score,
-       termination, source, origin, collections, simulator, task_version, duration_s, cost, tokens,
-       procedure, has_transcript, details, fingerprint, file_digest
-FROM stored_runs;
+-- What each file gave when it was last imported, so that an unchanged one need not be read again.
+CREATE TABLE imported_files (
+    path VARCHAR NOT NULL,
+    entry VARCHAR NOT NULL,  -- JSON
+    run_keys BIGINT[] NOT NULL,
+    run_states UBIGINT  -- a hash of those runs as the import left them
+);
 
-CREATE VIEW steps AS
-SELECT r.run_id, s.number AS step, s.decision, s.outcome, s.tool,
-       CASE WHEN s.call > 0 AND m.content IS NOT NULL THEN '' ELSE m.content END AS text,
-       json_extract_string(m.tool_calls, '$[' || s.call || '].arguments') AS arguments,
-       answer.content AS result, s.message, s.call
-FROM stored_steps s
-JOIN stored_runs r ON r.run_key = s.run_key
-LEFT JOIN stored_messages m ON m.run_key = s.run_key AND m.position = s.message
-LEFT JOIN stored_messages answer ON answer.run_key = s.run_key AND answer.position = s.result;
+-- Names that a user corrected, so that later files follow. A pair is a model and agent, or a benchmark and suite.
+CREATE TABLE name_aliases (kind VARCHAR NOT NULL, old VARCHAR[] NOT NULL, new VARCHAR[] NOT NULL);
 
-CREATE VIEW messages AS
-SELECT r.run_id, m.position AS message, m.role, coalesce(t.text, m.content) AS text, m.reasoning,
-       m.tool_calls, m.error, m.scripted
-FROM stored_messages m
-JOIN stored_runs r ON r.run_key = m.run_key
-LEFT JOIN shared_texts t ON t.digest = m.shared_text;
+-- Outcomes that a table gave to a log's run. A log that has grown replaces its run, and gets them back from here.
+CREATE TABLE joined_outcomes (
+    run_key BIGINT NOT NULL,
+    outcome VARCHAR NOT NULL,
+    score DOUBLE,
+    source VARCHAR NOT NULL,
+    own_outcome VARCHAR NOT NULL  -- the log's
+);
 
-CREATE VIEW labels AS
-SELECT r.run_id, l.step, l.finding_id, l.labeller, l.taxonomy, l.code, l.impact, l.rule, l.evidence,
-       l.explanation, l.message, l.call
-FROM stored_labels l JOIN stored_runs r ON r.run_key = l.run_key;
+-- === Research runs ===
 
-CREATE VIEW checked_codes AS
-SELECT run_key, labeller, version, random_sample, taxonomy, code,
-       CASE WHEN stale THEN 'stale' WHEN list_contains(failed, code) THEN 'failed'
-            WHEN list_contains(not_applicable, code) THEN 'not_applicable' ELSE 'checked' END AS status
-FROM (SELECT *, unnest(codes) AS code FROM stored_checks);
+-- Where this machine keeps a run's files. Never exported, so no imported file can name a folder.
+CREATE TABLE research_folders (run_key BIGINT NOT NULL, path VARCHAR NOT NULL, seal VARCHAR NOT NULL);
 
-CREATE VIEW checks AS
-SELECT r.run_id, c.labeller, c.taxonomy, c.code, c.status, c.version
-FROM checked_codes c JOIN stored_runs r ON r.run_key = c.run_key;
+CREATE TABLE research_analyses (run_key BIGINT NOT NULL, labeller VARCHAR NOT NULL, text VARCHAR NOT NULL);
+
+-- === Judges ===
+
+-- Every reply that was paid for, under the digest of its request.
+CREATE TABLE judge_replies (
+    request VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL,
+    content VARCHAR NOT NULL,
+    tool_calls VARCHAR NOT NULL,  -- JSON
+    finish_reason VARCHAR NOT NULL,
+    refusal VARCHAR NOT NULL,
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT
+);
+
+-- Requests that left in a Batch file, with all that is needed to go on when their replies come back.
+CREATE TABLE judge_requests (
+    request VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL,
+    judge VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,  -- JSON
+    chance DOUBLE
+);
+
+-- Every run that a judge's random draws could have reached. The runs of a stratum had equal chances.
+CREATE TABLE judge_frames (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    stratum BIGINT NOT NULL
+);
+
+-- Why a check failed. `request` is null where nothing could be asked.
+CREATE TABLE judge_failures (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    request VARCHAR,
+    reason VARCHAR NOT NULL,
+    reply VARCHAR NOT NULL
+);
+
+-- What a blind judge described and no category fits.
+CREATE TABLE judge_unmapped (
+    run_key BIGINT NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    step INTEGER NOT NULL,
+    impact VARCHAR NOT NULL,
+    description VARCHAR NOT NULL,
+    evidence VARCHAR NOT NULL
+);
+
+-- === Review by people ===
+
+CREATE TABLE review_queues (
+    queue INTEGER NOT NULL,
+    kind VARCHAR NOT NULL,  -- random, disagreements or cell
+    title VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    size BIGINT NOT NULL,  -- the last position to be reviewed
+    design VARCHAR NOT NULL  -- a digest of its runs and how they were ordered
+);
+
+-- Every run that could have been drawn, in the order of the draw.
+CREATE TABLE review_items (
+    queue INTEGER NOT NULL,
+    position BIGINT NOT NULL,
+    run_key BIGINT NOT NULL,
+    stratum INTEGER NOT NULL
+);
+
+-- What reviewers did, in order. Undoing an action removes its row.
+CREATE TABLE review_actions (
+    number BIGINT NOT NULL,
+    reviewer VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL,
+    queue INTEGER,
+    kind VARCHAR NOT NULL,  -- mark, unmark, finish, pass (cannot judge), skip or reveal
+    note VARCHAR NOT NULL,
+    earlier VARCHAR NOT NULL  -- JSON: what undoing it puts back
+);
+
+-- A person's word on one finding. It is neither a label nor a check.
+CREATE TABLE review_votes (
+    run_key BIGINT NOT NULL,
+    reviewer VARCHAR NOT NULL,
+    labeller VARCHAR NOT NULL,
+    finding_id VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    code VARCHAR NOT NULL,
+    confirmed BOOLEAN NOT NULL
+);
+
+-- === Search ===
+
+-- Searches that are kept as labels. The name is also the code of their category.
+CREATE TABLE kept_searches (name VARCHAR NOT NULL, position INTEGER NOT NULL, text VARCHAR NOT NULL, places VARCHAR[] NOT NULL);
+
+-- === Publishing ===
+
+-- Figures that are kept by name, to be made again.
+CREATE TABLE saved_figures (name VARCHAR NOT NULL, report VARCHAR NOT NULL, request VARCHAR NOT NULL);  -- JSON
+
+-- Marks follow from the order in which systems came. They are written down before that order is disturbed.
+CREATE TABLE system_marks (
+    system VARCHAR NOT NULL,
+    first_run BIGINT NOT NULL,  -- by which a renamed system is known again
+    colour INTEGER NOT NULL,
+    shape INTEGER NOT NULL
+);
+
+-- === Coverage: the benchmark inventory, and the work that it is compared with ===
+
+-- What ships is in the shipped_* tables, or marked `shipped`. It can be loaded again at any time,
+-- and nothing that a user made is kept there.
+
+CREATE TABLE operations (
+    operation_set VARCHAR NOT NULL,
+    shipped BOOLEAN NOT NULL,
+    position INTEGER NOT NULL,
+    operation VARCHAR NOT NULL,
+    name VARCHAR NOT NULL,
+    definition VARCHAR
+);
+
+-- A body of work, assigned to one set of operations.
+CREATE TABLE work_corpora (
+    corpus VARCHAR NOT NULL,
+    shipped BOOLEAN NOT NULL,
+    position INTEGER NOT NULL,  -- higher is newer
+    operation_set VARCHAR NOT NULL,
+    origin VARCHAR NOT NULL,  -- published or computed
+    item VARCHAR NOT NULL,  -- what `tasks` counts: task or skill
+    rated BOOLEAN NOT NULL,  -- whether it has salience
+    source VARCHAR NOT NULL,
+    attribution VARCHAR NOT NULL,
+    assignment VARCHAR NOT NULL,  -- who gave the work its operations
+    notes VARCHAR[] NOT NULL,
+    hierarchy_method VARCHAR  -- NULL where it has no hierarchy
+);
+
+CREATE TABLE work_totals (
+    corpus VARCHAR NOT NULL,
+    job_zone INTEGER,
+    family VARCHAR,
+    operation VARCHAR NOT NULL,  -- also 'none' and 'unlabelled'
+    tasks DOUBLE NOT NULL,  -- a task with several activities is split
+    salience DOUBLE
+);
+
+-- Only of an O*NET release that the user built.
+CREATE TABLE work_tasks (
+    corpus VARCHAR NOT NULL,
+    task_id BIGINT NOT NULL,
+    occupation VARCHAR NOT NULL,
+    job_zone INTEGER,
+    family VARCHAR NOT NULL,
+    task VARCHAR NOT NULL,
+    task_type VARCHAR,
+    importance DOUBLE,
+    relevance DOUBLE,
+    salience DOUBLE NOT NULL
+);
+
+CREATE TABLE task_clusters (
+    corpus VARCHAR NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    group_id INTEGER NOT NULL,
+    group_name VARCHAR NOT NULL,
+    occupations INTEGER NOT NULL,
+    salience DOUBLE NOT NULL
+);
+
+CREATE TABLE task_points (
+    corpus VARCHAR NOT NULL,
+    task_id BIGINT NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    x DOUBLE NOT NULL,
+    y DOUBLE NOT NULL,
+    operation VARCHAR,  -- the one that holds more than half of the task
+    task VARCHAR
+);
+
+CREATE TABLE task_examples (
+    corpus VARCHAR NOT NULL,
+    cluster_id INTEGER NOT NULL,
+    operation VARCHAR,  -- NULL: it stands for its cluster
+    position INTEGER NOT NULL,
+    task_id BIGINT NOT NULL,
+    task VARCHAR NOT NULL
+);
+
+CREATE TABLE shipped_units (
+    inventory VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    reference VARCHAR NOT NULL,
+    scored_unit VARCHAR NOT NULL,
+    task_form VARCHAR NOT NULL,
+    input_form VARCHAR NOT NULL,
+    scoring_rule VARCHAR NOT NULL,
+    note VARCHAR NOT NULL
+);
+
+CREATE TABLE shipped_links (
+    inventory VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL,
+    operation_set VARCHAR NOT NULL,
+    operations VARCHAR[] NOT NULL,
+    labelled_by VARCHAR NOT NULL  -- published or model-labelled
+);
+
+CREATE TABLE shipped_behaviour (
+    benchmark VARCHAR NOT NULL,
+    decision VARCHAR NOT NULL,
+    score INTEGER NOT NULL,
+    reason VARCHAR NOT NULL,
+    source VARCHAR NOT NULL
+);
+
+-- A user's edits: only the rows that differ from what ships. Each hides the shipped row of its key.
+
+CREATE TABLE edited_units (
+    inventory VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    reference VARCHAR NOT NULL,
+    scored_unit VARCHAR NOT NULL,
+    task_form VARCHAR NOT NULL,
+    input_form VARCHAR NOT NULL,
+    scoring_rule VARCHAR NOT NULL,
+    note VARCHAR NOT NULL,
+    removed BOOLEAN NOT NULL
+);
+
+CREATE TABLE edited_links (
+    inventory VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL,
+    operation_set VARCHAR NOT NULL,
+    operations VARCHAR[]  -- NULL takes the shipped labels away
+);
+
+CREATE TABLE edited_behaviour (
+    benchmark VARCHAR NOT NULL,
+    decision VARCHAR NOT NULL,
+    score INTEGER NOT NULL,
+    reason VARCHAR NOT NULL,
+    source VARCHAR NOT NULL,
+    removed BOOLEAN NOT NULL
+);

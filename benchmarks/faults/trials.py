@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from atlas_core import Atlas, AtlasError
-from atlas_core.api import workspace
-from atlas_core.ingest import importing
+from atlas_core.ingest import importing, workspace
 from atlas_core.records import Run
 from atlas_core.store.database import Database
 from benchmarks.faults.scenes import RUNS_PER_FILE, SCENES

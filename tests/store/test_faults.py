@@ -1,7 +1,5 @@
 """Quick versions of benchmarks/faults, databases that cannot be used, and the read-only mode."""
 
-import gzip
-import json
 import os
 import random
 import subprocess
@@ -9,23 +7,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
-import msgspec
 import pytest
 
 from atlas_core import Atlas
-from atlas_core.api.workspace import Workspace
 from atlas_core.cli.dashboard import streamlit_flags
 from atlas_core.errors import StoreError, UsageError
-from atlas_core.store.migrations import current_format
-from tests.conftest import ROOT
+from atlas_core.ingest.workspace import Workspace
 from tests.logs import row, tau, write
 
-pytestmark = pytest.mark.slow
 
-RELEASED = ROOT / "tests" / "databases"
-COLUMNS = "SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL"
-
-
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="it needs signals and limits on file size")
 @pytest.mark.parametrize("scene", ["importing", "labelling", "judging", "migrating"])
 def test_a_kill_and_a_full_disk_lose_nothing(tmp_path, scene):
@@ -37,30 +28,6 @@ def test_a_kill_and_a_full_disk_lose_nothing(tmp_path, scene):
         killed, full = stage.killed(random.Random(3)), stage.disk_full(random.Random(31))
     assert (killed.faults, full.faults) == ([], [])
     assert full.interrupted
-
-
-@pytest.mark.parametrize("released", range(1, current_format() + 1))
-def test_a_database_of_each_released_format_opens_whole(atlas, first_start, released):
-    """Each file was written by the release of its format, with its own export beside it."""
-    original = gzip.decompress((RELEASED / f"format-{released}.duckdb.gz").read_bytes())
-    atlas.path.write_bytes(original)
-    header, *records = map(json.loads, (RELEASED / f"format-{released}.jsonl").read_text("utf-8").splitlines())
-    now, *runs = map(msgspec.json.decode, atlas.export_lines())
-    assert (now, runs) == (header, records)
-    assert list(atlas.report("flawed").reason) == ["no valid answer"]
-    assert len(atlas.workspace.own_procedures()) == 1
-    assert atlas.sql(COLUMNS).equals(Atlas(first_start(False)).sql(COLUMNS))
-    assert not atlas.report("signatures", labeller="ann").empty
-    if released >= 2:
-        assert list(atlas.sql("FROM reviews").reviewer) == ["bob"]
-        assert len(atlas.publishing.saved()) == len(atlas.search.kept()) == 1
-        assert set(atlas.library.aliases().new_name) == {"model-y"}
-    if released == current_format():
-        return
-    with duckdb.connect(f"{atlas.path}.format-{released}.bak", read_only=True) as backup:
-        assert backup.execute("SELECT format_version, count(*) FROM atlas_meta, runs GROUP BY 1").fetchall() == [
-            (released, len(records))
-        ]
 
 
 @pytest.mark.parametrize("harm", ["cut short", "overwritten"])

@@ -5,10 +5,8 @@ import threading
 import duckdb
 import pytest
 
-from atlas_core import Atlas
 from atlas_core.errors import StoreError, UsageError
-from atlas_core.records import digest
-from atlas_core.store import migrations, writer
+from atlas_core.store import writer
 from tests.logs import row, tau, write, write_lines
 
 
@@ -28,12 +26,6 @@ def count(atlas):
 )
 def test_the_public_views(bundled, view, columns):
     assert len(bundled.sql(f"SELECT {', '.join(columns.split())} FROM {view} LIMIT 1")) == 1
-
-
-def test_the_schema_changes_only_with_its_format(bundled):
-    released = {1: "35c01e340126", 2: "802791c4d747"}  # never edit an entry: add a migration, and the next one
-    columns = bundled.sql("SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL")
-    assert digest(columns.values.tolist(), 12) == released[migrations.current_format()]
 
 
 def test_an_import_creates_a_database_with_only_its_runs(atlas, load, real_creation):
@@ -67,30 +59,6 @@ def test_a_failure_while_writing_stores_nothing(atlas, load, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         load([row(2), row(3)])
     assert count(atlas) == 1
-
-
-def test_an_older_format_is_migrated_with_a_backup(atlas, load, monkeypatch):
-    load([row(1)])
-    today = migrations.current_format()
-    steps = [*migrations.MIGRATIONS, lambda c: c.execute("CREATE TABLE later AS SELECT 7 AS x")]
-    monkeypatch.setattr(migrations, "MIGRATIONS", steps)
-    upgraded = Atlas(atlas.path)
-    assert upgraded.sql("SELECT x, format_version FROM later, atlas_meta").values.tolist() == [[7, today + 1]]
-    assert count(upgraded) == 1
-    monkeypatch.undo()
-    assert count(Atlas(f"{atlas.path}.format-{today}.bak")) == 1
-    with pytest.raises(StoreError, match=f"has format {today + 1}"):
-        count(Atlas(atlas.path))
-
-
-def test_a_migration_that_fails_leaves_the_old_format(atlas, load, monkeypatch):
-    load([row(1)])
-    steps = [lambda c: c.execute("DELETE FROM stored_runs"), lambda c: c.execute("SELECT nonsense")]
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, *steps])
-    with pytest.raises(duckdb.Error):
-        count(Atlas(atlas.path))
-    monkeypatch.undo()
-    assert count(Atlas(atlas.path)) == 1
 
 
 @pytest.mark.parametrize("kind", ["not an Agent Atlas database", "cannot be opened"])

@@ -1,4 +1,4 @@
-"""One database as the parts of the API see it: made ready on first use, and read and written in short turns."""
+"""A database that is created, with its reference tables and bundled runs, or upgraded on first use."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import InputError, UsageError
-from atlas_core.ingest.pipeline import RUNS_PER_TRANSACTION
 from atlas_core.labellers import LABELLERS
 from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
@@ -18,7 +17,6 @@ from atlas_core.request import Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import Database
 from atlas_core.store.read_session import ReadSession
-from atlas_core.store.rows import select
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.writer import RunBatch, WriteResult, store_parcels
 
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
 
 PathLike = str | os.PathLike[str]
+RUNS_PER_TRANSACTION = 500
 
 
 def _refresh(connection: Connection) -> None:
@@ -97,10 +96,8 @@ class Workspace:
 
     def run(self, run_id: str) -> Run:
         with self.ready().read() as connection:
-            found = select(connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
-            for run in load_runs(connection, [row["run_key"] for row in found]).values():
-                return run
-        raise UsageError(f"This database has no run {run_id!r}.")
+            key = catalogue.run_key(connection, run_id)
+            return load_runs(connection, [key])[key]
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:

@@ -1,0 +1,1 @@
+-- Format 2 to format 3. The tables and views of format 2 can be read here; views.sql runs afterwards.

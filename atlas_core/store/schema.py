@@ -1,0 +1,41 @@
+"""Creates the current schema, and migrates older formats to it.
+
+A new database is made from schema.sql (tables) and views.sql. `migrations/to_format_N.sql` turns the tables of the
+format before into those of format N. A released migration is never edited: add a file, and an entry in MIGRATIONS.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection as Connection
+
+
+def _run_sql(name: str, connection: Connection) -> None:
+    connection.execute((Path(__file__).parent / name).read_text(encoding="utf-8"))
+
+
+# For each format, the steps that lead to it from the one before.
+MIGRATIONS: dict[int, list[Callable[[Connection], None]]] = {
+    2: [partial(_run_sql, "migrations/to_format_2.sql")],
+    3: [partial(_run_sql, "migrations/to_format_3.sql")],
+}
+
+
+def current_format() -> int:
+    return max(MIGRATIONS)
+
+
+def create_schema(connection: Connection) -> None:
+    _run_sql("schema.sql", connection)
+    _run_sql("views.sql", connection)
+    connection.execute("INSERT INTO atlas_meta VALUES (?, uuid())", [current_format()])
+
+
+def migrate(connection: Connection, stored_format: int) -> None:
+    """The caller holds one transaction, so a failure leaves the old format whole."""
+    for target in range(stored_format + 1, current_format() + 1):
+        for step in MIGRATIONS[target]:
+            step(connection)
+    _run_sql("views.sql", connection)
+    connection.execute("UPDATE atlas_meta SET format_version = ?", [current_format()])
