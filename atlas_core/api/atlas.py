@@ -21,8 +21,11 @@ from atlas_core.errors import InputError, UsageError
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.importing import import_paths
 from atlas_core.ingest.jobs import Plan
-from atlas_core.ingest.pipeline import Arrival, ImportSummary, Paths, Progress, no_progress, store_arrivals
+from atlas_core.ingest.pipeline import Arrival, Paths, store_arrivals
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.relabelling import relabel
+from atlas_core.ingest.summary import ImportSummary
+from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure, draft_procedure, load_procedure
@@ -161,6 +164,7 @@ class Atlas:
             raise UsageError(f"--threshold cannot be {threshold}. Give the lowest score that is a success.")
         given = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
         names = {name: value for name, value in given.items() if value}
+        Options.of(names, **table_options)  # a wrong call must fail before anything is stored
         summary = import_paths(
             self.workspace,
             [paths] if isinstance(paths, str | os.PathLike) else paths,

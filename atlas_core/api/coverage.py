@@ -18,7 +18,7 @@ from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
 from atlas_core.coverage.work import corpora
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
-from atlas_core.ingest.pipeline import Progress, no_progress
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
 from atlas_core.reports import Result, hierarchy_text, report_named
 from atlas_core.request import Request

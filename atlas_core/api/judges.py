@@ -19,7 +19,7 @@ from atlas_core.annotation.judges.sender import Sender
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.summary import JudgeSummary
 from atlas_core.errors import InputError, UsageError
-from atlas_core.ingest.pipeline import Progress, no_progress
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import Request
 from atlas_core.store import catalogue

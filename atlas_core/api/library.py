@@ -6,8 +6,9 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.importers import IMPORTERS
-from atlas_core.ingest.pipeline import Paths, Progress, no_progress, read_files
+from atlas_core.ingest.pipeline import Paths, read_files
 from atlas_core.ingest.preview import Preview, preview_of
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.scoring.symbols import keep_marks
 from atlas_core.store import library_collections, library_names

@@ -8,7 +8,7 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
-from atlas_core.ingest.pipeline import Progress, no_progress
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.publishing.bundle import ALWAYS, Bundle, bundled
 from atlas_core.publishing.contents import gather

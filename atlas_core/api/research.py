@@ -10,8 +10,9 @@ from atlas_core.importers.arft import layout
 from atlas_core.importers.arft.artifacts import DiskArtifacts
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.ingest import attaching
-from atlas_core.ingest.pipeline import ImportSummary, labelled
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.labellers import labelled
 from atlas_core.research_facts import research_facts, with_facts
 from atlas_core.store import research
 from atlas_core.store.identity import in_stored_order

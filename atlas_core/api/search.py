@@ -9,7 +9,7 @@ from atlas_core.annotation.search.labelling import verdicts
 from atlas_core.annotation.search.matching import checked_places
 from atlas_core.annotation.search.pattern import patterns
 from atlas_core.errors import UsageError
-from atlas_core.ingest.pipeline import Progress, no_progress
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import Run
 from atlas_core.request import Request

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.pipeline import ImportSummary
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import Request

@@ -17,7 +17,8 @@ from atlas_core.text import counted, one_line
 if TYPE_CHECKING:
     import pandas as pd
 
-    from atlas_core.ingest.pipeline import ImportSummary, Progress
+    from atlas_core.ingest.progress import Progress
+    from atlas_core.ingest.summary import ImportSummary
     from atlas_core.store.identity import Change
 
 Command = Callable[..., Any]
@@ -87,7 +88,7 @@ def _warn_of_each(lines: list[str], what: str) -> None:
 
 
 def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None) -> None:
-    from atlas_core.ingest.pipeline import ONLY_A_PART
+    from atlas_core.ingest.summary import ONLY_A_PART
 
     assumed: dict[str, list[str]] = {}
     for name, text in summary.notes:

@@ -16,7 +16,7 @@ from atlas_core.coverage.operations import DEFAULT_OPERATIONS, OperationSet
 from atlas_core.coverage.salience import main_operations, split, totals
 from atlas_core.coverage.word_guess import guessed_assignment
 from atlas_core.errors import InputError, UsageError
-from atlas_core.ingest.pipeline import Progress
+from atlas_core.ingest.progress import Progress
 from atlas_core.text import counted
 
 

@@ -1,6 +1,6 @@
 """A decoded JSON or JSON Lines file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -20,6 +20,7 @@ class Document:
     named: bool = False  # by the user, not found in a folder or archive
     cut: InputError | None = None  # why the file could not be read to its end
     records_before: int | None = None  # where it is a part of a large file
+    earlier_records: Mapping[str, int] = field(default_factory=dict)  # in that file's earlier parts, by fingerprint
 
     @property
     def name(self) -> str:

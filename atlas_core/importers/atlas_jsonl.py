@@ -154,7 +154,8 @@ def _read(document: Document) -> Reading:
         reading.labellers += header.labellers
     # An exported run keeps its identity only while its seal shows that nobody edited it.
     sealed = [bool(run.provenance) and raw.get("seal") == digest(_sealed_part(raw), 8) for run, raw in found]
-    fresh = iter(identified(_unsealed(*pair) for pair, intact in zip(found, sealed, strict=True) if not intact))
+    edited = (_unsealed(*pair) for pair, intact in zip(found, sealed, strict=True) if not intact)
+    fresh = iter(identified(edited, document.earlier_records))
     reading.runs = [run if intact else next(fresh) for (run, _), intact in zip(found, sealed, strict=True)]
     return reading
 

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TypeVar
@@ -18,8 +17,6 @@ from atlas_core.taxonomy import Taxonomy
 
 T = TypeVar("T")
 UNKNOWN = "unknown"
-# While a part of a large file is read: the records of its earlier parts, counted by fingerprint.
-EARLIER_RECORDS: ContextVar[Mapping[str, int] | None] = ContextVar("earlier_records", default=None)
 
 
 @dataclass(frozen=True)
@@ -106,14 +103,15 @@ def opening(messages: Iterable[Message]) -> str:
     return next((message.content for message in messages if message.role == "user"), "")
 
 
-def identified(runs: Iterable[tuple[Run, object, object]]) -> list[Run]:
+def identified(runs: Iterable[tuple[Run, object, object]], earlier: Mapping[str, int] | None = None) -> list[Run]:
     """Gives each (run, raw record, lasting facts) its id and fingerprint.
 
     A run with no id of its own gets one from the lasting facts. Identical records in one file
-    are counted apart, because two trials that read alike are still two runs.
+    are counted apart, because two trials that read alike are still two runs. A `separable` importer passes
+    `Document.earlier_records` as `earlier`, so that the count goes on from the file's earlier parts.
     """
     seen: Counter[str] = Counter()
-    earlier, result = EARLIER_RECORDS.get() or {}, []
+    earlier, result = earlier or {}, []
     for run, raw, lasting in runs:
         fingerprint = digest(raw)
         seen[fingerprint] += 1

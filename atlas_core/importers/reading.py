@@ -10,7 +10,7 @@ from atlas_core.errors import InputError
 from atlas_core.files.decoding import decode_document, decode_printed
 from atlas_core.files.finding import File, is_log_name
 from atlas_core.importers import IMPORTERS
-from atlas_core.importers.base import EARLIER_RECORDS, Document, Importer, Note, Reading, system_name
+from atlas_core.importers.base import Document, Importer, Note, Reading, system_name
 from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
 from atlas_core.importers.public_files import public_file
 from atlas_core.importers.table_file import TableFile, is_table
@@ -113,11 +113,7 @@ def is_separable(first_part: File, importers: Sequence[Importer]) -> bool:
 
 
 def _read(importer: Importer, document: Document, earlier: Mapping[str, int] | None) -> Reading:
-    token = EARLIER_RECORDS.set(earlier)
-    try:
-        reading = importer.read(document)
-    finally:
-        EARLIER_RECORDS.reset(token)
+    reading = importer.read(dataclasses.replace(document, earlier_records=earlier or {}))
     reading.format = importer.name
     if document.cut:
         place = str(document.cut).partition(":")[0]

@@ -204,7 +204,7 @@ def _read(document: Document) -> Reading:
     if document.records_before is None and (missing := len(tasks.keys() - {run.task_id for run in runs})):
         notes.append(Note(f"{missing} of the {len(tasks)} planned tasks have no run"))
     lasting = [("tau2-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
-    return Reading(identified(zip(runs, records, lasting, strict=True)), notes)
+    return Reading(identified(zip(runs, records, lasting, strict=True), document.earlier_records), notes)
 
 
 def _recognises(document: Document) -> bool:

@@ -215,7 +215,7 @@ def _read(document: Document) -> Reading:
     names, notes = _names(document, runs)
     runs = _set_apart_if_graded([replace(run, **names) for run in runs], notes)
     lasting = [("tau-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
-    return Reading(identified(zip(runs, records, lasting, strict=True)), notes)
+    return Reading(identified(zip(runs, records, lasting, strict=True), document.earlier_records), notes)
 
 
 IMPORTER = Importer("tau-bench", lambda document: has_record_with(_records(document), "traj"), _read, lambda _: True)

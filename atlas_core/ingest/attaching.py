@@ -9,7 +9,7 @@ from atlas_core.errors import InputError
 from atlas_core.importers.arft.classification import LABELLER, Classification
 from atlas_core.importers.arft.layout import model_and_suite
 from atlas_core.importers.arft.trajectory import FoundFolder
-from atlas_core.ingest.pipeline import ImportSummary
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.store import catalogue, research
 from atlas_core.store.rows import Row
 from atlas_core.store.verdicts import Verdict, replace_verdicts

@@ -17,7 +17,9 @@ from atlas_core.importers.base import Reading
 from atlas_core.importers.reading import is_separable
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.jobs import Plan, Prepared, prepare, prepare_all, unexpected, unpacked
-from atlas_core.ingest.pipeline import ONLY_A_PART, ImportSummary, Paths, Progress, parcel_of
+from atlas_core.ingest.pipeline import Paths, parcel_of
+from atlas_core.ingest.progress import Progress
+from atlas_core.ingest.summary import ONLY_A_PART, ImportSummary
 from atlas_core.ingest.workers import Workers, code_digest
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import BUILT_IN_LABELLERS, Run, digest

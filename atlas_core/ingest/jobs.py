@@ -13,7 +13,7 @@ from atlas_core.importers import importers_for
 from atlas_core.importers.base import Reading
 from atlas_core.importers.reading import read_file
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.pipeline import labelled
+from atlas_core.labellers import labelled
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
 

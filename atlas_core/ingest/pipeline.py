@@ -1,9 +1,8 @@
 """From log files to stored, labelled runs."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -13,19 +12,15 @@ from atlas_core.importers import IMPORTERS, Importer
 from atlas_core.importers.base import Reading
 from atlas_core.importers.reading import read_file
 from atlas_core.importers.table_file import TableFile
+from atlas_core.ingest.progress import Progress, no_progress
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION
-from atlas_core.labellers import LABELLERS, label_run
-from atlas_core.labellers.measures import measure
-from atlas_core.labellers.steps import read_conduct
-from atlas_core.procedure import Procedure, procedure_for
+from atlas_core.labellers import LABELLERS, labelled
+from atlas_core.procedure import Procedure
 from atlas_core.records import BUILT_IN_LABELLERS, Run
-from atlas_core.store.identity import Change
 from atlas_core.store.writer import RunBatch, WriteResult
 
 Paths = Iterable[str | os.PathLike[str]]
-Progress = Callable[[float, str], None]  # the share done, and what is being worked on
-# Small files share a transaction, which costs about 0.1 s; readers wait for at most one.
-ONLY_A_PART = "the file is read in parts, and its other parts are stored"
 
 
 @dataclass(frozen=True)
@@ -35,55 +30,12 @@ class Arrival:
     within: str = ""  # the file or archive that its assumptions are reported under
 
 
-@dataclass
-class ImportSummary:
-    changes: Counter[Change] = field(default_factory=Counter)
-    files: int = 0
-    skipped: list[str] = field(default_factory=list)  # unrelated files
-    refused: list[tuple[str, str]] = field(default_factory=list)  # each with its cause
-    notes: dict[tuple[str, str], None] = field(default_factory=dict)  # (input, assumption), in order
-    collections: set[str] = field(default_factory=set)
-    tables: list[TableFile] = field(default_factory=list)  # still to be read
-    attachments: list[object] = field(default_factory=list)  # still to be joined to their runs
-    said: list[str] = field(default_factory=list)  # what came of each table
-
-    @property
-    def runs(self) -> int:
-        return self.changes.total()
-
-    @property
-    def added(self) -> int:
-        return self.changes["added"]
-
-    def count(self, name: str, receipt: WriteResult, another_file: bool = True) -> None:
-        if receipt.refusal:
-            self.refused.append((name, receipt.refusal))
-            return
-        self.files += another_file
-        self.changes += receipt.changes
-        self.collections |= receipt.collections
-
-
-def no_progress(done: float, name: str) -> None:
-    """For callers that show none."""
-
-
 def read_runs(paths: Paths) -> Iterator[Run]:
     """Every run under these paths, unlabelled. Raises at the first bad file."""
     for arrival in read_files(paths, IMPORTERS, {}, no_progress):
         if isinstance(arrival.content, InputError):
             raise InputError(f"{arrival.name}: {arrival.content}.")
         yield from arrival.content.runs if isinstance(arrival.content, Reading) else ()
-
-
-def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
-    """The run with its steps, measures and built-in labels. One without a transcript keeps what it has."""
-    if not run.messages:
-        return run
-    procedure = procedure_for(run, procedures)
-    conduct = read_conduct(run, procedure)
-    run = label_run(run, procedure, conduct)
-    return replace(run, measures=measure(run, procedure, conduct))
 
 
 def parcel_of(reading: Reading) -> RunBatch:

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from atlas_core.ingest.jobs import label_packed, packed, unpacked
-from atlas_core.ingest.pipeline import Progress, labelled
+from atlas_core.ingest.progress import Progress
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.labellers import LABELLERS
+from atlas_core.labellers import LABELLERS, labelled
 from atlas_core.records import Run
 from atlas_core.store import catalogue
 from atlas_core.store.identity import in_stored_order

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import apply_rules
+from atlas_core.labellers.measures import measure
 from atlas_core.labellers.rules import RULES
 from atlas_core.labellers.steps import Conduct, derive_steps, read_conduct
 from atlas_core.labellers.untraced_number import research_rules
 from atlas_core.labellers.view import RunView
-from atlas_core.procedure import Procedure
+from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import BUILT_IN_LABELLERS, Label, Labeller, Run
 
 _RULES = Labeller(
@@ -52,6 +53,16 @@ def label_run(run: Run, procedure: Procedure, conduct: Conduct | None = None) ->
             labels += found
             checks += looked
     return replace(run, steps=steps, procedure=procedure.name, labels=tuple(labels), checks=tuple(checks))
+
+
+def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
+    """The run with its steps, measures and built-in labels. One without a transcript keeps what it has."""
+    if not run.messages:
+        return run
+    procedure = procedure_for(run, procedures)
+    conduct = read_conduct(run, procedure)
+    run = label_run(run, procedure, conduct)
+    return replace(run, measures=measure(run, procedure, conduct))
 
 
 def first_mistake(labels: Sequence[Label]) -> Label | None:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.errors import StoreError, UsageError
-from atlas_core.ingest.pipeline import Progress
+from atlas_core.ingest.progress import Progress
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.publishing import plan, provenance
 from atlas_core.publishing.exhibits import PAGE_POINTS, Exhibit, pictures

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from atlas_core.api.atlas import Atlas
-from atlas_core.ingest.pipeline import labelled, read_runs
-from atlas_core.labellers import LABELLERS
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import LABELLERS, labelled
 from atlas_core.records import Run
 from atlas_core.store.writer import RunBatch
 

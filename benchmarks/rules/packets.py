@@ -17,7 +17,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from atlas_core.ingest.pipeline import labelled, read_runs
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 from atlas_core.labellers.rules import CODING_RULES, RULES
 from atlas_core.labellers.view import RunView
 from atlas_core.paths import DATA_DIR, data_table

@@ -9,8 +9,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from atlas_core.files.uploads import uploaded
 from atlas_core.importers import FORMATS
 from atlas_core.importers.table_file import is_table
-from atlas_core.ingest.pipeline import ImportSummary
 from atlas_core.ingest.preview import Preview
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted

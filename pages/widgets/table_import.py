@@ -10,7 +10,7 @@ import streamlit as st
 from atlas_core import Atlas
 from atlas_core.api.tables import Preview
 from atlas_core.errors import AtlasError
-from atlas_core.ingest.pipeline import ImportSummary
+from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.taxonomy import DEFAULT_TAXONOMY

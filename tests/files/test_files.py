@@ -17,7 +17,8 @@ from atlas_core.files import finding
 from atlas_core.files.finding import File
 from atlas_core.importers import IMPORTERS
 from atlas_core.importers.reading import read_file
-from atlas_core.ingest.pipeline import labelled, read_runs
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 from tests.logs import dojo, judged, row, tau, tau2, tau2_run, tau_call, write, write_lines
 
 TEXT = json.dumps([tau(0), tau(1, reward=0.0)], indent=2, ensure_ascii=False)

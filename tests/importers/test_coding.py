@@ -11,7 +11,8 @@ import pytest
 from atlas_core.errors import InputError
 from atlas_core.importers.base import Document
 from atlas_core.importers.coding import IMPORTERS
-from atlas_core.ingest.pipeline import labelled, read_runs
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 from atlas_core.transcript import actions, exit_code
 
 KEY = "a1b2c3d4e5f6g7h8i9j0"

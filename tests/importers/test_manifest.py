@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from atlas_core.importers.general.atif_export import write_trials
-from atlas_core.ingest.pipeline import labelled, read_runs
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 from atlas_core.records import UNNAMED
 from tests.conftest import SHARED
 from tests.importers.reading import calls

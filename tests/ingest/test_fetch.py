@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from atlas_core.importers.public_files import PublicSource
 from atlas_core.ingest import bundled, fetch
-from atlas_core.ingest.pipeline import labelled, read_runs
+from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 from tests.logs import dojo, tau, write
 
 FILE = "/owner/repo/abc/results%20dir/m-airline.json"

@@ -1,7 +1,7 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from atlas_core.ingest.pipeline import labelled
+from atlas_core.labellers import labelled
 from atlas_core.records import Call, Message, Run
 from pages.widgets.markup import Html
 from pages.widgets.transcript import turns

@@ -14,7 +14,7 @@ from atlas_core.coverage.hierarchy.embedding import Embedder, Vectors
 from atlas_core.coverage.hierarchy.naming import Judge, key_terms
 from atlas_core.coverage.hierarchy.representatives import most_central_first, representatives
 from atlas_core.errors import InputError, UsageError
-from atlas_core.ingest.pipeline import Progress
+from atlas_core.ingest.progress import Progress
 
 _EXTRA = ("hdbscan", "huggingface_hub", "onnxruntime", "sklearn", "tokenizers", "umap")
 _SHOWN_TO_JUDGE = 12

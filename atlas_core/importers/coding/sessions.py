@@ -154,7 +154,7 @@ def reading(agent: str, document: Document, sessions: Iterable[Session], folder:
         notes += session.notes
         place = place_of_system(document, session.task, len(begun) > 1, folder)
         found.append((_run(agent, session, place, notes), session.raw, None))
-    runs = identified(found)
+    runs = identified(found, document.earlier_records)
     if any(run.outcome == "unscored" for run in runs):
         notes.append(Note("the log does not say whether the task was solved; a results table can", "outcome"))
     return Reading(runs, list(dict.fromkeys([*notes, *threshold_notes(runs)])))

@@ -144,7 +144,7 @@ def read_conversations(document: Document, name: str, read_entry: Callable[[Entr
     if len(joined) < len(exchanges):
         notes.append(Note("a record that continues an earlier one is the same run"))
     found = [_run(conversation, name, document, len(joined) > 1, notes) for conversation in joined]
-    reading = reading_of(found, notes)
+    reading = reading_of(found, notes, document.earlier_records)
     if {_trial_key(conversation) for conversation in joined} == {"epoch"} and all(run.trial for run in reading.runs):
         reading.runs = [replace(run, trial=(run.trial or 1) - 1) for run in reading.runs]  # as in Inspect's own logs
     return reading

@@ -1,7 +1,7 @@
 """What a log states about a run, and what is assumed where it is silent."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -52,6 +52,8 @@ def limit_in(error: Any) -> str | None:
     return next((name for name, words in _LIMITS.items() if words.search(text)), None)
 
 
-def reading_of(found: Iterable[tuple[Run, object, object]], notes: list[Note]) -> Reading:
-    runs = identified(found)
+def reading_of(
+    found: Iterable[tuple[Run, object, object]], notes: list[Note], earlier: Mapping[str, int] | None = None
+) -> Reading:
+    runs = identified(found, earlier)
     return Reading(runs, list(dict.fromkeys([*notes, *threshold_notes(runs)])))

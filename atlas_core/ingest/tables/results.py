@@ -7,12 +7,12 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict, replace
 
 from atlas_core.importers.base import UNKNOWN
-from atlas_core.ingest.pipeline import labelled
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import Key, by_task, differences, doubts, is_gap, match
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem, stand_in
 from atlas_core.ingest.tables.result_rows import Result, read_results
+from atlas_core.labellers import labelled
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
 from atlas_core.store import catalogue, table_runs

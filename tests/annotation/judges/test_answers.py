@@ -13,7 +13,7 @@ from atlas_core.annotation.judges.parts import quoted, split
 from atlas_core.annotation.judges.registry import JUDGES
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.shipping import WITHHELD, publishable
-from atlas_core.ingest.pipeline import labelled
+from atlas_core.labellers import labelled
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Call, ExpectedAction, Message, Run, Task, digest
 from atlas_core.taxonomy import Category, Taxonomy, built_in_taxonomies
