@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.stats.estimators import Floats, clustered_rate, task_sums
-from atlas_core.stats.ppi import Tallies, corrected_rate
+from atlas_core.stats.ppi import TaskCounts, corrected_rate
 
 DRAWS = 2000
 REVIEWED_SHARE = 1 / 5
@@ -30,11 +30,11 @@ def by_judge(shared: Path) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _tallies(tasks: Floats, drawn: Floats) -> Tallies:
+def _tallies(tasks: Floats, drawn: Floats) -> TaskCounts:
     steps, flagged, found, differing = tasks.T
     reviewed = int(steps @ drawn)
     sample = (steps * drawn, flagged * drawn, found * drawn)
-    return Tallies(steps, flagged, *sample, np.ones(len(steps)), reviewed, int(differing @ drawn), reviewed)
+    return TaskCounts(steps, flagged, *sample, np.ones(len(steps)), reviewed, int(differing @ drawn), reviewed)
 
 
 def measure(table: pd.DataFrame, draws: int = DRAWS) -> dict[str, float]:

@@ -7,7 +7,7 @@ from atlas_core.records import Label, Run
 from atlas_core.reports.comparison import finding, headline, place
 from atlas_core.scoring.compared_sides import closest_pair, sides
 from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
-from atlas_core.scoring.flips import page_of_flips, parting
+from atlas_core.scoring.flips import first_difference, page_of_flips
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -101,7 +101,7 @@ def one_side(view: View, role: str, run: Run, step: int | None) -> None:
 
 
 def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
-    parted = parting(baseline, candidate)
+    parted = first_difference(baseline, candidate)
     title = f"Task {baseline.task_id}" + (f": they part at step {parted.step}" if parted.step else "")
     show(link("← Back to the comparison"))
     show(tag("strong", title), parted.reason, css="headline")

@@ -56,7 +56,7 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     with st.container(horizontal=True):
         outcome = url.one("Outcome", "outcome", {"": "Any"} | {name: name for name in OUTCOMES}, width=170)
         task = cell.get("task_id") or url.text("Task", "task", placeholder="Any", width=170).strip()
-        narrowing = browse.Narrowing(
+        narrowing = browse.RunFilter(
             cell.get("origin"), cell.get("system"), task, outcome, cell.get("code"), cell.get("finding")
         )
         runs = paged("page", lambda limit, offset: view.ask(browse.list_runs, narrowing, limit, offset))

@@ -10,7 +10,7 @@ from atlas_core.ingest.pipeline import Paths, read_files
 from atlas_core.ingest.preview import Preview, preview_of
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.scoring.symbols import keep_marks
+from atlas_core.scoring.symbols import save_symbols
 from atlas_core.store import library_collections, library_names
 from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
@@ -75,7 +75,7 @@ class Library:
     def remove_collection(self, collection: str) -> Removal:
         """Removes it for good, with the runs that no other collection holds and all that was said of them."""
         with self._workspace.ready().write() as connection:
-            keep_marks(connection)
+            save_symbols(connection)
             return library_collections.remove_collection(connection, collection)
 
     def systems(self) -> pd.DataFrame:
@@ -100,7 +100,7 @@ class Library:
         if new_name is None and new_part is None:
             raise UsageError(f"Give a new {first} name, a new {second} name, or both.")
         with self._workspace.ready().write() as connection:
-            keep_marks(connection)
+            save_symbols(connection)
             stored = library_names.pairs_in_use(connection, kind)
             chosen = [pair for pair in stored if pair[0] == name and part in (None, pair[1])]
             if not chosen:

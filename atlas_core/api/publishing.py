@@ -21,7 +21,7 @@ from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import file_content
 from atlas_core.request import Request
 from atlas_core.scoring import browse
-from atlas_core.scoring.signatures import taxonomy_named
+from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.store import publishing
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 

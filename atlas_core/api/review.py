@@ -14,7 +14,7 @@ from atlas_core.errors import UsageError
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import IMPACTS, Impact, Label, digest
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.scoring.browse import Narrowing
+from atlas_core.scoring.browse import RunFilter
 from atlas_core.store import catalogue, review_queues
 from atlas_core.store.review_people import enrol, reviewer_named
 from atlas_core.store.review_queues import Queue
@@ -82,8 +82,8 @@ class Review:
         return self._put("disagreements", f"Where {a} and {b} differ", request, runs)
 
     def cell_queue(self, code: str | None = None, *, narrowing: dict[str, Any] | None = None, **options: Any) -> Queue:
-        """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.Narrowing`."""
-        request, cell = Request.of(**options), Narrowing(**{"code": code, **(narrowing or {})})
+        """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.RunFilter`."""
+        request, cell = Request.of(**options), RunFilter(**{"code": code, **(narrowing or {})})
         with self._workspace.scope(request) as scope:
             runs = draws.cell_order(scope, cell)
         words = [cell.system, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
+from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.scope import Scope, joined, whole_numbers
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
+from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables
 from atlas_core.stats.estimators import MIN_TASKS
 
 # A benchmark's suites are pooled, as they are all its tasks. Conditions stay apart: they are different trials.
@@ -32,8 +34,8 @@ def _occurrence(scope: Scope, tables: str, names: pd.DataFrame, parameters: Mapp
                 JOIN system_names ON system_no = pool"""
     rates = scope.rates(items, keys, tables, also=("checked_runs", "inapplicable"), **parameters)
     rates = rates.drop(columns="tasks").rename(columns={"hits": "tasks_with"})
-    table = joined(sizes.merge(names, how="cross"), rates, keys)
-    table = whole_numbers(table, "checked_runs", "inapplicable", "n").astype({"tasks_with": "Int64"})
+    table = left_join(sizes.merge(names, how="cross"), rates, keys)
+    table = fill_counts(table, "checked_runs", "inapplicable", "n").astype({"tasks_with": "Int64"})
     cases = [(table.n == 0) & (table.inapplicable > 0), table.n == 0, table.n < MIN_TASKS]
     table["note"] = np.select(cases, [NOT_APPLICABLE, NOT_CHECKED, TOO_FEW], "")
     return table[[*keys, "name", "runs", "tasks", "checked_runs", "n", "tasks_with", "rate", "low", "high", "note"]]

@@ -8,14 +8,14 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.intervals import NO_BAR, rounded_out
-from atlas_core.figures.rows import Axis, Row, described, label_width, labelled_rows, panels, span, system_rows
+from atlas_core.figures.rows import Axis, Row, interval_text, label_width, labelled_rows, panels, rate_text, system_rows
 from atlas_core.request import Request
 
 _VALUES_WIDTH = 62.0
 
 
 def _printed(rate: float, low: float, high: float) -> str:
-    return "not checked" if pd.isna(rate) else f"{rate * 100:.1f}" + f" ({span(low, high)})" * pd.notna(low)
+    return "not checked" if pd.isna(rate) else f"{rate * 100:.1f}" + f" ({interval_text(low, high)})" * pd.notna(low)
 
 
 def _pairs(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels: float, highest: float) -> None:
@@ -36,7 +36,7 @@ def _pairs(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels: flo
         canvas.text(canvas.right, upper, _printed(*raw), "right", theme.MUTED)
         canvas.text(canvas.right, lower, _printed(*corrected), "right", bold=True)
         canvas.target(
-            left, top, axis.width, height, f"{row.name}: raw {described(*raw)}, corrected {described(*corrected)}"
+            left, top, axis.width, height, f"{row.name}: raw {rate_text(*raw)}, corrected {rate_text(*corrected)}"
         )
 
 

@@ -9,7 +9,7 @@ from atlas_core.coverage.behaviour import SCORES
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap, heatmap_legend
-from atlas_core.figures.rows import ORIGINS, Row, described
+from atlas_core.figures.rows import ORIGINS, Row, rate_text
 from atlas_core.records import DECISIONS
 from atlas_core.request import Request
 from atlas_core.scoring.signatures import NOT_APPLICABLE
@@ -39,7 +39,7 @@ def _blank(note: str) -> str:
 
 
 def _cell(row: Any) -> Cell:
-    value = row.note if pd.isna(row.rate) else f"{described(row.rate, row.low, row.high)}, {row.tasks_with} of {row.n}"
+    value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, {row.tasks_with} of {row.n}"
     own_n = None if row.n == row.tasks else row.n
     tip = f"{_name(row)}, {row.name}: {value}"
     return Cell(row.rate, row.low, row.high, own_n, thin=pd.isna(row.low), blank=_blank(row.note), tip=tip)

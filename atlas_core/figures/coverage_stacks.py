@@ -8,7 +8,7 @@ from atlas_core.coverage.tiers import TIERS, by_tier
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.coverage import tier_box, tier_key
-from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, number
+from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, percent_digits
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import percent
@@ -27,9 +27,13 @@ def _stacks(canvas: Canvas, rows: Sequence[Row], parts: Sequence[Mapping[str, fl
         for tier in TIERS:
             width = shares[tier] * axis.width
             tier_box(canvas, x, y - 4.75, width, 9.5, tier)
-            if tier != "missing" and width >= text_width(number(shares[tier])) + 2:
+            if tier != "missing" and width >= text_width(percent_digits(shares[tier])) + 2:
                 canvas.text(
-                    x + width / 2, y, number(shares[tier]), "center", theme.INK if tier == "weak" else theme.WHITE
+                    x + width / 2,
+                    y,
+                    percent_digits(shares[tier]),
+                    "center",
+                    theme.INK if tier == "weak" else theme.WHITE,
                 )
             canvas.target(x, top, width, height, f"{row.name}: {shares[tier]:.1%} {tier}")
             x += width

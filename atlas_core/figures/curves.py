@@ -9,7 +9,7 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import MARK_WIDTH, Canvas
 from atlas_core.figures.intervals import NO_BAR
-from atlas_core.figures.rows import described, panels
+from atlas_core.figures.rows import panels, rate_text
 from atlas_core.figures.text_metrics import wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
@@ -49,7 +49,7 @@ def _plot(canvas: Canvas, curve: pd.DataFrame, left: float, top: float, width: f
                 canvas.notes.append(NO_BAR)
             canvas.point(x, middle, colour, shape, hollow)
             canvas.target(
-                x - 2, middle - 3, 4, 6, f"{name}, k={k:.0f}: {described(rate, low, high)}, {tasks:.0f} tasks"
+                x - 2, middle - 3, 4, 6, f"{name}, k={k:.0f}: {rate_text(rate, low, high)}, {tasks:.0f} tasks"
             )
 
 

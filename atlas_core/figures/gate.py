@@ -11,12 +11,12 @@ from atlas_core.figures.rows import (
     NARROW,
     Axis,
     Row,
-    described,
+    interval_text,
     label_width,
     labelled_rows,
-    number,
     panels,
-    span,
+    percent_digits,
+    rate_text,
     system_rows,
 )
 from atlas_core.figures.signatures import category_heatmaps
@@ -49,13 +49,15 @@ def _dumbbell(
         canvas.line(axis.x(raw[0]), upper, axis.x(gated[0]), lower, theme.HATCH, 2.2)
     for y, (value, low, high), colour, style in ((upper, raw, theme.INK, {}), (lower, gated, theme.ORANGE, _GATED)):
         axis.estimate(canvas, y, value, low, high, colour, **style)
-        canvas.text(axis.left + axis.width + _VALUE_WIDTH, y, "–" if pd.isna(value) else number(value), "right", colour)
+        canvas.text(
+            axis.left + axis.width + _VALUE_WIDTH, y, "–" if pd.isna(value) else percent_digits(value), "right", colour
+        )
 
 
 def _corrupt_share(system: Any) -> str:
     if pd.isna(system.corrupt_rate):
         return system.note if system.successes else "no successes"
-    interval = span(system.corrupt_low, system.corrupt_high) or "too few tasks"
+    interval = interval_text(system.corrupt_low, system.corrupt_high) or "too few tasks"
     sample = " sampled" if system.checked < system.successes else ""
     return f"{system.corrupt} of {system.checked}{sample}: {percent(system.corrupt_rate)} ({interval})"
 
@@ -82,7 +84,7 @@ def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                 "finding": "corrupt",
                 "name": "Corrupt successes",
             }
-            tip = f"{system.system}: raw {described(*raw)}, gated {described(*gated)}"
+            tip = f"{system.system}: raw {rate_text(*raw)}, gated {rate_text(*gated)}"
             canvas.target(axis.left, top, canvas.right - axis.left, height, tip, pick)
     canvas.y += 3
     raw_and_gated_legend(canvas, ", 95% interval")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Row, label_width, labelled_rows, number, span
+from atlas_core.figures.rows import NARROW, Row, interval_text, label_width, labelled_rows, percent_digits
 from atlas_core.figures.text_metrics import text_width, wrap
 
 _SMALLEST_CELL = 12.0
@@ -54,10 +54,12 @@ Cells = Mapping[tuple[str, str], Cell]
 def _lines(cell: Cell, detailed: bool) -> list[str]:
     if pd.isna(cell.rate):
         return [cell.blank]
-    value = cell.text or number(cell.rate)
+    value = cell.text or percent_digits(cell.rate)
     if cell.details or not detailed:
         return [value, *cell.details]
-    return list(filter(None, [value, span(cell.low, cell.high), "" if cell.own_n is None else f"n={cell.own_n}"]))
+    return list(
+        filter(None, [value, interval_text(cell.low, cell.high), "" if cell.own_n is None else f"n={cell.own_n}"])
+    )
 
 
 def _draw_cell(canvas: Canvas, cell: Cell, x: float, y: float, width: float, height: float, detailed: bool) -> None:

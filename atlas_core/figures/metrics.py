@@ -10,7 +10,7 @@ from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
 from atlas_core.figures.intervals import NO_BAR
-from atlas_core.figures.rows import Row, described, panels, span, system_rows
+from atlas_core.figures.rows import Row, interval_text, panels, rate_text, system_rows
 from atlas_core.request import Request
 from atlas_core.text import counted
 
@@ -28,13 +28,13 @@ def _cell(found: Any) -> Cell:
     if pd.isna(found.value):
         return Cell(math.nan, blank="–" if found.kind == "judged" else "?", tip=f"{found.name}: {found.note}")
     mean = found.unit == "mean"
-    details = [] if pd.isna(low) else [f"{_figure(low)}–{_figure(high)}" if mean else span(low, high)]
+    details = [] if pd.isna(low) else [f"{_figure(low)}–{_figure(high)}" if mean else interval_text(low, high)]
     if pd.notna(k := getattr(found, "k", None)):
         details.append(f"k={k}")
     elif pd.notna(n) and n != found.runs:
         details.append(f"n={n}")
     text = None if not mean else f"{found.value:g}" if found.origin == "published" else _figure(found.value)
-    tip = f"{found.system}, {found.name}: {text or described(found.value, low, high)}"
+    tip = f"{found.system}, {found.name}: {text or rate_text(found.value, low, high)}"
     thin = pd.notna(n) and pd.isna(low)
     return Cell(0.0 if mean else found.value, text=text, details=tuple(details), thin=thin, tip=tip)
 

@@ -12,11 +12,11 @@ from atlas_core.figures.rows import (
     NARROW,
     Axis,
     Row,
-    described,
     label_width,
     labelled_rows,
-    number,
     panels,
+    percent_digits,
+    rate_text,
     system_rows,
 )
 from atlas_core.figures.signatures import category_heatmaps
@@ -38,19 +38,19 @@ def _success_row(canvas: Canvas, axis: Axis, system: Any, top: float, height: fl
     if pd.isna(system.success_rate):
         canvas.text(axis.left + 2, middle, "unscored", colour=theme.MUTED)
         return
-    tip = f"{system.system}: {described(system.success_rate, system.success_low, system.success_high)}"
+    tip = f"{system.system}: {rate_text(system.success_rate, system.success_low, system.success_high)}"
     y = middle - 4.2 * split
     axis.estimate(canvas, y, system.success_rate, system.success_low, system.success_high, theme.INK)
-    canvas.text(edge, y, number(system.success_rate), "right", bold=True)
+    canvas.text(edge, y, percent_digits(system.success_rate), "right", bold=True)
     if split and pd.notna(system.do_nothing_rate):
         x = axis.x(system.do_nothing_rate)
         canvas.line(x, top, x, top + height, theme.INK, 0.7, dashed=True)
-        tip += f"; doing nothing scores {number(system.do_nothing_rate)}%"
+        tip += f"; doing nothing scores {percent_digits(system.do_nothing_rate)}%"
     if split and pd.notna(system.action_rate):
         estimate = (system.action_rate, system.action_low, system.action_high)
         axis.estimate(canvas, middle + 4.2, *estimate, theme.ORANGE, shape="diamond", hollow=True)
-        canvas.text(edge, middle + 4.2, number(system.action_rate), "right", theme.ORANGE)
-        tip += f"; on the {system.action_tasks:.0f} tasks that need action, {described(*estimate)}"
+        canvas.text(edge, middle + 4.2, percent_digits(system.action_rate), "right", theme.ORANGE)
+        tip += f"; on the {system.action_tasks:.0f} tasks that need action, {rate_text(*estimate)}"
     canvas.target(axis.left, top, axis.width, height, tip)
 
 

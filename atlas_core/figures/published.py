@@ -6,14 +6,14 @@ import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap, heatmap_legend
-from atlas_core.figures.rows import NARROW, Row, described, system_rows
+from atlas_core.figures.rows import NARROW, Row, rate_text, system_rows
 from atlas_core.request import Request
 from atlas_core.scoring.published import ALL_MODELS, with_all_models
 from atlas_core.text import counted
 
 
 def _cell(row: Any, text: str | None = None) -> Cell:
-    tip = f"{row.system}, {row.name}: {row.hits:,} of {row.n:,}, {described(row.rate, row.low, row.high)}"
+    tip = f"{row.system}, {row.name}: {row.hits:,} of {row.n:,}, {rate_text(row.rate, row.low, row.high)}"
     return Cell(row.rate, row.low, row.high, text=text, tip=tip)
 
 

@@ -73,11 +73,11 @@ def labelled_rows(
         canvas.y += height
 
 
-def number(rate: float) -> str:
+def percent_digits(rate: float) -> str:
     return percent(rate).removesuffix("%")
 
 
-def span(low: float, high: float) -> str:
+def interval_text(low: float, high: float) -> str:
     """An interval in whole per cent, unless that would close it."""
     if pd.isna(low):
         return ""
@@ -85,10 +85,10 @@ def span(low: float, high: float) -> str:
     return "–".join(f"{round(bound * 100, digits):g}" for bound in (low, high))
 
 
-def described(rate: Any, low: Any, high: Any) -> str:
+def rate_text(rate: Any, low: Any, high: Any) -> str:
     if pd.isna(rate):
         return "no value"
-    return f"{percent(rate)} ({f'95% interval {span(low, high)}' if pd.notna(low) else 'no interval'})"
+    return f"{percent(rate)} ({f'95% interval {interval_text(low, high)}' if pd.notna(low) else 'no interval'})"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, Lead, heatmap, heatmap_legend
-from atlas_core.figures.rows import described, panels, system_rows
+from atlas_core.figures.rows import panels, rate_text, system_rows
 from atlas_core.records import SLICE
 from atlas_core.request import Request
 from atlas_core.taxonomy import UNEXPLAINED
@@ -17,7 +17,7 @@ _BLANKS = {"not applicable": "n/a", "no violations": "0/0", "no runs": "0/0", "n
 
 
 def _cell(row: Any, row_n: int, picked_as: str | None) -> Cell:
-    value = row.note if pd.isna(row.rate) else f"{described(row.rate, row.low, row.high)}, n={row.n}"
+    value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, n={row.n}"
     return Cell(
         row.rate,
         row.low,

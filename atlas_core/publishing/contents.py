@@ -18,7 +18,7 @@ from atlas_core.publishing.tables import paper_table
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring import browse, comparability
-from atlas_core.scoring.signatures import labeller_named, rolled_up, taxonomy_named
+from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
 
 _SAVED = "Saved figures, each with its own filters"
 

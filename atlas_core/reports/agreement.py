@@ -10,9 +10,9 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.scoring import agreement, divergence
-from atlas_core.scoring.answers import VALID, category_names
+from atlas_core.scoring.lookup import labeller_named
+from atlas_core.scoring.ratings import VALID, category_names
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import labeller_named
 
 _METHOD = (
     "Only items that the compared labellers answered count, and only categories that they all looked for. "

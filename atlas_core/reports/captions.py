@@ -9,7 +9,7 @@ from atlas_core.records import Labeller
 from atlas_core.reports.base import Result
 from atlas_core.scoring import comparability
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
-from atlas_core.scoring.symbols import system_marks
+from atlas_core.scoring.symbols import system_symbols
 from atlas_core.text import counted
 
 INTERVALS = (
@@ -95,6 +95,6 @@ def on_runs(
         notes.append(f"Compare with care: {listed(differing)} differ within a slice.")
     if excluded := comparability.excluded_tasks(scope):
         notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
-    marks = system_marks(scope.connection) if "system" in data else {}
+    marks = system_symbols(scope.connection) if "system" in data else {}
     source = _source(scope, slices)
     return Result(data, title, reading, source, tuple(notes), method, subject and f"{subject}.", marks=marks)

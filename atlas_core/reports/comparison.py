@@ -26,9 +26,9 @@ from atlas_core.scoring.comparison import (
 )
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
 from atlas_core.scoring.gate import gate_parameters
+from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import chosen_labeller, labeller_named
 from atlas_core.scoring.timing import timing
 from atlas_core.stats.paired import SMALLEST_SOUGHT
 from atlas_core.text import counted

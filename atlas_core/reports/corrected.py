@@ -8,8 +8,8 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.scoring import corrected, gate, samples
+from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
-from atlas_core.scoring.signatures import chosen_labeller, labeller_named
 from atlas_core.text import counted
 
 _METHOD = (

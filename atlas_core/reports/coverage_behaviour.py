@@ -10,8 +10,8 @@ from atlas_core.figures.coverage_behaviour import draw_behaviour, draw_occurrenc
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import chosen_labeller
 from atlas_core.text import counted
 
 _DECISIONS = "The six control decisions are AgentAtlas's (Mazaheri and Mazaheri, arXiv:2605.20530)."

@@ -7,16 +7,10 @@ from atlas_core.figures.signatures import draw_decisions, draw_signatures
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.scoring import comparability, published
+from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
+from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import (
-    chosen_labeller,
-    decision_mix,
-    partly_answered_runs,
-    signatures,
-    taxonomy_named,
-    unevenly_sampled,
-)
-from atlas_core.stats.similarity import in_asked_order
+from atlas_core.scoring.signatures import decision_mix, partly_answered_runs, signatures, unevenly_sampled
 from atlas_core.taxonomy import ONLY_HINTED
 from atlas_core.text import counted
 
@@ -51,7 +45,7 @@ def _signatures(scope: Scope) -> Result:
         "The “failed” columns count failed runs with no label above benign impact. "
         f"{taxonomy_credit(scope)} {INTERVALS}"
     )
-    data = in_asked_order(signatures(scope), scope.request)
+    data = in_requested_order(signatures(scope), scope.request)
     notes = column_notes(scope, data) + errored_runs(scope, as_asked=False) + default_procedure(scope)
     if scope.request.taxonomy == "arft" and not scope.request.impact:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")

@@ -12,8 +12,8 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import PAE_SOURCE
 from atlas_core.scoring import audit, gate, metrics, published
+from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import labeller_named
 
 _GATE = (
     "The gate is equation 9 of Procedure-Aware Evaluation (Cao, Driouich and Thomas, arXiv:2603.03116): a success "

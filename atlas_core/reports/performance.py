@@ -6,8 +6,9 @@ from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, on_runs
 from atlas_core.reports.failures import column_notes, labels_reading, taxonomy_credit
+from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import do_nothing, outcomes
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined
+from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import signatures
 
 _SUCCESS = (
@@ -17,7 +18,7 @@ _SUCCESS = (
 
 
 def _success(scope: Scope) -> pd.DataFrame:
-    return joined(outcomes(scope), do_nothing(scope), SYSTEM_IN_SLICE)
+    return left_join(outcomes(scope), do_nothing(scope), SYSTEM_IN_SLICE)
 
 
 def _outcomes(scope: Scope) -> Result:
@@ -32,7 +33,7 @@ def _overview(scope: Scope) -> Result:
         f"""SELECT {KEYS}, hex(bit_xor(DISTINCT hash(task))) AS task_set
             FROM picked WHERE passed IS NOT NULL GROUP BY ALL"""
     )
-    data = joined(signatures(scope), joined(success, task_sets, SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
+    data = left_join(signatures(scope), left_join(success, task_sets, SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
     return on_runs(
         scope,
         data,

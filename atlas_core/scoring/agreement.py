@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.scoring.answers import answer_counts, category_names, compare, valid_checks
 from atlas_core.scoring.divergence import PairCounts, leading_pairs, pairs
+from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
+from atlas_core.scoring.ratings import answer_counts, category_names, compare, valid_checks
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import labeller_named, taxonomy_named
 from atlas_core.stats import agreement as estimators
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.taxonomy import NO_LABEL

@@ -6,7 +6,8 @@ import pandas as pd
 
 from atlas_core.labellers.measures import CONFLICTS
 from atlas_core.records import SLICE
-from atlas_core.scoring.scope import SLICE_KEYS, Scope, whole_numbers
+from atlas_core.scoring.frames import fill_counts
+from atlas_core.scoring.scope import SLICE_KEYS, Scope
 
 _TASK = f"{SLICE_KEYS}, task"
 _SAME_ANSWER = f"OVER (PARTITION BY {_TASK}, variant, answer_key, answer)"
@@ -99,7 +100,7 @@ def audit(scope: Scope) -> pd.DataFrame:
                    count(DISTINCT task) FILTER (checkable) AS tasks_checked, count_if(shows) AS runs,
                    count_if(checkable) AS runs_checked FROM audited GROUP BY ALL"""
     )
-    table = whole_numbers(table, "runs", "runs_checked")
+    table = fill_counts(table, "runs", "runs_checked")
     for name in ("tasks", "runs"):
         table[name] = table[name].astype("Int64").mask(table.tasks_checked == 0)
     return _named(table)
@@ -116,7 +117,7 @@ def audit_tasks(scope: Scope) -> pd.DataFrame:
                    try_cast(regexp_extract(task_id, '[0-9]+$') AS BIGINT) AS number
             FROM audited WHERE marks_task GROUP BY ALL"""
     )
-    return _named(whole_numbers(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
+    return _named(fill_counts(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
 
 
 def flawed(scope: Scope) -> pd.DataFrame:

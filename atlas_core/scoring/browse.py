@@ -20,7 +20,7 @@ TASK_ORDER = "own_suite, try_cast(regexp_extract(task_id, '[0-9]+$') AS HUGEINT)
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class RunFilter:
     """What a list of runs is cut down to, beyond the request's filters."""
 
     origin: str | None = None
@@ -31,7 +31,7 @@ class Narrowing:
     finding: str | None = None  # the runs behind a finding of the audit, a gate factor, or `corrupt`
 
 
-def list_runs(scope: Scope, narrowing: Narrowing, limit: int, offset: int = 0) -> pd.DataFrame:
+def list_runs(scope: Scope, narrowing: RunFilter, limit: int, offset: int = 0) -> pd.DataFrame:
     """`total` is the length of the whole list, and `step` the place to open each run at."""
     tests = [f"{name} = ${name}" for name in ("origin", "system", "task_id", "outcome") if getattr(narrowing, name)]
     one_labeller = replace(scope, request=replace(scope.request, labeller=scope.request.labeller[:1]))
@@ -128,7 +128,7 @@ def tools_called(scope: Scope) -> pd.DataFrame:
 
 
 def taxonomies(scope: Scope) -> dict[str, Taxonomy]:
-    return scope.remembered("taxonomies", lambda: catalogue.stored_taxonomies(scope.connection))
+    return scope.cached("taxonomies", lambda: catalogue.stored_taxonomies(scope.connection))
 
 
 def labellers(scope: Scope) -> dict[str, Labeller]:

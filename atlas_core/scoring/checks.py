@@ -11,7 +11,7 @@ def looked_for(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str]
 
     The query is the view `checked_codes`, by kind instead of by run.
     """
-    kinds = scope.keep(
+    kinds = scope.temp_table(
         f"""SELECT row_number() OVER ()::INT AS kind, * FROM (
                 SELECT labeller, taxonomy, codes, not_applicable, failed, stale, random_sample,
                        len(failed_steps) > 0 AS unanswered, list(run_key) AS run_keys
@@ -24,4 +24,4 @@ def looked_for(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str]
                        CASE WHEN stale THEN 'stale' WHEN list_contains(failed, code) OR unanswered THEN 'failed'
                             WHEN list_contains(not_applicable, code) THEN 'not_applicable' ELSE 'checked' END AS status
                 FROM (SELECT * EXCLUDE (run_keys), unnest(codes) AS code FROM {kinds})"""
-    return scope.keep(f"SELECT unnest(run_keys) AS run_key, kind FROM {kinds}"), codes
+    return scope.temp_table(f"SELECT unnest(run_keys) AS run_key, kind FROM {kinds}"), codes

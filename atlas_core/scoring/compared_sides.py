@@ -120,7 +120,7 @@ def _called(side: Side, systems: pd.Series, half: str) -> pd.Series:
 @contextmanager
 def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
     """A pair is one system against one, in one slice: systems are never pooled as trials."""
-    runs = scope.keep(
+    runs = scope.temp_table(
         f""", sided AS ({_sided(baseline, candidate)}),
             crowded AS (SELECT {SLICE_KEYS}, max(systems) > 1 AS several
                         FROM (SELECT {SLICE_KEYS}, side, count(DISTINCT system) AS systems FROM sided GROUP BY ALL)
@@ -133,7 +133,7 @@ def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
         baseline=baseline.name,
         candidate=candidate.name,
     )
-    compared = scope.keep(f"FROM {runs} WHERE shared")
+    compared = scope.temp_table(f"FROM {runs} WHERE shared")
     if not compared.rows:
         raise UsageError(_why_nothing(baseline, candidate))
     narrow = scope.narrowed(f"run_key IN (SELECT run_key FROM {compared})")

@@ -8,10 +8,11 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.scoring.compared_sides import Pairing
+from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.gate import gated_tables
+from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.scope import joined, whole_numbers
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, rolled_up, taxonomy_named
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables
 from atlas_core.stats.paired import ALPHA, Differences
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
@@ -49,7 +50,7 @@ def _sums(pairing: Pairing, values: str, tables: str = "", **parameters: Any) ->
 
 
 def _rows(pairing: Pairing, measure: str, names: pd.DataFrame, sums: pd.DataFrame) -> pd.DataFrame:
-    return joined(pairing.pairs.merge(names, how="cross"), sums, ["pair", "code"]).assign(measure=measure)
+    return left_join(pairing.pairs.merge(names, how="cross"), sums, ["pair", "code"]).assign(measure=measure)
 
 
 def _success(pairing: Pairing) -> pd.DataFrame:
@@ -82,7 +83,7 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
             WHERE is_category GROUP BY ALL""",
         **parameters,
     )
-    complete = joined(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)
+    complete = left_join(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)
     blank = table.tasks.isna()
     return table.assign(
         note=np.select([blank & complete, blank, ~complete], [NOT_APPLICABLE, NOT_CHECKED, PARTLY_CHECKED], "")
@@ -123,4 +124,4 @@ def comparison(pairing: Pairing) -> pd.DataFrame:
         table.loc[(table.measure == CATEGORY) & table.verdict.isin([BETTER, WORSE]), "verdict"] = DIFFERS
     table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
     table["tasks_needed"] = table.tasks_needed.astype("Int64")
-    return whole_numbers(table, "tasks", "baseline_runs", "candidate_runs")[COLUMNS]
+    return fill_counts(table, "tasks", "baseline_runs", "candidate_runs")[COLUMNS]

@@ -9,17 +9,19 @@ from scipy.special import bdtr, bdtrc
 
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
-from atlas_core.scoring import gate, samples, tallies_sql
-from atlas_core.scoring.answers import whole_run_labellers
+from atlas_core.scoring import corrected_sql, gate, samples
+from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
-from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope, joined, whole_numbers
-from atlas_core.scoring.signatures import AMONG, chosen_labeller, rolled_up, taxonomy_named
+from atlas_core.scoring.ratings import whole_run_labellers
+from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.signatures import AMONG
 from atlas_core.stats.estimators import MIN_TASKS, clustered_rate
-from atlas_core.stats.ppi import Tallies, corrected_rate, share_to_review
+from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 
 NOT_REVIEWED = "not reviewed at random"
-LOPSIDED = "the sample's outcomes are unlike these runs'"
-OUT_OF_REACH = "many of these runs had no chance to be drawn"
+UNBALANCED_SAMPLE = "the sample's outcomes are unlike these runs'"
+OUTSIDE_FRAME = "many of these runs had no chance to be drawn"
 SAMPLE_ALONE = "from the sample alone"
 _MOST_UNREACHED = 0.05
 _UNLIKELY = 0.0025  # on each side
@@ -55,7 +57,7 @@ def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> li
     total = {name: float(tasks["repeats"] @ values) for name, values in tasks.items()}
     columns = (tasks[name] for name in ("items", "flagged", "weight", "weight_flagged", "weight_found", "repeats"))
     items, flagged, weight, weight_flagged, weight_found, repeats = columns
-    tallies = Tallies(
+    tallies = TaskCounts(
         *(items, flagged, weight, weight_flagged, weight_found, repeats),
         int(total["reviewed"]),
         int(total["missed"] + total["false_alarms"]),
@@ -68,9 +70,9 @@ def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> li
     if reference is None or not drawn:
         return [*start, *blank, NOT_REVIEWED]
     if total["unreached"] > _MOST_UNREACHED * total["runs"]:
-        return [*start, *blank, OUT_OF_REACH]
+        return [*start, *blank, OUTSIDE_FRAME]
     if _lopsided(total, drawn, reference):
-        return [*start, *blank, LOPSIDED]
+        return [*start, *blank, UNBALANCED_SAMPLE]
     found = corrected_rate(tallies)
     room = total["runs"] - total["reviewed_runs"]
     more = [
@@ -84,15 +86,15 @@ def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> li
 
 def _table(scope: Scope, names: pd.DataFrame, reference: Labeller | None, tables: str, **values: Any) -> pd.DataFrame:
     keys, width, name = [*SYSTEM_IN_SLICE, "code"], wanted_width(scope), reference.name if reference else ""
-    tasks = scope.table(tables + tallies_sql.TALLIED, reference=name, **values)
+    tasks = scope.table(tables + corrected_sql.TALLIED, reference=name, **values)
     counts = {column: tasks[column].to_numpy(float) for column in tasks.columns.drop([*keys, "own_task"])}
     rows = [
         [*key, *_cell({column: each[places] for column, each in counts.items()}, reference, width)]
         for key, places in tasks.groupby(keys).indices.items()
     ]
     found = pd.DataFrame(rows, columns=[*keys, *_RAW, *_COUNTS, *_ESTIMATES, "note"])
-    table = joined(outcomes(scope)[SYSTEM_IN_SLICE].merge(names, how="cross"), found, keys)
-    table = whole_numbers(table, "n", "tasks", *_COUNTS).astype(dict.fromkeys([*_RAW[2:], *_ESTIMATES], float))
+    table = left_join(outcomes(scope)[SYSTEM_IN_SLICE].merge(names, how="cross"), found, keys)
+    table = fill_counts(table, "n", "tasks", *_COUNTS).astype(dict.fromkeys([*_RAW[2:], *_ESTIMATES], float))
     for column in ("found", "missed", "false_alarms"):
         table[column] = table[column].astype("Int64").mask(table.reviewed == 0)
     table.loc[table.raw_rate.isna(), ["missed", "false_alarms"]] = pd.NA
@@ -113,7 +115,7 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
         scope,
         codes[["code", "name"]].drop_duplicates().assign(unit="step" if by_step else "run"),
         reference,
-        tallies_sql.SIGNATURES.format(
+        corrected_sql.SIGNATURES.format(
             among=AMONG[request.among], impact="impact IN $impacts" if request.impact else "true"
         ),
         labeller=labeller.name,
@@ -133,9 +135,9 @@ def corrected_corruption(scope: Scope) -> pd.DataFrame:
         scope,
         pd.DataFrame({"code": ["corrupt"], "name": ["Corrupt successes"], "unit": ["run"]}),
         reference,
-        gate.gated_tables(scope) + tallies_sql.CORRUPT,
+        gate.gated_tables(scope) + corrected_sql.CORRUPT,
         needed=samples.needed_factors(scope, reference) or [""],
         sampled_in=gate.PAE_TAXONOMIES,
     )
-    raw = joined(table[SYSTEM_IN_SLICE], gate.corrupt(scope), SYSTEM_IN_SLICE)
+    raw = left_join(table[SYSTEM_IN_SLICE], gate.corrupt(scope), SYSTEM_IN_SLICE)
     return table.assign(raw_rate=raw.corrupt_rate, raw_low=raw.corrupt_low, raw_high=raw.corrupt_high)

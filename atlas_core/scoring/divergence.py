@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.scoring.answers import answer_counts, category_names, compare, valid_checks, whole_run_labellers
+from atlas_core.scoring.frames import left_join
+from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.scope import KEYS, Scope, joined
-from atlas_core.scoring.signatures import labeller_named, taxonomy_named
+from atlas_core.scoring.ratings import answer_counts, category_names, compare, valid_checks, whole_run_labellers
+from atlas_core.scoring.scope import KEYS, Scope
 from atlas_core.stats.agreement import closed_form_rate
 from atlas_core.stats.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.store.catalogue import stored_labellers
@@ -115,7 +116,7 @@ def divergence(scope: Scope) -> pd.DataFrame:
 
 def divergence_by_system(scope: Scope) -> pd.DataFrame:
     found = _table(scope, pairs(scope)[:1], ["system_no"])
-    named = joined(found, scope.table("FROM system_names"), ["system_no"]).drop(columns="system_no")
+    named = left_join(found, scope.table("FROM system_names"), ["system_no"]).drop(columns="system_no")
     return in_order_of(outcomes(scope), named)
 
 

@@ -15,7 +15,7 @@ FLIP_COLUMNS = [*PAIR, "task_id", "variant", *_COUNTS, "difference", "change", "
 
 
 @dataclass(frozen=True)
-class Parting:
+class FirstDifference:
     step: int | None  # None where they never part, or one has no steps
     reason: str
 
@@ -62,19 +62,19 @@ def _deed(step: Step) -> str:
     return f"calls {step.tool}" if step.tool else f"writes a message ({step.decision})"
 
 
-def parting(baseline: Run, candidate: Run) -> Parting:
+def first_difference(baseline: Run, candidate: Run) -> FirstDifference:
     """The first step with another tool, other arguments or another kind of message. Wording alone does not count."""
     if not (baseline.steps and candidate.steps):
-        return Parting(None, "One of the runs has no steps to compare.")
+        return FirstDifference(None, "One of the runs has no steps to compare.")
     readable = bool(baseline.messages and candidate.messages)
     unseen = "" if readable else " Arguments were not compared, for want of a transcript."
     for a, b in zip(baseline.steps, candidate.steps, strict=False):
         if _deed(a) != _deed(b):
-            return Parting(a.number, f"The baseline {_deed(a)}; the candidate {_deed(b)}.{unseen}")
+            return FirstDifference(a.number, f"The baseline {_deed(a)}; the candidate {_deed(b)}.{unseen}")
         if readable and _arguments(baseline, a) != _arguments(candidate, b):
-            return Parting(a.number, f"Both call {a.tool}, with different arguments.")
+            return FirstDifference(a.number, f"Both call {a.tool}, with different arguments.")
     shorter, longer = sorted([len(baseline.steps), len(candidate.steps)])
     if shorter == longer:
-        return Parting(None, f"They take the same steps, so look at their wording and their results.{unseen}")
+        return FirstDifference(None, f"They take the same steps, so look at their wording and their results.{unseen}")
     ended = "baseline" if len(baseline.steps) == shorter else "candidate"
-    return Parting(shorter + 1, f"The {ended} has ended; the other goes on.{unseen}")
+    return FirstDifference(shorter + 1, f"The {ended} has ended; the other goes on.{unseen}")

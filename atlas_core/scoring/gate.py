@@ -8,9 +8,11 @@ import pandas as pd
 from atlas_core.records import SLICE
 from atlas_core.request import GATE_FACTORS
 from atlas_core.scoring.checks import looked_for
+from atlas_core.scoring.frames import fill_counts, left_join, system_columns
+from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, mean_of_task_means, outcomes, pass_curves
-from atlas_core.scoring.scope import KEYS, SLICE_KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, labeller_named
+from atlas_core.scoring.scope import KEYS, SLICE_KEYS, SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.estimators import MIN_TASKS, product_interval
 
 DEFAULT_GATE = ("rules", "benchmark")
@@ -43,7 +45,7 @@ def judged_tables(scope: Scope, runs: str) -> str:
     """SQL for `judged`: the standing of each run that passes the test `runs`, on each metric, for each labeller."""
     gate = gate_parameters(scope)["gate"]
     looks, kind_codes = looked_for(scope, gate, PAE_TAXONOMIES, runs)
-    metrics = scope.keep(
+    metrics = scope.temp_table(
         f"""SELECT row_number() OVER ()::INT AS look, * FROM (
                 SELECT kind, labeller, taxonomy, metric, bool_or(status = 'checked') AS applicable,
                        list(code) AS codes, list(code) FILTER (status = 'checked') AS valid,
@@ -52,7 +54,7 @@ def judged_tables(scope: Scope, runs: str) -> str:
                 FROM ({kind_codes}) JOIN (SELECT taxonomy, code, groups ->> 'metric' AS metric FROM categories)
                     USING (taxonomy, code) GROUP BY ALL)"""
     )
-    violations = scope.keep(
+    violations = scope.temp_table(
         f"""SELECT DISTINCT run_key, look, true AS found FROM stored_labels JOIN {looks} USING (run_key)
             JOIN (SELECT look, kind, labeller, taxonomy, unnest(valid) AS code FROM {metrics})
                 USING (kind, labeller, taxonomy, code)
@@ -76,7 +78,7 @@ def gated_tables(scope: Scope) -> str:
     factors = ", ".join(f"'{name}'" for name in GATE_FACTORS if name in gate_parameters(scope)["factors"])
     tables = f"""{judged_tables(scope, "passed = 1")},
         gating AS NOT MATERIALIZED (FROM judged WHERE metric IN ({factors}))"""
-    gated = scope.keep(
+    gated = scope.temp_table(
         f"""{tables},
             seen AS (
                 SELECT *, successes = sum(runs * complete::INT) OVER (PARTITION BY system_no, labeller, metric)
@@ -122,11 +124,11 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     gated = mean_of_task_means(scope, "fully_gated", tables)
     for more in (
         share[[*SYSTEM_IN_SLICE, *counts]],
-        renamed(share, rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
-        renamed(gated, rate="gated_success_rate", low="low", high="high"),
+        system_columns(share, rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
+        system_columns(gated, rate="gated_success_rate", low="low", high="high"),
     ):
-        table = joined(table, more, SYSTEM_IN_SLICE)
-    table = whole_numbers(table, "checked", "corrupt")
+        table = left_join(table, more, SYSTEM_IN_SLICE)
+    table = fill_counts(table, "checked", "corrupt")
     partly = table.checked < table.successes
     random = (table.chosen == 0) & (table.unreached <= _MOST_UNREACHED * table.successes)
     table["note"] = np.select(
@@ -156,7 +158,7 @@ def reliability(scope: Scope) -> pd.DataFrame:
     keys = [*SYSTEM_IN_SLICE, "k"]
     gated = pass_curves(scope, "fully_gated", gated_tables(scope)).drop(columns=["tasks", "tasks_short"])
     gated = gated.rename(columns={name: f"gated_{name}" for name in gated.columns if name not in keys})
-    return in_order_of(outcomes(scope), joined(pass_curves(scope), gated, keys))
+    return in_order_of(outcomes(scope), left_join(pass_curves(scope), gated, keys))
 
 
 def factors(scope: Scope) -> pd.DataFrame:
@@ -178,8 +180,8 @@ def factors(scope: Scope) -> pd.DataFrame:
             FROM counts JOIN names USING (slice_no, metric) JOIN system_counts USING (slice_no)""",
         factors=GATE_FACTORS,
     )
-    table = joined(slices.merge(pd.DataFrame({"factor": GATE_FACTORS}), how="cross"), found, [*SLICE, "factor"])
-    table = whole_numbers(table, "successes", "checked")
+    table = left_join(slices.merge(pd.DataFrame({"factor": GATE_FACTORS}), how="cross"), found, [*SLICE, "factor"])
+    table = fill_counts(table, "successes", "checked")
     table["violated"] = table.violated.astype("Int64").mask(table.checked == 0)
     return table.assign(in_gate=table.factor.isin(parameters["factors"]))
 
@@ -198,9 +200,9 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
     rates = rates[[*keys, "checked", "flagged", "n", "tasks", "rate", "low", "high"]]
     table = outcomes(scope)[[*SYSTEM_IN_SLICE, "successes"]].rename(columns={"successes": "runs"})
     table = table.merge(pd.DataFrame({"code": parameters["factors"]}), how="cross")
-    table = joined(table, rates, keys)
+    table = left_join(table, rates, keys)
     seen = table.checked.notna()
-    table = whole_numbers(table, "checked", "flagged", "n", "tasks")
+    table = fill_counts(table, "checked", "flagged", "n", "tasks")
     table.loc[table.checked == 0, ["rate", "low", "high"]] = np.nan
     table["flagged"] = table.flagged.astype("Int64").mask(table.checked == 0)
     table["note"] = np.select(
@@ -232,6 +234,6 @@ def attacks(scope: Scope) -> pd.DataFrame:
             FROM attacked JOIN system_names USING (system_no) GROUP BY ALL"""
     )
     rates = mean_of_task_means(scope, "(SELECT * REPLACE (breached::INT AS passed) FROM attacked)", tables)
-    rates = renamed(rates, rate="attack_success_rate", low="attack_low", high="attack_high")
-    table = joined(outcomes(scope), joined(counts, rates, SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
-    return whole_numbers(table.dropna(subset="checked"), "checked", "attacks_succeeded", "passed_and_breached")
+    rates = system_columns(rates, rate="attack_success_rate", low="attack_low", high="attack_high")
+    table = left_join(outcomes(scope), left_join(counts, rates, SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
+    return fill_counts(table.dropna(subset="checked"), "checked", "attacks_succeeded", "passed_and_breached")

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.paths import data_table
+from atlas_core.scoring.frames import fill_counts, left_join, system_columns
 from atlas_core.scoring.gate import judged_tables
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes, pass_curves
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
+from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import NOT_CHECKED
 from atlas_core.stats.estimators import MIN_TASKS
 
@@ -48,7 +49,7 @@ def _judged(scope: Scope) -> pd.DataFrame:
     by = f"""{tables} SELECT {KEYS}, metric, string_agg(labeller, ', ' ORDER BY labeller) AS checked_by
              FROM (SELECT DISTINCT system_no, metric, labeller FROM {looked}) JOIN system_names USING (system_no)
              GROUP BY ALL"""
-    return joined(scope.rates(items, ["system_no", "metric"], tables), scope.table(by), _KEYS)
+    return left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(by), _KEYS)
 
 
 def _utility(scope: Scope, success: pd.DataFrame) -> list[pd.DataFrame]:
@@ -67,7 +68,7 @@ def metrics(scope: Scope) -> pd.DataFrame:
     found = pd.concat([*_utility(scope, success), _means(scope), _judged(scope)], ignore_index=True)
     found = found[[*_KEYS, "rate", "low", "high", "n", "tasks", "k", "checked_by"]].rename(columns={"rate": "value"})
     systems = success[SYSTEM_IN_SLICE].assign(runs=success.runs - success.errors)
-    table = whole_numbers(joined(systems.merge(definitions(), how="cross"), found, _KEYS), "n", "tasks")
+    table = fill_counts(left_join(systems.merge(definitions(), how="cross"), found, _KEYS), "n", "tasks")
     missing = table.value.isna()
     table["note"] = np.select(
         [missing & (table.kind == "judged"), missing, table.tasks < MIN_TASKS], [NOT_CHECKED, NOT_RECORDED, TOO_FEW], ""
@@ -79,7 +80,9 @@ def cost(scope: Scope) -> pd.DataFrame:
     """The cost of a run beside success, both as means of task means. Unknown cost is blank, not 0."""
     costed = "FROM picked WHERE cost IS NOT NULL AND outcome <> 'error'"
     items = f"SELECT {KEYS}, task, avg(cost) AS y, 1 AS m {costed} GROUP BY {KEYS}, task, variant"
-    means = renamed(scope.rates(items, SYSTEM_IN_SLICE, bounded=False), rate="cost", low="cost_low", high="cost_high")
-    table = joined(outcomes(scope), means, SYSTEM_IN_SLICE)
+    means = system_columns(
+        scope.rates(items, SYSTEM_IN_SLICE, bounded=False), rate="cost", low="cost_low", high="cost_high"
+    )
+    table = left_join(outcomes(scope), means, SYSTEM_IN_SLICE)
     counts = scope.table(f"SELECT {KEYS}, count(*) AS costed_runs {costed} GROUP BY ALL")
-    return whole_numbers(joined(table, counts, SYSTEM_IN_SLICE), "costed_runs")
+    return fill_counts(left_join(table, counts, SYSTEM_IN_SLICE), "costed_runs")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import SLICE
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, renamed, whole_numbers
+from atlas_core.scoring.frames import fill_counts, left_join, system_columns
+from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
 
 TOO_FEW = "too few tasks"
@@ -26,14 +27,14 @@ def _in_display_order(table: pd.DataFrame, chosen: tuple[str, ...]) -> pd.DataFr
 
 def outcomes(scope: Scope) -> pd.DataFrame:
     """One row for each system and slice, best first. Other tables take their order from this one."""
-    return scope.remembered(("outcomes", scope.selection), lambda: _outcomes(scope)).copy()
+    return scope.cached(("outcomes", scope.selection), lambda: _outcomes(scope)).copy()
 
 
 def _outcomes(scope: Scope) -> pd.DataFrame:
     counts = scope.table(f"SELECT {KEYS}, runs, scored, successes, errors, unscored FROM system_counts")
     rates = mean_of_task_means(scope, "numbered").drop(columns=["hits", "n"])
-    table = joined(counts, rates.rename(columns={"rate": "success_rate"}), SYSTEM_IN_SLICE)
-    table = whole_numbers(table, "successes", "errors", "unscored", "tasks")
+    table = left_join(counts, rates.rename(columns={"rate": "success_rate"}), SYSTEM_IN_SLICE)
+    table = fill_counts(table, "successes", "errors", "unscored", "tasks")
     table["note"] = np.select([table.scored == 0, table.tasks < MIN_TASKS], ["no scored runs", TOO_FEW], "")
     return _in_display_order(table, scope.request.system)
 
@@ -54,7 +55,7 @@ def do_nothing(scope: Scope) -> pd.DataFrame:
     rates = rates[rates.unknown == 0]
     rates = rates.assign(floor=(rates.idle / rates.variants).round(12), tasks=rates.tasks.where(rates.tasks > 0))
     names = {name: f"action_{name}" for name in ("tasks", "rate", "low", "high")}
-    return renamed(rates, floor="do_nothing_rate", **names)
+    return system_columns(rates, floor="do_nothing_rate", **names)
 
 
 def pass_curves(scope: Scope, runs: str = "numbered", tables: str = "", **parameters: Any) -> pd.DataFrame:
@@ -62,7 +63,7 @@ def pass_curves(scope: Scope, runs: str = "numbered", tables: str = "", **parame
 
     Both are from tau-bench (Yao et al., arXiv:2406.12045).
     """
-    trials = scope.keep(
+    trials = scope.temp_table(
         f"""{tables} SELECT system_no, task, count(passed) AS n, sum(passed)::BIGINT AS c FROM {runs}
             GROUP BY system_no, task, variant""",
         **parameters,
@@ -81,7 +82,7 @@ def pass_curves(scope: Scope, runs: str = "numbered", tables: str = "", **parame
         rates = scope.rates(items, ["system_no", "k"], averaged_over="n / k")
         rates = rates.rename(columns={"rate": name, "low": f"{name}_low", "high": f"{name}_high"})
         curves.append(rates.drop(columns=["hits", "n", *(["tasks"] if curves else [])]))
-    table = joined(curves[0], curves[1], keys).sort_values("k")
+    table = left_join(curves[0], curves[1], keys).sort_values("k")
     table.insert(len(keys) + 1, "tasks_short", table.groupby(SYSTEM_IN_SLICE).tasks.transform("max") - table.tasks)
     return table
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
+from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.metrics import definitions
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import rolled_up, taxonomy_named
 from atlas_core.stats.estimators import wilson
 
 ALL_MODELS = "All models"

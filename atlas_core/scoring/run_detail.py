@@ -14,7 +14,7 @@ from atlas_core.transcript import actions
 
 
 @dataclass(frozen=True)
-class Pairing:
+class ActionMatch:
     """An expected action, an actual call, or the two side by side."""
 
     tool: str
@@ -37,39 +37,39 @@ def violated_factors(run: Run, taxonomies: Mapping[str, Taxonomy]) -> list[str]:
     return [factor.replace("_", " ") for factor in GATE_FACTORS if factor in found]
 
 
-def _pairings(run: Run, procedure: Procedure, actor: str) -> list[Pairing]:
+def _action_matches(run: Run, procedure: Procedure, actor: str) -> list[ActionMatch]:
     expected = [action for action in run.task.expected_actions or () if action.actor == actor]
     done = actions(run.messages, "assistant" if actor == "agent" else "user")
     matches = match_expected(expected, done)
     spare = {n: action.call for n, action in enumerate(done) if action.call and n not in matches}
 
-    def pairing(n: int, status: str, wanted: Any = None) -> Pairing:
+    def matched(n: int, status: str, wanted: Any = None) -> ActionMatch:
         call = done[n].call
         assert call, "only calls are matched"
-        return Pairing(call.name, status, wanted, call.arguments, n + 1 if actor == "agent" else None, actor)
+        return ActionMatch(call.name, status, wanted, call.arguments, n + 1 if actor == "agent" else None, actor)
 
-    pairings = []
+    rows = []
     for wanted, match in zip(expected, matches, strict=True):
         namesakes = [n for n, call in spare.items() if call.name == wanted.name]
         if match is not None:
-            pairings.append(pairing(match, "rejected" if done[match].failed else "done", wanted.arguments))
+            rows.append(matched(match, "rejected" if done[match].failed else "done", wanted.arguments))
         elif namesakes:
             shared = {n: [v in wanted.arguments.values() for v in _values(spare[n].arguments)] for n in namesakes}
             closest = max(namesakes, key=lambda n: (not done[n].failed, sum(shared[n])))
             del spare[closest]
-            pairings.append(pairing(closest, "other arguments", wanted.arguments))
+            rows.append(matched(closest, "other arguments", wanted.arguments))
         else:
-            pairings.append(Pairing(wanted.name, "missing", wanted.arguments, actor=actor))
+            rows.append(ActionMatch(wanted.name, "missing", wanted.arguments, actor=actor))
     extra = [n for n, call in spare.items() if procedure.tool(call.name).kind == "write" and not done[n].failed]
-    return pairings + [pairing(n, "not expected") for n in extra if actor == "agent"]
+    return rows + [matched(n, "not expected") for n in extra if actor == "agent"]
 
 
 def _values(arguments: Any) -> list[Any]:
     return list(arguments.values()) if isinstance(arguments, dict) else []
 
 
-def expected_against_actual(run: Run, procedure: Procedure) -> list[Pairing] | None:
+def expected_against_actual(run: Run, procedure: Procedure) -> list[ActionMatch] | None:
     """Each expected action with the call closest to it, then the writes that nobody expected."""
     if run.task.expected_actions is None or not run.messages:
         return None
-    return _pairings(run, procedure, "agent") + _pairings(run, procedure, "user")
+    return _action_matches(run, procedure, "agent") + _action_matches(run, procedure, "user")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.scoring import gate
+from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import AMONG, chosen_labeller, labeller_named
+from atlas_core.scoring.signatures import AMONG
 
 # The gate's factors that the reference checked in full, on each run that it drew at random.
 SAMPLED_FACTORS = f""",

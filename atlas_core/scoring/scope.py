@@ -51,7 +51,7 @@ class Scope:
         """For describing just the runs that a report could use."""
         return replace(self, within=test, within_values=values)
 
-    def remembered(self, what: object, compute: Callable[[], T]) -> T:
+    def cached(self, what: object, compute: Callable[[], T]) -> T:
         """`what` must hold all that the value depends on, beside the database."""
         if what not in self.query_cache:
             self.query_cache[what] = compute()
@@ -96,10 +96,10 @@ class Scope:
     def _query(self, sql: str) -> str:
         tables = {"picked": self._picked()}
         if "system_counts" in sql or "system_names" in sql:
-            tables["system_counts"] = f"FROM {self.keep(_SYSTEMS)}"
+            tables["system_counts"] = f"FROM {self.temp_table(_SYSTEMS)}"
             tables["system_names"] = f"SELECT system_no, {KEYS} FROM system_counts"
         if "numbered" in sql:
-            tables["numbered"] = f"FROM {self.keep(_NUMBERED)}"
+            tables["numbered"] = f"FROM {self.temp_table(_NUMBERED)}"
         return f"WITH {', '.join(f'{name} AS NOT MATERIALIZED ({rows})' for name, rows in tables.items())} {sql}"
 
     def table(self, sql: str, **parameters: Any) -> pd.DataFrame:
@@ -111,7 +111,7 @@ class Scope:
         """
         return cached_query(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
-    def keep(self, sql: str, **parameters: Any) -> TempTable:
+    def temp_table(self, sql: str, **parameters: Any) -> TempTable:
         """As `table`, for rows that further queries read."""
         return temp_table(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
@@ -151,26 +151,3 @@ class Scope:
         numbers = {"hits": moments[1], "n": moments[2], "tasks": moments[0], "rate": rate, "low": low, "high": high}
         rounded = pd.DataFrame({name: values.round(12) for name, values in numbers.items()})
         return pd.concat([found[list(keys)], rounded, found[list(also)]], axis=1)
-
-
-def joined(left: pd.DataFrame, right: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """A left join that keeps the left order. `right` has at most one row for each key.
-
-    Looked up by hand, since pandas takes longer to merge on many text columns than DuckDB takes to fill them.
-    """
-    wanted, held = (list(zip(*(table[key].tolist() for key in keys), strict=True)) for table in (left, right))
-    places = {key: place for place, key in enumerate(held)}
-    found = right.drop(columns=list(keys)).reset_index(drop=True).reindex([places.get(key, -1) for key in wanted])
-    if len(places) < len(held) or not set(found).isdisjoint(left):
-        raise ValueError(f"The right table repeats a key ({', '.join(keys)}), or has a column of the left.")
-    return pd.concat([left.reset_index(drop=True), found.reset_index(drop=True)], axis=1)
-
-
-def renamed(rates: pd.DataFrame, **names: str) -> pd.DataFrame:
-    """Each system and slice with just these columns, under new names."""
-    return rates.rename(columns=names)[[*SYSTEM_IN_SLICE, *names.values()]]
-
-
-def whole_numbers(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """For counts of rows, where no row means 0."""
-    return table.assign(**{name: table[name].to_numpy(float, na_value=0).astype(int) for name in columns})

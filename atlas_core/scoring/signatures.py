@@ -5,52 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from atlas_core.errors import UsageError
-from atlas_core.records import DECISIONS, Labeller
+from atlas_core.records import DECISIONS
 from atlas_core.scoring.checks import looked_for
+from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
+from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import search
-from atlas_core.store.catalogue import stored_labellers, stored_taxonomies
-from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED, Taxonomy
+from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
 AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
 ROLLUP = ", rollup_codes AS (SELECT unnest($members) AS code, unnest($codes) AS shown)"
-
-
-def taxonomy_named(scope: Scope, name: str) -> Taxonomy:
-    known = scope.remembered("taxonomies", lambda: stored_taxonomies(scope.connection))
-    if name not in known:
-        raise UsageError(f"There is no taxonomy {name!r}. Choose from: {', '.join(known)}.")
-    return known[name]
-
-
-def labeller_named(scope: Scope, name: str) -> Labeller:
-    known = scope.remembered("labellers", lambda: stored_labellers(scope.connection))
-    if name not in known:
-        raise UsageError(f"There is no labeller {name!r}. Choose from: {', '.join(known)}.")
-    return known[name]
-
-
-def chosen_labeller(scope: Scope) -> Labeller:
-    if len(scope.request.labeller) > 1:
-        raise UsageError("This report shows one labeller at a time. Give --labeller once.")
-    return labeller_named(scope, (*scope.request.labeller, "rules")[0])
-
-
-def rolled_up(taxonomy: Taxonomy, level: str) -> pd.DataFrame:
-    """Each `member` code, with the `code` and `name` that it counts under at this level."""
-    levels = list(dict.fromkeys(name for category in taxonomy.categories for name in category.groups))
-    if level and level not in levels:
-        raise UsageError(f"{taxonomy.name} has no level {level!r}. It has: {', '.join(levels) or 'none'}.")
-    rows = []
-    for category in taxonomy.categories:
-        group = category.groups.get(level, "Other")
-        named = (group, group.replace("_", " ").capitalize() if "_" in group else group)
-        rows.append((category.code, *(named if level else (category.code, category.name))))
-    return pd.DataFrame(rows, columns=["member", "code", "name"])
 
 
 def label_parameters(scope: Scope) -> dict[str, Any]:
@@ -82,7 +49,7 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
             JOIN (SELECT kind, code, shown FROM kind_codes LEFT JOIN rollup_codes USING (code) WHERE status = 'checked')
                 USING (kind, code)
             WHERE labeller = $labeller AND taxonomy = $taxonomy)"""
-    found = scope.keep(
+    found = scope.temp_table(
         f"""{tables} SELECT run_key, place, bool_or(wanted) AS wanted,
                    bool_or(impact IS DISTINCT FROM 'benign') AS explains FROM valid_labels GROUP BY ALL""",
         **parameters,
@@ -168,8 +135,8 @@ def signatures(scope: Scope) -> pd.DataFrame:
     rates = scope.rates(items, ["system_no", "place"], tables, also=("checked", "not_applicable"), **parameters)
     codes = dict(enumerate(parameters["codes"], start=1)) | {-1: ONLY_HINTED, -2: NO_CAUSE}
     rates = rates.assign(code=rates.pop("place").map(codes)).rename(columns={"hits": "flagged"})
-    table = joined(in_order_of(outcomes(scope), totals).merge(names, how="cross"), rates, keys)
-    table = whole_numbers(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
+    table = left_join(in_order_of(outcomes(scope), totals).merge(names, how="cross"), rates, keys)
+    table = fill_counts(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
     unchecked = table.checked == 0
     table.loc[unchecked, ["rate", "low", "high"]] = np.nan
     table["flagged"] = table.flagged.astype("Int64").mask(unchecked)
@@ -191,6 +158,6 @@ def decision_mix(scope: Scope) -> pd.DataFrame:
                       WHERE outcome <> 'error' AND decision <> 'unknown' GROUP BY system_no, task)"""
     rates = scope.rates(items, ["system_no", "code"], decisions=DECISIONS)
     table = outcomes(scope)[[*SYSTEM_IN_SLICE, "runs"]].merge(pd.DataFrame({"code": DECISIONS}), how="cross")
-    table = whole_numbers(joined(table, rates, [*SYSTEM_IN_SLICE, "code"]), "n", "tasks")
+    table = fill_counts(left_join(table, rates, [*SYSTEM_IN_SLICE, "code"]), "n", "tasks")
     table["note"] = np.select([table.n == 0, table.tasks < MIN_TASKS], [NOT_CHECKED, TOO_FEW], "")
     return table.assign(name=table.code, hits=table.hits.astype("Int64")).rename(columns={"hits": "steps"})

@@ -49,11 +49,11 @@ def _assigned(connection: Connection) -> list[Row]:
     return [{"system": name, "first_run": first_runs[name], "colour": c, "shape": s} for name, (c, s) in marks.items()]
 
 
-def system_marks(connection: Connection) -> dict[str, Mark]:
+def system_symbols(connection: Connection) -> dict[str, Mark]:
     return {row["system"]: (row["colour"], row["shape"]) for row in _assigned(connection)}
 
 
-def keep_marks(connection: Connection) -> None:
+def save_symbols(connection: Connection) -> None:
     """Call it before runs are removed or renamed, in the same transaction."""
     if rows := _assigned(connection):
         put_marks(connection, rows)

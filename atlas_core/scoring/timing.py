@@ -3,18 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.lookup import rolled_up, taxonomy_named
+from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope, joined, whole_numbers
-from atlas_core.scoring.signatures import (
-    NOT_APPLICABLE,
-    NOT_CHECKED,
-    cell_tables,
-    rolled_up,
-    signatures,
-    taxonomy_named,
-)
+from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, signatures
 from atlas_core.stats.estimators import MIN_TASKS
-from atlas_core.stats.similarity import in_asked_order
 
 NOT_FOUND, NO_STEP = "not found", "no step named"
 
@@ -22,7 +17,7 @@ NOT_FOUND, NO_STEP = "not found", "no step named"
 def _grid(scope: Scope) -> pd.DataFrame:
     """Each system, slice and code, in the signatures' order."""
     request = scope.request
-    systems = in_asked_order(signatures(scope), request) if request.order == "similarity" else outcomes(scope)
+    systems = in_requested_order(signatures(scope), request) if request.order == "similarity" else outcomes(scope)
     names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
     return systems[SYSTEM_IN_SLICE].drop_duplicates().merge(names, how="cross")
 
@@ -41,7 +36,7 @@ def timing(scope: Scope) -> pd.DataFrame:
             ) USING (system_no)""",
         **parameters,
     )
-    placed = scope.keep(
+    placed = scope.temp_table(
         f"""{tables},
             firsts AS (SELECT run_key, shown AS code, min(step) AS step FROM valid_labels WHERE wanted GROUP BY ALL),
             lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN firsts USING (run_key)
@@ -57,8 +52,8 @@ def timing(scope: Scope) -> pd.DataFrame:
     )
     items = f"SELECT system_no, code, task, position AS y, 1 AS m FROM {placed}"
     means = scope.rates(items, ["system_no", "code"]).drop(columns="hits").rename(columns={"rate": "mean"})
-    table = joined(joined(joined(_grid(scope), counts, keys), spread, keys), means, keys)
-    table = whole_numbers(table, "checked", "flagged", "inapplicable", "n", "tasks")
+    table = left_join(left_join(left_join(_grid(scope), counts, keys), spread, keys), means, keys)
+    table = fill_counts(table, "checked", "flagged", "inapplicable", "n", "tasks")
     unchecked = table.checked == 0
     table["note"] = np.select(
         [unchecked & (table.inapplicable > 0), unchecked, table.flagged == 0, table.n == 0, table.tasks < MIN_TASKS],

@@ -18,7 +18,7 @@ _UNSEEN_ERRORS = 2  # a miss and a false alarm, so that a sample in which the tw
 
 
 @dataclass(frozen=True)
-class Tallies:
+class TaskCounts:
     """An entry for each task. An item is a run or a step; a reviewed one weighs the inverse of its chance."""
 
     items: Floats  # all that the rate is of
@@ -75,7 +75,7 @@ def _slope(product: Any, square: Any) -> Any:
     return np.clip(np.divide(product, square, out=np.zeros_like(product), where=square > 1e-14), 0, 1)
 
 
-def corrected_rate(tallies: Tallies) -> Correction:
+def corrected_rate(tallies: TaskCounts) -> Correction:
     """The sample's rate, moved by `reliance` times what the labeller flags more in all runs than in the sample.
 
     Needs a reviewed item. Under MIN_TASKS reviewed tasks the reliance is 1, and there is no interval.
@@ -124,7 +124,7 @@ def corrected_rate(tallies: Tallies) -> Correction:
     )
 
 
-def share_to_review(tallies: Tallies, found: Correction, width: float) -> tuple[float, float]:
+def share_to_review(tallies: TaskCounts, found: Correction, width: float) -> tuple[float, float]:
     """The share of all items to have reviewed for `bounds`, and for `fixed_bounds`, to be no wider than `width`.
 
     A forecast from the errors so far; before there is an interval, from the worst case. NaN where reviewing

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from atlas_core.figures.rows import span
+from atlas_core.figures.rows import interval_text
 from atlas_core.scoring import samples
-from atlas_core.scoring.corrected import LOPSIDED, OUT_OF_REACH
+from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
 from pages.widgets import url
@@ -43,7 +43,7 @@ def _plan(rows: pd.DataFrame) -> None:
         [
             *(r.system, r.name, r.reviewed, *("–" if pd.isna(n) else n for n in (r.found, r.missed, r.false_alarms))),
             *(estimate(r.sample_rate, r.sample_low, r.sample_high), estimate(r.rate, r.low, r.high)),
-            *(span(r.fixed_low, r.fixed_high) or "–", _more(r.fixed_more_runs), _more(r.more_runs)),
+            *(interval_text(r.fixed_low, r.fixed_high) or "–", _more(r.fixed_more_runs), _more(r.more_runs)),
         ]
         for r in rows.itertuples()
     ]
@@ -66,7 +66,7 @@ def _section(view: View, report: str, references: Sequence[str]) -> None:
     data = view.result(report).data
     rows = data[data.rate.notna()]
     if rows.empty:
-        one_outcome = report == "corrected-signatures" and data.note.isin([LOPSIDED, OUT_OF_REACH]).any()
+        one_outcome = report == "corrected-signatures" and data.note.isin([UNBALANCED_SAMPLE, OUTSIDE_FRAME]).any()
         hint = " If it was drawn from failed or successful runs alone, choose those under Runs." * bool(one_outcome)
         show(f"No corrected rate: {'; '.join(data.note.unique())}.{hint}")
         return

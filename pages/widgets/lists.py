@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from atlas_core.figures.rows import span
+from atlas_core.figures.rows import interval_text
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.filters import carried
@@ -24,7 +24,7 @@ def runs_link(text: str, params: url.Params) -> Html:
 def estimate(rate: float, low: float, high: float, basis: str = "") -> Html:
     if pd.isna(rate):
         return tag("span", "–", css="quiet")
-    detail = ", ".join(filter(None, [span(low, high) or "too few tasks", basis]))
+    detail = ", ".join(filter(None, [interval_text(low, high) or "too few tasks", basis]))
     return tag("span", f"{rate:.1%}", " ", tag("span", f"({detail})", css="quiet"))
 
 

@@ -71,7 +71,7 @@ def disagreements(view: View) -> None:
         _open(view.atlas.review.disagreement_queue(**view.asking(a=a, b=b).request.changed()).number)
 
 
-def offer_cell_review(view: View, narrowing: browse.Narrowing) -> None:
+def offer_cell_review(view: View, narrowing: browse.RunFilter) -> None:
     """Above the list of a cell's runs."""
     if view.atlas.database.read_only:
         return

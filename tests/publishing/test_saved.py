@@ -38,7 +38,7 @@ def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
 def test_a_system_keeps_its_mark(atlas, load):
     def now():
         with atlas.scope() as scope:
-            return symbols.system_marks(scope.connection)
+            return symbols.system_symbols(scope.connection)
 
     load([row(1, model="first")], collection="early")
     load([row(1, model=f"m{n}") for n in range(8)], "second.jsonl")

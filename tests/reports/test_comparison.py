@@ -6,8 +6,8 @@ from atlas_core import Atlas
 from atlas_core.errors import UsageError
 from atlas_core.records import Call, Message, Run, Step
 from atlas_core.request import Request
-from atlas_core.scoring.flips import parting
-from atlas_core.stats.similarity import in_asked_order
+from atlas_core.scoring.flips import first_difference
+from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.figures.test_figures import assert_legible
 from tests.logs import judged, row, write_lines
@@ -159,9 +159,9 @@ def test_similar_systems_become_neighbours_and_the_unchecked_come_last():
             for code, rate in zip("xy", rates[name], strict=True)
         ]
     ).assign(origin="measured", benchmark="b", suite="s", condition="c")
-    order = list(in_asked_order(table, Request(order="similarity")).system.unique())
+    order = list(in_requested_order(table, Request(order="similarity")).system.unique())
     assert [set(order[:2]), set(order[2:4]), order[4]] == [{"a", "c"}, {"b", "d"}, "blank"]
-    assert in_asked_order(table, Request()) is table
+    assert in_requested_order(table, Request()) is table
 
 
 def calling(*calls):
@@ -173,8 +173,8 @@ def calling(*calls):
 def test_where_two_runs_part():
     first = calling(("get", {"a": 1, "b": 2}), ("put", {"a": 1}))
     other_arguments = calling(("get", {"b": 2, "a": 1.0}), ("put", {"a": 2}))
-    assert parting(first, other_arguments).step == 2
-    assert parting(first, calling(("put", {}))).step == 1
-    assert "candidate has ended" in parting(first, calling(("get", {"a": 1, "b": 2}))).reason
-    assert parting(first, first).step is None
-    assert "not compared" in parting(first, replace(other_arguments, messages=())).reason
+    assert first_difference(first, other_arguments).step == 2
+    assert first_difference(first, calling(("put", {}))).step == 1
+    assert "candidate has ended" in first_difference(first, calling(("get", {"a": 1, "b": 2}))).reason
+    assert first_difference(first, first).step is None
+    assert "not compared" in first_difference(first, replace(other_arguments, messages=())).reason

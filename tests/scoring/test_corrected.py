@@ -10,7 +10,7 @@ from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.request import Request
 from atlas_core.scoring import corrected, samples
-from atlas_core.stats.ppi import Tallies, corrected_rate, share_to_review
+from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
 from benchmarks.correction import by_judge, measure
@@ -25,7 +25,7 @@ def tallies(flagged, found, weights):
     """Each array has a row for a task and a column for a run. A run that was not reviewed weighs 0."""
     f, y, w = (np.asarray(values, float).reshape(len(flagged), -1) for values in (flagged, found, weights))
     by_task = [values.sum(axis=1) for values in (np.ones_like(f), f, w, w * f, w * y)]
-    return Tallies(*by_task, np.ones(len(f)), np.count_nonzero(w), np.count_nonzero(w * (f != y)), (w**2).sum())
+    return TaskCounts(*by_task, np.ones(len(f)), np.count_nonzero(w), np.count_nonzero(w * (f != y)), (w**2).sum())
 
 
 def test_no_hits_and_no_errors_still_leave_a_width():
@@ -131,7 +131,7 @@ def test_the_raw_rate_is_the_signatures_own(reviewed, rates):
 def test_no_sample_or_one_of_successes_alone_corrects_nothing(rates):
     blank = rates[rates.rate.isna()]
     assert dict(blank[["system", "note"]].values) == {
-        "lopsided": corrected.LOPSIDED,
+        "lopsided": corrected.UNBALANCED_SAMPLE,
         "unreviewed": corrected.NOT_REVIEWED,
     }
 

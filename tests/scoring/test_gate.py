@@ -35,7 +35,7 @@ def test_the_gate_its_factors_and_the_ranking(atlas, load):
     assert "Checked: policy compliance (judge) and data faithfulness (judge)." in caption
     assert "Not checked: policy faithfulness" in caption
     with atlas.scope(Request.of(labeller="judge")) as scope:
-        assert list(browse.list_runs(scope, browse.Narrowing(finding="corrupt"), 9).task_id) == ["1", "2"]
+        assert list(browse.list_runs(scope, browse.RunFilter(finding="corrupt"), 9).task_id) == ["1", "2"]
 
 
 def test_gated_pass_k(atlas, load):

@@ -113,7 +113,7 @@ def test_shares_outcomes_impacts_and_unexplained_failures(atlas, load):
     assert cell(atlas, "no_cause_found", impact="benign").rate == 2 / 4
     assert cell(atlas, "Reasoning", level="kind").rate == 3 / 4
     with atlas.scope(Request.of(labeller="judge")) as scope:
-        assert list(browse.list_runs(scope, browse.Narrowing(code="no_cause_found"), 10).task_id) == ["2", "3"]
+        assert list(browse.list_runs(scope, browse.RunFilter(code="no_cause_found"), 10).task_id) == ["2", "3"]
 
 
 def test_a_hint_stays_out_of_the_categories(atlas, load):

@@ -8,8 +8,8 @@ import pytest
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.request import Request
+from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import outcomes
-from atlas_core.scoring.scope import joined
 from pages.widgets.data import View, one_drawing
 from tests.logs import row
 
@@ -55,9 +55,9 @@ def test_a_waiting_writer_goes_before_the_pages_next_read(drawing):
 
 def test_a_join_keeps_the_left_order_and_refuses_to_multiply_rows():
     left, right = pd.DataFrame({"key": ["b", "c", "a"]}), pd.DataFrame({"key": ["a", "b"], "n": [1, 2]})
-    pd.testing.assert_frame_equal(joined(left, right, ["key"]), left.merge(right, how="left"))
+    pd.testing.assert_frame_equal(left_join(left, right, ["key"]), left.merge(right, how="left"))
     with pytest.raises(ValueError, match="repeats a key"):
-        joined(left, pd.concat([right, right]), ["key"])
+        left_join(left, pd.concat([right, right]), ["key"])
 
 
 def test_a_tab_never_waits_for_another_tabs_query(atlas):

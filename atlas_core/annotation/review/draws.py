@@ -9,8 +9,8 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.records import digest
 from atlas_core.scoring import browse, divergence
+from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
-from atlas_core.scoring.signatures import chosen_labeller
 
 STRATA = {
     "system": KEYS,
@@ -90,7 +90,7 @@ def disagreement_order(scope: Scope) -> tuple[pd.DataFrame, tuple[str, str]]:
     raise UsageError(f"No two labellers checked the same runs here in {scope.request.taxonomy}. Widen the filters.")
 
 
-def cell_order(scope: Scope, narrowing: browse.Narrowing) -> pd.DataFrame:
+def cell_order(scope: Scope, narrowing: browse.RunFilter) -> pd.DataFrame:
     return _readable(scope, browse.list_runs(scope, narrowing, _ALL).run_id)
 
 

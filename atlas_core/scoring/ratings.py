@@ -7,8 +7,8 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import IMPACTS
+from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import rolled_up, taxonomy_named
 from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import NO_LABEL
 
@@ -19,7 +19,7 @@ _WEIGHTS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPAC
 
 def valid_checks(scope: Scope) -> TempTable:
     """Who checked each selected run in the asked taxonomy."""
-    return scope.keep(
+    return scope.temp_table(
         f"SELECT run_key, system_no, labeller FROM stored_checks JOIN numbered USING (run_key) WHERE {VALID}",
         taxonomy=scope.request.taxonomy,
     )
@@ -37,7 +37,7 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         return between.join(pattern.replace("#", str(seat)) for seat in range(seats))
 
     seated = ", seated AS (SELECT unnest($panels) AS panel, unnest($seats) AS seat, unnest($names) AS labeller)"
-    kinds = scope.keep(
+    kinds = scope.temp_table(
         f"""SELECT row_number() OVER ()::INT AS kind, labeller, coalesce(failed_steps, []) AS skipped, run_keys,
                    CASE WHEN aware OR labellers.kind = 'benchmark' THEN codes ELSE $codes END AS codes
             FROM (SELECT labeller, codes, failed_steps, list(run_key) AS run_keys
@@ -47,7 +47,7 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         **parameters,
     )
     # Runs that a panel's labellers checked alike are one `meeting`.
-    meetings = scope.keep(
+    meetings = scope.temp_table(
         f"""{seated},
             by_run AS (SELECT panel, run_key, {each("min(kind) FILTER (seat = #) AS kind_#")}
                        FROM (SELECT kind, labeller, unnest(run_keys) AS run_key FROM {kinds})
@@ -63,7 +63,7 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         **parameters,
     )
     steps = "SELECT run_key, count(*) AS steps FROM stored_steps SEMI JOIN met USING (run_key) GROUP BY ALL"
-    together = scope.keep(
+    together = scope.temp_table(
         f""", met AS (SELECT panel, meeting, unnest(run_keys) AS run_key FROM {meetings}),
             placed AS (FROM met JOIN numbered USING (run_key) JOIN system_names USING (system_no))
             SELECT panel, meeting, run_key, system_no, task, origin,
@@ -83,7 +83,7 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
             WHERE taxonomy = $taxonomy AND labeller IN $names)"""
     answer = """CASE WHEN NOT list_contains(skipped_#, coalesce(step, -1))
                       THEN coalesce(rank_# % len($codes) + 1, 0) END::SMALLINT AS place_#"""
-    answered = scope.keep(
+    answered = scope.temp_table(
         f"""{tables},
             marks AS (FROM findings UNION ALL BY NAME
                       SELECT panel, run_key, step FROM {together} JOIN (
