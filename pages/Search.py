@@ -3,13 +3,13 @@ import math
 import pandas as pd
 import streamlit as st
 
-from atlas_core.annotation.search.finding import Found, find
-from atlas_core.annotation.search.matching import PLACES, Excerpt
-from atlas_core.annotation.search.pattern import LONGEST
 from atlas_core.api.search import LABELLER, TAXONOMY
 from atlas_core.figures.rows import slice_name
 from atlas_core.reports.formats import markdown_text
 from atlas_core.scoring import browse
+from atlas_core.scoring.search import Found, find
+from atlas_core.store.search.matching import PLACES, Excerpt
+from atlas_core.store.search.pattern import LONGEST
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts

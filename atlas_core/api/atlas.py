@@ -223,8 +223,8 @@ class Atlas:
         return relabel(self.workspace, options, Workers(workers, scheduler), progress)
 
     def export_lines(self, **options: Any) -> Iterator[bytes]:
-        from atlas_core.api.search import TAXONOMY, without_searches
         from atlas_core.scoring import browse
+        from atlas_core.store.search.kept import TAXONOMY, without_searches
 
         with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
             used = browse.labellers_in_use(scope)

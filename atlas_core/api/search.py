@@ -3,38 +3,23 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
-from atlas_core.annotation.search.labelling import verdicts
-from atlas_core.annotation.search.matching import checked_places
-from atlas_core.annotation.search.pattern import patterns
 from atlas_core.errors import UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.records import Run
 from atlas_core.request import Request
-from atlas_core.store import search as store
-from atlas_core.store.verdicts import replace_verdicts
+from atlas_core.store.search import kept
+from atlas_core.store.search.matching import checked_places
+from atlas_core.store.search.pattern import patterns
 from atlas_core.taxonomy import NO_LABEL, UNEXPLAINED
 from atlas_core.text import one_line
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from atlas_core.annotation.search.finding import Found
+    from atlas_core.scoring.search import Found
 
 Places = str | Sequence[str] | None
-LABELLER, TAXONOMY = store.LABELLER.name, store.TAXONOMY
-_RUNS_AT_ONCE = 5000
-
-
-def without_searches(run: Run) -> Run:
-    """For export: kept searches belong to their database, which keeps their labels up to date."""
-    return replace(
-        run,
-        labels=tuple(x for x in run.labels if (x.labeller, x.taxonomy) != (LABELLER, TAXONOMY)),
-        checks=tuple(x for x in run.checks if (x.labeller, x.taxonomy) != (LABELLER, TAXONOMY)),
-    )
+LABELLER, TAXONOMY = kept.LABELLER.name, kept.TAXONOMY
 
 
 class Search:
@@ -53,7 +38,7 @@ class Search:
         self, text: str, places: Places = None, *, limit: int | None = None, offset: int = 0, **options: Any
     ) -> "Found":
         """A page of matches, with the counts of runs that matched, were searched, and had no transcript."""
-        from atlas_core.annotation.search.finding import find
+        from atlas_core.scoring.search import find
 
         with self._workspace.scope(Request.of(**options)) as scope:
             return find(scope, text, places, limit, offset)
@@ -65,9 +50,9 @@ class Search:
         name = one_line(name).strip() or one_line(text).strip()
         if name in (*UNEXPLAINED, NO_LABEL, ""):
             raise UsageError(f"A kept search cannot be called {name!r}. Give it another name.")
-        search = store.KeptSearch(name, text, checked_places(places))
+        search = kept.KeptSearch(name, text, checked_places(places))
         with self._workspace.ready().write() as connection:
-            store.put_search(connection, search)
+            kept.put_search(connection, search)
         self.refresh(progress=progress)
         return name
 
@@ -76,21 +61,13 @@ class Search:
         import pandas as pd
 
         with self._workspace.ready().read() as connection:
-            return pd.DataFrame(store.tallies(connection), columns=["name", "text", "places", "runs", "searched"])
+            return pd.DataFrame(kept.match_counts(connection), columns=["name", "text", "places", "runs", "searched"])
 
     def forget(self, name: str) -> None:
         """Removes a kept search and its labels."""
         with self._workspace.ready().write() as connection:
-            store.remove_search(connection, name)
+            kept.remove_search(connection, name)
 
     def refresh(self, *, progress: Progress = no_progress) -> int:
         """Applies the kept searches to the runs that are new or have grown, and returns how many. Imports call it."""
-        if not self._workspace.database.exists():
-            return 0
-        with self._workspace.ready().read() as connection:
-            keys = store.unsearched_runs(connection)
-        for start in range(0, len(keys), _RUNS_AT_ONCE):
-            progress(start / len(keys), "")
-            with self._workspace.ready().write() as connection:
-                replace_verdicts(connection, verdicts(connection, keys[start : start + _RUNS_AT_ONCE]))
-        return len(keys)
+        return self._workspace.apply_kept_searches(progress)

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 import atlas_core
-from atlas_core.annotation.search.matching import PLACES
 from atlas_core.cli.console import db_option, format_option, print_table, progress_bar, request_options, warn
 from atlas_core.errors import UsageError
 from atlas_core.request import RUN_FILTERS
+from atlas_core.store.search.matching import PLACES
 from atlas_core.text import one_line
 
 _BRIEF = ["run_id", "system", "task_id", "step", "place", "excerpt"]

@@ -1,7 +1,7 @@
 """A database that is created, with its reference tables and bundled runs, or upgraded on first use."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from atlas_core.store import catalogue
 from atlas_core.store.database import Database
 from atlas_core.store.read_session import ReadSession
 from atlas_core.store.run_rows import load_runs
+from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.store.writer import RunBatch, WriteResult, store_parcels
 
 if TYPE_CHECKING:
@@ -77,6 +78,10 @@ class Workspace:
     ) -> list[WriteResult]:
         with self.ready(bundled).write() as connection:
             return store_parcels(connection, parcels, overrides, bundled)
+
+    def apply_kept_searches(self, progress: Callable[[float, str], None]) -> int:
+        """Labels the runs that kept searches have not seen yet, and returns how many. It creates no database."""
+        return apply_kept_searches(self.ready(), progress) if self.database.exists() else 0
 
     def key_batches(self, options: Mapping[str, Any]) -> list[list[int]]:
         """The selected runs' keys, flawed tasks included, in lots that fit one transaction."""

@@ -12,7 +12,7 @@ from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
-from atlas_core.store import search
+from atlas_core.store.search import kept as search
 from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"

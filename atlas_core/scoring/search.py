@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from atlas_core.annotation.search.matching import LOCATED, MATCHES, Excerpt, checked_places, excerpt
-from atlas_core.annotation.search.pattern import patterns
 from atlas_core.scoring.browse import TASK_ORDER
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.store.search.matching import LOCATED, MATCHES, Excerpt, checked_places, excerpt
+from atlas_core.store.search.pattern import patterns
 from atlas_core.text import counted
 
 
@@ -40,11 +40,11 @@ def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int
     tables = f""", searched AS (SELECT run_key FROM picked WHERE has_transcript) {MATCHES}"""
     asked = {**patterns(text), "places": checked_places(places)}
     runs = scope.table(
-        f"""{tables}, tallies AS (SELECT run_key, count(*) AS found FROM matches GROUP BY run_key),
+        f"""{tables}, counts AS (SELECT run_key, count(*) AS found FROM matches GROUP BY run_key),
             ordered AS (SELECT run_key, found, sum(found) OVER () AS total, count(*) OVER () AS runs,
                                sum(found) OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key)
                                    - found AS before
-                        FROM tallies JOIN picked USING (run_key))
+                        FROM counts JOIN picked USING (run_key))
             FROM ordered WHERE before = 0 OR (before + found > $skipped AND before < coalesce($end, total))
             ORDER BY before""",
         **asked,

@@ -1,8 +1,8 @@
 import pytest
 
 from atlas_core.errors import UsageError
-from tests.annotation.search.conftest import RUNS, talk
 from tests.pages.test_compare import opened
+from tests.store.search.conftest import RUNS, talk
 
 
 def cells(atlas):

@@ -14,31 +14,32 @@ PLACES = {
     "results": "tool results",
     "system": "system prompts",
 }
-USUAL_PLACES = ("agent", "user", "arguments", "results")  # a system prompt would match in every run
+DEFAULT_PLACES = ("agent", "user", "arguments", "results")  # a system prompt would match in every run
 _CONTEXT = 90
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode sets aside for this
 _ESCAPED = re.compile(
     r"\\{1,8}u(d[89ab][0-9a-f]{2})\\{1,8}u(d[c-f][0-9a-f]{2})|\\{1,8}u((?!d[89a-f])[0-9a-f]{4})", re.I
 )
-_HOLDS = "CASE WHEN regexp_matches(text, $sieve) THEN regexp_matches(text, $pattern) END"
+_TEXT_MATCHES = "CASE WHEN regexp_matches(text, $prefilter) THEN regexp_matches(text, $pattern) END"
 
 # Reads `searched`, a table of run keys. Gives `matches`: each text that holds $pattern, with its place in the run.
 MATCHES = f""",
-    said AS NOT MATERIALIZED (FROM stored_messages SEMI JOIN searched USING (run_key)),
+    run_messages AS NOT MATERIALIZED (FROM stored_messages SEMI JOIN searched USING (run_key)),
     texts AS NOT MATERIALIZED (
         SELECT run_key, position, NULL::INT AS call, content AS text,
-               CASE role WHEN 'assistant' THEN 'agent' WHEN 'tool' THEN 'results' ELSE role END AS place FROM said
-        UNION ALL SELECT run_key, position, NULL, reasoning, if(role = 'user', 'user', 'agent') FROM said
+               CASE role WHEN 'assistant' THEN 'agent' WHEN 'tool' THEN 'results' ELSE role END AS place
+        FROM run_messages
+        UNION ALL SELECT run_key, position, NULL, reasoning, if(role = 'user', 'user', 'agent') FROM run_messages
                   WHERE reasoning <> ''
-        UNION ALL SELECT run_key, position, (n - 1)::INT, concat_ws(' ', made ->> 'name', made ->> 'arguments'),
-                         'arguments'
-                  FROM (SELECT run_key, position, unnest(calls) AS made, generate_subscripts(calls, 1) AS n
-                        FROM (SELECT run_key, position, json_extract(tool_calls, '$[*]') AS calls FROM said
+        UNION ALL SELECT run_key, position, (n - 1)::INT,
+                         concat_ws(' ', tool_call ->> 'name', tool_call ->> 'arguments'), 'arguments'
+                  FROM (SELECT run_key, position, unnest(calls) AS tool_call, generate_subscripts(calls, 1) AS n
+                        FROM (SELECT run_key, position, json_extract(tool_calls, '$[*]') AS calls FROM run_messages
                               WHERE tool_calls IS NOT NULL))),
-    prompts AS (FROM shared_texts WHERE list_contains($places, 'system') AND {_HOLDS}),
+    prompts AS (FROM shared_texts WHERE list_contains($places, 'system') AND {_TEXT_MATCHES}),
     matches AS NOT MATERIALIZED (
-        FROM texts WHERE list_contains($places, place) AND {_HOLDS}
-        UNION ALL SELECT run_key, position, NULL, text, 'system' FROM said JOIN prompts ON digest = shared_text
+        FROM texts WHERE list_contains($places, place) AND {_TEXT_MATCHES}
+        UNION ALL SELECT run_key, position, NULL, text, 'system' FROM run_messages JOIN prompts ON digest = shared_text
         UNION ALL SELECT run_key, NULL, NULL, text, 'system'
                   FROM stored_runs SEMI JOIN searched USING (run_key) JOIN prompts ON digest = policy_text)"""
 
@@ -62,7 +63,7 @@ LOCATED = f""",
 
 
 def checked_places(places: str | Sequence[str] | None) -> list[str]:
-    asked = [places] if isinstance(places, str) else places or USUAL_PLACES
+    asked = [places] if isinstance(places, str) else places or DEFAULT_PLACES
     if unknown := [place for place in asked if place not in PLACES]:
         raise UsageError(f"There is no place {unknown[0]!r} to search in. Choose from: {', '.join(PLACES)}.")
     return [place for place in PLACES if place in asked]
@@ -81,8 +82,8 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def excerpt(marked: str) -> Excerpt:
-    """The words around the first match, on one line, with JSON's \\u escapes made readable."""
+    """The words around the first match, on one line, with JSON's \\u escapes tool_call readable."""
     start, end = max(0, marked.find(_OPEN) - _CONTEXT), marked.find(_CLOSE) + 1 + 2 * _CONTEXT
-    shown = "…" * (start > 0) + marked[start:end] + "…" * (end < len(marked))
+    shown = ("…" if start > 0 else "") + marked[start:end] + ("…" if end < len(marked) else "")
     parts = re.split(f"[{_OPEN}{_CLOSE}]", shown)
     return Excerpt(tuple(re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", _ESCAPED.sub(_unescaped, part)) for part in parts))

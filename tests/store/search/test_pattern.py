@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atlas_core.annotation.search.pattern import patterns
 from atlas_core.errors import UsageError
+from atlas_core.store.search.pattern import patterns
 
 
 def matched(words, text):
-    sql = "SELECT if(regexp_matches($text, $sieve), regexp_extract($text, $pattern, 1), '')"
+    sql = "SELECT if(regexp_matches($text, $prefilter), regexp_extract($text, $pattern, 1), '')"
     return duckdb.execute(sql, patterns(words) | {"text": text}).fetchall()[0][0]
 
 
