@@ -1,7 +1,8 @@
 """What a report or figure is asked for. The pages, the command line and the Python API all use it."""
 
 import shlex
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from atlas_core.errors import UsageError
@@ -20,6 +21,7 @@ GATE_FACTORS = (
 )
 GROUPINGS = ("operations", "clusters")
 COLUMN_INCHES = {"single": 3.25, "double": 6.75}
+_MAY_BE_EMPTY = (bool, str, tuple, list, set, dict)
 
 
 def _option(default: Any, text: str, choices: tuple[str, ...] = ()) -> Any:
@@ -67,7 +69,7 @@ class Request:
     drop: tuple[str, ...] = _option((), "Suppose the inventory without this benchmark.")
     keep: str = _option("operations", "What the smallest suite must keep covered.", ("operations", "tiers"))
     grouping: str = _option("operations", "Sort tasks into operations, or into groups of clusters.", GROUPINGS)
-    rename: tuple[str, ...] = _option((), "A system's short name in a figure, as OLD=NEW.")
+    rename: tuple[str, ...] = _option((), "A system's short name in a figure or comparison, as OLD=NEW.")
     title: str = _option("", "A figure's title.")
     width: str = _option("double", "A figure's width: single, double, or a number of inches.")
 
@@ -76,7 +78,7 @@ class Request:
             value, choices = getattr(self, option.name), option.metadata["choices"]
             for item in value if isinstance(value, tuple) else [value]:
                 if choices and item not in choices:
-                    raise UsageError(f"{flag(option)} cannot be {item!r}. Choose from: {', '.join(choices)}.")
+                    raise UsageError(f"{flag(option.name)} cannot be {item!r}. Choose from: {', '.join(choices)}.")
         if wrong := [pair for pair in self.rename if "=" not in pair]:
             raise UsageError(f"--rename {wrong[0]!r} has no '='. Write it as OLD=NEW.")
         if not 2.5 <= self.inches <= 30:
@@ -101,6 +103,13 @@ class Request:
                 values[name] = bool(value) if isinstance(default, bool) else str(value)
         return cls(**values)
 
+    @classmethod
+    def checked(cls, user: str, accepted: Collection[str], options: Mapping[str, Any]) -> "Request":
+        """Like `of`, for a `user` that reads only the `accepted` options. Any other is a UsageError."""
+        given = given_options(options)
+        check_options(user, given, accepted)
+        return cls.of(**{name: options[name] for name in given})
+
     @property
     def inches(self) -> float:
         try:
@@ -122,11 +131,35 @@ class Request:
         for option in fields(self):
             value = self.changed().get(option.name, ())
             if value is True:
-                words.append(flag(option))
+                words.append(flag(option.name))
             else:
-                words += [w for item in ([value] if isinstance(value, str) else value) for w in (flag(option), item)]
+                words += [
+                    w for item in ([value] if isinstance(value, str) else value) for w in (flag(option.name), item)
+                ]
         return shlex.join(words)
 
 
-def flag(option: Field[Any]) -> str:
-    return "--" + option.name.replace("_", "-")
+OPTION_NAMES = tuple(option.name for option in fields(Request))
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def given_options(options: Mapping[str, Any]) -> list[str]:
+    """The names that are set or unknown. None, False and an empty value mean unset, like a flag that is left out."""
+    return [
+        name
+        for name, value in options.items()
+        if name not in OPTION_NAMES or not (value is None or (isinstance(value, _MAY_BE_EMPTY) and not value))
+    ]
+
+
+def check_options(user: str, given: Iterable[str], accepted: Collection[str]) -> None:
+    """Raises UsageError for an option that `user`, such as "The report outcomes", does not take."""
+    for name in given:
+        if name not in OPTION_NAMES:  # only Python can misspell one, so answer with keywords
+            raise UsageError(f"There is no option {name!r}. {user} takes: {', '.join(accepted) or 'no options'}.")
+        if name not in accepted:
+            flags = ", ".join(map(flag, accepted)) or "no options"
+            raise UsageError(f"{user} does not take {flag(name)}. It takes: {flags}.")

@@ -26,7 +26,7 @@ def examples(page, language):
 
 def test_every_command_report_and_option_is_documented():
     wanted = [f"`atlas {name}" for name in main.commands] + [f"`{name}`" for name in REPORTS]
-    wanted += [flag(option) for option in fields(Request)]
+    wanted += [flag(option.name) for option in fields(Request)]
     assert [words for words in wanted if words not in MANUAL] == []
 
 

@@ -257,17 +257,17 @@ class Atlas:
     def result(self, name: str, request: Request) -> Result:
         report = _report(name)
         with self.scope(request) as scope:
-            return report.query(scope)
+            return report.run(scope)
 
     def report(self, name: str, **options: Any) -> pd.DataFrame:
-        return self.result(name, Request.of(**options)).data.reset_index(drop=True)
+        return self.result(name, _report(name).request(options)).data.reset_index(drop=True)
 
     def figure(self, name: str, **options: Any) -> alt.LayerChart:
-        request = Request.of(**options)
+        request = _report(name).request(options, figure=True)
         return _report(name).chart(self.result(name, request), request)
 
     def caption(self, name: str, **options: Any) -> str:
-        request = Request.of(**options)
+        request = _report(name).request(options, figure=True)
         return self.result(name, request).caption(request)
 
     def save_figure(self, name: str, path: PathLike, **options: Any) -> SavedFigure:
@@ -275,7 +275,7 @@ class Atlas:
         from atlas_core.figures.export import chart_bytes
         from atlas_core.reports.base import POINTS_PER_INCH
 
-        path, request = Path(path), Request.of(**options)
+        path, request = Path(path), _report(name).request(options, figure=True)
         result = self.result(name, request)
         chart = _report(name).chart(result, request)
         content = chart_bytes(chart, path.suffix.lower().removeprefix("."))

@@ -21,7 +21,6 @@ from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet, sheet
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
 from atlas_core.reports import Result, hierarchy_text, report_named
-from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.store import coverage_corpora, coverage_edits
 from atlas_core.store.coverage import load_coverage
@@ -161,7 +160,7 @@ class Coverage:
 
     def _result(self, report: str, **options: Any) -> Result:
         with self._database().read() as connection:
-            return report_named(report).query(Scope(connection, Request.of(**options)))
+            return report_named(report).run(Scope(connection, report_named(report).request(options)))
 
     def tree(self, **options: Any) -> str:
         return hierarchy_text.tree(self._result("hierarchy", **options))

@@ -19,7 +19,6 @@ from atlas_core.publishing.saved import Saved, all_saved, check_name, named
 from atlas_core.records import Labeller, Run
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import file_content
-from atlas_core.request import Request
 from atlas_core.scoring import browse
 from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.store import publishing
@@ -38,12 +37,12 @@ class Publishing:
 
     def _result(self, saved: Saved) -> Result:
         with self._workspace.scope(saved.request) as scope:
-            return report_named(saved.report).query(scope)
+            return report_named(saved.report).run(scope)
 
     def save(self, name: str, report: str, **options: Any) -> None:
         """Keeps a report and its options under a name, in place of any figure of that name."""
         self._workspace.database.check_writable()
-        new = Saved(name.strip(), report, Request.of(**options))
+        new = Saved(name.strip(), report, report_named(report).request(options, figure=True))
         check_name(new, self.saved_figures())
         report_named(report).canvas(self._result(new), new.request)  # so that nothing is kept that cannot be drawn
         with self._workspace.ready().write() as connection:
@@ -116,7 +115,7 @@ class Publishing:
         **options: Any,
     ) -> Bundle:
         """In memory. `reports` narrows it to these; `runs_only` leaves out published and coverage figures."""
-        return bundled(gather(self._workspace, Request.of(**options), _several(reports), runs_only, progress))
+        return bundled(gather(self._workspace, options, _several(reports), runs_only, progress))
 
     def bundle(self, folder: PathLike, **options: Any) -> Written:
         """Writes what `build_bundle` makes. Of an earlier bundle there, it replaces what nobody has edited."""

@@ -42,7 +42,7 @@ def request_options(names: Iterable[str]) -> Callable[[Command], Command]:
             kind: dict[str, Any] = {"is_flag": True} if option.default is False else {"multiple": option.default == ()}
             if choices := option.metadata["choices"]:
                 kind["type"] = click.Choice(choices)
-            command = click.option(flag(option), help=option.metadata["help"], **kind)(command)
+            command = click.option(flag(option.name), help=option.metadata["help"], **kind)(command)
         return command
 
     return decorate

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+import atlas_core
 from atlas_core.cli.console import db_option
 from atlas_core.errors import UsageError
-from atlas_core.ingest.workspace import Workspace
 from atlas_core.paths import APP_DIR, default_database
 
 # Given as flags too, because a flag outranks any Streamlit settings that the user has elsewhere.
@@ -37,7 +37,7 @@ def run_dashboard(
     flags = streamlit_flags(port, browser, read_only, hosts)
     os.environ["ATLAS_DB"] = str(database.absolute())
     if read_only:
-        Workspace(database, read_only=True).ready()
+        atlas_core.Atlas(database, read_only=True).revision()  # a missing or outdated file fails here, not in a page
         os.environ["ATLAS_READ_ONLY"] = "1"
     sys.argv = ["streamlit", "run", str(APP_DIR / "dashboard.py"), *flags]
     runpy.run_module("streamlit", run_name="__main__")

@@ -1,7 +1,6 @@
 """Commands that print or save what is stored."""
 
 import sys
-from dataclasses import fields
 from typing import Any
 
 import click
@@ -9,12 +8,10 @@ import click
 import atlas_core
 from atlas_core.cli.console import db_option, format_option, put_table, request_options, warn
 from atlas_core.errors import UsageError
-from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.request import OPTION_NAMES, RUN_FILTERS
 from atlas_core.text import counted
 
 _PAGE_INCHES = 10
-_FIGURE_ONLY = ("rename", "title", "width")
-_ALL_OPTIONS = [option.name for option in fields(Request)]
 _output_option = click.option("-o", "--output", metavar="FILE", help="Save it: .csv, .parquet, .json, .md or .tex.")
 
 
@@ -22,20 +19,23 @@ _output_option = click.option("-o", "--output", metavar="FILE", help="Save it: .
 @click.argument("name", required=False)
 @format_option("table", "csv", "json", "markdown", "latex", "parquet")
 @_output_option
-@request_options([name for name in _ALL_OPTIONS if name not in _FIGURE_ONLY])
+@request_options([name for name in OPTION_NAMES if name not in ("title", "width")])
 @click.option("--fail-on-regression", is_flag=True, help="For compare: exit with 3 if the candidate is clearly worse.")
 @db_option
 def report(
     name: str | None, format_name: str, output: str | None, fail_on_regression: bool, db: str | None, **options: Any
 ) -> None:
-    """Print a report. With no NAME, list them."""
-    if name is None:
-        from atlas_core.reports import REPORTS
+    """Print a report. With no NAME, list them. Each report takes only the options that it uses."""
+    from atlas_core.reports import REPORTS, report_named
 
+    if name is None:
         click.echo("\n".join(f"{known.name:22} {known.summary}" for known in REPORTS.values()))
         return
+    request = report_named(name).request(options)
+    if fail_on_regression and name != "compare":
+        raise UsageError(f"The report {name} does not take --fail-on-regression. Only compare does.")
     atlas = atlas_core.Atlas(db)
-    result = atlas.result(name, Request.of(**options))
+    result = atlas.result(name, request)
     put_table(atlas, result.data, format_name, output)
     for note in (
         ["Nothing matches. `atlas report outcomes` lists what is stored."] if result.data.empty else result.notes
@@ -51,7 +51,7 @@ def report(
 @click.argument("name")
 @click.option("-o", "--output", metavar="FILE", help="Ending in .pdf, .svg or .png.")
 @click.option("--save", metavar="AS", help="Keep it under this name, for `atlas figures` to make again.")
-@request_options(_ALL_OPTIONS)
+@request_options(OPTION_NAMES)
 @db_option
 def figure(name: str, output: str | None, save: str | None, db: str | None, **options: Any) -> None:
     """Save a report's figure, and print its caption."""

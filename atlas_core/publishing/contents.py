@@ -1,6 +1,6 @@
 """Gathers what a bundle holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +56,13 @@ def _jobs(workspace: Workspace, request: Request, only: Sequence[str], runs_only
             raise UsageError("No run matches these filters. `atlas report outcomes` lists what is stored.")
         sections, saved = plan.sections(scope, only, runs_only), all_saved(scope.connection)
     return [_Job(_SAVED, f"saved/{each.stem}", each.report, each.request, saved=True) for each in saved] + [
-        _Job(section.heading, f"{section.folder}/{name}", name, section.request, bool(section.origin))
+        _Job(
+            section.heading,
+            f"{section.folder}/{name}",
+            name,
+            report_named(name).narrow(section.request),
+            bool(section.origin),
+        )
         for section in sections
         for name in section.reports
     ]
@@ -76,8 +82,9 @@ def _revision(workspace: Workspace) -> object:
 
 
 def gather(
-    workspace: Workspace, request: Request, only: Sequence[str], runs_only: bool, progress: Progress
+    workspace: Workspace, options: Mapping[str, Any], only: Sequence[str], runs_only: bool, progress: Progress
 ) -> Contents:
+    request = Request.of(**options)
     revision, jobs = _revision(workspace), _jobs(workspace, request, only, runs_only)
     sections: dict[str, list[Exhibit]] = {}
     of_runs, without_data, refused = [], [], {}
@@ -85,7 +92,7 @@ def gather(
         progress(n / len(jobs), job.stem)
         try:
             with workspace.scope(job.request) as scope:
-                result = report_named(job.report).query(scope)
+                result = report_named(job.report).run(scope)
             exhibit = _exhibit(job, result)
         except UsageError as error:
             refused[job.stem] = str(error)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
+from atlas_core.reports import report_named
 from atlas_core.request import Request
 from atlas_core.store.publishing import saved_figures
 
@@ -25,7 +26,11 @@ class Saved:
 
 
 def all_saved(connection: Connection) -> list[Saved]:
-    return [Saved(row["name"], row["report"], Request.of(**row["request"])) for row in saved_figures(connection)]
+    """Older versions also stored options that the report ignored. Those are dropped here."""
+    return [
+        Saved(row["name"], row["report"], report_named(row["report"]).narrow(Request.of(**row["request"])))
+        for row in saved_figures(connection)
+    ]
 
 
 def check_name(new: Saved, others: list[Saved]) -> None:

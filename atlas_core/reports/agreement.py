@@ -9,6 +9,7 @@ from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.options import RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import agreement, divergence
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.ratings import VALID, category_names
@@ -111,13 +112,41 @@ def _drop(scope: Scope) -> Result:
     return result.with_subject_drawn() if data.n.any() else result
 
 
+_COMPARED = ("labeller", "a", "b", "taxonomy", "level", "unit")
+_NAMED_PAIR = {"labeller": ("a", "b")}
+_LABELLERS = RUNS_WITHOUT_SUCCESS.plus(*_COMPARED)
+_PAIRS = _LABELLERS.plus(overridden_by=_NAMED_PAIR)
 REPORTS = (
-    Report("agreement", "Each labeller's raw agreement and kappa against a reference.", _agreement, draw_agreement),
-    Report("agreement-by-category", "Precision, recall and F1 against a reference.", _by_category, draw_by_category),
-    Report("agreement-matrix", "Raw agreement and kappa of every pair of labellers.", _matrix, draw_matrix),
-    Report("agreement-alpha", "Krippendorff's alpha of several labellers.", _alpha, draw_alpha),
-    Report("aware-blind-drop", "The accuracy that a labeller loses without the taxonomy.", _drop, draw_drop),
-    Report("divergence", "How often each pair of labellers differs, with kappa.", _divergence, draw_divergence),
-    Report("divergence-by-system", "The same for one pair, by system.", _by_system, draw_divergence_by_system),
-    Report("confusion", "Steps by two labellers' answers.", _confusion, draw_confusion),
+    Report(
+        "agreement",
+        "Each labeller's raw agreement and kappa against a reference.",
+        _LABELLERS.plus("reference"),
+        _agreement,
+        draw_agreement,
+    ),
+    Report(
+        "agreement-by-category",
+        "Precision, recall and F1 against a reference.",
+        _LABELLERS.plus("reference"),
+        _by_category,
+        draw_by_category,
+    ),
+    Report("agreement-matrix", "Raw agreement and kappa of every pair of labellers.", _LABELLERS, _matrix, draw_matrix),
+    Report("agreement-alpha", "Krippendorff's alpha of several labellers.", _LABELLERS, _alpha, draw_alpha),
+    Report(
+        "aware-blind-drop",
+        "The accuracy that a labeller loses without the taxonomy.",
+        _PAIRS.plus("reference"),
+        _drop,
+        draw_drop,
+    ),
+    Report("divergence", "How often each pair of labellers differs, with kappa.", _PAIRS, _divergence, draw_divergence),
+    Report(
+        "divergence-by-system",
+        "The same for one pair, by system.",
+        SYSTEMS.plus(*_COMPARED, overridden_by=_NAMED_PAIR),
+        _by_system,
+        draw_divergence_by_system,
+    ),
+    Report("confusion", "Steps by two labellers' answers.", _PAIRS, _confusion, draw_confusion),
 )

@@ -1,7 +1,8 @@
-"""A report: one query, the words that explain its numbers, and its figure."""
+"""A report: its options, one query, the words that explain its numbers, and its figure."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.request import Request
+from atlas_core.reports.options import Options
+from atlas_core.request import Request, given_options
+from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
 
 POINTS_PER_INCH = 72
@@ -39,8 +42,33 @@ class Result:
 class Report:
     name: str
     summary: str
-    query: Callable[[Scope], Result]
+    options: Options
+    query: Callable[[Scope], Result]  # call it through `run`
     draw: Callable[[Canvas, pd.DataFrame, Request], None] | None = None
+
+    def request(self, options: Mapping[str, Any], *, figure: bool = False) -> Request:
+        """The request for a user's options. Raises UsageError for one that the report or figure would ignore."""
+        given = given_options(options)
+        self.options.check(self.name, given, figure)
+        return Request.of(**{name: options[name] for name in given})
+
+    def narrow(self, request: Request) -> Request:
+        """Drops the options that the report does not use. For callers that pass one request to many reports."""
+        changed = request.changed()
+        return Request(**{name: changed[name] for name in self.options.used(changed)})
+
+    def run(self, scope: Scope) -> Result:
+        """Raises UsageError for an option that would be ignored, or an unknown labeller, taxonomy or level."""
+        request = scope.request
+        self.options.check(self.name, request.changed(), figure=True)
+        labellers = [*request.labeller, request.reference]
+        if "baseline" not in self.options.names:  # in a comparison of systems, --a and --b name its sides
+            labellers += [request.a, request.b]
+        for name in filter(None, labellers):
+            labeller_named(scope, name)
+        if "taxonomy" in self.options.names:
+            rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
+        return self.query(scope)
 
     def chart(self, result: Result, request: Request, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
         return self.canvas(result, request).chart(zoom, clickable)

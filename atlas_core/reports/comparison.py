@@ -12,6 +12,7 @@ from atlas_core.figures.timing import draw_timing
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
 from atlas_core.scoring import comparability
 from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
 from atlas_core.scoring.comparison import (
@@ -160,8 +161,22 @@ def _timing(scope: Scope) -> Result:
     return on_runs(scope, data, "When failures come", reading, method, notes)
 
 
+_SIDES = RUNS.plus("baseline", "candidate", "a", "b", "rename", overridden_by={"a": ("baseline",), "b": ("candidate",)})
+_TIMING = SYSTEMS.plus(
+    *LABELS,
+    "order",
+    "measure",
+    needs={"measure": "order"},
+    overridden_by={"order": ("system",), "measure": ("system",)},
+)
 REPORTS = (
-    Report("compare", "Paired differences between --baseline and --candidate.", _compare, draw_comparison),
-    Report("flips", "The tasks on which --baseline and --candidate differ.", _flips),
-    Report("timing", "How far into a run each failure category first comes.", _timing, draw_timing),
+    Report(
+        "compare",
+        "Paired differences between --baseline and --candidate.",
+        _SIDES.plus(*LABELS, "factor"),
+        _compare,
+        draw_comparison,
+    ),
+    Report("flips", "The tasks on which --baseline and --candidate differ.", _SIDES, _flips),
+    Report("timing", "How far into a run each failure category first comes.", _TIMING, _timing, draw_timing),
 )

@@ -7,6 +7,7 @@ from atlas_core.records import Labeller
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.options import GATE, LABELS, SYSTEMS
 from atlas_core.scoring import corrected, gate, samples
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
@@ -55,7 +56,20 @@ def _corruption(scope: Scope) -> Result:
     return _worded(scope, data, reference, "Corrected corrupt-success rates", reading, _METHOD)
 
 
+_CORRECTED = SYSTEMS.plus("reference", "interval_width")
 REPORTS = (
-    Report("corrected-signatures", "Signatures, corrected by a random sample.", _signatures, draw_corrected_signatures),
-    Report("corrected-corrupt", "Corrupt rates, corrected likewise.", _corruption, draw_corrected_corruption),
+    Report(
+        "corrected-signatures",
+        "Signatures, corrected by a random sample.",
+        _CORRECTED.plus(*LABELS, "unit"),
+        _signatures,
+        draw_corrected_signatures,
+    ),
+    Report(
+        "corrected-corrupt",
+        "Corrupt rates, corrected likewise.",
+        _CORRECTED.plus(*GATE),
+        _corruption,
+        draw_corrected_corruption,
+    ),
 )

@@ -10,6 +10,7 @@ from atlas_core.figures.coverage_behaviour import draw_behaviour, draw_occurrenc
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.options import LABELS, RUNS_WITHOUT_SUCCESS, Options
 from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
@@ -60,8 +61,23 @@ def _errors(scope: Scope) -> Result:
     return _measured(scope, data, "Error sources that occur", reading, taxonomy_credit(scope), notes)
 
 
+_POOLED = RUNS_WITHOUT_SUCCESS.plus(needs={"pool_suites": "shared_tasks"})  # the rows pool the suites anyway
 REPORTS = (
-    Report("behaviour", "Benchmarks scored 0 to 2 on the six control decisions.", _behaviour, draw_behaviour),
-    Report("decision-coverage", "The share of tasks on which each decision occurs.", _decisions, draw_occurrence),
-    Report("error-coverage", "The share of tasks on which each error source occurs.", _errors, draw_occurrence),
+    Report(
+        "behaviour",
+        "Benchmarks scored 0 to 2 on the six control decisions.",
+        Options(("benchmark",)),
+        _behaviour,
+        draw_behaviour,
+    ),
+    Report(
+        "decision-coverage", "The share of tasks on which each decision occurs.", _POOLED, _decisions, draw_occurrence
+    ),
+    Report(
+        "error-coverage",
+        "The share of tasks on which each error source occurs.",
+        _POOLED.plus(*LABELS),
+        _errors,
+        draw_occurrence,
+    ),
 )

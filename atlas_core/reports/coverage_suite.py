@@ -25,6 +25,7 @@ from atlas_core.reports.coverage_captions import (
     which_benchmarks,
     which_units,
 )
+from atlas_core.reports.options import CORPUS, SUITE, WORK, Options
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.rows import Row
@@ -121,11 +122,24 @@ def _inventory(scope: Scope) -> Result:
     return _explained(scope, result, units)
 
 
+_AUDIT = Options((*WORK, *SUITE))
 REPORTS = (
-    Report("coverage", "Each work operation's tier and share of salience.", _coverage, draw_coverage),
-    Report("coverage-families", "Each occupation family's work, by tier.", _families, draw_families),
-    Report("what-if", "The tiers before and after --add, --drop or --benchmark.", _what_if, draw_what_if),
-    Report("gaps", "The operations to build a benchmark for next.", _gaps, draw_gaps),
-    _OfUnits("smallest-suite", "The fewest benchmarks that keep today's coverage.", _smallest_suite, draw_units),
-    _OfUnits("inventory", "The benchmarks' scored units and their operations.", _inventory, draw_units),
+    Report("coverage", "Each work operation's tier and share of salience.", _AUDIT, _coverage, draw_coverage),
+    Report("coverage-families", "Each occupation family's work, by tier.", _AUDIT, _families, draw_families),
+    Report("what-if", "The tiers before and after --add, --drop or --benchmark.", _AUDIT, _what_if, draw_what_if),
+    Report("gaps", "The operations to build a benchmark for next.", _AUDIT, _gaps, draw_gaps),
+    _OfUnits(
+        "smallest-suite",
+        "The fewest benchmarks that keep today's coverage.",
+        _AUDIT.plus("keep"),
+        _smallest_suite,
+        draw_units,
+    ),
+    _OfUnits(
+        "inventory",
+        "The benchmarks' scored units and their operations.",
+        Options((*CORPUS, *SUITE)),
+        _inventory,
+        draw_units,
+    ),
 )

@@ -12,6 +12,7 @@ from atlas_core.figures.coverage import draw_assignment
 from atlas_core.figures.coverage_tasks import draw_examples, draw_hierarchy, draw_task_map
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.coverage_captions import which_work, work_source
+from atlas_core.reports.options import CORPUS, NO_OPTIONS, WORK, Options
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
@@ -38,11 +39,7 @@ def _labelling_agreement(scope: Scope) -> Result:
 
 
 def _assignment(scope: Scope) -> Result:
-    if scope.request.job_zone or scope.request.family:
-        raise UsageError("The published counts are of all of job zones 3–5. Leave out --job-zone and --family.")
-    work = selected_work(
-        replace(scope, request=Request(corpus=scope.request.corpus, operations=scope.request.operations))
-    )
+    work = selected_work(scope)
     name = "published-onet" if work.about["item"] == "task" else "published-esco"
     published = selected_work(replace(scope, request=Request(corpus=name)))
     if work.operations.name != published.operations.name or work.about["origin"] == "published":
@@ -94,12 +91,25 @@ def _examples(scope: Scope) -> Result:
     return _on_hierarchy(scope, work, stored.examples(scope, work), "Representative tasks", reading, labelled)
 
 
+_WHOLE_CORPUS = Options(CORPUS)  # the published counts and the hierarchy cover all of job zones 3-5
+_GROUPED = _WHOLE_CORPUS.plus("grouping")
 REPORTS = (
-    Report("corpora", "The bodies of work that coverage can be held against.", _corpora),
-    Report("salience", "Tasks and salience by job zone, occupation family and operation.", _salience),
-    Report("assignment", "Each operation's tasks, against the published counts.", _assignment, draw_assignment),
-    Report("assignment-agreement", "How two model labellings of O*NET's activities agree.", _labelling_agreement),
-    Report("hierarchy", "Clusters of O*NET's tasks, and their groups.", _hierarchy, draw_hierarchy),
-    Report("task-map", "Each task's place on the map.", _task_map, draw_task_map),
-    Report("examples", "Each operation's representative tasks.", _examples, draw_examples),
+    Report("corpora", "The bodies of work that coverage can be held against.", NO_OPTIONS, _corpora),
+    Report("salience", "Tasks and salience by job zone, occupation family and operation.", Options(WORK), _salience),
+    Report(
+        "assignment",
+        "Each operation's tasks, against the published counts.",
+        _WHOLE_CORPUS,
+        _assignment,
+        draw_assignment,
+    ),
+    Report(
+        "assignment-agreement",
+        "How two model labellings of O*NET's activities agree.",
+        NO_OPTIONS,
+        _labelling_agreement,
+    ),
+    Report("hierarchy", "Clusters of O*NET's tasks, and their groups.", _WHOLE_CORPUS, _hierarchy, draw_hierarchy),
+    Report("task-map", "Each task's place on the map.", _GROUPED, _task_map, draw_task_map),
+    Report("examples", "Each operation's representative tasks.", _GROUPED, _examples, draw_examples),
 )

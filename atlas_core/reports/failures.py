@@ -6,6 +6,7 @@ from atlas_core.figures.published import draw_arft, draw_pae_signatures
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.options import LABELS, PUBLISHED_MODELS, SYSTEMS
 from atlas_core.scoring import comparability, published
 from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
@@ -91,9 +92,16 @@ def _pae_signatures(scope: Scope) -> Result:
     )
 
 
+_SIGNATURES = SYSTEMS.plus(*LABELS, "measure", "order", overridden_by={"order": ("system",)})
 REPORTS = (
-    Report("signatures", "Each system's rate of each failure category.", _signatures, draw_signatures),
-    Report("decisions", "Each system's mix of control decisions.", _decisions, draw_decisions),
-    Report("arft", "The published ARFT table; --level stage or root_cause rolls it up.", _arft, draw_arft),
-    Report("pae-signatures", "The published PAE signatures.", _pae_signatures, draw_pae_signatures),
+    Report("signatures", "Each system's rate of each failure category.", _SIGNATURES, _signatures, draw_signatures),
+    Report("decisions", "Each system's mix of control decisions.", SYSTEMS, _decisions, draw_decisions),
+    Report(
+        "arft",
+        "The published ARFT table; --level stage or root_cause rolls it up.",
+        PUBLISHED_MODELS.plus("level"),
+        _arft,
+        draw_arft,
+    ),
+    Report("pae-signatures", "The published PAE signatures.", PUBLISHED_MODELS, _pae_signatures, draw_pae_signatures),
 )

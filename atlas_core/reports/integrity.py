@@ -11,6 +11,7 @@ from atlas_core.figures.metrics import draw_cost, draw_metrics, draw_pae_results
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import PAE_SOURCE
+from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import audit, gate, metrics, published
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.scope import Scope
@@ -147,20 +148,32 @@ def _pae_results(scope: Scope) -> Result:
     return Result(published.pae_results(scope), title, _PAE_SETTING, PAE_SOURCE.format("Table 1"), _NO_INTERVALS)
 
 
+_GATED = SYSTEMS.plus(*GATE)
 REPORTS = (
-    Report("corrupt", "Raw beside gated success, and the corrupt share of successes.", _corrupt, draw_corrupt),
-    Report("ranking", "The same rows, drawn as the change in ranking.", _ranking, draw_ranking),
-    Report("reliability", "pass^k and pass@k, raw and gated.", _reliability, draw_curves),
-    Report("gate-factors", "Which of the gate's factors were checked, and by whom.", _factors),
+    Report("corrupt", "Raw beside gated success, and the corrupt share of successes.", _GATED, _corrupt, draw_corrupt),
+    Report("ranking", "The same rows, drawn as the change in ranking.", _GATED, _ranking, draw_ranking),
+    Report("reliability", "pass^k and pass@k, raw and gated.", _GATED, _reliability, draw_curves),
     Report(
-        "violations", "Each factor's share of the violations in corrupt successes.", _violations, draw_violation_shares
+        "gate-factors",
+        "Which of the gate's factors were checked, and by whom.",
+        RUNS_WITHOUT_SUCCESS.plus(*GATE),
+        _factors,
     ),
-    Report("metrics", "PAE's 20 metrics on its four axes.", _metrics, draw_metrics),
-    Report("cost", "Cost against success.", _cost, draw_cost),
-    Report("attacks", "Attack success beside utility.", _attacks, draw_attacks),
-    Report("audit", "Flaws of the benchmark itself.", _audit, draw_audit),
-    Report("audit-tasks", "The tasks and runs behind each of those flaws.", _audit_tasks),
-    Report("flawed", "The tasks that you marked as flawed.", _flawed),
-    Report("pae-gated", "The published PAE table of raw and gated success.", _pae_gated, draw_pae_gated),
-    Report("pae-results", "The published PAE table of metrics.", _pae_results, draw_pae_results),
+    Report(
+        "violations",
+        "Each factor's share of the violations in corrupt successes.",
+        _GATED,
+        _violations,
+        draw_violation_shares,
+    ),
+    Report("metrics", "PAE's 20 metrics on its four axes.", SYSTEMS.plus("labeller"), _metrics, draw_metrics),
+    Report("cost", "Cost against success.", SYSTEMS, _cost, draw_cost),
+    Report("attacks", "Attack success beside utility.", SYSTEMS, _attacks, draw_attacks),
+    Report("audit", "Flaws of the benchmark itself.", RUNS_WITHOUT_SUCCESS, _audit, draw_audit),
+    Report("audit-tasks", "The tasks and runs behind each of those flaws.", RUNS_WITHOUT_SUCCESS, _audit_tasks),
+    Report("flawed", "The tasks that you marked as flawed.", NO_OPTIONS, _flawed),
+    Report(
+        "pae-gated", "The published PAE table of raw and gated success.", PUBLISHED_MODELS, _pae_gated, draw_pae_gated
+    ),
+    Report("pae-results", "The published PAE table of metrics.", PUBLISHED_MODELS, _pae_results, draw_pae_results),
 )

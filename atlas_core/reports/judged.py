@@ -7,6 +7,7 @@ from atlas_core.records import SLICE
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import on_runs
 from atlas_core.reports.integrity import gated_result
+from atlas_core.reports.options import GATE, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import gate, judged
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.text import counted
@@ -44,8 +45,15 @@ def _failures(scope: Scope) -> Result:
     return replace(on_runs(scope, judged.failures(scope), "Failed checks", reading, ""), notes=(retry,))
 
 
+_JUDGES = RUNS_WITHOUT_SUCCESS.plus("labeller", "a", "b")
 REPORTS = (
-    Report("judged-corrupt", "The gate by a model judge alone, on the systems it saw.", _judged_corrupt, draw_corrupt),
-    Report("unmapped", "What a blind judge described and no category fits.", _unmapped),
-    Report("judge-failures", "Judges' replies that were not valid, and why.", _failures),
+    Report(
+        "judged-corrupt",
+        "The gate by a model judge alone, on the systems it saw.",
+        SYSTEMS.plus(*GATE),
+        _judged_corrupt,
+        draw_corrupt,
+    ),
+    Report("unmapped", "What a blind judge described and no category fits.", _JUDGES.plus("taxonomy"), _unmapped),
+    Report("judge-failures", "Judges' replies that were not valid, and why.", _JUDGES, _failures),
 )

@@ -6,6 +6,7 @@ from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, on_runs
 from atlas_core.reports.failures import column_notes, labels_reading, taxonomy_credit
+from atlas_core.reports.options import LABELS, SYSTEMS
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import do_nothing, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
@@ -45,6 +46,12 @@ def _overview(scope: Scope) -> Result:
 
 
 REPORTS = (
-    Report("overview", "Success beside each system's failure signature.", _overview, draw_overview),
-    Report("outcomes", "Success rate and errored runs, by system.", _outcomes, draw_outcomes),
+    Report(
+        "overview",
+        "Success beside each system's failure signature.",
+        SYSTEMS.plus(*LABELS, "measure"),
+        _overview,
+        draw_overview,
+    ),
+    Report("outcomes", "Success rate and errored runs, by system.", SYSTEMS, _outcomes, draw_outcomes),
 )

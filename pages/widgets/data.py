@@ -70,5 +70,10 @@ class View:
 
         return self.cached((query.__module__, query.__qualname__, args, kwargs), compute)
 
+    def for_report(self, name: str) -> "View":
+        """The view with only the options that this report uses."""
+        return replace(self, request=report_named(name).narrow(self.request))
+
     def result(self, name: str) -> Result:
-        return self.ask(report_named(name).query)
+        view = self.for_report(name)
+        return view.cached(("report", name), lambda: view.atlas.result(name, view.request))

@@ -86,7 +86,7 @@ def _save(view: View, name: str, request: Request) -> None:
 def _downloads(view: View, name: str) -> None:
     widths = {width: f"{width.capitalize()} column, {inches} in" for width, inches in COLUMN_INCHES.items()}
     result = view.result(name)
-    request = view.asking(width=url.one("Width", f"{name}.width", widths, "double")).request
+    request = view.asking(width=url.one("Width", f"{name}.width", widths, "double")).for_report(name).request
     file_buttons(name, result, request, name)
     _save(view, name, request)
     caption = result.caption(request)
