@@ -1,10 +1,10 @@
 """Text to JSON values, with the place of any fault."""
 
-import codecs
 import json
 import math
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
@@ -14,11 +14,12 @@ import msgspec
 from atlas_core.errors import InputError
 from atlas_core.files.boundaries import shell_of, whole_records
 from atlas_core.files.document import Document
-from atlas_core.files.encoding import decode_text, encoding_of
+from atlas_core.files.encoding import NUL_BYTES, DecodedText, decode_text
 
 MAX_DEPTH = 100
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+_NON_ASCII = bytes(range(128, 256))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -91,29 +92,25 @@ def neighbour(document: Document, path: str) -> Document | None:
     """Another file of the same run, by its path from the document's folder. None where there is none."""
     raw = document.folder.read(path)
     try:
-        return None if raw is None else decode_document(document.path.parent / path, raw)
+        return None if raw is None else decode_document(document.path.parent / path, raw, 0, document.given_encoding)
     except InputError as error:
         raise InputError(f"{path}, which belongs to it: {error}") from None
 
 
 def is_json(raw: bytes) -> bool:
     try:
-        loads(decode_text(raw))
+        loads(decode_text(raw).text)
     except (ValueError, InputError):
         return False
     return True
 
 
-def _text(raw: bytes) -> str:
-    """A crash may leave half a character, or a block of zeros. Old Windows tools end a file with Ctrl-Z."""
-    try:
-        text = decode_text(raw)
-    except InputError as refusal:
-        try:
-            text = codecs.getincrementaldecoder(encoding_of(raw))().decode(raw, final=False)
-        except UnicodeError:
-            raise refusal from None
-    return text.rstrip("\x1a\0")
+def _json_text(raw: bytes, encoding: str | None) -> DecodedText:
+    """Without what a crash leaves at the end (half a character, a block of zeros), or Windows' Ctrl-Z."""
+    if (written := raw.rstrip(b"\0"))[-1:] > b"\x7f":  # complete JSON ends in ASCII
+        raw = written.rstrip(_NON_ASCII)
+    decoded = decode_text(raw, encoding)
+    return replace(decoded, text=decoded.text.rstrip("\x1a\0"))
 
 
 def _before_the_cut(text: str) -> Any:
@@ -135,11 +132,17 @@ def _one_after_another(text: str) -> list[Any]:
     return []
 
 
-def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Document:
+def decode_document(path: PurePath, raw: bytes, lines_before: int = 0, encoding: str | None = None) -> Document:
     """One JSON value, or one on each line. Of a file that was cut short, the records before the cut."""
-    text = _text(raw)
+    decoded = _json_text(raw, encoding)
+    return replace(_parse(path, decoded.text, lines_before), encoding=decoded.encoding, given_encoding=encoding)
+
+
+def _parse(path: PurePath, text: str, lines_before: int) -> Document:
     if not text or text.isspace():
         raise InputError("the file is empty. Check that the run that wrote it finished")
+    if "\0" in text[:4]:
+        raise InputError(NUL_BYTES)
     try:
         return Document(path, loads(text))
     except ValueError as error:
@@ -166,10 +169,11 @@ def decode_document(path: PurePath, raw: bytes, lines_before: int = 0) -> Docume
     return Document(path, values, lines)
 
 
-def decode_printed(path: PurePath, raw: bytes) -> tuple[Document, list[int]]:
+def decode_printed(path: PurePath, raw: bytes, encoding: str | None = None) -> tuple[Document, list[int]]:
     """The lines that are objects, and the numbers of the others: warnings, or what a crash cut before a restart."""
     values, lines, others = [], [], []
-    for number, line in enumerate(_text(raw).split("\n"), start=1):
+    decoded = _json_text(raw, encoding)
+    for number, line in enumerate(decoded.text.split("\n"), start=1):
         if line.startswith("{") and isinstance(value := loads_or_text(line), dict):
             values.append(value)
             lines.append(number)
@@ -177,7 +181,7 @@ def decode_printed(path: PurePath, raw: bytes) -> tuple[Document, list[int]]:
             raise InputError(f"line {number} is a whole record, but not JSON")
         elif line.strip():
             others.append(number)
-    return Document(path, values, lines), others
+    return Document(path, values, lines, encoding=decoded.encoding, given_encoding=encoding), others
 
 
 def _is_unfinished(line: str) -> bool:

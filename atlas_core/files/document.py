@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.encoding import UTF_8
 from atlas_core.files.folders import Folder, unpacked_name
 
 
@@ -21,6 +22,8 @@ class Document:
     cut: InputError | None = None  # why the file could not be read to its end
     records_before: int | None = None  # where it is a part of a large file
     earlier_records: Mapping[str, int] = field(default_factory=dict)  # in that file's earlier parts, by fingerprint
+    encoding: str = UTF_8  # what it was read in
+    given_encoding: str | None = None  # by the user; it also applies to the other files of its run
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import pandas as pd
 
 from atlas_core.errors import InputError
-from atlas_core.files.encoding import decode_text
+from atlas_core.files.encoding import NUL_BYTES, UTF_8, decode_text
 from atlas_core.text import counted, normalize_name
 
 _HEADER_WITHIN = 30  # rows
@@ -132,13 +132,13 @@ def _parsed(lines: Sequence[str], start: int, delimiter: str) -> Rows:
             start = line + 1
 
 
-def _lines(raw: bytes) -> list[str]:
+def _lines(text: str) -> list[str]:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a whole answer
-    return io.StringIO(decode_text(raw).replace("\ufeff", "").rstrip("\x1a"), newline=None).readlines()
+    return io.StringIO(text.replace("\ufeff", "").rstrip("\x1a"), newline=None).readlines()
 
 
 def _text_grids(raw: bytes, layouts: Sequence[Layout]) -> Iterator[tuple[str, Rows]]:
-    lines = _lines(raw)
+    lines = _lines(decode_text(raw).text)
     for start, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             if any(layout.places(line.split(delimiter)) for layout in layouts):
@@ -184,6 +184,7 @@ class Grid:
     sheet: str  # its name in a workbook
     header: list[str]
     body: Rows
+    encoding: str = UTF_8
 
     def rows(self, required: Iterable[str] = ()) -> pd.DataFrame:
         """Every named column, as trimmed text by line number. A line may end early, but not before `required`."""
@@ -194,7 +195,7 @@ class Grid:
         return _body(self.body, self.header, [name for name in required if name in places], places)
 
 
-def find_grids(raw: bytes, weight: Callable[[Sequence[str]], int]) -> list[Grid]:
+def find_grids(raw: bytes, weight: Callable[[Sequence[str]], int], encoding: str | None = None) -> list[Grid]:
     """One for each sheet, the weightiest first. Its header is the row of most weight, or else the first widest."""
 
     def rank(cells: Sequence[str]) -> tuple[bool, int, int]:
@@ -207,11 +208,13 @@ def find_grids(raw: bytes, weight: Callable[[Sequence[str]], int]) -> list[Grid]
             if every := list(rows):
                 line, header = max(every[:_HEADER_WITHIN], key=lambda row: rank(row[1]))
                 grids.append(Grid(name, header, iter(every[line:])))
-    elif lines := _lines(raw):
+    elif lines := _lines((decoded := decode_text(raw, encoding)).text):
+        if "\0" in decoded.text[:2]:
+            raise InputError(NUL_BYTES)
         tried = [(start, mark) for start in range(min(len(lines), _HEADER_WITHIN)) for mark in _DELIMITERS]
         start, mark = max(tried, key=lambda at: rank(next(csv.reader([lines[at[0]]], delimiter=at[1]), [])))
         rows = _parsed(lines, start, mark)
-        grids.append(Grid("", next(rows)[1], rows))
+        grids.append(Grid("", next(rows)[1], rows, decoded.encoding))
     return sorted(grids, key=lambda grid: rank(grid.header), reverse=True)
 
 

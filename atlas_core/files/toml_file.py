@@ -14,7 +14,7 @@ T = TypeVar("T")
 def load_toml(path: Path, shape: type[T], layout: str) -> T:
     """`layout` tells the user what the file should hold."""
     try:
-        return msgspec.toml.decode(decode_text(path.read_bytes()), type=shape)
+        return msgspec.toml.decode(decode_text(path.read_bytes()).text, type=shape)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except (msgspec.DecodeError, InputError) as error:

@@ -1,10 +1,8 @@
 """Tables of results or labels. They are read after the logs, since their rows may join those logs' runs."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from atlas_core.errors import InputError
@@ -53,7 +51,7 @@ NAMES = {
     field: [normalize_name(name) for name in (field, *others.split())]
     for field, others in (RUN_FIELDS | RESULT_FIELDS | LABEL_FIELDS).items()
 }
-_HEAD = 2**16  # bytes
+_HEAD = 2**16  # characters
 _LOG_KEYS = {"messages", "traj", "trajectory", "history", "role", "type", "provenance"}
 _SWE_BENCH = re.compile(r'\s*\{\s*(?:"total_instances"|"[^"]+"\s*:\s*\{[^{}]*"patch_successfully_applied")')
 _SWE_BENCH_LIST = re.compile(r'\s*\{[^{}]*"(?:un)?resolved_ids"\s*:\s*\[')
@@ -75,12 +73,12 @@ def names_a_table(columns: Iterable[str]) -> bool:
     return (task and bool(has & {"success", "score", "code"})) or {"run_id", "labeller", "code"} <= has
 
 
-def head_text(content: bytes) -> str:
-    head = content[:_HEAD]
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in head[:2]:
-        with suppress(InputError):
-            return decode_text(head)
-    return head.decode("utf-8-sig", "replace")
+def head_text(content: bytes, encoding: str | None = None) -> str:
+    """The start of a text file. Empty if it is not text."""
+    try:
+        return decode_text(content, encoding).text[:_HEAD]
+    except InputError:
+        return ""
 
 
 def is_swe_bench_report(head: str) -> bool:
@@ -105,12 +103,12 @@ def _holds_more(value: object) -> bool:
     return isinstance(value, dict | list)
 
 
-def is_table(name: str, content: bytes) -> bool:
+def is_table(name: str, content: bytes, encoding: str | None = None) -> bool:
     """By its name, or by how it opens."""
     name = name.lower().removesuffix(".gz")
     if name.endswith(TABLE_SUFFIXES) or content.startswith(b"PAR1"):
         return True
-    head = head_text(content).lstrip()
+    head = head_text(content, encoding).lstrip()
     if head.startswith("["):
         return _opens_with_a_row(head[1:])
     if head.startswith("{"):

@@ -45,7 +45,6 @@ def tarred(*contents):
 SAVED = {
     "mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.encode("utf-16"),
-    "utf-16 without a mark": TEXT.encode("utf-16-le"),
     "windows-1252": TEXT.encode("cp1252"),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "lines": "\r\n\r\n".join(map(json.dumps, json.loads(TEXT))).encode(),
@@ -91,7 +90,8 @@ def test_a_bad_file_is_named_whole_and_the_others_go_in(atlas, cli, tmp_path):
         (zipped(TEXT)[:-30], "damaged or cut short"),
         (b"[" * 100_000, "nested"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"[]"))))), "layers"),
-        ('["é", "'.encode() + b'\xff"]', "not valid utf-8"),
+        ('["é", "'.encode() + b'\x81"]', "--encoding"),
+        (TEXT.encode("utf-16-le"), "--encoding utf-16-le"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

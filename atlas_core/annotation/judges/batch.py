@@ -40,7 +40,7 @@ def request_line(question: Question) -> bytes:
 
 def _lines(path: Path) -> list[str]:
     try:
-        text = decode_text(path.read_bytes())
+        text = decode_text(path.read_bytes()).text
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except InputError as error:

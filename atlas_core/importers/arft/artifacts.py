@@ -46,7 +46,7 @@ def _decoded(raw: bytes) -> str:
     if b"\0" in raw[:8192] and not raw.startswith(_WIDE_MARKS):
         raise Unreadable("it is a binary file")
     try:
-        text = decode_text(raw)
+        text = decode_text(raw).text
     except InputError:
         text = raw.decode("utf-16" if raw.startswith(_WIDE_MARKS) else "utf-8", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

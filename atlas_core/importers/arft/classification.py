@@ -83,7 +83,7 @@ def _analysis(document: Document, stated: _File) -> str:
         on_disk = document.folder.on_disk(path)
         linked = on_disk and (on_disk.is_symlink() or on_disk.parent.is_symlink())
         if not linked and (raw := document.folder.read(path)):
-            return decode_text(raw).replace("\r\n", "\n")
+            return decode_text(raw, document.given_encoding).text.replace("\r\n", "\n")
     parts = [f"# Classification of {stated.task_id}", stated.summary, f"Severity: {stated.overall_severity}."]
     parts += [f"## Stage {stage}\n\n{note}" for stage, note in (stated.stage_notes or {}).items() if note]
     if stated.uncovered:

@@ -129,6 +129,6 @@ def trial_at(document: Document, root: str, folder_name: str) -> Trial:
     rewards = as_dict(as_dict(result.get("verifier_result")).get("rewards"))
     for name in ("reward.json", "reward.txt"):
         if not rewards and (raw := document.folder.read(f"{root}verifier/{name}")):
-            value = loads_or_text(decode_text(raw).strip())
+            value = loads_or_text(decode_text(raw).text.strip())
             rewards = value if isinstance(value, dict) else {"reward": value}
     return Trial(result, config, rewards, folder_name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from atlas_core.errors import InputError
+from atlas_core.files.encoding import encoding_note
 from atlas_core.files.sheets import Grid
 from atlas_core.importers.table_file import LABEL_FIELDS, NAMES, RESULT_FIELDS, RUN_FIELDS, TableFile, names_a_table
 from atlas_core.ingest.tables.options import Options
@@ -177,7 +178,7 @@ def read_table(file: TableFile, options: Options) -> Table | None:
     """None for a table of something else that merely lay in a folder."""
     asked = [part for source in options.column.values() for part in _parts(source) if part] + list(options.split)
     known = _KNOWN | set(map(normalize_name, asked))
-    grids = read_grids(file, lambda cells: len(known.intersection(map(normalize_name, cells))))
+    grids = read_grids(file, lambda cells: len(known.intersection(map(normalize_name, cells))), options.encoding)
     if not (grids or file.named):
         return None
     grid = _chosen(grids, options.sheet)
@@ -187,6 +188,8 @@ def read_table(file: TableFile, options: Options) -> Table | None:
         return None
     essential = {name for each in _ESSENTIAL for name in NAMES[each]}
     table = mapped(file.name, grid.rows(c.strip() for c in grid.header if normalize_name(c) in essential), options)
+    if note := encoding_note(grid.encoding):
+        table.notes.append(note)
     if not options.sheet and (more := [g.sheet for g in grids if g is not grid and names_a_table(g.header)]):
         table.notes.append(f"only the sheet {grid.sheet!r} was read; import {', '.join(map(repr, more))} with --sheet")
     return table

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from atlas_core.errors import UsageError
+from atlas_core.files.encoding import check_encoding
 from atlas_core.importers.table_file import NAMES
 from atlas_core.text import normalize_name
 
@@ -51,6 +52,7 @@ class Options:
     wide: Mapping[str, str] = field(default_factory=dict)  # field -> the columns that are its values
     holds: str | None = None  # "results" or "labels"
     sheet: str | None = None
+    encoding: str | None = None
     person: tuple[str, ...] = ()
     new_taxonomy: str | None = None
     create_runs: bool = False
@@ -75,6 +77,8 @@ class Options:
             raise UsageError(f"A table holds results or labels, not {given['holds']!r}.")
         if not math.isfinite(given.get("threshold", 0)):
             raise UsageError("--threshold is not a finite number. Give one such as 0.5.")
+        if "encoding" in given:
+            given["encoding"] = check_encoding(given["encoding"])
         return cls(**given)
 
     @property

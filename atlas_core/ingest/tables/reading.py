@@ -5,6 +5,7 @@ import io
 import json
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -66,27 +67,27 @@ def _parquet(content: bytes) -> Grid:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Download or save it again") from None
 
 
-def whole_json(file: TableFile) -> Document:
+def whole_json(file: TableFile, encoding: str | None = None) -> Document:
     """Unlike a log, a table that was cut short is refused: its missing rows would change every rate unseen."""
-    document = decode_document(PurePath(file.name), file.content)
+    document = decode_document(PurePath(file.name), file.content, encoding=encoding)
     if document.cut:
         raise document.cut
     return document
 
 
-def _json(file: TableFile) -> Grid:
-    document = whole_json(file)
+def _json(file: TableFile, encoding: str | None) -> Grid:
+    document = whole_json(file, encoding)
     records = document.value if isinstance(document.value, list) else [document.value]
     for n, record in enumerate(records):
         if not isinstance(record, dict):
             raise InputError(f"{document.place(n)} is no object of columns and values. Correct or remove it")
-    return grid_of(records, document.lines)
+    return replace(grid_of(records, document.lines), encoding=document.encoding)
 
 
-def read_grids(file: TableFile, weight: Callable[[Sequence[str]], int]) -> list[Grid]:
+def read_grids(file: TableFile, weight: Callable[[Sequence[str]], int], encoding: str | None) -> list[Grid]:
     name = file.name.lower().removesuffix(".gz")
     if file.content.startswith(b"PAR1") or name.endswith(".parquet"):
         return [_parquet(file.content)]
-    if not name.endswith((".csv", ".tsv")) and head_text(file.content).lstrip().startswith(("{", "[")):
-        return [_json(file)]
-    return find_grids(file.content, weight)
+    if not name.endswith((".csv", ".tsv")) and head_text(file.content, encoding).lstrip().startswith(("{", "[")):
+        return [_json(file, encoding)]
+    return find_grids(file.content, weight, encoding)
