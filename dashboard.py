@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from atlas_core.scoring.headline import Headline, do_nothing_warning, headline
-from atlas_core.scoring.outcomes import ordered_curves
+from atlas_core.reports.headline import Headline, do_nothing_warning, headline
 from pages.widgets.figure import figure
 from pages.widgets.frame import has_runs, page
 from pages.widgets.labels import explain_categories
@@ -24,7 +23,7 @@ with page("Overview", "Each system's success rate, beside the failures that the 
             say(headline(view.result("overview").data))
         open_cell(view, figure(view, "overview", clickable=True))
         with headlines:  # after the figure, which need not wait for pass^k
-            say(do_nothing_warning(view.result("outcomes").data, view.ask(ordered_curves)))
+            say(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
         st.caption(
             "Click a cell to list its runs. Rules blame the agent only where they are sure, so a 0 is no clean bill. "
             "For the hinted failures by category, choose the labeller `hints` under Failure signatures."

@@ -4,10 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.records import Label, Run
-from atlas_core.reports.comparison import finding, headline, place
-from atlas_core.scoring.compared_sides import closest_pair, sides
-from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
-from atlas_core.scoring.flips import first_difference, page_of_flips
+from atlas_core.reports.comparison import place
+from atlas_core.reports.summaries import comparison_summary
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -20,7 +18,6 @@ from pages.widgets.lists import paged, runs_link
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.transcript import show_transcript
 
-MOST_HEADLINES = 3
 STATE = ("baseline", "candidate", "labeller", "taxonomy", "page")
 
 
@@ -29,11 +26,13 @@ def link(text: str, **more: str) -> Html:
 
 
 def choose_sides(view: View) -> View:
-    named = view.ask(sides)
+    named = view.query(view.atlas.browse.sides)
     words = {name: side.name if side.kind == "system" else f"Collection: {side.name}" for name, side in named.items()}
     with st.container(horizontal=True):
-        baseline = url.one("Baseline", "baseline", words, (*(view.ask(closest_pair) or ()), None)[0])
-        partner = (view.ask(closest_pair, baseline) or (baseline, baseline))[1]
+        baseline = url.one(
+            "Baseline", "baseline", words, (*(view.query(view.atlas.browse.closest_pair) or ()), None)[0]
+        )
+        partner = (view.query(view.atlas.browse.closest_pair, baseline) or (baseline, baseline))[1]
         why = "Choose the baseline again to compare two halves of its trials, which shows what chance alone does."
         candidate = url.one("Candidate", "candidate", words, partner, help=why)
         asked = choose_labeller(view).asking(baseline=baseline, candidate=candidate, rename=url.read("rename"))
@@ -42,22 +41,16 @@ def choose_sides(view: View) -> View:
 
 
 def verdicts(view: View) -> None:
-    result = view.result("compare")
-    success, others = (result.data[(result.data.measure == SUCCESS) == wanted] for wanted in (True, False))
-    if len(success) > MOST_HEADLINES:
-        counts = [f"{verdict} in {n}" for verdict, n in success.verdict.value_counts().items()]
-        lines = [tag("strong", f"The candidate's success in {len(success)} comparisons: {'; '.join(counts)}")]
-    else:
-        lines = [
-            tag("div", tag("strong", headline(row)), finding(row), tag("div", place(row), css="quiet"))
-            for row in success.itertuples()
-        ]
-    for verdict in (WORSE, BETTER):
-        if names := list(others["name"][others.verdict == verdict].unique()):
-            where = " in at least one comparison" * (len(success) > 1)
-            lines.append(tag("div", f"The candidate is clearly {verdict}{where} on: {', '.join(names)}."))
-    warnings = [note for note in result.notes if note.startswith("Compare with care") or "both sides," in note]
-    show(*lines, *(tag("div", tag("b", note)) for note in warnings), css="headline")
+    summary = comparison_summary(view.result("compare"))
+    show(
+        *(
+            tag("div", tag("strong", verdict), numbers, tag("div", where, css="quiet"))
+            for verdict, numbers, where in summary.success
+        ),
+        *(tag("div", line) for line in summary.other_measures),
+        *(tag("div", tag("b", warning)) for warning in summary.warnings),
+        css="headline",
+    )
 
 
 def flip_row(flip: Any, several: bool) -> list[object]:
@@ -73,12 +66,12 @@ def flip_row(flip: Any, several: bool) -> list[object]:
 
 def flipped(view: View) -> None:
     st.subheader("Tasks that flipped", anchor=False)
-    flips = paged("page", lambda limit, offset: view.ask(page_of_flips, limit, offset))
+    flips = paged("page", lambda limit, offset: view.query(view.atlas.browse.flips, limit, offset))
     if flips.empty:
         st.caption("None: no shared task was passed more often by one side.")
         return
     st.caption("The largest changes first. A single flip is often chance; the intervals above allow for that.")
-    several = view.request.pool_suites or (view.result("compare").data.measure == SUCCESS).sum() > 1
+    several = view.request.pool_suites or comparison_summary(view.result("compare")).comparisons > 1
     header = [counted(flips.total.iloc[0], "task"), "Change", "Baseline passed", "Candidate passed", "Runs"]
     show(table(header, [flip_row(flip, several) for flip in flips.itertuples()]))
 
@@ -101,7 +94,7 @@ def one_side(view: View, role: str, run: Run, step: int | None) -> None:
 
 
 def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
-    parted = first_difference(baseline, candidate)
+    parted = view.atlas.browse.first_difference(baseline, candidate)
     title = f"Task {baseline.task_id}" + (f": they part at step {parted.step}" if parted.step else "")
     show(link("← Back to the comparison"))
     show(tag("strong", title), parted.reason, css="headline")

@@ -2,8 +2,6 @@ import streamlit as st
 
 from atlas_core.figures.rows import slice_name
 from atlas_core.request import GATE_FACTORS
-from atlas_core.scoring import browse
-from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
 from pages.widgets import url
 from pages.widgets.audit import benchmark_audit
 from pages.widgets.corrected import corrected_corruption
@@ -25,11 +23,9 @@ SECTIONS = {
 
 
 def choose_gate(view: View) -> View:
-    used = view.ask(browse.labellers_in_use)
-    names = list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
-    usual = ", ".join(name for name in DEFAULT_GATE if name in names)
+    names, defaults = view.query(view.atlas.browse.gate_labellers)
     with st.container(horizontal=True):
-        labellers = url.many("Labellers", "labeller", names, placeholder=usual, width=260)
+        labellers = url.many("Labellers", "labeller", names, placeholder=", ".join(defaults), width=260)
         factors = url.many("Factors", "factor", GATE_FACTORS, placeholder="All six")
     return view.asking(labeller=labellers, factor=factors)
 
@@ -50,17 +46,17 @@ def factor_table(view: View) -> None:
 def raw_against_gated(view: View) -> None:
     if not view.request.labeller and judged_gate(view):
         st.subheader("By rules, on every success", anchor=False)
-    on_rules = (
-        "Rules miss much, above all a misread policy, and flag some runs falsely, so these rates are no match for a "
-        "model judge's. "
-    ) * ("rules" in (view.request.labeller or DEFAULT_GATE))
-    st.caption(
-        f"{on_rules}Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
-    )
+    caption = "Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
+    if not view.request.labeller or "rules" in view.request.labeller:
+        caption = (
+            "Rules miss much, above all a misread policy, and flag some runs falsely, so these rates are no match "
+            f"for a model judge's. {caption}"
+        )
+    st.caption(caption)
     open_cell(view.asking(taxonomy="pae"), figure(view, "corrupt", clickable=True))
     corrected_corruption(view)
     factor_table(view)
-    rule_precision_table()
+    rule_precision_table(view)
     figure(view, "attacks")
     figure(view, "ranking")
     open_cell(view.asking(taxonomy="pae"), figure(view, "violations", clickable=True))

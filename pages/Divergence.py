@@ -1,6 +1,5 @@
 import streamlit as st
 
-from atlas_core.scoring import agreement, browse, divergence
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
@@ -18,9 +17,10 @@ UNITS = {"": "Step, if possible", "step": "Step", "run": "Run"}
 
 def choose_items(view: View) -> View:
     """Opens on a taxonomy in which there is something to compare."""
-    known, used = view.ask(browse.taxonomies), view.ask(browse.labellers_in_use).taxonomy
+    known, used = view.lookup(view.atlas.browse.taxonomies), view.query(view.atlas.browse.labellers_in_use).taxonomy
     likely = dict.fromkeys([DEFAULT_TAXONOMY, *used[used.duplicated()]])
-    usual = next((name for name in likely if view.asking(taxonomy=name).ask(agreement.labellers)), DEFAULT_TAXONOMY)
+    comparable = view.atlas.browse.comparable_labellers
+    usual = next((name for name in likely if view.asking(taxonomy=name).query(comparable)), DEFAULT_TAXONOMY)
     taxonomy = url.one("Taxonomy", "taxonomy", list(known), usual, width=170)
     groups = known[taxonomy].categories[0].groups
     levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
@@ -29,7 +29,10 @@ def choose_items(view: View) -> View:
 
 
 def choose_pair(view: View) -> View:
-    used, pairs = view.ask(browse.labellers_in_use), view.ask(divergence.leading_pairs)
+    used, pairs = (
+        view.query(view.atlas.browse.labellers_in_use),
+        view.query(view.atlas.browse.labeller_pairs, judges_first=True),
+    )
     names = list(used.labeller[used.taxonomy == view.request.taxonomy])
     a = url.one("Labeller A", "a", names, pairs[0][0], width=250)
     partner = next((y if x == a else x for x, y in pairs if a in (x, y)), None)
@@ -53,7 +56,7 @@ def summary(view: View) -> None:
 def disagreements(view: View, answers: tuple[str, str] | None) -> None:
     a, b = view.request.a, view.request.b
     st.subheader("What that cell counts" if answers else "Where they differ", anchor=False)
-    found = paged("page", lambda limit, offset: view.ask(divergence.disagreements, (a, b), answers, limit, offset))
+    found = paged("page", lambda limit, offset: view.query(view.atlas.browse.disagreements, limit, offset, answers))
     if found.empty:
         st.info("There is nothing to list.")
         return
@@ -69,7 +72,7 @@ def two_labellers(view: View) -> None:
     if view.result("divergence").data.empty:
         st.info("No run here was checked by both of these labellers for the same category. Choose another pair.")
         return
-    known = view.ask(browse.labellers)
+    known = view.lookup(view.atlas.browse.labellers)
     about = [known[name] for name in (view.request.a, view.request.b)]
     show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in about), css="quiet")
     summary(view)
@@ -86,7 +89,7 @@ with page("Divergence", "Whether labellers see the same failures, and which of t
         controls = st.container(horizontal=True)
         with controls:
             view = choose_items(view)
-        if not view.ask(agreement.labellers):
+        if not view.query(view.atlas.browse.comparable_labellers):
             st.info(
                 "No run here was checked by two such labellers in this taxonomy. `rules` and `outcome-only` "
                 f"both use `{DEFAULT_TAXONOMY}`, on runs that were imported with their transcripts."

@@ -2,7 +2,6 @@ import streamlit as st
 
 from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
-from atlas_core.scoring import browse
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
 from pages.widgets.data import View
@@ -20,7 +19,7 @@ def measured(view: View) -> None:
         )
         among = url.one("Runs", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=120)
         impact = url.many("Impact", "impact", IMPACTS, placeholder="Any", width=150)
-        groups = view.ask(browse.taxonomies)[asked.request.taxonomy].categories[0].groups
+        groups = view.lookup(view.atlas.browse.taxonomies)[asked.request.taxonomy].categories[0].groups
         levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
         level = url.one("Roll up by", "level", levels, width=130) if groups else ""
         order = url.one("Order by", "order", {"success": "Success", "similarity": "Similarity"}, width=130)
@@ -29,7 +28,7 @@ def measured(view: View) -> None:
     st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
     corrected_signatures(asked)
     explain_categories(asked)
-    rule_precision_table()
+    rule_precision_table(view)
     figure(asked.asking(measure="rate"), "timing")
     figure(view, "decisions")
 

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from atlas_core.api.publishing import Saved
 from atlas_core.errors import UsageError
-from atlas_core.publishing.saved import Saved
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url

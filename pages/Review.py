@@ -1,7 +1,6 @@
 import streamlit as st
 
 from atlas_core.request import RUN_FILTERS
-from atlas_core.scoring import browse
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import review_queues, url
 from pages.widgets.data import View
@@ -29,7 +28,9 @@ def spreadsheet(view: View, reviewer: str | None) -> None:
 def start(view: View) -> None:
     with st.container(horizontal=True):
         reviewer = reviewer_name(view, "Your labels are saved under it")
-        taxonomy = url.one("Taxonomy", "taxonomy", list(view.ask(browse.taxonomies)), DEFAULT_TAXONOMY, width=200)
+        taxonomy = url.one(
+            "Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), DEFAULT_TAXONOMY, width=200
+        )
     view = view.asking(taxonomy=taxonomy)
     section = url.tabs("section", SECTIONS)
     if section == "random":
@@ -40,7 +41,7 @@ def start(view: View) -> None:
         spreadsheet(view, reviewer)
     else:
         st.info("Click a cell on the Failure signatures page, then **Review these runs**.")
-    offer_transcripts(view, view.ask(browse.sources_without_transcripts))
+    offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
 
 
 queue = url.asked_page("queue") if url.first("queue") else None

@@ -7,8 +7,6 @@ import streamlit as st
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import OUTCOMES
-from atlas_core.scoring import browse
-from atlas_core.scoring.scope import ALL_SUITES
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -37,7 +35,7 @@ def list_state(labels: bool = True) -> dict[str, list[str]]:
 
 
 def grid(view: View) -> None:
-    cells = paged("tasks", lambda limit, offset: view.ask(browse.task_grid, limit, offset), GRID_TASKS)
+    cells = paged("tasks", lambda limit, offset: view.query(view.atlas.browse.task_grid, limit, offset), GRID_TASKS)
     canvas = Canvas(GRID_WIDTH)
     draw_task_grid(canvas, cells)
     if cell := draw(canvas.spec(SCREEN_ZOOM, clickable=True), "grid", clickable=True):
@@ -49,17 +47,13 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     options: dict[str, Any] = {
         name: url.read(name) if name in ("impact", "labeller", "factor") else url.first(name) for name in CELL_OPTIONS
     }
-    options |= {
-        name: cell[name] for name in ("benchmark", "suite", "condition") if cell.get(name, ALL_SUITES) != ALL_SUITES
-    }
-    view = view.asking(**options)
+    view = view.asking(**options, **view.atlas.browse.cell_filters(cell))
     with st.container(horizontal=True):
         outcome = url.one("Outcome", "outcome", {"": "Any"} | {name: name for name in OUTCOMES}, width=170)
         task = cell.get("task_id") or url.text("Task", "task", placeholder="Any", width=170).strip()
-        narrowing = browse.RunFilter(
-            cell.get("origin"), cell.get("system"), task, outcome, cell.get("code"), cell.get("finding")
-        )
-        runs = paged("page", lambda limit, offset: view.ask(browse.list_runs, narrowing, limit, offset))
+        narrowing = {name: cell.get(name) for name in ("origin", "system", "code", "finding")}
+        narrowing |= {"task_id": task, "outcome": outcome}
+        runs = paged("page", lambda limit, offset: view.query(view.atlas.browse.runs, limit, offset, narrowing))
     if runs.empty:
         st.info("No run is counted there." if cell else "There is no such run.")
         return
@@ -92,6 +86,6 @@ with page("Runs", "What happened in each run, down to the step and the words tha
         show(tag("strong", " · ".join(filter(None, words))), runs_link("Show all runs", {}), css="headline")
         run_table(view, cell)
     elif has_runs(view):
-        offer_transcripts(view, view.ask(browse.sources_without_transcripts))
+        offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
         grid(view)
         run_table(view, cell)

@@ -1,4 +1,6 @@
 import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
@@ -6,10 +8,6 @@ import streamlit as st
 from atlas_core.api.search import LABELLER, TAXONOMY
 from atlas_core.figures.rows import slice_name
 from atlas_core.reports.formats import markdown_text
-from atlas_core.scoring import browse
-from atlas_core.scoring.search import Found, find
-from atlas_core.store.search.matching import PLACES, Excerpt
-from atlas_core.store.search.pattern import LONGEST
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
@@ -18,23 +16,33 @@ from pages.widgets.frame import has_runs, page
 from pages.widgets.lists import PAGE_SIZE, runs_link
 from pages.widgets.markup import Html, badge, show, table, tag
 
+if TYPE_CHECKING:
+    from atlas_core.api.search import Found
 
-def marked(excerpt: Excerpt) -> Html:
-    return tag("div", *(tag("mark", part) if n % 2 else part for n, part in enumerate(excerpt.parts)), dir="auto")
+
+def highlighted(parts: Sequence[str]) -> Html:
+    """Every second part is a match."""
+    return tag("div", *(tag("mark", part) if n % 2 else part for n, part in enumerate(parts)), dir="auto")
 
 
-def asked_page(view: View, text: str, places: tuple[str, ...]) -> Found:
+def current_page(view: View, text: str, places: tuple[str, ...]) -> "Found":
+    """A new search, or a page number past the end, goes back to the first page."""
+
+    def load() -> "Found":
+        offset = (url.asked_page("page") - 1) * PAGE_SIZE
+        return view.query(view.atlas.search.find, text, places, limit=PAGE_SIZE, offset=offset)
+
     if st.session_state.setdefault("search.asked", (text, places)) != (text, places):
         st.session_state["search.asked"] = (text, places)
         url.write("page", [])
-    found = view.ask(find, text, places, PAGE_SIZE, (url.asked_page("page") - 1) * PAGE_SIZE)
+    found = load()
     if found.hits.empty and url.asked_page("page") > 1:
         url.write("page", [])
-        return view.ask(find, text, places, PAGE_SIZE, 0)
+        return load()
     return found
 
 
-def matches(found: Found) -> None:
+def matches(found: "Found") -> None:
     rows = []
     for hit, excerpt in zip(found.hits.itertuples(), found.excerpts, strict=True):
         step = [] if pd.isna(hit.step) else [str(hit.step)]
@@ -46,7 +54,7 @@ def matches(found: Found) -> None:
                 hit.place,
                 tag(
                     "div",
-                    marked(excerpt),
+                    highlighted(excerpt.parts),
                     tag("div", badge(hit.outcome, hit.outcome), f"{hit.system} on {', '.join(where)}", css="quiet"),
                     style="overflow-wrap: anywhere",
                 ),
@@ -68,7 +76,7 @@ def offer_keeping(view: View, text: str, places: tuple[str, ...]) -> None:
 
 
 def kept_searches(view: View, text: str) -> None:
-    kept = view.unfiltered().cached("kept searches", view.atlas.search.kept)
+    kept = view.lookup(view.atlas.search.kept)
     if kept.empty:
         return
     with st.expander(f"Kept searches ({len(kept)})", expanded=" ".join(text.split()) in ("", *kept.text)):
@@ -87,10 +95,10 @@ def kept_searches(view: View, text: str) -> None:
 
 
 def results(view: View, text: str, places: tuple[str, ...]) -> None:
-    found = asked_page(view, text, places)
+    found = current_page(view, text, places)
     show(found.summary, css="headline")
     if found.without_transcript and not view.atlas.database.read_only:
-        offer_transcripts(view, view.ask(browse.sources_without_transcripts))
+        offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         url.page_number("page", math.ceil(found.total / PAGE_SIZE))
         offer_keeping(view, text, places)
@@ -101,8 +109,10 @@ def results(view: View, text: str, places: tuple[str, ...]) -> None:
 with page("Search", "Find words in messages, arguments and results, and keep a search as a label.") as view:
     if has_runs(view):
         with st.container(horizontal=True):
-            text = url.text("Word or phrase", "q", placeholder=f"Plain text, up to {LONGEST} characters")
-            places = url.many("In", "in", list(PLACES), placeholder="All but system prompts", width=300)
+            text = url.text(
+                "Word or phrase", "q", placeholder=f"Plain text, up to {view.atlas.search.max_length} characters"
+            )
+            places = url.many("In", "in", view.atlas.search.places, placeholder="All but system prompts", width=300)
         kept_searches(view, text)
         if text.strip():
             results(view, text, places)

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
 
+    from atlas_core.api.browse import Browse
     from atlas_core.api.coverage import Coverage
     from atlas_core.api.judges import Judges
     from atlas_core.api.library import Library
@@ -74,6 +75,12 @@ class Atlas:
         """With `read_only`, or else ATLAS_READ_ONLY=1, nothing is written, downloaded, sent or read from files."""
         self.workspace = Workspace(path, read_only)
         self.database = self.workspace.database
+
+    @cached_property
+    def browse(self) -> Browse:
+        from atlas_core.api.browse import Browse
+
+        return Browse(self.workspace)
 
     @cached_property
     def coverage(self) -> Coverage:

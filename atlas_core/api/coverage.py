@@ -3,31 +3,53 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.coverage.behaviour import BEHAVIOUR, merged_scores, shipped_scores, stored_scores
+from atlas_core.coverage.behaviour import (
+    BEHAVIOUR,
+    DECISION_MEANS,
+    SCORES,
+    merged_scores,
+    shipped_scores,
+    stored_scores,
+)
 from atlas_core.coverage.build import Build, build
 from atlas_core.coverage.hierarchy.discover import Clustering
-from atlas_core.coverage.inventory import FIXED, WORKING, benchmarks, inventories, shipped_aimless, stored_units
+from atlas_core.coverage.hierarchy.stored import with_hierarchy
+from atlas_core.coverage.inventory import (
+    FIXED,
+    WORKING,
+    benchmarks,
+    inventories,
+    shipped_aimless,
+    spare_units,
+    stored_units,
+    whole_inventory,
+)
 from atlas_core.coverage.inventory_file import INVENTORY, Imported, imported, merged_units
 from atlas_core.coverage.operations import OperationSet, operation_set, operation_sets, read_operations
 from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
-from atlas_core.coverage.work import corpora
+from atlas_core.coverage.tiers import by_tier
+from atlas_core.coverage.work import chosen_corpus, chosen_operations, corpora, narrowings, selected_work
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
 from atlas_core.reports import Result, hierarchy_text, report_named
+from atlas_core.reports.coverage_captions import shared_weight
+from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.store import coverage_corpora, coverage_edits
 from atlas_core.store.coverage import load_coverage
 from atlas_core.store.database import Database
+from atlas_core.store.rows import Row
 from atlas_core.text import counted
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 Table: TypeAlias = PathLike | pd.DataFrame | tuple[str, bytes]  # a file, a table, or an upload's name and content
 
 
@@ -57,6 +79,9 @@ def _resettable(connection: Connection, inventory: str | None) -> str:
 
 
 class Coverage:
+    scores = SCORES  # the behaviour rubric: each score's name, and when it is given
+    decisions = DECISION_MEANS  # what an agent must do to show each decision
+
     def __init__(self, database: Callable[[], Database]) -> None:
         self._database = database
 
@@ -158,6 +183,10 @@ class Coverage:
         with self._database().write() as connection:
             coverage_edits.reset_behaviour(connection)
 
+    def _query(self, query: Callable[[Scope], T], options: dict[str, Any]) -> T:
+        with self._database().read() as connection:
+            return query(Scope(connection, Request.of(**options)))
+
     def _result(self, report: str, **options: Any) -> Result:
         with self._database().read() as connection:
             return report_named(report).run(Scope(connection, report_named(report).request(options)))
@@ -168,3 +197,48 @@ class Coverage:
     def examples(self, format: str = "markdown", **options: Any) -> str:
         """The table of representative tasks, with colour swatches, as `markdown` or `latex`."""
         return hierarchy_text.examples_table(self._result("examples", **options), format)
+
+    def operation_sets(self) -> list[str]:
+        with self._database().read() as connection:
+            return operation_sets(connection)
+
+    def inventories(self) -> dict[str, bool]:
+        """Each inventory's name, and whether it can be edited."""
+        with self._database().read() as connection:
+            return {name: name not in FIXED for name in inventories(connection)}
+
+    def corpora(self, operations: str) -> list[str]:
+        """The corpora that are sorted into this set of operations, the default first."""
+        with self._database().read() as connection:
+            return [row["corpus"] for row in corpora(connection) if row["operation_set"] == operations]
+
+    def corpora_with_hierarchy(self) -> list[str]:
+        return self._query(with_hierarchy, {})
+
+    def corpus(self, **options: Any) -> Row:
+        """The selected corpus's row of the view `corpora`."""
+        return self._query(chosen_corpus, options)
+
+    def operations(self, **options: Any) -> OperationSet:
+        return self._query(chosen_operations, options)
+
+    def zones_and_families(self, **options: Any) -> tuple[list[str], list[str]]:
+        """The values of `job_zone` and of `family` that the selected corpus has."""
+        return self._query(narrowings, options)
+
+    def benchmarks(self, **options: Any) -> tuple[list[str], list[str]]:
+        """The benchmarks of the selected inventory, and those that `add` can take from other inventories."""
+        return benchmarks(self._query(whole_inventory, options)), benchmarks(self._query(spare_units, options))
+
+    def families(self, **options: Any) -> list[str]:
+        """The occupation families of the selected work."""
+        return sorted(self._query(selected_work, options).totals.family.dropna().unique())
+
+    def headline(self, **options: Any) -> str:
+        """How much of the selected work no benchmark tests, in one sentence."""
+        totals = by_tier(self._result("coverage", **options).data)
+        missing, operations = totals.loc["missing"], counted(int(totals.operations.sum()), "operation")
+        if not missing.operations:
+            return "Some benchmark here aims at every operation of this work."
+        share = f"{missing.share:.1%} of the {shared_weight(self._query(selected_work, options))}"
+        return f"Untested by these benchmarks: {missing.operations:.0f} of {operations}, with {share}."

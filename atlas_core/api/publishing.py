@@ -15,7 +15,8 @@ from atlas_core.publishing.contents import gather
 from atlas_core.publishing.excerpt import chosen_steps, excerpt_of
 from atlas_core.publishing.excerpt_formats import FORMATS
 from atlas_core.publishing.folder import Folder, Written
-from atlas_core.publishing.saved import Saved, all_saved, check_name, named
+from atlas_core.publishing.saved import Saved as Saved
+from atlas_core.publishing.saved import all_saved, check_name, named
 from atlas_core.records import Labeller, Run
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import file_content

@@ -9,12 +9,15 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.annotation.review import draws
-from atlas_core.annotation.review.progress import Progress, progress, queues, tally
+from atlas_core.annotation.review.progress import Entry as Entry
+from atlas_core.annotation.review.progress import Progress as Progress
+from atlas_core.annotation.review.progress import progress, queues, tally, votes_on
 from atlas_core.errors import UsageError
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import IMPACTS, Impact, Label, digest
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.browse import RunFilter
+from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import catalogue, review_queues
 from atlas_core.store.review_people import enrol, reviewer_named
 from atlas_core.store.review_queues import Queue
@@ -53,6 +56,9 @@ def _at_least_one(size: int) -> int:
 
 class Review:
     """`**options` are filters and `taxonomy`. Work in a `queue` is in that queue's taxonomy."""
+
+    strata = tuple(draws.STRATA)
+    min_tasks = MIN_TASKS  # the reviewed tasks of a system that a corrected interval needs
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -197,3 +203,23 @@ class Review:
         """The share of each labeller's findings that each reviewer confirmed. It is no random sample."""
         with self._workspace.scope(Request.of(**options)) as scope:
             return tally(scope)
+
+    def population(self, **options: Any) -> draws.Population:
+        """How many of the selected runs a random queue can draw from, and how many it cannot."""
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return draws.population(draws.whole_slices(scope))
+
+    def reviewable(self, narrowing: dict[str, Any], **options: Any) -> int:
+        """How many runs `cell_queue` would hold."""
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return len(draws.cell_order(scope, RunFilter(**narrowing)))
+
+    def reviewer(self, name: str) -> str:
+        """The name that this reviewer's labels are stored under. Raises if the name cannot be used."""
+        with self._workspace.ready().read() as connection:
+            return reviewer_named(connection, name)
+
+    def votes(self, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
+        """Who confirmed or rejected a run's findings: by labeller and finding, then by reviewer."""
+        with self._workspace.scope() as scope:
+            return votes_on(scope, run_id)

@@ -8,15 +8,15 @@ from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.request import Request
 from atlas_core.store.search import kept
-from atlas_core.store.search.matching import checked_places
-from atlas_core.store.search.pattern import patterns
+from atlas_core.store.search.matching import PLACES, checked_places
+from atlas_core.store.search.pattern import LONGEST, patterns
 from atlas_core.taxonomy import NO_LABEL, UNEXPLAINED
 from atlas_core.text import one_line
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from atlas_core.scoring.search import Found
+    from atlas_core.scoring.search import Found as Found
 
 Places = str | Sequence[str] | None
 LABELLER, TAXONOMY = kept.LABELLER.name, kept.TAXONOMY
@@ -24,6 +24,9 @@ LABELLER, TAXONOMY = kept.LABELLER.name, kept.TAXONOMY
 
 class Search:
     """`places` are any of agent, user, arguments, results and system. The default is all but system."""
+
+    places = tuple(PLACES)
+    max_length = LONGEST  # of the text searched for
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from atlas_core.procedure import Procedure
 from atlas_core.records import Labeller
 from atlas_core.request import GATE_FACTORS, SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS
@@ -133,10 +132,6 @@ def taxonomies(scope: Scope) -> dict[str, Taxonomy]:
 
 def labellers(scope: Scope) -> dict[str, Labeller]:
     return catalogue.stored_labellers(scope.connection)
-
-
-def own_procedures(scope: Scope) -> list[Procedure]:
-    return catalogue.stored_procedures(scope.connection)
 
 
 def sources_without_transcripts(scope: Scope) -> list[str]:

@@ -34,9 +34,3 @@ def rule_precision() -> dict[tuple[str, str], Precision]:
     for row in data_table(AUDIT):
         verdicts[row["rule"], row["sample"]].append(row["verdict"] == "right")
     return {key: Precision(sum(found), len(found)) for key, found in verdicts.items()}
-
-
-def described(rule: str) -> str:
-    """For a label's small print."""
-    found = rule_precision().get((rule, "all"))
-    return f"precision {found}, model-labelled" if found else "precision not measured"

@@ -3,7 +3,6 @@
 import pandas as pd
 import streamlit as st
 
-from atlas_core.scoring import agreement
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -24,7 +23,7 @@ def reasons(note: str) -> str:
 
 def _drop(view: View) -> None:
     reference = view.request.reference
-    pairs = [pair for pair in view.ask(agreement.aware_and_blind) if reference not in pair]
+    pairs = [pair for pair in view.query(view.atlas.browse.aware_and_blind) if reference not in pair]
     if not pairs:
         return
     st.subheader("Aware against blind", anchor=False)
@@ -41,7 +40,9 @@ def _drop(view: View) -> None:
 
 
 def against_reference(view: View) -> None:
-    view = view.asking(reference=url.one("Reference", "reference", view.ask(agreement.labellers), width=260))
+    view = view.asking(
+        reference=url.one("Reference", "reference", view.query(view.atlas.browse.comparable_labellers), width=260)
+    )
     ranked = view.result("agreement").data
     if ranked.empty:
         st.info("No other labeller answered what this one did.")
@@ -61,7 +62,7 @@ def against_reference(view: View) -> None:
 
 
 def all_labellers(view: View) -> None:
-    chosen = url.many("Labellers", "labeller", view.ask(agreement.labellers), placeholder="All")
+    chosen = url.many("Labellers", "labeller", view.query(view.atlas.browse.comparable_labellers), placeholder="All")
     if len(chosen) == 1:
         st.info("Choose at least two labellers, or none for all.")
         return

@@ -7,7 +7,6 @@ import streamlit as st
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
 from atlas_core.reports.formats import markdown_text
-from atlas_core.scoring.audit import FLAWS
 from atlas_core.text import counted
 from pages.widgets.data import View
 from pages.widgets.figure import figure
@@ -19,15 +18,16 @@ _MOST_TASKS = 200
 
 
 def _tasks_behind(view: View) -> None:
-    rows = []
+    rows, findings = [], view.atlas.browse.audit_findings()
     for (*key, finding), tasks in view.result("audit-tasks").data.groupby([*SLICE, "finding"], sort=False):
-        cell = dict(zip(SLICE, key, strict=True)) | {"finding": finding, "name": FLAWS[finding].name}
+        name, meaning = findings[finding]
+        cell = dict(zip(SLICE, key, strict=True)) | {"finding": finding, "name": name}
         links = [
             runs_link(task.task_id, {"cell": json.dumps(cell | {"suite": task.task_suite, "task_id": task.task_id})})
             for task in tasks.head(_MOST_TASKS).itertuples()
         ]
         more = [f"and {len(tasks) - _MOST_TASKS:,} more"] * (len(tasks) > _MOST_TASKS)
-        about = tag("div", tag("b", FLAWS[finding].name), tag("div", FLAWS[finding].meaning, css="quiet"))
+        about = tag("div", tag("b", name), tag("div", meaning, css="quiet"))
         rows.append([slice_name(*key), about, Html(", ".join(links + more))])
     if rows:
         show(table(["Slice", "Finding", "Tasks (each leads to its runs)"], rows))

@@ -1,16 +1,12 @@
 """Corrected rates, under the raw ones."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from atlas_core.figures.rows import interval_text
-from atlas_core.scoring import samples
-from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
-from atlas_core.stats.estimators import MIN_TASKS
-from atlas_core.text import counted
+from atlas_core.reports.summaries import sample_misses_an_outcome, sample_summary
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.figure import figure
@@ -28,7 +24,8 @@ _PAE = (
 def _how_to_review(view: View, runs: str, params: url.Params, more: str) -> None:
     words = f"Review a random sample of {runs}"
     link = tag("a", words, href=url.link("Review", {**carried(), **params}))
-    ending = f" to correct these rates for the labeller's errors. An interval takes {MIN_TASKS} tasks of a system."
+    needed = view.atlas.review.min_tasks
+    ending = f" to correct these rates for the labeller's errors. An interval takes {needed} tasks of a system."
     show(words if view.atlas.database.read_only else link, ending, more, css="quiet")
 
 
@@ -51,10 +48,13 @@ def _plan(rows: pd.DataFrame) -> None:
         show(table(header, lines))
 
 
-def _section(view: View, report: str, references: Sequence[str]) -> None:
+def _section(view: View, report: str) -> None:
+    references, not_models = view.query(view.atlas.browse.references, report)
+    if not references:
+        return
     st.subheader("Corrected rates", anchor=False)
     offered = {name: name for name in references}
-    if not view.ask(samples.trusted, references):
+    if not not_models:
         offered = {"": "None"} | offered
     with st.container(horizontal=True):
         reference = url.one("Reference", "reference", offered, width=260, help="Samples are never merged.")
@@ -66,20 +66,13 @@ def _section(view: View, report: str, references: Sequence[str]) -> None:
     data = view.result(report).data
     rows = data[data.rate.notna()]
     if rows.empty:
-        one_outcome = report == "corrected-signatures" and data.note.isin([UNBALANCED_SAMPLE, OUTSIDE_FRAME]).any()
-        hint = " If it was drawn from failed or successful runs alone, choose those under Runs." * bool(one_outcome)
-        show(f"No corrected rate: {'; '.join(data.note.unique())}.{hint}")
+        message = f"No corrected rate: {'; '.join(data.note.unique())}."
+        if report == "corrected-signatures" and sample_misses_an_outcome(data):
+            message += " If it was drawn from failed or successful runs alone, choose those under Runs."
+        show(message)
         return
-    systems = rows.groupby(["benchmark", "suite", "condition", "system"])
-    more = systems.fixed_more_runs.max()
-    plan = f" To know these very runs' rates within an interval of {_WIDTHS[width]}, review about {more.sum():,} more."
-    early = f" Under {MIN_TASKS} reviewed tasks of a system, a corrected rate is only a first look."
-    show(
-        tag("strong", f"{reference}: {counted(systems.reviewed_runs.max().sum(), 'run')} reviewed at random."),
-        plan if more.notna().all() and more.any() else "",
-        early if rows.low.isna().any() else "",
-        css="headline",
-    )
+    size, advice = sample_summary(rows, reference, _WIDTHS[width])
+    show(tag("strong", size), advice, css="headline")
     figure(view, report)
     _plan(rows)
 
@@ -87,14 +80,12 @@ def _section(view: View, report: str, references: Sequence[str]) -> None:
 def corrected_signatures(view: View) -> None:
     """Under the heatmap, for its labeller and taxonomy."""
     request = view.request
-    if references := view.ask(samples.signature_references):
-        _section(view.asking(measure="rate"), "corrected-signatures", references)
+    _section(view.asking(measure="rate"), "corrected-signatures")
     among = {"among": request.among} if request.among != "all" else {}
     _how_to_review(view, f"{among.get('among', 'these')} runs", {"taxonomy": request.taxonomy, **among}, "")
 
 
 def corrected_corruption(view: View) -> None:
     """Under the gated figure, for its labellers and factors."""
-    if references := view.ask(samples.corruption_references):
-        _section(view, "corrected-corrupt", references)
+    _section(view, "corrected-corrupt")
     _how_to_review(view, "successful runs", {"taxonomy": "pae", "among": "successful"}, _PAE)

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from atlas_core.api.coverage import Table
-from atlas_core.coverage.behaviour import DECISION_MEANS, SCORES
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.coverage_inventory import Said, editor
@@ -15,23 +14,23 @@ from pages.widgets.markup import show, table
 
 
 def scored(view: View) -> None:
+    audit = view.atlas.coverage
     figure(view, "behaviour")
     with st.expander("The rubric"):
         show(
-            table(["Score", "Name", "Given when"], [(score, *words) for score, words in SCORES.items()]),
-            table(["Decision", "The agent must"], DECISION_MEANS.items()),
+            table(["Score", "Name", "Given when"], [(score, *words) for score, words in audit.scores.items()]),
+            table(["Decision", "The agent must"], audit.decisions.items()),
         )
     st.subheader("Reasons and sources", anchor=False)
     st.caption("Double-click a cell to edit it, or add a benchmark's scores in the last row. Then save.")
     columns = {
         "benchmark": "Benchmark",
-        "decision": st.column_config.SelectboxColumn("Decision", options=list(DECISION_MEANS)),
+        "decision": st.column_config.SelectboxColumn("Decision", options=list(audit.decisions)),
         "score": st.column_config.NumberColumn("Score", min_value=0, max_value=2, step=1),
         "reason": st.column_config.TextColumn("Reason", width=640),
         "source": "Source",
         "labelled_by": st.column_config.TextColumn("Labelled by", disabled=True),
     }
-    audit = view.atlas.coverage
 
     def store(rows: Table, whole: bool) -> Said:
         return f"The matrix now has {counted(audit.import_behaviour(rows, replace=whole), 'score')}.", ""

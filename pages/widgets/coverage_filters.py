@@ -2,24 +2,15 @@
 
 import streamlit as st
 
-from atlas_core.coverage.inventory import benchmarks, inventories, spare_units, whole_inventory
-from atlas_core.coverage.operations import operation_sets
-from atlas_core.coverage.work import corpora, narrowings
 from atlas_core.reports.formats import markdown_text
-from atlas_core.scoring.scope import Scope
 from pages.widgets import url
 from pages.widgets.data import View
 
 _INVENTORIES = {"working": "Working (editable)", "published": "Published 12 units", "wider": "Published wider audit"}
 
 
-def _choices(scope: Scope) -> tuple[list[str], list[str], dict[str, str]]:
-    sets = {row["corpus"]: row["operation_set"] for row in corpora(scope.connection)}
-    return operation_sets(scope.connection), inventories(scope.connection), sets
-
-
 def choose_inventory(view: View) -> View:
-    sets, names, _ = view.ask(_choices)
+    sets, names = view.lookup(view.atlas.coverage.operation_sets), view.lookup(view.atlas.coverage.inventories)
     with st.sidebar:
         operations = url.one("Operations", "operations", sets)
         inventory = url.one("Inventory", "inventory", {name: _INVENTORIES.get(name, name) for name in names})
@@ -33,10 +24,10 @@ def choose_inventory(view: View) -> View:
 
 def choose_work(view: View) -> View:
     view = choose_inventory(view)
-    offered = [corpus for corpus, operations in view.ask(_choices)[2].items() if operations == view.request.operations]
+    offered = view.lookup(view.atlas.coverage.corpora, view.request.operations)
     with st.sidebar:
         view = view.asking(corpus=url.one("Corpus of work", "corpus", offered))
-        zones, families = view.ask(narrowings)
+        zones, families = view.query(view.atlas.coverage.zones_and_families)
         if zones:
             why = "From 1, little preparation, to 5, extensive. Knowledge work is 3 to 5."
             view = view.asking(job_zone=url.many("Job zone", "job_zone", zones, placeholder="3 to 5", help=why))
@@ -47,7 +38,7 @@ def choose_work(view: View) -> View:
 
 def choose_suite(view: View) -> View:
     view = choose_work(view)
-    listed, spare = benchmarks(view.ask(whole_inventory)), benchmarks(view.ask(spare_units))
+    listed, spare = view.query(view.atlas.coverage.benchmarks)
     with st.sidebar:
         return view.asking(
             benchmark=url.many("Only these benchmarks", "inventory_benchmark", listed, placeholder="All"),

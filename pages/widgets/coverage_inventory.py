@@ -8,8 +8,6 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.api.coverage import Table
-from atlas_core.coverage.inventory import FIXED, WORKING
-from atlas_core.coverage.work import chosen_operations
 from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import formatted, markdown_text
 from pages.widgets import url
@@ -105,10 +103,10 @@ def editor(
 
 def inventory(view: View) -> None:
     view = choose_inventory(view)
-    name, operations = view.request.inventory, view.ask(chosen_operations)
+    name, operations = view.request.inventory, view.query(view.atlas.coverage.operations)
     units = view.result("inventory").data
-    if name in FIXED:
-        st.caption(f"This inventory stays as published. Choose the {WORKING} one in the sidebar to edit.")
+    if not view.lookup(view.atlas.coverage.inventories)[name]:
+        st.caption("This inventory stays as published. Choose the working one in the sidebar to edit.")
         st.dataframe(units.loc[:, (units != "").any()], hide_index=True)
         download(units, "inventory")
     else:

@@ -2,10 +2,6 @@
 
 import streamlit as st
 
-from atlas_core.coverage.tiers import by_tier
-from atlas_core.coverage.work import chosen_corpus, chosen_operations, selected_work
-from atlas_core.reports.coverage_captions import shared_weight
-from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.coverage_filters import choose_suite
 from pages.widgets.data import View
@@ -14,7 +10,7 @@ from pages.widgets.markup import show, table, tag
 
 
 def attribution(view: View) -> None:
-    show(view.ask(chosen_corpus)["attribution"], css="quiet")
+    show(view.query(view.atlas.coverage.corpus)["attribution"], css="quiet")
 
 
 def _headline(text: str) -> None:
@@ -23,25 +19,20 @@ def _headline(text: str) -> None:
 
 def covered(view: View) -> None:
     view = choose_suite(view)
-    operations, work = view.result("coverage").data, view.ask(selected_work)
-    totals = by_tier(operations)
-    missing, present = totals.loc["missing"], int(totals.operations.sum())
-    found = f"Untested by these benchmarks: {missing.operations:.0f} of {counted(present, 'operation')}"
-    holding = f"{found}, with {missing.share:.1%} of the {shared_weight(work)}."
-    _headline(holding if missing.operations else "Some benchmark here aims at every operation of this work.")
+    _headline(view.query(view.atlas.coverage.headline))
     st.caption(
         "An operation is a kind of work, and a unit is a scored part of a benchmark. "
         "Salience weighs a job's tasks by how much they matter to it: see Method."
     )
     figure(view, "coverage")
-    if work.totals.family.nunique() > 1:
+    if len(view.query(view.atlas.coverage.families)) > 1:
         figure(view, "coverage-families")
     attribution(view)
 
 
 def gaps(view: View) -> None:
     view = choose_suite(view)
-    names = {name: key for key, name in view.ask(chosen_operations).names.items()}
+    names = {name: key for key, name in view.query(view.atlas.coverage.operations).names.items()}
     aims = url.many("Suppose a new benchmark that tests", "suppose", list(names), placeholder="Choose operations")
     if aims:
         view = view.asking(add=(*view.request.add, f"New benchmark={';'.join(names[name] for name in aims)}"))
@@ -76,7 +67,7 @@ def method(view: View) -> None:
         for r in agreement.data.itertuples()
     ]
     show(tag("h4", agreement.title), tag("p", agreement.reading), table(["Measure", "Value", "Interval", "n"], rows))
-    definitions = view.ask(chosen_operations).table[["name", "definition"]].fillna("")
+    definitions = view.query(view.atlas.coverage.operations).table[["name", "definition"]].fillna("")
     show(tag("h4", "The operations"), table(["Operation", "Definition"], definitions.itertuples(index=False)))
     st.markdown("To use another release, ESCO, or your own operations: `atlas coverage build --help`.")
     attribution(view)

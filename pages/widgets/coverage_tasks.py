@@ -2,8 +2,6 @@
 
 import streamlit as st
 
-from atlas_core.coverage.hierarchy.stored import with_hierarchy
-from atlas_core.coverage.work import chosen_corpus
 from atlas_core.figures.coverage_explore import hierarchy_treemap, task_scatter
 from atlas_core.reports import hierarchy_text
 from pages.widgets import url
@@ -22,7 +20,7 @@ def _grouped(view: View) -> View:
 
 def _hierarchy(view: View) -> None:
     result = view.result("hierarchy")
-    show("Click a group to open it. ", view.ask(chosen_corpus)["hierarchy_method"], css="quiet")
+    show("Click a group to open it. ", view.query(view.atlas.coverage.corpus)["hierarchy_method"], css="quiet")
     st.plotly_chart(hierarchy_treemap(result.data), config=_PLOTLY)
     with st.expander("As a text tree"):
         st.code(hierarchy_text.tree(result), language=None)
@@ -60,7 +58,9 @@ def _examples(view: View) -> None:
 
 def tasks(view: View) -> None:
     with st.sidebar:
-        view = view.asking(corpus=url.one("Corpus of work", "corpus", view.ask(with_hierarchy)))
+        view = view.asking(
+            corpus=url.one("Corpus of work", "corpus", view.lookup(view.atlas.coverage.corpora_with_hierarchy))
+        )
     parts = {"hierarchy": ("Hierarchy", _hierarchy), "map": ("Map", _map), "examples": ("Examples", _examples)}
     parts[url.tabs("part", {name: label for name, (label, _) in parts.items()})][1](view)
     attribution(view)

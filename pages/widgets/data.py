@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
-from atlas_core.scoring.scope import Scope
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -63,12 +61,14 @@ class View:
         value = compute()
         return cast(T, _cached(key, lambda: value))
 
-    def ask(self, query: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def compute() -> T:
-            with self.atlas.scope(self.request) as scope:
-                return query(scope, *args, **kwargs)
+    def query(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+        """Calls a method of `Atlas` with the view's options, and caches the result."""
+        what = (method.__qualname__, args, kwargs)
+        return self.cached(what, lambda: method(*args, **kwargs, **self.request.changed()))
 
-        return self.cached((query.__module__, query.__qualname__, args, kwargs), compute)
+    def lookup(self, method: Callable[..., T], *args: Any) -> T:
+        """Like `query`, for a method that the view's options do not apply to."""
+        return self.unfiltered().query(method, *args)
 
     def for_report(self, name: str) -> "View":
         """The view with only the options that this report uses."""

@@ -13,7 +13,6 @@ import streamlit as st
 from atlas_core.errors import InputError
 from atlas_core.files.uploads import uploaded
 from atlas_core.reports.formats import markdown_text
-from atlas_core.scoring import browse
 from atlas_core.text import counted
 from pages.widgets.data import View
 from pages.widgets.markup import show, table, tag
@@ -127,12 +126,14 @@ def definitions(view: View) -> None:
     writable = not view.atlas.database.read_only
     left, right = st.columns(2, gap="large")
     with left:
-        rows = [[t.name, len(t.categories)] for t in view.ask(browse.taxonomies).values()]
+        rows = [[t.name, len(t.categories)] for t in view.lookup(view.atlas.browse.taxonomies).values()]
         show(tag("h4", "Taxonomies"), table(["Name", "Categories"], rows))
         if writable:
             _load("taxonomy", view.atlas.add_taxonomy)
     with right:
-        own = [[p.name, ", ".join(p.applies_to) or "every run"] for p in view.ask(browse.own_procedures)]
+        own = [
+            [p.name, ", ".join(p.applies_to) or "every run"] for p in view.lookup(view.atlas.workspace.own_procedures)
+        ]
         show(tag("h4", "Your procedures"), table(["Name", "Applies to"], own) if own else "None yet.")
         if writable:
             _load("procedure", view.atlas.add_procedure)
@@ -147,7 +148,7 @@ def definitions(view: View) -> None:
 
 
 def downloads(view: View) -> None:
-    facets = view.ask(browse.facets)
+    facets = view.lookup(view.atlas.browse.facets)
     with st.container(horizontal=True):
         chosen: dict[str, Any] = {
             name: st.multiselect(name.capitalize(), sorted(set(facets[name])), placeholder="All")

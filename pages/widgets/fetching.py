@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from atlas_core.ingest.fetch import source_of
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.data import View
@@ -12,10 +11,10 @@ from pages.widgets.data import View
 
 def offer_transcripts(view: View, files: Sequence[str], whole_sources: bool = True) -> bool:
     """`files` are the `source` of runs without a transcript. False where none of them can be fetched."""
-    sources = {file: source for file in files if (source := source_of(file))}
+    sources = view.atlas.browse.fetch_names(files)
     if not sources or view.atlas.database.read_only:
         return False
-    names = sorted({source.name for source in sources.values()} if whole_sources else sources)
+    names = sorted(set(sources.values()) if whole_sources else sources)
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = st.button("Download transcripts" if whole_sources else "Download the transcript")
         st.caption(

@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.request import SIDEBAR_FILTERS
-from atlas_core.scoring import browse
 from pages.widgets import url
 from pages.widgets.data import View
 
@@ -53,11 +52,11 @@ def _changed(facets: pd.DataFrame, name: str) -> None:
 
 
 def sidebar_filters(view: View) -> View:
-    facets = view.ask(browse.facets)
+    facets = view.lookup(view.atlas.browse.facets)
     chosen: Chosen = {name: tuple(dict.fromkeys(url.read(name))) for name in SIDEBAR_FILTERS}
     note = st.empty()  # always there, so that an open list stays open when the note goes
     if not any(chosen.values()) and not url.read(_EVERYTHING):
-        chosen = view.ask(browse.opening_filters)
+        chosen = view.lookup(view.atlas.browse.default_filters)
         if (slices := _slices(facets, chosen)) > 1:
             note.caption(f"Showing 1 of {slices:,} slices. Clear Benchmark to see all.")
     for name in SIDEBAR_FILTERS:

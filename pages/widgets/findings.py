@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from atlas_core.annotation.review import progress
 from atlas_core.errors import UsageError
 from atlas_core.records import Label, Run
 from atlas_core.reports.formats import markdown_text
@@ -22,7 +21,7 @@ def reviewer_name(view: View, placeholder: str, width: int = 260) -> str | None:
     """Asks for it. None until there is one that may be used."""
     typed = url.text("Your name", "reviewer", placeholder=placeholder, width=width, max_chars=80)
     try:
-        return view.ask(progress.reviewer, typed) if typed.strip() else None
+        return view.lookup(view.atlas.review.reviewer, typed) if typed.strip() else None
     except UsageError as error:
         st.warning(markdown_text(str(error)))
         return None
@@ -46,7 +45,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
         st.caption("This dashboard only reads, so findings cannot be confirmed here.")
     elif run.messages:
         reviewer = reviewer_name(view, "To confirm or reject findings")
-    votes = view.ask(progress.votes_on, run.run_id)
+    votes = view.lookup(view.atlas.review.votes, run.run_id)
     start = (url.page_number("findings", -(-len(labels) // _FINDINGS_A_PAGE)) - 1) * _FINDINGS_A_PAGE
     for label in labels[start : start + _FINDINGS_A_PAGE]:
         cast = votes.get((label.labeller, label.finding_id), {})
@@ -60,7 +59,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
 
 
 def show_tally(view: View) -> None:
-    tally = view.ask(progress.tally)
+    tally = view.query(view.atlas.review.tally)
     if tally.empty:
         return
     rows = [

@@ -10,7 +10,6 @@ from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request
-from atlas_core.scoring import browse
 from pages.widgets import url
 from pages.widgets.data import View, one_drawing
 from pages.widgets.filters import carried, sidebar_filters
@@ -63,9 +62,9 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
 
 def has_runs(view: View) -> bool:
     """Says what to do where there are none."""
-    if view.ask(browse.systems):
+    if view.query(view.atlas.browse.systems):
         return True
-    if view.ask(browse.facets).empty:
+    if view.lookup(view.atlas.browse.facets).empty:
         st.info("This database has no runs yet. Add yours on the Data page, or with `atlas import PATH`.")
     else:
         st.info("No run matches these filters. Remove one in the sidebar, or add runs on the Data page.")

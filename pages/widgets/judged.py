@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.records import Run
-from atlas_core.scoring import judged
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -17,7 +16,7 @@ from pages.widgets.markup import show, table, tag
 
 def judged_gate(view: View) -> bool:
     """On the Corrupt success page, beside the default gate. False where no judge checked these successes."""
-    judges = view.ask(judged.gate_judges)
+    judges = view.query(view.atlas.browse.gate_judges)
     if not judges:
         return False
     st.subheader("By a model judge", anchor=False)
@@ -33,7 +32,7 @@ def judged_gate(view: View) -> bool:
 
 def unmapped_descriptions(view: View) -> None:
     """On the Divergence page, for the pair in the request."""
-    found = view.ask(judged.unmapped)
+    found = view.query(view.atlas.browse.unmapped)
     if found.empty:
         return
 
@@ -58,7 +57,8 @@ def unmapped_descriptions(view: View) -> None:
 def judge_replies(view: View, run: Run) -> None:
     """On a run's page."""
     whole = view.unfiltered().asking(include_flawed=True)
-    unmapped, failures = (whole.ask(query, run.run_id) for query in (judged.unmapped, judged.failures))
+    unmapped = whole.query(view.atlas.browse.unmapped, run.run_id)
+    failures = whole.query(view.atlas.browse.judge_failures, run.run_id)
     if not unmapped.empty:
         with st.expander(f"{counted(len(unmapped), 'fault')} that a blind judge saw and no category fits"):
             rows = [

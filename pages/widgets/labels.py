@@ -2,9 +2,6 @@
 
 import streamlit as st
 
-from atlas_core.labellers.rules import RULES
-from atlas_core.scoring import browse
-from atlas_core.scoring.precision import rule_precision
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import url
 from pages.widgets.data import View
@@ -13,31 +10,25 @@ from pages.widgets.markup import show, table, tag
 
 def choose_labeller(view: View) -> View:
     """Offers those that checked any selected run."""
-    used = view.ask(browse.labellers_in_use)
+    used = view.query(view.atlas.browse.labellers_in_use)
     labeller = url.one("Labeller", "labeller", list(used.labeller.unique()) or ["rules"], width=165)
     theirs = list(used.taxonomy[used.labeller == labeller])
     default = DEFAULT_TAXONOMY if DEFAULT_TAXONOMY in theirs or not theirs else theirs[0]
-    taxonomy = url.one("Taxonomy", "taxonomy", list(view.ask(browse.taxonomies)), default, width=165)
+    taxonomy = url.one("Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), default, width=165)
     return view.asking(labeller=labeller, taxonomy=taxonomy)
 
 
 def explain_categories(view: View) -> None:
-    taxonomy = view.ask(browse.taxonomies)[view.request.taxonomy]
+    taxonomy = view.lookup(view.atlas.browse.taxonomies)[view.request.taxonomy]
     with st.expander("What the categories mean"):
         rows = [(category.name, category.definition) for category in taxonomy.categories]
         show(table(["Category", "Definition"], rows), tag("p", f"Source: {taxonomy.source}.", css="quiet"))
 
 
-def rule_precision_table() -> None:
-    measured = rule_precision()
+def rule_precision_table(view: View) -> None:
     rows = [
-        [
-            rule.name + " (a hint)" * rule.hint,
-            rule.summary,
-            ", ".join(rule.codes.values()),
-            *(measured.get((rule.name, sample), "–") for sample in ("all", "successes")),
-        ]
-        for rule in RULES
+        [f"{r.rule} (a hint)" if r.hint else r.rule, r.summary, r.categories, r.precision or "–", r.on_successes or "–"]
+        for r in view.lookup(view.atlas.browse.rule_precision).itertuples()
     ]
     with st.expander("The rules, and how often each is right"):
         st.caption(

@@ -6,19 +6,18 @@ import streamlit as st
 
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
-from atlas_core.scoring.outcomes import ordered_curves
-from atlas_core.scoring.scope import SYSTEM_IN_SLICE
 from atlas_core.text import counted
 from pages.widgets.data import View
 from pages.widgets.lists import estimate, runs_link
 from pages.widgets.markup import show, table, tag
 
 _MOST_K = 4
+_SYSTEM = [*SLICE, "system", "model", "agent"]
 
 
 def reliability_table(view: View) -> None:
     outcomes = view.result("outcomes").data
-    curves = view.ask(ordered_curves).set_index([*SYSTEM_IN_SLICE, "k"])
+    curves = view.query(view.atlas.browse.pass_curves).set_index([*_SYSTEM, "k"])
     st.caption(
         "pass^k is the chance that k trials of a task all succeed, with its 95% interval. A dash means that no "
         f"task has k scored trials. `atlas report reliability` goes beyond k = {_MOST_K}."
@@ -30,7 +29,7 @@ def reliability_table(view: View) -> None:
             errors = runs_link(str(system.errors), {"cell": cell, "outcome": "error"}) if system.errors else 0
             row = [runs_link(system.system, {"cell": cell}), f"{system.runs:,}", errors, system.unscored]
             for k in range(1, _MOST_K + 1):
-                if (at := (*system[SYSTEM_IN_SLICE], k)) in curves.index:
+                if (at := (*system[_SYSTEM], k)) in curves.index:
                     found = curves.loc[at]
                     tasks = counted(int(found.tasks), "task")
                     row.append(estimate(found.pass_hat_k, found.pass_hat_k_low, found.pass_hat_k_high, tasks))

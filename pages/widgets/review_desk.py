@@ -10,18 +10,17 @@ from typing import Any
 
 import streamlit as st
 
-from atlas_core.annotation.review.progress import Progress
 from atlas_core.api.atlas import Atlas
+from atlas_core.api.review import Progress
 from atlas_core.errors import AtlasError
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import IMPACTS, Label, Run
 from atlas_core.reports.formats import markdown_text
-from atlas_core.scoring import browse
 from atlas_core.taxonomy import Taxonomy
 from pages.widgets import url
 from pages.widgets.data import View
 from pages.widgets.markup import Html, badge, tag
-from pages.widgets.run import describer, expected_actions, one_for_each_finding
+from pages.widgets.run import describer, expected_actions
 from pages.widgets.transcript import clipped, turns
 
 _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
@@ -147,10 +146,10 @@ def _opening(view: View, run: Run) -> list[Html]:
 
 
 def show_desk(view: View, progress: Progress, run_id: str) -> None:
-    memory, taxonomy = _memory(), view.ask(browse.taxonomies)[progress.queue.taxonomy]
+    memory, taxonomy = _memory(), view.lookup(view.atlas.browse.taxonomies)[progress.queue.taxonomy]
     run, revealed = view.atlas.run(run_id), memory["shown"] == run_id
     mine = [x for x in run.labels if (x.labeller, x.taxonomy) == (progress.reviewer, taxonomy.name)]
-    others = one_for_each_finding(
+    others = view.atlas.browse.findings(
         (x for x in run.labels if revealed and x.labeller != progress.reviewer), taxonomy.name
     )
     describe, answers = describer(view, others), []

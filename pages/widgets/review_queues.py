@@ -1,12 +1,9 @@
 """Starting a queue of runs to review, or going back to one."""
 
-from dataclasses import asdict
+from typing import Any
 
 import streamlit as st
 
-from atlas_core.annotation.review import draws, progress
-from atlas_core.scoring import browse, divergence
-from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -23,7 +20,9 @@ def _open(number: int) -> None:
     st.switch_page(MENU["Review"], query_params=url.pairs(params))
 
 
-def _say_what_can_be_drawn(found: draws.Population, size: int) -> None:
+def _say_what_can_be_drawn(view: View, size: int) -> int:
+    """Returns how many runs can."""
+    found, min_tasks = view.query(view.atlas.review.population), view.atlas.review.min_tasks
     drawable = f"{counted(found.runs, 'run')} of {counted(found.systems, 'system')}" if found.runs else "No run"
     words = [f"{drawable} can be drawn."]
     if found.without_transcript:
@@ -33,11 +32,12 @@ def _say_what_can_be_drawn(found: draws.Population, size: int) -> None:
             f"{counted(found.held_back, 'run')} with one cannot be drawn either, until the rest of that system's "
             "transcripts are here: they would not stand for its rates."
         )
-    if found.runs and size < MIN_TASKS * found.systems:
+    if found.runs and size < min_tasks * found.systems:
         several = " stratified by system, or choose a model in the sidebar" * (found.systems > 1)
-        advice = f"draw {MIN_TASKS * found.systems:,} runs{several}"
-        words.append(f"A corrected interval takes {MIN_TASKS} reviewed tasks of each system: {advice}.")
+        advice = f"draw {min_tasks * found.systems:,} runs{several}"
+        words.append(f"A corrected interval takes {min_tasks} reviewed tasks of each system: {advice}.")
     st.caption(" ".join(words))
+    return found.runs
 
 
 def random_sample(view: View) -> None:
@@ -46,20 +46,19 @@ def random_sample(view: View) -> None:
         seed = st.number_input("Seed", 0, 2**31, 0, width=130)
         among = url.one("Among", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=140)
         strata = url.many(
-            "Stratify by", "strata", list(draws.STRATA), placeholder="Nothing", help=_STRATA_HELP, width=330
+            "Stratify by", "strata", view.atlas.review.strata, placeholder="Nothing", help=_STRATA_HELP, width=330
         )
-        used = view.ask(browse.labellers_in_use)
+        used = view.query(view.atlas.browse.labellers_in_use)
         names = list(used.labeller[used.taxonomy == view.request.taxonomy]) or ["rules"]
         labeller = url.one("Flagged by", "labeller", names, width=170) if "flagged" in strata else None
     view = view.asking(among=among, labeller=labeller, pool_suites=False, shared_tasks=False)
-    found = view.ask(draws.population)
-    _say_what_can_be_drawn(found, size)
-    if st.button("Start reviewing", type="primary", disabled=not found.runs):
+    drawable = _say_what_can_be_drawn(view, size)
+    if st.button("Start reviewing", type="primary", disabled=not drawable):
         _open(view.atlas.review.random_queue(size, seed=seed, strata=strata, **view.request.changed()).number)
 
 
 def disagreements(view: View) -> None:
-    pairs = {f"{a} against {b}": (a, b) for a, b in view.ask(divergence.pairs)}
+    pairs = {f"{a} against {b}": (a, b) for a, b in view.query(view.atlas.browse.labeller_pairs)}
     if not pairs:
         st.info("No two labellers checked the same runs here in this taxonomy.")
         return
@@ -71,23 +70,24 @@ def disagreements(view: View) -> None:
         _open(view.atlas.review.disagreement_queue(**view.asking(a=a, b=b).request.changed()).number)
 
 
-def offer_cell_review(view: View, narrowing: browse.RunFilter) -> None:
+def offer_cell_review(view: View, narrowing: dict[str, Any]) -> None:
     """Above the list of a cell's runs."""
     if view.atlas.database.read_only:
         return
     if st.button("Review these runs", help="Those with a transcript. They are no random sample, and correct no rate."):
-        if view.ask(draws.cell_order, narrowing).empty:
+        if not view.query(view.atlas.review.reviewable, narrowing):
             st.session_state["review.lacks_transcripts"] = narrowing
         else:
-            _open(view.atlas.review.cell_queue(narrowing=asdict(narrowing), **view.request.changed()).number)
-    if st.session_state.get("review.lacks_transcripts") == narrowing and view.ask(draws.cell_order, narrowing).empty:
+            _open(view.atlas.review.cell_queue(narrowing=narrowing, **view.request.changed()).number)
+    pressed = st.session_state.get("review.lacks_transcripts") == narrowing
+    if pressed and not view.query(view.atlas.review.reviewable, narrowing):
         st.info("None of these runs has a transcript to review.")
-        of_system = view.asking(system=narrowing.system) if narrowing.system else view
-        offer_transcripts(view, of_system.ask(browse.sources_without_transcripts))
+        of_system = view.asking(system=narrowing["system"]) if narrowing["system"] else view
+        offer_transcripts(view, of_system.query(view.atlas.browse.missing_transcripts))
 
 
 def stored_queues(view: View) -> None:
-    queues = view.ask(progress.queues)
+    queues = view.lookup(view.atlas.review.queues)
     if queues.empty:
         return
     rows = [

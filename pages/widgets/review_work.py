@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from atlas_core.annotation.review.progress import Entry, Progress, progress, reviewer
+from atlas_core.api.review import Entry, Progress
 from atlas_core.errors import UsageError
-from atlas_core.scoring.gate import PAE_TAXONOMIES
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.data import View
@@ -43,14 +42,14 @@ def _answer(entry: Entry) -> str:
     return entry.marks or "nothing wrong" if entry.judged else "cannot judge"
 
 
-def _reviewed(found: Progress) -> None:
+def _reviewed(view: View, found: Progress) -> None:
     touched = [(n, e) for n, e in enumerate(found.entries, start=1) if e.done or e.marks or e.skipped][::-1]
     if not touched:
         return
     links = [_link("Agreement with other labellers", "Divergence", found, a=found.reviewer, b="rules")]
     if found.queue.kind == "random":
         links += [Html(" · "), _link("Corrected rates", "Failure_signatures", found)]
-        if found.queue.taxonomy in PAE_TAXONOMIES:
+        if found.queue.taxonomy in view.atlas.browse.gate_taxonomies():
             links += [Html(" · "), _link("Corrected corrupt successes", "Corrupt_success", found)]
     show(tag("h4", "Your labels"), *links)
     start = (url.page_number("page", -(-len(touched) // PAGE_SIZE)) - 1) * PAGE_SIZE
@@ -81,17 +80,17 @@ def _finished(view: View, found: Progress) -> None:
 def work_through(view: View, number: int) -> None:
     typed = url.first("reviewer") or ""
     try:
-        view.ask(reviewer, typed)
+        view.lookup(view.atlas.review.reviewer, typed)
     except UsageError:
         reviewer_name(view, "Your labels are saved under it")
         return
     save_actions(view.atlas, typed, number)
     view = replace(view, revision=view.atlas.revision())
-    found = view.ask(progress, number, typed)
+    found = view.lookup(view.atlas.review.progress, number, typed)
     _heading(found)
     asked = url.first("run")
     if run_id := asked if any(entry.run_id == asked for entry in found.entries) else found.next_run:
         show_desk(view, found, run_id)
     else:
         _finished(view, found)
-    _reviewed(found)
+    _reviewed(view, found)

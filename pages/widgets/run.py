@@ -5,13 +5,10 @@ from pathlib import PurePath
 
 import streamlit as st
 
+from atlas_core.api.browse import RunSummary
 from atlas_core.figures.rows import slice_name
-from atlas_core.labellers import first_mistake
-from atlas_core.procedure import DEFAULT_PROCEDURE, procedure_for
-from atlas_core.publishing.excerpt import one_for_each_finding as one_for_each_finding
+from atlas_core.procedure import DEFAULT_PROCEDURE
 from atlas_core.records import Label, Run
-from atlas_core.scoring import browse, precision
-from atlas_core.scoring.run_detail import expected_against_actual, successful_steps, violated_factors
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted, percent
 from pages.widgets import url
@@ -25,8 +22,13 @@ from pages.widgets.research import analysis
 from pages.widgets.transcript import arguments_text, clipped, show_transcript
 
 
+def _summary(view: View, run: Run) -> RunSummary:
+    return view.cached(("run summary", run.run_id), lambda: view.atlas.browse.run_summary(run))
+
+
 def _heading(view: View, run: Run) -> None:
-    succeeded, steps = successful_steps(run)
+    summary = _summary(view, run)
+    succeeded, steps = summary.successful_steps, summary.known_steps
     facts = [
         slice_name(run.origin, run.benchmark, run.suite, run.condition),
         f"agent {run.agent}",
@@ -37,7 +39,7 @@ def _heading(view: View, run: Run) -> None:
         run.termination and f"ended by {run.termination}",
         run.simulator and f"user simulated by {run.simulator}",
     ]
-    broken = violated_factors(run, view.ask(browse.taxonomies))
+    broken = summary.violated_factors
     corrupt = badge(f"corrupt: {', '.join(broken)}", "wrong") if broken and run.outcome == "success" else None
     share = (
         f"{succeeded:,} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
@@ -53,12 +55,17 @@ def _heading(view: View, run: Run) -> None:
 
 
 def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
-    names = {(t.name, c.code): c.name for t in view.ask(browse.taxonomies).values() for c in t.categories}
-    first = first_mistake(labels)
+    taxonomies = view.lookup(view.atlas.browse.taxonomies).values()
+    names = {(t.name, c.code): c.name for t in taxonomies for c in t.categories}
+    first = view.atlas.browse.first_mistake(labels)
+    precision = view.lookup(view.atlas.browse.rule_precision).set_index("rule").precision
 
     def describe(label: Label) -> Html:
         hint = label.labeller == "hints"
-        trust = precision.described(label.rule) if label.rule and label.labeller in ("rules", "hints") else None
+        trust = None
+        if label.rule and label.labeller in ("rules", "hints"):
+            measured = precision.get(label.rule)
+            trust = f"precision {measured}, model-labelled" if measured else "precision not measured"
         return tag(
             "div",
             badge(names.get((label.taxonomy, label.code), label.code), "" if hint else label.impact or ""),
@@ -73,16 +80,16 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
     return describe
 
 
-def _chosen_labels(run: Run) -> list[Label]:
+def _chosen_labels(view: View, run: Run) -> list[Label]:
     labellers = list(dict.fromkeys(check.labeller for check in run.checks))
     usual = [name for name in labellers if name != "outcome-only"]
     chosen = url.many("Labellers", "labeller", labellers, placeholder=", ".join(usual)) or usual
     labels = (label for label in run.labels if label.labeller in chosen)
-    return one_for_each_finding(labels, url.first("taxonomy") or DEFAULT_TAXONOMY)
+    return view.atlas.browse.findings(labels, url.first("taxonomy") or DEFAULT_TAXONOMY)
 
 
 def expected_actions(view: View, run: Run) -> list[Html]:
-    pairings = expected_against_actual(run, procedure_for(run, view.ask(browse.own_procedures)))
+    pairings = _summary(view, run).expected_actions
     if pairings is None:
         return [
             tag(
@@ -113,8 +120,8 @@ def show_run(view: View, run_id: str) -> None:
     judge_replies(view, run)
     left, right = st.columns([2, 3], gap="medium")
     with right, st.container(horizontal=True, vertical_alignment="bottom"):
-        labels = _chosen_labels(run)
-        first = first_mistake(labels)
+        labels = _chosen_labels(view, run)
+        first = view.atlas.browse.first_mistake(labels)
         flagged = (first and first.step) or next((label.step for label in labels if label.step), 1)
         steps = {str(s.number): f"{s.number}: {s.tool or s.decision}" for s in run.steps}
         opened = int(url.one("Step", "step", steps, str(flagged))) if steps else None

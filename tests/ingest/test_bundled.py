@@ -9,8 +9,8 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers.rules import RULES
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Task
+from atlas_core.reports.headline import do_nothing_warning
 from atlas_core.scoring import browse
-from atlas_core.scoring.headline import do_nothing_warning
 from atlas_core.scoring.precision import TRUSTED, rule_precision
 from atlas_core.scoring.published import ALL_MODELS, with_all_models
 from atlas_core.store.judged_runs import read_judged

@@ -7,9 +7,9 @@ from statistics import fmean
 import pandas as pd
 import pytest
 
+from atlas_core.reports.headline import headline
 from atlas_core.request import Request
 from atlas_core.scoring import browse
-from atlas_core.scoring.headline import headline
 from tests.logs import judged, row
 
 

@@ -9,7 +9,6 @@ import pytest
 from atlas_core.api.atlas import Atlas
 from atlas_core.request import Request
 from atlas_core.scoring.frames import left_join
-from atlas_core.scoring.outcomes import outcomes
 from pages.widgets.data import View, one_drawing
 from tests.logs import row
 
@@ -23,7 +22,7 @@ def drawing(atlas, load, monkeypatch):
 
 
 def runs(atlas, **filters):
-    return View(atlas, atlas.revision(), Request.of(**filters)).ask(outcomes).runs.sum()
+    return View(atlas, atlas.revision(), Request.of(**filters)).result("outcomes").data.runs.sum()
 
 
 def flaw(atlas):

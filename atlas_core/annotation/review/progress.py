@@ -91,10 +91,6 @@ def queues(scope: Scope) -> pd.DataFrame:
     ).df()
 
 
-def reviewer(scope: Scope, typed_name: str) -> str:
-    return reviewer_named(scope.connection, typed_name)
-
-
 def votes_on(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
     """By labeller and finding, then by reviewer."""
     votes: dict[tuple[str, str], dict[str, bool]] = {}

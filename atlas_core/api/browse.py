@@ -1,0 +1,195 @@
+"""`Atlas.browse`: what the dashboard shows beside the reports: the runs behind a number, and what can be chosen."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from atlas_core.ingest.fetch import source_of
+from atlas_core.ingest.workspace import Workspace
+from atlas_core.labellers import first_mistake
+from atlas_core.labellers.rules import RULES
+from atlas_core.procedure import procedure_for
+from atlas_core.publishing.excerpt import one_for_each_finding
+from atlas_core.records import Label, Labeller, Run
+from atlas_core.request import Request
+from atlas_core.scoring import agreement, browse, compared_sides, divergence, judged, precision, run_detail, samples
+from atlas_core.scoring.audit import FLAWS
+from atlas_core.scoring.flips import FirstDifference, first_difference, page_of_flips
+from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
+from atlas_core.scoring.outcomes import ordered_curves
+from atlas_core.scoring.scope import ALL_SUITES
+from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    successful_steps: int
+    known_steps: int  # whose outcome is known
+    violated_factors: list[str]  # of the default gate
+    expected_actions: list[run_detail.ActionMatch] | None  # None without an answer key or a transcript
+
+
+class Browse:
+    """`**options` are the fields of `Request`. A paged table has the length of the whole list in its column `total`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def _query(self, query: Callable[..., T], options: Mapping[str, Any], *args: Any) -> T:
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return query(scope, *args)
+
+    # What there is to choose from
+
+    def facets(self) -> pd.DataFrame:
+        """Every combination of benchmark, suite, condition, model and collection that has runs."""
+        return self._query(browse.facets, {})
+
+    def default_filters(self) -> dict[str, tuple[str, ...]]:
+        """The filters that the dashboard opens with."""
+        return self._query(browse.opening_filters, {})
+
+    def systems(self, **options: Any) -> list[str]:
+        return self._query(browse.systems, options)
+
+    def taxonomies(self) -> dict[str, Taxonomy]:
+        return self._query(browse.taxonomies, {})
+
+    def labellers(self) -> dict[str, Labeller]:
+        return self._query(browse.labellers, {})
+
+    def labellers_in_use(self, **options: Any) -> pd.DataFrame:
+        """Each `labeller` and `taxonomy` with checks on the selected runs."""
+        return self._query(browse.labellers_in_use, options)
+
+    def gate_labellers(self, **options: Any) -> tuple[list[str], list[str]]:
+        """The labellers that the gate can use on the selected runs, and those of them that it uses by default."""
+        used = self.labellers_in_use(**options)
+        names = list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
+        return names, [name for name in DEFAULT_GATE if name in names]
+
+    def gate_judges(self, **options: Any) -> list[str]:
+        """The model judges that the gate can use, the one that checked most successes first."""
+        return self._query(judged.gate_judges, options)
+
+    def gate_taxonomies(self) -> tuple[str, ...]:
+        """The taxonomies whose labels make a success corrupt."""
+        return PAE_TAXONOMIES
+
+    def references(self, report: str, **options: Any) -> tuple[list[str], list[str]]:
+        """For `corrected-signatures` or `corrected-corrupt`: who has a random sample, and which are not models."""
+        query = samples.corruption_references if report == "corrected-corrupt" else samples.signature_references
+        names = self._query(query, options)
+        return names, self._query(samples.trusted, options, names)
+
+    # Lists of runs
+
+    def runs(
+        self, limit: int, offset: int = 0, narrowing: Mapping[str, str | None] | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """A page of runs. `narrowing` takes origin, system, task_id, outcome, a category's `code` and a `finding`."""
+        return self._query(browse.list_runs, options, browse.RunFilter(**narrowing or {}), limit, offset)
+
+    def cell_filters(self, cell: Mapping[str, str]) -> dict[str, str]:
+        """The options that select the slice of a figure's cell. Pooled suites give no filter."""
+        names = ("benchmark", "suite", "condition")
+        return {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
+
+    def task_grid(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:
+        """Successes by task and system, for a page of tasks."""
+        return self._query(browse.task_grid, options, limit, offset)
+
+    def pass_curves(self, **options: Any) -> pd.DataFrame:
+        """The report `reliability` without its gated columns, which is quicker."""
+        return self._query(ordered_curves, options)
+
+    def missing_transcripts(self, **options: Any) -> list[str]:
+        """For each public source whose transcripts the selected runs lack, the `source` of one run."""
+        return self._query(browse.sources_without_transcripts, options)
+
+    def fetch_names(self, sources: Iterable[str]) -> dict[str, str]:
+        """For each run's `source` that can be downloaded, the name with which `Atlas.fetch` gets its whole set."""
+        return {source: public.name for source in sources if (public := source_of(source))}
+
+    def audit_findings(self) -> dict[str, tuple[str, str]]:
+        """The name and meaning of each `finding` of the report `audit`."""
+        return {key: (flaw.name, flaw.meaning) for key, flaw in FLAWS.items()}
+
+    # One run
+
+    def run_summary(self, run: Run) -> RunSummary:
+        return RunSummary(
+            *run_detail.successful_steps(run),
+            run_detail.violated_factors(run, self.taxonomies()),
+            run_detail.expected_against_actual(run, procedure_for(run, self._workspace.own_procedures())),
+        )
+
+    def findings(self, labels: Iterable[Label], taxonomy: str = DEFAULT_TAXONOMY) -> list[Label]:
+        """One label for each finding, in step order: that of `taxonomy` where the finding has one."""
+        return one_for_each_finding(labels, taxonomy)
+
+    def first_mistake(self, labels: Sequence[Label]) -> Label | None:
+        """The earliest harmful label by a rule, else the earliest by a rule."""
+        return first_mistake(labels)
+
+    def unmapped(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
+        """The faults that a blind judge described and that fit no category."""
+        return self._query(judged.unmapped, options, run_id)
+
+    def judge_failures(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
+        """The requests to a judge that got no valid answer."""
+        return self._query(judged.failures, options, run_id)
+
+    def rule_precision(self) -> pd.DataFrame:
+        """Each rule with its audited precision as text, on all runs and on successes. Empty where not measured."""
+        measured = precision.rule_precision()
+        rows = [
+            (
+                *(rule.name, rule.hint, rule.summary, ", ".join(rule.codes.values())),
+                *(str(measured.get((rule.name, sample), "")) for sample in ("all", "successes")),
+            )
+            for rule in RULES
+        ]
+        return pd.DataFrame(rows, columns=["rule", "hint", "summary", "categories", "precision", "on_successes"])
+
+    # Two systems
+
+    def sides(self, **options: Any) -> dict[str, compared_sides.Side]:
+        """The systems and collections that can be a `baseline` or a `candidate`, by the name that selects each."""
+        return self._query(compared_sides.sides, options)
+
+    def closest_pair(self, system: str = "", **options: Any) -> tuple[str, str] | None:
+        """The two systems that share most tasks, or `system` and the one that shares most with it."""
+        return self._query(compared_sides.closest_pair, options, system)
+
+    def flips(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:
+        """A page of the report `flips`."""
+        return self._query(page_of_flips, options, limit, offset)
+
+    def first_difference(self, baseline: Run, candidate: Run) -> FirstDifference:
+        """The first `step` at which two runs act differently, and the `reason`."""
+        return first_difference(baseline, candidate)
+
+    # Two labellers
+
+    def comparable_labellers(self, **options: Any) -> list[str]:
+        """The labellers that share a checked run with another, the likeliest reference first."""
+        return self._query(agreement.labellers, options)
+
+    def labeller_pairs(self, judges_first: bool = False, **options: Any) -> list[tuple[str, str]]:
+        """The pairs that checked the same runs. `judges_first` starts with an aware judge against a blind one."""
+        return self._query(divergence.leading_pairs if judges_first else divergence.pairs, options)
+
+    def aware_and_blind(self, **options: Any) -> list[tuple[str, str]]:
+        """The pairs of labellers of one kind of which only the first saw the taxonomy."""
+        return self._query(agreement.aware_and_blind, options)
+
+    def disagreements(
+        self, limit: int, offset: int = 0, answers: tuple[str, str] | None = None, *, a: str, b: str, **options: Any
+    ) -> pd.DataFrame:
+        """A page of the steps on which the labellers `a` and `b` differ, or to which they gave these `answers`."""
+        return self._query(divergence.disagreements, options | {"a": a, "b": b}, (a, b), answers, limit, offset)

@@ -1,0 +1,58 @@
+"""The sentences that the dashboard puts above a report's figure."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from atlas_core.reports.base import Result
+from atlas_core.reports.comparison import finding, headline, place
+from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
+from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
+from atlas_core.stats.estimators import MIN_TASKS
+from atlas_core.text import counted
+
+_MAX_HEADLINES = 3
+
+
+@dataclass(frozen=True)
+class ComparisonSummary:
+    comparisons: int  # pairs of systems, counted once in each slice
+    success: list[tuple[str, str, str]]  # a verdict on success, its numbers, and the systems and slice
+    other_measures: list[str]
+    warnings: list[str]
+
+
+def comparison_summary(result: Result) -> ComparisonSummary:
+    """Of the report `compare`. Many comparisons are summed up in one verdict, without numbers."""
+    is_success = result.data.measure == SUCCESS
+    success, others = result.data[is_success], result.data[~is_success]
+    if len(success) > _MAX_HEADLINES:
+        counts = "; ".join(f"{verdict} in {n}" for verdict, n in success.verdict.value_counts().items())
+        verdicts = [(f"The candidate's success in {len(success)} comparisons: {counts}", "", "")]
+    else:
+        verdicts = [(headline(row), finding(row), place(row)) for row in success.itertuples()]
+    where = " in at least one comparison" if len(success) > 1 else ""
+    other_measures = [
+        f"The candidate is clearly {verdict}{where} on: {', '.join(names)}."
+        for verdict in (WORSE, BETTER)
+        if (names := list(others["name"][others.verdict == verdict].unique()))
+    ]
+    warnings = [note for note in result.notes if note.startswith("Compare with care") or "both sides," in note]
+    return ComparisonSummary(len(success), verdicts, other_measures, warnings)
+
+
+def sample_summary(corrected: pd.DataFrame, reference: str, width: str) -> tuple[str, str]:
+    """From the rows of a corrected report that have a rate: the size of the sample, and advice on extending it."""
+    systems = corrected.groupby(["benchmark", "suite", "condition", "system"])
+    more = systems.fixed_more_runs.max()
+    advice = ""
+    if more.notna().all() and more.any():
+        advice += f" To know these very runs' rates within an interval of {width}, review about {more.sum():,} more."
+    if corrected.low.isna().any():
+        advice += f" Under {MIN_TASKS} reviewed tasks of a system, a corrected rate is only a first look."
+    return f"{reference}: {counted(systems.reviewed_runs.max().sum(), 'run')} reviewed at random.", advice
+
+
+def sample_misses_an_outcome(corrected: pd.DataFrame) -> bool:
+    """True if a corrected report gives no rate for a reason that a sample of only failures or successes would cause."""
+    return bool(corrected.note.isin([UNBALANCED_SAMPLE, OUTSIDE_FRAME]).any())
