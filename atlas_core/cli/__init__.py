@@ -21,8 +21,23 @@ from atlas_core.cli import (
 )
 from atlas_core.errors import AtlasError, UsageError
 
+# The sections of `atlas --help`. A command that is in none must be declared with hidden=True.
+HELP_SECTIONS = {
+    "Get runs in": ("import", "preview", "preview-table", "fetch"),
+    "Explore": ("dashboard", "report", "search", "sql", "coverage"),
+    "Label and review": ("label", "procedure", "taxonomy", "judge", "review", "artifacts", "analysis"),
+    "Organise": ("collections", "names", "rename", "flawed"),
+    "Publish and export": ("figure", "figures", "excerpt", "bundle", "export", "export-labels"),
+}
+
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in HELP_SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

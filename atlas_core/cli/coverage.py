@@ -96,7 +96,7 @@ def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignme
         _write_csv(built.assignment.as_table(), save_assignment, atlas.path)
 
 
-@coverage.command()
+@coverage.command(hidden=True)
 @_paths
 @click.option("-o", "--output", metavar="FOLDER", help="Default: data/coverage, in place.")
 @db_option

@@ -111,7 +111,7 @@ def taxonomy(file: str, db: str | None) -> None:
     click.echo(f"Stored {added.name}, with {counted(len(added.categories), 'category', 'categories')}.")
 
 
-@click.command()
+@click.command(hidden=True)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("-o", "--output", metavar="FILE", help="Default: the bundled file under data/measurements.")
 def measure(paths: tuple[str, ...], output: str | None) -> None:

@@ -26,7 +26,7 @@ def _tell(written: "Written") -> None:
     if len(written.notes) > _MOST_NOTES:
         warn(f"... and {counted(len(written.notes) - _MOST_NOTES, 'more note')}.")
     for name in written.kept:
-        warn(f"TempTable {name}, which you have edited; it may be out of date. Delete it to have it written again.")
+        warn(f"Kept {name}, which you have edited; it may be out of date. Delete it to have it written again.")
     click.echo(one_line(f"Wrote {counted(len(written.files), 'file')} to {written.folder}."))
 
 

@@ -75,7 +75,7 @@ def figure(name: str, output: str | None, save: str | None, db: str | None, **op
 @_output_option
 @db_option
 def sql(query: str, format_name: str, output: str | None, db: str | None) -> None:
-    """Query the views runs, steps, messages, labels, checks and coverage_tiers."""
+    """Query the views, such as runs, steps, messages, labels and checks."""
     atlas = atlas_core.Atlas(db)
     put_table(atlas, atlas.sql(query), format_name, output)
 

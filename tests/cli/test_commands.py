@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
+from atlas_core.cli import HELP_SECTIONS, main
 from atlas_core.reports import REPORTS, coverage_suite, coverage_work
 from atlas_core.request import Request
 from tests.logs import row, tau, tau_crash, write
@@ -110,6 +112,20 @@ def test_a_bad_taxonomy(atlas, cli, tmp_path, categories, cause):
     result = cli("taxonomy", tmp_path / "t.toml", "--db", atlas.path)
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_help_lists_each_command_once_under_its_task(cli):
+    listed = [name for names in HELP_SECTIONS.values() for name in names]
+    assert sorted(listed) == sorted(name for name, command in main.commands.items() if not command.hidden)
+    text = cli("--help").stdout
+    assert re.findall(r"^  ([a-z][a-z-]*)  ", text, re.MULTILINE) == listed
+    assert [heading for heading in HELP_SECTIONS if f"\n{heading}:\n" not in text] == []
+
+
+@pytest.mark.parametrize("words", [["measure"], ["coverage", "remake"]])
+def test_maintainers_commands_are_hidden_but_still_run(cli, words):
+    assert f"  {words[-1]} " not in cli(*words[:-1], "--help").stdout
+    assert cli(*words, "--help").exit_code == 0
 
 
 def test_help_loads_no_heavy_library():
