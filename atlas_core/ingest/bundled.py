@@ -19,7 +19,7 @@ from atlas_core.records import Check, Label, Labeller, Run, Task
 from atlas_core.store.identity import provenance
 from atlas_core.store.judged_runs import add_judged_runs, read_judged
 from atlas_core.store.rows import select
-from atlas_core.store.writer import RunBatch, store_parcels
+from atlas_core.store.writer import RunBatch, write_batches
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
 
 MEASUREMENTS = DATA_DIR / "measurements" / "public_runs.jsonl.gz"
@@ -73,7 +73,7 @@ def _collector_paused() -> Iterator[None]:
 def load_bundled(connection: Connection) -> None:
     examples = [_with_published_labels(labelled(run)) for run in read_runs([DATA_DIR / "examples"])]
     parcel = RunBatch([*read_runs([MEASUREMENTS]), *examples], labellers=[*LABELLERS, *_POC_LABELLERS.values()])
-    (receipt,) = store_parcels(connection, [parcel], {}, bundled=True)
+    (receipt,) = write_batches(connection, [parcel], {}, bundled=True)
     if receipt.refusal:
         raise InputError(f"{MEASUREMENTS}: {receipt.refusal}.")
     add_judged(connection)
@@ -86,7 +86,7 @@ def add_judged(connection: Connection) -> None:
     further = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
     stored = select(connection, "SELECT fingerprint FROM stored_runs WHERE fingerprint IN ?", [list(further)])
     runs = [run for fingerprint, run in further.items() if {"fingerprint": fingerprint} not in stored]
-    (receipt,) = store_parcels(connection, [RunBatch(runs)], {}, bundled=True)
+    (receipt,) = write_batches(connection, [RunBatch(runs)], {}, bundled=True)
     if receipt.refusal:
         raise InputError(f"{JUDGED_RUNS}: {receipt.refusal}.")
     add_judged_runs(connection, read_judged(JUDGED_LABELS))

@@ -26,14 +26,13 @@ from atlas_core.records import BUILT_IN_LABELLERS, Run, digest
 from atlas_core.store import import_cache
 from atlas_core.store.identity import Change, provenance
 from atlas_core.store.library_names import stored_aliases
-from atlas_core.store.writer import RunBatch, store_parcels
+from atlas_core.store.writer import RunBatch, write_batches
 
 _JOB_BYTES = 2**20
 _JOB_FILES = 200
 # A transaction costs about 0.2 s whatever it holds, and readers wait for at most one.
 _TRANSACTION_RUNS = 2000
 _TRANSACTION_BYTES = 32 * 2**20
-_TWINS = "records that repeat another file's word for word count once: {:,}; if they are further trials, number them"
 
 
 @dataclass(eq=False)
@@ -174,13 +173,13 @@ class _Import:
         if not (self.waiting or (self.finished and self.workspace.database.exists())):
             return
         with self.workspace.ready(bundled=False).write() as connection:
-            receipts = store_parcels(connection, [parcel for _, _, parcel in self.waiting], self.plan.names)
+            receipts = write_batches(connection, [parcel for _, _, parcel in self.waiting], self.plan.names)
             for (source, file, _), receipt in zip(self.waiting, receipts, strict=True):
                 if receipt.refusal:
                     self._refuse(source, file, receipt.refusal)
                     continue
-                if receipt.twins:
-                    self._note(source, _TWINS.format(receipt.twins))
+                for note in receipt.notes:
+                    self._note(source, note)
                 # To its user, an Inspect log is one file, whatever it holds.
                 whole = "".join(file.name.partition(".eval/")[:2])
                 another_file = not (file.part and file.part.follows) and (source, whole) != self.last_stored

@@ -19,7 +19,7 @@ from atlas_core.store.database import Database
 from atlas_core.store.read_session import ReadSession
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
-from atlas_core.store.writer import RunBatch, WriteResult, store_parcels
+from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
@@ -77,7 +77,7 @@ class Workspace:
         self, parcels: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
     ) -> list[WriteResult]:
         with self.ready(bundled).write() as connection:
-            return store_parcels(connection, parcels, overrides, bundled)
+            return write_batches(connection, parcels, overrides, bundled)
 
     def apply_kept_searches(self, progress: Callable[[float, str], None]) -> int:
         """Labels the runs that kept searches have not seen yet, and returns how many. It creates no database."""

@@ -1,8 +1,8 @@
-"""Decides whether an incoming run is one already stored, and what the two make together."""
+"""Decides whether an incoming run is one already stored, and merges the two."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,24 +11,31 @@ from atlas_core.records import (
     ONE_ATTEMPT,
     THRESHOLD,
     UNNAMED,
-    Check,
     Message,
     Provenance,
     Run,
     digest,
 )
+from atlas_core.store.verdicts import verdicts_of, with_verdict
 
 Change = Literal["added", "completed", "updated", "unchanged"]
 _CORRECTABLE = ("model", "agent", "benchmark", "suite")
+_RULE_INPUTS = ("task", "policy", "benchmark", "suite", "messages", "outcome")
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What is known around an incoming run."""
+class MatchContext:
+    """What is known about an incoming run's import."""
 
     overrides: Mapping[str, str]  # the names that flags gave
-    lineage: Set[str]  # the digests of its file, and of the stored files that it holds whole
+    file_versions: Set[str]  # the digests of its file, and of the stored files whose runs are all in it
     people: Set[str]  # the labellers that are persons
+
+
+class MergedRun(NamedTuple):
+    run: Run
+    change: Change
+    kept_labels: int = 0  # people's labels that the incoming copy lacks or words differently
 
 
 def provenance(run: Run) -> Provenance:
@@ -44,29 +51,34 @@ def _unnamed(run: Run) -> bool:
     return run.model.startswith(UNNAMED)
 
 
-def _same_system(stored: Run, incoming: Run, setting: Setting) -> bool:
-    """By their names now, or by the names that their files stated, unless a flag says otherwise."""
+def _same_file(stored: Run, incoming: Run) -> bool:
+    return provenance(stored).file_digest == provenance(incoming).file_digest
+
+
+def _same_system(stored: Run, incoming: Run, context: MatchContext) -> bool:
+    """True if their current names are equal, or if their files stated the same system and no flag contradicts it."""
     stated = provenance(stored).system
-    contradicted = any(getattr(stored, name) != value for name, value in setting.overrides.items())
+    contradicted = any(getattr(stored, name) != value for name, value in context.overrides.items())
     return _names(stored) == _names(incoming) or (
         stated is not None and stated == provenance(incoming).system and not contradicted
     )
 
 
-def _same_record(stored: Run, incoming: Run, setting: Setting) -> bool:
-    """Two systems can write the very same record: a bare row, a crash, a short run at temperature 0.
+def _same_record(stored: Run, incoming: Run, context: MatchContext) -> bool:
+    """True if both were read from the same raw record of the same system.
 
-    So under other names it is the same run only in the same file, or where a transcript vouches for it.
+    Two systems can write identical records: a bare row, a crash, a short run at temperature 0. So where the names
+    differ, the record must come from the same file, or have a transcript and no sign of being another system's.
     """
     old, new = provenance(stored), provenance(incoming)
     if old.fingerprint != new.fingerprint:
         return False
     if _names(stored) == _names(incoming):
         return True
-    same_file = old.file_digest in setting.lineage
+    same_file = old.file_digest in context.file_versions
     if incoming.messages or incoming.steps:
-        return same_file or _unnamed(stored) or _unnamed(incoming) or _same_system(stored, incoming, setting)
-    return same_file and (bool(setting.overrides) or old.system == new.system or not (old.system and new.system))
+        return same_file or _unnamed(stored) or _unnamed(incoming) or _same_system(stored, incoming, context)
+    return same_file and (bool(context.overrides) or old.system == new.system or not (old.system and new.system))
 
 
 def _continues(short: Message, long: Message) -> bool:
@@ -78,8 +90,8 @@ def _continues(short: Message, long: Message) -> bool:
     )
 
 
-def _grew(short: Run, long: Run) -> bool:
-    """Whether `long` is `short` with more written. A retry after a harness error is another run."""
+def _grew_into(short: Run, long: Run) -> bool:
+    """True if `long` is `short` with more written. A retry after a harness error is another run."""
     place = ("task_id", "variant", "trial", "condition", "origin")
     if short.messages and "outcome_from" in short.details:  # a table's, not the log's own
         short = replace(short, outcome="unscored")
@@ -87,12 +99,12 @@ def _grew(short: Run, long: Run) -> bool:
         return False
     if not short.messages and (short.steps or short.outcome not in (long.outcome, "unscored")):
         return False
-    settled = len(short.messages)
+    final = len(short.messages)
     if short.outcome == "unscored":  # its last reply may have been half written
-        settled = max((n for n, m in enumerate(short.messages) if m.role == "assistant"), default=settled)
-    if len(long.messages) < len(short.messages) or long.messages[:settled] != short.messages[:settled]:
+        final = max((n for n, m in enumerate(short.messages) if m.role == "assistant"), default=final)
+    if len(long.messages) < len(short.messages) or long.messages[:final] != short.messages[:final]:
         return False
-    if not all(map(_continues, short.messages[settled:], long.messages[settled:])):
+    if not all(map(_continues, short.messages[final:], long.messages[final:])):
         return False
     return long.messages != short.messages or (short.outcome == "unscored" != long.outcome)
 
@@ -103,34 +115,37 @@ def _one_attempt(run: Run) -> bool:
 
 def _supersedes(incoming: Run, stored: Run) -> bool:
     """Whether it is a later copy of the stored run's log: grown, or where the id allows, scored again or reordered."""
-    if _grew(stored, incoming):
+    if _grew_into(stored, incoming):
         return True
-    return _one_attempt(incoming) and len(incoming.messages) >= len(stored.messages) and not _grew(incoming, stored)
+    return (
+        _one_attempt(incoming) and len(incoming.messages) >= len(stored.messages) and not _grew_into(incoming, stored)
+    )
 
 
-def _same_attempt(stored: Run, incoming: Run, setting: Setting) -> bool:
+def _same_attempt(stored: Run, incoming: Run, context: MatchContext) -> bool:
     if not _one_attempt(incoming):
-        return _same_system(stored, incoming, setting) and (_grew(stored, incoming) or _grew(incoming, stored))
+        return _same_system(stored, incoming, context) and (
+            _grew_into(stored, incoming) or _grew_into(incoming, stored)
+        )
     # A session names its model only with its first reply.
-    unsaid = None in (provenance(stored).system, provenance(incoming).system)
-    return unsaid or _same_system(stored, incoming, setting)
+    no_model_yet = None in (provenance(stored).system, provenance(incoming).system)
+    return no_model_yet or _same_system(stored, incoming, context)
 
 
-def find_match(candidates: Mapping[int, Run], incoming: Run, setting: Setting) -> int | None:
+def find_match(candidates: Mapping[int, Run], incoming: Run, context: MatchContext) -> int | None:
     """The key of the stored run that this one is, among those with its base id."""
-    same = [key for key, stored in candidates.items() if _same_record(stored, incoming, setting)]
+    same = [key for key, stored in candidates.items() if _same_record(stored, incoming, context)]
     same.sort(key=lambda key: _names(candidates[key]) != _names(incoming))
     related = (
         key
         for key, stored in candidates.items()
-        if provenance(stored).file_digest != provenance(incoming).file_digest
-        and _same_attempt(stored, incoming, setting)
+        if not _same_file(stored, incoming) and _same_attempt(stored, incoming, context)
     )
     return same[0] if same else next(related, None)
 
 
 def unused_id(incoming: Run, taken: Set[str]) -> str:
-    """Another run holds this id, so the newcomer's is extended by what sets it apart."""
+    """The run's id, extended by a hash of its fingerprint if another run already has it."""
     run_id = incoming.run_id
     while run_id in taken:
         run_id = f"{incoming.run_id}-{digest([run_id, provenance(incoming).fingerprint], 6)}"
@@ -145,60 +160,56 @@ def in_stored_order(run: Run) -> Run:
     )
 
 
-def _both_passes(first: Check, second: Check) -> Check:
-    def joined(field: str) -> tuple[str, ...]:
-        return (*(code for code in getattr(first, field) if code not in second.codes), *getattr(second, field))
-
-    if set(second.failed) == set(second.codes):  # an unfinished pass does not undo a finished one
-        return first
-    drawn = first if first.random_sample else second
-    return replace(
-        second,
-        codes=tuple(dict.fromkeys((*first.codes, *second.codes))),
-        not_applicable=joined("not_applicable"),
-        failed=joined("failed"),
-        random_sample=drawn.random_sample,
-        chance=drawn.chance,
-    )
+def _merged_names(stored: Run, incoming: Run, overrides: Mapping[str, str]) -> dict[str, str]:
+    """The stored names, which a user may have corrected, unless a flag corrects them or the model was unnamed."""
+    names = _names(stored)
+    if _unnamed(stored) and not _unnamed(incoming):
+        names = _names(incoming)
+    elif _unnamed(stored) and stored.source == incoming.source and not _same_file(stored, incoming):
+        names["model"] = incoming.model  # once a file holds several runs, their model is named after the file
+    return names | dict(overrides)
 
 
-def _with_verdicts(run: Run, stored: Run, incoming: Run, ignored: Set[str], people: Set[str], outdated: bool) -> Run:
-    """A labeller's new verdicts replace its old ones. A person's are only ever added to."""
-    checks = {(c.labeller, c.taxonomy): replace(c, stale=c.stale or outdated) for c in stored.checks}
-    new = {(c.labeller, c.taxonomy): c for c in incoming.checks if c.labeller not in ignored}
-    for key, check in new.items():
-        checks[key] = _both_passes(checks[key], check) if key in checks and check.labeller in people else check
-    kept = [x for x in stored.labels if x.labeller in people or (x.labeller, x.taxonomy) not in new]
-    added = [x for x in incoming.labels if x.labeller not in ignored and x not in kept]
-    return replace(run, labels=(*kept, *added), checks=tuple(checks.values()))
+def _with_verdicts(run: Run, incoming: Run, ignored: Set[str], people: Set[str]) -> tuple[Run, int]:
+    """A labeller's new verdicts replace its old ones, but a person's are merged."""
+    kept_labels = 0
+    for verdict in verdicts_of(incoming):
+        if verdict.check.labeller not in ignored:
+            run, kept = with_verdict(run, verdict, replaces=verdict.check.labeller not in people)
+            kept_labels += kept
+    return run, kept_labels
 
 
-def merged(stored: Run, incoming: Run, setting: Setting) -> tuple[Run, Change]:
+def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
+    """What to store when `incoming` is another copy of `stored`."""
     same_record = provenance(stored).fingerprint == provenance(incoming).fingerprint
-    grown = not same_record and _supersedes(incoming, stored)
+    superseded = not same_record and _supersedes(incoming, stored)
     completed = bool(incoming.messages) and not stored.messages
     regraded = THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
-    better = same_record and (regraded or (bool(incoming.task.instruction) and not stored.task.instruction))
-    # Names that a user corrected stay, unless a flag corrects them again or they were unknown.
-    # A file that has gained runs may be marked anew.
-    gained = stored.source == incoming.source and provenance(stored).file_digest != provenance(incoming).file_digest
-    named_now = _unnamed(stored) and (not _unnamed(incoming) or gained)
-    names = _names(incoming if named_now and not _unnamed(incoming) else stored)
-    names |= ({"model": incoming.model} if named_now else {}) | dict(setting.overrides)
-    taken = replace(incoming, run_id=stored.run_id) if grown or completed or better else stored
-    run = replace(taken, collections=stored.collections, **names)
-    if same_record:  # a bundled run may have been set apart under a condition of its own
+    gains_task = bool(incoming.task.instruction) and not stored.task.instruction
+    use_incoming = superseded or completed or (same_record and (regraded or gains_task))
+    run = replace(
+        incoming if use_incoming else stored,
+        run_id=stored.run_id,
+        collections=stored.collections,
+        **_merged_names(stored, incoming, context.overrides),
+    )
+    if same_record:  # a bundled run may have been given a condition of its own
         run = replace(run, condition=stored.condition)
-    if same_record or grown:
-        # What was derived from a poorer copy, or under another procedure's names, must not replace what we have.
-        inputs = ("task", "policy", "benchmark", "suite", "messages", "outcome")
-        rederived = taken is not stored or all(getattr(run, name) == getattr(incoming, name) for name in inputs)
-        ignored = frozenset() if rederived else BUILT_IN_LABELLERS
-        run = _with_verdicts(run, stored, incoming, ignored, setting.people, grown and not completed)
-        if rederived:
+    kept_labels = 0
+    if same_record or superseded:
+        # What was derived from a poorer copy, or under another procedure's names, must not replace what is stored.
+        use_derived = use_incoming or all(getattr(run, name) == getattr(incoming, name) for name in _RULE_INPUTS)
+        checks = stored.checks
+        if superseded and not completed:
+            checks = tuple(replace(check, stale=True) for check in checks)
+        run = replace(run, labels=stored.labels, checks=checks)
+        run, kept_labels = _with_verdicts(run, incoming, set() if use_derived else BUILT_IN_LABELLERS, context.people)
+        if use_derived:
             run = replace(run, steps=incoming.steps, measures=incoming.measures, procedure=incoming.procedure)
             if "research" in incoming.details:  # its rule's labels rest on the files that this import saw
                 run = replace(run, details=incoming.details)
     run = in_stored_order(run)
     change: Change = "completed" if completed else "unchanged" if run == stored else "updated"
-    return replace(run, collections=tuple(dict.fromkeys((*stored.collections, *incoming.collections)))), change
+    collections = tuple(dict.fromkeys((*stored.collections, *incoming.collections)))
+    return MergedRun(replace(run, collections=collections), change, kept_labels)

@@ -10,18 +10,30 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.records import ONE_ATTEMPT, Labeller, Run, digest
 from atlas_core.store import catalogue
-from atlas_core.store.identity import Change, Setting, find_match, in_stored_order, merged, provenance, unused_id
+from atlas_core.store.identity import (
+    Change,
+    MatchContext,
+    MergedRun,
+    find_match,
+    in_stored_order,
+    merge_runs,
+    provenance,
+    unused_id,
+)
 from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.rows import insert, registered, select
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+from atlas_core.store.verdicts import KEPT_LABELS
 from atlas_core.taxonomy import Taxonomy
+from atlas_core.text import counted
 
 DEFAULT_COLLECTIONS = {"measured": "imported", "synthetic": "imported-synthetic"}
+_REPEATED = "records that repeat another file's word for word count once: {:,}; if they are further trials, number them"
 
 
 @dataclass(frozen=True)
 class RunBatch:
-    """All that one file brings. It is stored whole or not at all."""
+    """The contents of one file. It is stored whole or not at all."""
 
     runs: Sequence[Run]
     taxonomies: Sequence[Taxonomy] = ()
@@ -34,10 +46,10 @@ class WriteResult:
     collections: set[str] = field(default_factory=set)
     refusal: str | None = None
     keys: list[int] = field(default_factory=list)
-    twins: int = 0  # runs that may be further trials, but cannot be told from another file's
+    notes: list[str] = field(default_factory=list)  # for the user
 
 
-class _Batch:
+class _Writer:
     def __init__(self, connection: Connection, overrides: Mapping[str, str], bundled: bool) -> None:
         self.connection, self.overrides, self.bundled = connection, overrides, bundled
         self.taxonomies = catalogue.stored_taxonomies(connection)
@@ -51,7 +63,7 @@ class _Batch:
         self.changed: dict[int, Run] = {}
         self.moved_tasks: set[tuple[catalogue.TaskName, catalogue.TaskName]] = set()
 
-    def look_up(self, runs: Sequence[Run]) -> None:
+    def load_candidates(self, runs: Sequence[Run]) -> None:
         """Loads the stored runs that any of these could be."""
         if not runs:
             return
@@ -74,14 +86,14 @@ class _Batch:
         for key, run in load_runs(self.connection, [row["run_key"] for row in related if row["possible"]]).items():
             self.candidates[provenance(run).base_id][key] = run
 
-    def _collected(self, run: Run) -> Run:
+    def _with_collections(self, run: Run) -> Run:
         names = [name for name in run.collections if self.bundled or not self.collections.get(name, {}).get("bundled")]
         return replace(run, collections=tuple(names or [DEFAULT_COLLECTIONS[run.origin]]))
 
-    def _check(self, parcel: RunBatch, runs: Sequence[Run]) -> None:
-        for taxonomy in parcel.taxonomies:
+    def _validate(self, batch: RunBatch, runs: Sequence[Run]) -> None:
+        for taxonomy in batch.taxonomies:
             catalogue.check_replacement(self.taxonomies.get(taxonomy.name), taxonomy)
-        taxonomies = self.taxonomies | {taxonomy.name: taxonomy for taxonomy in parcel.taxonomies}
+        taxonomies = self.taxonomies | {taxonomy.name: taxonomy for taxonomy in batch.taxonomies}
         for name, codes in dict.fromkeys((check.taxonomy, check.codes) for run in runs for check in run.checks):
             if name not in taxonomies:
                 raise InputError(f"there is no taxonomy {name!r}. Add it first with `atlas taxonomy FILE`")
@@ -97,14 +109,14 @@ class _Batch:
                         "Name another with --collection"
                     )
 
-    def _register(self, parcel: RunBatch, runs: Sequence[Run]) -> None:
-        for taxonomy in parcel.taxonomies:
+    def _register(self, batch: RunBatch, runs: Sequence[Run]) -> None:
+        for taxonomy in batch.taxonomies:
             if self.taxonomies.get(taxonomy.name) != taxonomy:
                 catalogue.put_taxonomy(self.connection, taxonomy)
                 self.taxonomies[taxonomy.name] = taxonomy
         named = {check.labeller for run in runs for check in run.checks} - self.labellers.keys()
         labellers = {name: Labeller(name, "other") for name in sorted(named)}
-        labellers |= {x.name: x for x in parcel.labellers if self.labellers.get(x.name) != x}
+        labellers |= {x.name: x for x in batch.labellers if self.labellers.get(x.name) != x}
         catalogue.put_labellers(self.connection, labellers.values())
         self.labellers |= labellers
         for run in runs:
@@ -112,9 +124,9 @@ class _Batch:
                 self.collections[name] = {"name": name, "origin": run.origin, "bundled": self.bundled}
                 insert(self.connection, "collections", [self.collections[name]])
 
-    def _lineage(self, runs: Sequence[Run]) -> set[str]:
-        """This file's digest, and those of the stored files that it holds whole, as one that has grown does."""
-        met = {
+    def _file_versions(self, runs: Sequence[Run]) -> set[str]:
+        """The digests of this file and of its earlier versions: the stored files whose runs are all in it."""
+        repeated = {
             key: (provenance(stored).file_digest, provenance(stored).fingerprint)
             for run in runs
             for key, stored in self.candidates[provenance(run).base_id].items()
@@ -122,51 +134,52 @@ class _Batch:
         }
         own = {provenance(run).file_digest for run in runs}
         # One shared record may be chance.
-        shared = Counter(file for file, _ in set(met.values()))
-        counts = Counter(file for file, _ in met.values() if shared[file] > 1 and file not in own)
+        shared = Counter(file for file, _ in set(repeated.values()))
+        counts = Counter(file for file, _ in repeated.values() if shared[file] > 1 and file not in own)
         sizes = "SELECT file_digest, count(*) AS runs FROM stored_runs WHERE file_digest IN ? GROUP BY 1"
         rows = select(self.connection, sizes, [list(counts)]) if counts else []
         return own | {row["file_digest"] for row in rows if row["runs"] == counts[row["file_digest"]]}
 
-    def _add(self, run: Run, setting: Setting) -> tuple[int, Change]:
+    def _add(self, run: Run, context: MatchContext) -> tuple[int, MergedRun]:
         candidates = self.candidates[provenance(run).base_id]
-        key = find_match(candidates, run, setting)
-        change: Change = "added"
+        key = find_match(candidates, run, context)
         if key is None:
             key, self.next_key = self.next_key, self.next_key + 1
-            run = in_stored_order(replace(run, run_id=unused_id(run, self.taken_ids)))
-            self.taken_ids.add(run.run_id)
+            merged = MergedRun(in_stored_order(replace(run, run_id=unused_id(run, self.taken_ids))), "added")
+            self.taken_ids.add(merged.run.run_id)
         else:
-            run, change = merged(candidates[key], run, setting)
-            old, new = ((each.benchmark, each.suite, each.task_id) for each in (candidates[key], run))
+            merged = merge_runs(candidates[key], run, context)
+            old, new = ((each.benchmark, each.suite, each.task_id) for each in (candidates[key], merged.run))
             if old != new:
                 self.moved_tasks.add((old, new))
-        if candidates.get(key) != run:
-            candidates[key] = self.changed[key] = run
-        return key, change
+        if candidates.get(key) != merged.run:
+            candidates[key] = self.changed[key] = merged.run
+        return key, merged
 
-    def take(self, parcel: RunBatch) -> WriteResult:
-        runs = [_with_finding_ids(self._collected(run)) for run in parcel.runs]
+    def add_batch(self, batch: RunBatch) -> WriteResult:
+        runs = [_with_finding_ids(self._with_collections(run)) for run in batch.runs]
         try:
-            self._check(parcel, runs)
+            self._validate(batch, runs)
         except InputError as error:
             return WriteResult(refusal=str(error))
-        self._register(parcel, runs)
+        self._register(batch, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
-        lineage = self._lineage(runs)
-        # A flag that gives a name which was corrected since must not undo the correction.
-        added = [
-            self._add(run, Setting({name: getattr(run, name) for name in self.overrides}, lineage, people))
-            for run in runs
-        ]
-        collections = {name for run in runs for name in run.collections}
-        receipt = WriteResult(Counter(change for _, change in added), collections, keys=[key for key, _ in added])
-        if receipt.changes["added"]:  # so it is no mere copy
-            stored = [
-                self.candidates[provenance(run).base_id][key] for run, key in zip(runs, receipt.keys, strict=True)
-            ]
-            receipt.twins = sum(_is_twin(old, new, lineage) for old, new in zip(stored, runs, strict=True))
-        return receipt
+        file_versions = self._file_versions(runs)
+        result, repeated, kept_labels = WriteResult(), 0, 0
+        for run in runs:
+            # The run's names, not the flags' values: a flag must not undo a later `atlas rename`.
+            overrides = {name: getattr(run, name) for name in self.overrides}
+            key, merged = self._add(run, MatchContext(overrides, file_versions, people))
+            result.keys.append(key)
+            result.changes[merged.change] += 1
+            result.collections.update(run.collections)
+            repeated += _repeats_another_file(merged.run, run, file_versions)
+            kept_labels += merged.kept_labels
+        if repeated and result.changes["added"]:  # a file that adds nothing is just a copy
+            result.notes.append(_REPEATED.format(repeated))
+        if kept_labels:
+            result.notes.append(KEPT_LABELS.format(counted(kept_labels, "label")))
+        return result
 
     def flush(self) -> None:
         catalogue.carry_flawed_marks(self.connection, self.moved_tasks)
@@ -174,9 +187,10 @@ class _Batch:
         insert_runs(self.connection, dict(sorted(self.changed.items())))
 
 
-def _is_twin(stored: Run, incoming: Run, lineage: set[str]) -> bool:
+def _repeats_another_file(stored: Run, incoming: Run, file_versions: set[str]) -> bool:
+    """True if `incoming` may be a further trial, but cannot be told from a record of another file."""
     old = provenance(stored)
-    elsewhere = stored.source != incoming.source and old.file_digest not in lineage
+    elsewhere = stored.source != incoming.source and old.file_digest not in file_versions
     return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not ONE_ATTEMPT.fullmatch(old.base_id)
 
 
@@ -190,14 +204,14 @@ def _with_finding_ids(run: Run) -> Run:
     return replace(run, labels=tuple(labels))
 
 
-def store_parcels(
-    connection: Connection, parcels: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
+def write_batches(
+    connection: Connection, batches: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
 ) -> list[WriteResult]:
-    """One receipt for each parcel. Only a `bundled` import may add to the project's own collections."""
+    """Returns a result for each batch. Only a `bundled` import may add to the project's own collections."""
     aliases = stored_aliases(connection)
-    parcels = [RunBatch([aliases.run(run) for run in p.runs], p.taxonomies, p.labellers) for p in parcels]
-    batch = _Batch(connection, overrides, bundled)
-    batch.look_up([run for parcel in parcels for run in parcel.runs])
-    receipts = [batch.take(parcel) for parcel in parcels]
-    batch.flush()
-    return receipts
+    batches = [RunBatch([aliases.run(run) for run in b.runs], b.taxonomies, b.labellers) for b in batches]
+    writer = _Writer(connection, overrides, bundled)
+    writer.load_candidates([run for batch in batches for run in batch.runs])
+    results = [writer.add_batch(batch) for batch in batches]
+    writer.flush()
+    return results

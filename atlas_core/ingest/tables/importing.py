@@ -16,7 +16,7 @@ from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.plan import Plan
 from atlas_core.ingest.tables.results import plan_results
 from atlas_core.store import table_runs
-from atlas_core.store.writer import RunBatch, WriteResult, store_parcels
+from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 
 
 def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[str, int, Table | InputError | None]]:
@@ -54,7 +54,7 @@ def plan_table(connection: Connection, table: Table, options: Options, collectio
 
 def store_plan(connection: Connection, plan: Plan) -> WriteResult:
     """The receipt is of the new runs."""
-    (receipt,) = store_parcels(connection, [RunBatch(plan.new, plan.taxonomies, plan.labellers)], {})
+    (receipt,) = write_batches(connection, [RunBatch(plan.new, plan.taxonomies, plan.labellers)], {})
     if receipt.refusal:
         raise InputError(receipt.refusal)
     table_runs.replace_runs(connection, plan.changed)

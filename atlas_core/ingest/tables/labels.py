@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from duckdb import DuckDBPyConnection as Connection
-from msgspec.structs import replace
 
 from atlas_core.ingest.tables.anchors import Places, has_own_steps, with_listed_steps
 from atlas_core.ingest.tables.label_rows import Answer, read_answers
@@ -17,7 +16,7 @@ from atlas_core.store import catalogue, table_runs
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.run_rows import load_runs
-from atlas_core.store.verdicts import Verdict
+from atlas_core.store.verdicts import KEPT_LABELS, Verdict, with_verdict
 from atlas_core.taxonomy import NO_LABEL, Taxonomy, decision_taxonomy
 from atlas_core.text import counted
 
@@ -25,7 +24,7 @@ _MACHINES = ("judge", "rules")  # any other labeller may be a person
 _SAID = {
     "blank": "{} had no code and no other answer for their run, so they count as not checked",
     "unanswered": "{} left a step blank in a run that was otherwise labelled; such a step counts as unanswered",
-    "kept": "{} stored earlier differ from the table or are not in it, and were kept: change them on the Review page",
+    "kept": KEPT_LABELS,
     "listed": "{} without a transcript have only the steps that tables list; a `steps` column gives their number",
     "renamed": "{} whose run_id is not stored were matched by their other columns",
 }
@@ -66,64 +65,6 @@ def _verdict(run: Run, places: Places, answers: Sequence[Answer], taxonomy: Taxo
         failed_steps=tuple(sorted(step for step in silent - answered if step and answered)),
     )
     return Verdict(check, list(labels))
-
-
-def _both(old: Check, new: Check) -> Check:
-    """Something is unanswered only if neither pass answered it."""
-
-    def in_both(field: str) -> tuple[str, ...]:
-        unanswered = [{*getattr(c, field), *c.failed, *(set(codes) - set(c.codes))} for c in (old, new)]
-        either = {*getattr(old, field), *getattr(new, field)}
-        return tuple(code for code in codes if code in either and all(code in each for each in unanswered))
-
-    codes = tuple(dict.fromkeys((*old.codes, *new.codes)))
-    gaps = [set(check.failed_steps) for check in (old, new) if set(check.failed) != set(check.codes)]
-    drawn = old if old.random_sample else new
-    return replace(
-        old,
-        codes=codes,
-        not_applicable=in_both("not_applicable"),
-        failed=tuple(code for code in in_both("failed") if code not in in_both("not_applicable")),
-        failed_steps=tuple(sorted(set.intersection(*gaps))) if gaps else (),
-        stale=old.stale and new.stale,
-        random_sample=drawn.random_sample,
-        chance=drawn.chance,
-    )
-
-
-def _added(old: Sequence[Label], new: Sequence[Label]) -> tuple[list[Label], int]:
-    """The old labels, with blanks filled, and the new ones. Also how many of the old are not as the table has them."""
-
-    def place(label: Label) -> tuple[object, ...]:
-        return label.code, label.step or (label.message, label.call)
-
-    def words(label: Label) -> tuple[object, ...]:
-        return place(label), label.impact, label.explanation
-
-    labels, known, wanted = list(old), set(map(words, old)), set(map(words, new))
-    differing = [n for n, label in enumerate(old) if words(label) not in wanted]
-    for label in (label for label in new if words(label) not in known):
-        if (n := next((n for n in differing if place(old[n]) == place(label)), None)) is None:
-            labels.append(label)
-            continue
-        impact, note = old[n].impact or label.impact, old[n].explanation or label.explanation
-        labels[n] = replace(old[n], impact=impact, explanation=note)
-        if label.impact in (None, impact) and label.explanation in ("", note):
-            differing.remove(n)
-    return labels, len(differing)
-
-
-def with_verdict(run: Run, verdict: Verdict, replaces: bool) -> tuple[Run, int]:
-    """The run, and how many of its earlier labels were kept though the verdict lacks them."""
-    whose = (verdict.check.labeller, verdict.check.taxonomy)
-    old = [label for label in run.labels if (label.labeller, label.taxonomy) == whose]
-    before = next((check for check in run.checks if (check.labeller, check.taxonomy) == whose), None)
-    check = verdict.check if replaces or before is None else _both(before, verdict.check)
-    labels, kept = (list(verdict.labels), 0) if replaces else _added(old, verdict.labels)
-    if check == before and Counter(labels) == Counter(old):
-        return run, kept
-    others = [label for label in run.labels if (label.labeller, label.taxonomy) != whose]
-    return replace(run, labels=(*others, *labels), checks=(*(c for c in run.checks if c is not before), check)), kept
 
 
 class _Labelling:

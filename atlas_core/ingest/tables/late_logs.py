@@ -8,7 +8,6 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict, replace
 
 from atlas_core.ingest.tables.anchors import Places, has_position
-from atlas_core.ingest.tables.labels import with_verdict
 from atlas_core.ingest.tables.matching import Key, doubts, match
 from atlas_core.ingest.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem
 from atlas_core.ingest.tables.result_rows import EXTRAS, Result
@@ -24,7 +23,7 @@ from atlas_core.records import Run
 from atlas_core.store import catalogue, table_runs
 from atlas_core.store.rows import Row
 from atlas_core.store.run_rows import load_runs
-from atlas_core.store.verdicts import Verdict
+from atlas_core.store.verdicts import Verdict, verdicts_of, with_verdict
 
 
 @dataclass
@@ -42,14 +41,11 @@ def _key(run: Row) -> Key:
 def _with_labels_of(run: Run, earlier: Run) -> Run:
     """Raises LookupError if a label has no place in the transcript."""
     places = Places(run)
-    for check in earlier.checks:
-        labels = []
-        for label in earlier.labels:
-            if (label.labeller, label.taxonomy) == (check.labeller, check.taxonomy):
-                message, call, step = places.of(
-                    label.step if label.message is None else None, label.message, label.call
-                )
-                labels.append(replace(label, message=message, call=call, step=step))
+    for verdict in verdicts_of(earlier):
+        check, labels = verdict.check, []
+        for label in verdict.labels:
+            message, call, step = places.of(label.step if label.message is None else None, label.message, label.call)
+            labels.append(replace(label, message=message, call=call, step=step))
         silent = [step for step in earlier.steps if step.number in check.failed_steps]
         numbers = [places.of(None, s.message, s.call)[2] if has_position(earlier, s) else s.number for s in silent]
         run, _ = with_verdict(run, Verdict(replace(check, failed_steps=tuple(filter(None, numbers))), labels), False)
