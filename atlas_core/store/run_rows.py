@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
-from atlas_core.records import Call, Check, Label, Measures, Message, Provenance, Run, Step, Task, digest
+from atlas_core.records import Call, Check, Label, Measures, Message, Provenance, Run, Step, Task
 from atlas_core.store.rows import Row, insert, registered, select
 
 _PART_TABLES = ("stored_messages", "stored_steps", "stored_measures", "stored_labels", "stored_checks")
@@ -21,9 +22,10 @@ def _json(value: object) -> str:
 
 class _SharedTexts(dict[str, str]):
     def add(self, text: str) -> str | None:
-        """The digest under which the text is stored."""
+        """The key under which the text is stored: a hash of its exact bytes."""
         if text and text not in self:
-            self[text] = digest(text, 20)
+            # Longer than the keys of formats 1 and 2, which ignored a ".0", so it never equals one of those.
+            self[text] = sha256(text.encode()).hexdigest()[:24]
         return self.get(text)
 
     def store(self, connection: Connection) -> None:

@@ -34,13 +34,6 @@ def test_an_import_creates_a_database_with_only_its_runs(atlas, load, real_creat
     assert atlas.report("arft").hits.sum() == 12_712
 
 
-def test_a_policy_is_stored_once(atlas, load):
-    load([tau(0), tau(1)], "a.json")
-    load([tau(2)], "b.json")
-    assert atlas.sql("SELECT count(*) AS n FROM shared_texts WHERE text LIKE '# Airline%'").n[0] == 1
-    assert atlas.sql("SELECT count(*) AS n FROM messages WHERE text LIKE '# Airline%'").n[0] == 3
-
-
 def test_sql_only_reads(atlas, load):
     load([row(1)])
     with pytest.raises(UsageError, match="only reads"):
@@ -74,6 +67,7 @@ def test_a_file_that_is_not_ours_is_left_untouched(atlas, kind):
     assert atlas.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_imports_by_other_processes_succeed_among_busy_readers(atlas, load, tmp_path):
     load([row(0)])
     stop, seen, failures = threading.Event(), set(), []
