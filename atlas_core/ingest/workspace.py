@@ -16,7 +16,6 @@ from atlas_core.records import Run
 from atlas_core.request import Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import Database
-from atlas_core.store.read_session import ReadSession
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
@@ -39,7 +38,7 @@ class Workspace:
     def __init__(self, path: PathLike | None = None, read_only: bool | None = None) -> None:
         if read_only is None:
             read_only = os.environ.get("ATLAS_READ_ONLY", "").lower() not in ("", "0", "false", "no")
-        self.database = ReadSession(path or default_database(), read_only)
+        self.database = Database(path or default_database(), read_only)
         self._prepared = False
 
     def ready(self, bundled: bool = True) -> Database:
@@ -65,7 +64,7 @@ class Workspace:
         from atlas_core.scoring.scope import Scope
 
         with self.ready().read() as connection:
-            yield Scope(connection, request or Request(), query_cache=self.database.query_cache(connection))
+            yield Scope(connection, request or Request(), query_cache=self.database.query_cache())
 
     def own_procedures(self) -> list[Procedure]:
         if not self.database.exists():

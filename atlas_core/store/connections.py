@@ -14,101 +14,103 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-_MOST_IDLE = 2
-_TAKEN_NAMES = ("memory", "main", "system", "temp")
+_MAX_IDLE_ENGINES = 2
+_RESERVED_NAMES = ("memory", "main", "system", "temp")
 
 
-def _quoted(text: str, mark: str) -> str:
-    return mark + text.replace(mark, 2 * mark) + mark
+def _quoted(text: str, quote: str) -> str:
+    return quote + text.replace(quote, 2 * quote) + quote
 
 
 class _Engine:
+    """A DuckDB instance for one database file."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.users, self.sealed, self.reusable = path, 0, False, True
+        self.path, self.open_connections, self.sandboxed, self.reusable = path, 0, False, True
         name = path.name.lstrip(".").partition(".")[0]  # as DuckDB itself would call it
-        self.name = _quoted(f"{name}_db" if name.lower() in ("", *_TAKEN_NAMES) else name, '"')
+        self.name = _quoted(f"{name}_db" if name.lower() in ("", *_RESERVED_NAMES) else name, '"')
         spill = os.path.join(tempfile.gettempdir(), f"atlas-{uuid.uuid4().hex}")
         self.instance = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
 
-    def seal(self) -> None:
-        """For good: no query reaches another file."""
+    def sandbox(self) -> None:
+        """Blocks queries from reaching any other file. DuckDB cannot undo this."""
         files = [f"{self.path}{ending}" for ending in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
         self.instance.execute("SET allowed_paths = ?", [files])
         self.instance.execute("SET enable_external_access = false")
-        self.sealed = True
+        self.sandboxed = True
 
-    def enter(self, write: bool, sealed: bool) -> Connection:
-        if sealed and not self.sealed:
-            self.seal()
-        if not self.users:
+    def connect(self, write: bool, sandboxed: bool) -> Connection:
+        if sandboxed and not self.sandboxed:
+            self.sandbox()
+        if not self.open_connections:
             # Users' other tools still pin DuckDB 1.x, which cannot read the newest storage.
             mode = "STORAGE_VERSION 'v1.4.0'" if write else "READ_ONLY"
             file = _quoted(str(self.path), "'")
             self.instance.execute(f"ATTACH {file} AS {self.name} (TYPE duckdb, {mode})")
         connection = self.instance.cursor()
         connection.execute(f"USE {self.name}; SET enable_progress_bar = false")
-        self.users += 1
+        self.open_connections += 1
         return connection
 
-    def leave(self, connection: Connection) -> None:
+    def disconnect(self, connection: Connection) -> None:
         connection.close()
-        self.users -= 1
-        if not self.users and self.reusable:
+        self.open_connections -= 1
+        if not self.open_connections and self.reusable:
             self.reusable = False
             with suppress(duckdb.Error):  # a full disk: what was committed is in the log beside the file
                 self.instance.execute(f"DETACH {self.name}")
                 self.reusable = True
 
 
-_engines: dict[Path, _Engine] = {}  # the last used at the end
-_guard = threading.Lock()
+_engines: dict[Path, _Engine] = {}  # the most recently used last
+_mutex = threading.Lock()
 _inherited: list[object] = []
 
 
 def _forget_after_fork() -> None:
-    """A parent's engines come without their threads, so they can be neither used nor closed."""
-    global _guard
+    """A forked child inherits engines without their threads, so it can neither use nor close them."""
+    global _mutex
     _inherited.extend(_engines.values())
     _engines.clear()
-    _guard = threading.Lock()
+    _mutex = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_after_fork)
 
 
-def _close_unwanted() -> None:
-    idle = [engine for engine in _engines.values() if not engine.users]
+def _close_surplus_engines() -> None:
+    idle = [engine for engine in _engines.values() if not engine.open_connections]
     for engine in idle:
-        if not engine.reusable or engine not in idle[-_MOST_IDLE:]:
+        if not engine.reusable or engine not in idle[-_MAX_IDLE_ENGINES:]:
             _engines.pop(engine.path).instance.close()
 
 
-def _enter(path: Path, write: bool, sealed: bool) -> tuple[_Engine, Connection]:
-    with _guard:
+def _connect(path: Path, write: bool, sandboxed: bool) -> tuple[_Engine, Connection]:
+    with _mutex:
         engine = _engines.pop(path, None)
-        if engine and engine.sealed and not (sealed or engine.users):
+        if engine and engine.sandboxed and not (sandboxed or engine.open_connections):
             engine.instance.close()
             engine = None
         engine = _engines[path] = engine or _Engine(path)
         try:
-            return engine, engine.enter(write, sealed)
+            return engine, engine.connect(write, sandboxed)
         except BaseException:
             engine.reusable = False
-            _close_unwanted()
+            _close_surplus_engines()
             raise
 
 
 @contextmanager
-def connected(path: Path, write: bool, sealed: bool, reusable: bool = True) -> Iterator[Connection]:
-    """The caller holds the file's lock, so a writer is alone. An engine that met an error is not used again."""
-    engine, connection = _enter(path, write, sealed)
+def connected(path: Path, write: bool, sandboxed: bool, reusable: bool = True) -> Iterator[Connection]:
+    """The caller holds the file's lock, so a writer has the only connection. After an error the engine is closed."""
+    engine, connection = _connect(path, write, sandboxed)
     clean = False
     try:
         yield connection
         clean = reusable
     finally:
-        with _guard:
+        with _mutex:
             engine.reusable &= clean
-            engine.leave(connection)
-            _close_unwanted()
+            engine.disconnect(connection)
+            _close_surplus_engines()

@@ -2,27 +2,31 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import StoreError
-from atlas_core.store.engines import connected
-from atlas_core.store.locking import turn
+from atlas_core.store.connections import connected
+from atlas_core.store.locking import file_lock
+from atlas_core.store.read_session import ReadSession
 from atlas_core.store.schema import create_schema, current_format, migrate
 
-_DISK_TROUBLE = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+_DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
 def is_damage(error: Exception) -> bool:
-    signs = ("corrupt", "checksum", "could not read enough bytes", "could not read all bytes")
+    """True if the error means that the database file is corrupt."""
+    phrases = ("corrupt", "checksum", "could not read enough bytes", "could not read all bytes")
     return isinstance(error, duckdb.SerializationException) or (
         isinstance(error, duckdb.Error)
         and not isinstance(error, duckdb.ProgrammingError | duckdb.DataError)
-        and any(sign in str(error).lower() for sign in signs)
+        and any(phrase in str(error).lower() for phrase in phrases)
     )
 
 
@@ -42,12 +46,13 @@ class Database:
     def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
         self.path = Path(path).expanduser().resolve()
         self.read_only = read_only
+        self._sessions: dict[int, ReadSession] = {}  # by thread
 
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
 
     def check_writable(self) -> None:
-        """Also for work that reads a file, downloads or pays before it writes."""
+        """Raises if read-only. Call it early where reading files, downloading or paying comes before the write."""
         if self.read_only:
             raise StoreError("This database is open read-only, so nothing can be imported, fetched, judged or changed.")
 
@@ -57,10 +62,15 @@ class Database:
             try:
                 connection = stack.enter_context(connected(path, write, self.read_only, reusable))
             except duckdb.Error as error:
-                said = str(error).lower().replace(str(path).lower(), "")
-                if "lock" in said.replace("block", "") or "file handle conflict" in said:
+                message = str(error).lower().replace(str(path).lower(), "")
+                if "lock" in message.replace("block", "") or "file handle conflict" in message:
                     raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
-                if is_damage(error) or "no space" in said or "permission denied" in said or "read-only" in said:
+                if (
+                    is_damage(error)
+                    or "no space" in message
+                    or "permission denied" in message
+                    or "read-only" in message
+                ):
                     raise
                 raise StoreError(
                     f"{path} cannot be opened as a database ({_first_line(error)}). "
@@ -78,32 +88,32 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def _turn(self, write: bool) -> Iterator[None]:
+    def _locked(self, write: bool) -> Iterator[None]:
         if write:
             self.check_writable()
+            self._release_session()
         try:
-            with turn(self.path, write):
+            with file_lock(self.path, write):
                 yield
         except (OSError, duckdb.Error) as error:
             if is_damage(error):
                 raise StoreError(
                     f"{self.path} is damaged ({_first_line(error)}). It was left untouched; restore it from a copy."
                 ) from None
-            if not isinstance(error, _DISK_TROUBLE):
+            if not isinstance(error, _DISK_ERRORS):
                 raise
             raise StoreError(
                 f"{self.path} cannot be used ({_first_line(error)}). What was stored before is safe. "
                 "Check its folder's permissions and free space, and try again."
             ) from None
 
-    def _format(self) -> int:
-        with self._connected(self.path, write=False) as connection:
-            try:
-                found: int = connection.execute("SELECT format_version FROM atlas_meta").fetchall()[0][0]
-            except (duckdb.ProgrammingError, IndexError):
-                raise StoreError(
-                    f"{self.path} is not an Agent Atlas database. It was left untouched; name another file with --db."
-                ) from None
+    def _stored_format(self, connection: Connection) -> int:
+        try:
+            found: int = connection.execute("SELECT format_version FROM atlas_meta").fetchall()[0][0]
+        except (duckdb.ProgrammingError, IndexError):
+            raise StoreError(
+                f"{self.path} is not an Agent Atlas database. It was left untouched; name another file with --db."
+            ) from None
         if found > current_format():
             raise StoreError(
                 f"{self.path} has format {found}, and this Agent Atlas knows formats up to {current_format()}. "
@@ -112,27 +122,32 @@ class Database:
         return found
 
     def prepare(self, fill: Callable[[Connection], None], refresh: Callable[[Connection], None]) -> None:
-        """Makes sure that the file exists in today's format. `fill` furnishes a new one, `refresh` an upgraded one."""
+        """Creates or upgrades the file if needed. `fill` runs on a new database, `refresh` on an upgraded one."""
         if self.exists():
-            with self._turn(write=False):
-                if self._format() == current_format():
+            with self.read() as connection:
+                if self._stored_format(connection) == current_format():
                     return
         if self.read_only:
-            lack = "has an older format" if self.exists() else "does not exist"
-            raise StoreError(f"{self.path} {lack}. Open it once without --read-only, or name another file with --db.")
+            problem = "has an older format" if self.exists() else "does not exist"
+            raise StoreError(
+                f"{self.path} {problem}. Open it once without --read-only, or name another file with --db."
+            )
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"{self.path.parent}: {error.strerror}. Name another file with --db.") from None
-        with self._turn(write=True):
+        with self._locked(write=True):
             if not self.exists():
                 self._create(fill)
-            elif (found := self._format()) < current_format():
+                return
+            with self._connected(self.path, write=False) as connection:
+                found = self._stored_format(connection)  # again: another process may have upgraded it meanwhile
+            if found < current_format():
                 self._upgrade(found, refresh)
 
     @contextmanager
     def _draft(self, target: Path) -> Iterator[Path]:
-        """Built aside and moved into place, so that an interruption leaves no half of a database."""
+        """A temporary file that is renamed to `target` when complete, so an interruption leaves no partial file."""
         draft = Path(f"{self.path}.new")
         _remove(draft, f"{draft}.wal")
         try:
@@ -142,7 +157,7 @@ class Database:
             _remove(draft, f"{draft}.wal")
 
     def _checkpoint(self, path: Path) -> None:
-        """Puts everything in the one file. Closing does so too, but keeps quiet if the disk is full."""
+        """Merges the write-ahead log into the file. Closing does so too, but reports no error on a full disk."""
         with self._connected(path, write=True) as connection:
             connection.execute("CHECKPOINT")
 
@@ -163,13 +178,42 @@ class Database:
             refresh(connection)
 
     @contextmanager
-    def read(self, users_sql: bool = False) -> Iterator[Connection]:
-        """A user's own SQL may change settings, which must not outlast it."""
-        with self._turn(write=False), self._connected(self.path, write=False, reusable=not users_sql) as connection:
+    def read_session(self) -> Iterator[None]:
+        """Inside it, this thread's reads share a connection and a query cache, until something writes."""
+        thread = threading.get_ident()
+        if thread in self._sessions:
+            yield
+            return
+        self._sessions[thread] = ReadSession(self.path, self._open_for_reading)
+        try:
+            yield
+        finally:
+            self._sessions.pop(thread).close()
+
+    def query_cache(self) -> dict[Any, Any]:
+        """For use inside `read`: a place for results that are valid as long as its connection is open."""
+        session = self._sessions.get(threading.get_ident())
+        return session.query_cache if session else {}
+
+    def _release_session(self) -> None:
+        if session := self._sessions.get(threading.get_ident()):
+            session.release()
+
+    @contextmanager
+    def _open_for_reading(self, reusable: bool = True) -> Iterator[Connection]:
+        with self._locked(write=False), self._connected(self.path, write=False, reusable=reusable) as connection:
             yield connection
+
+    def read(self, users_sql: bool = False) -> AbstractContextManager[Connection]:
+        """Writers wait until it ends, so keep it short. A user's own SQL, which may change settings, is kept apart."""
+        if users_sql:
+            self._release_session()
+            return self._open_for_reading(reusable=False)
+        session = self._sessions.get(threading.get_ident())
+        return session.read() if session else self._open_for_reading()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction: all of it is stored, or none."""
-        with self._turn(write=True), self._transaction(self.path) as connection:
+        with self._locked(write=True), self._transaction(self.path) as connection:
             yield connection

@@ -1,90 +1,74 @@
-"""A database whose reads share a connection until a writer comes, since opening one costs more than most queries."""
+"""One connection for a series of reads, since opening one costs more than most queries."""
 
-import os
-import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.database import Database
-from atlas_core.store.schema import current_format
+from atlas_core.store.locking import writer_is_waiting
+
+_POLL_SECONDS = 0.02
+_MAX_IDLE_SECONDS = 2.0  # other programs do not use the lock files, so they cannot ask for the database
 
 
-def _awaited(database: Path) -> bool:
-    """Whether someone stands in the gate, as a waiting writer does."""
-    if sys.platform == "win32":  # where readers wait for each other too
-        return True
-    import fcntl
+class ReadSession:
+    """Keeps a connection, its file lock and its query cache from one read to the next.
 
-    try:
-        with open(f"{database}.gate", "rb") as gate:
-            fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)  # a read-only folder has no gate
-    return False
+    Between reads, a background thread releases all three as soon as a writer waits. So whatever the session's own
+    thread does or waits for outside `read`, such as another thread's cache entry, it cannot block a writer.
+    """
 
-
-class ReadSession(Database):
-    """Inside `lingering`, the thread may reach the file through this object alone, or it would wait for itself."""
-
-    def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
-        super().__init__(path, read_only)
-        self._memory: dict[Any, Any] = {}
-        self._held = ExitStack()
+    def __init__(self, path: Path, connect: Callable[[], AbstractContextManager[Connection]]) -> None:
+        self._path, self._connect = path, connect
+        self._mutex = threading.RLock()  # held for the whole of a read
+        self._resources = ExitStack()
         self._connection: Connection | None = None
-        self._thread: int | None = None
+        self._reading = False
+        self._last_read = time.monotonic()
+        self._closed = threading.Event()
+        self.query_cache: dict[Any, Any] = {}
+        self._watcher = threading.Thread(target=self._watch, name="atlas-read-session", daemon=True)
+        self._watcher.start()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_POLL_SECONDS):
+            with self._mutex:
+                idle = time.monotonic() - self._last_read > _MAX_IDLE_SECONDS
+                if self._connection is not None and (idle or writer_is_waiting(self._path)):
+                    self.release()
+
+    def release(self) -> None:
+        """Closes the connection, unless a read is using it. The next read opens another."""
+        with self._mutex:
+            if not self._reading:
+                self._connection, self.query_cache = None, {}
+                self._resources.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watcher.join()
+        self.release()
 
     @contextmanager
-    def lingering(self) -> Iterator[None]:
-        self._thread = threading.get_ident()
-        try:
-            yield
-        finally:
-            self._let_go()
-            self._thread = None
-
-    def query_cache(self, connection: Connection) -> dict[Any, Any]:
-        """A place for what holds as long as this connection does."""
-        return self._memory if connection is self._connection else {}
-
-    def _let_go(self) -> None:
-        if self._thread == threading.get_ident():
-            self._connection, self._memory = None, {}
-            self._held.close()
-
-    def check_writable(self) -> None:
-        """Every write, download, upload and call to a judge comes by here first. Those take long, so sharing ends."""
-        if self._thread == threading.get_ident():
-            self._let_go()
-            self._thread = None
-        super().check_writable()
-
-    def prepare(self, fill: Callable[[Connection], None], refresh: Callable[[Connection], None]) -> None:
-        if self._thread == threading.get_ident() and self.exists():
-            with self.read() as connection, suppress(duckdb.ProgrammingError):
-                if connection.execute("SELECT format_version FROM atlas_meta").fetchall() == [(current_format(),)]:
-                    return
-        self._let_go()
-        super().prepare(fill, refresh)
-
-    @contextmanager
-    def read(self, users_sql: bool = False) -> Iterator[Connection]:
-        if users_sql or self._thread != threading.get_ident():
-            self._let_go()
-            with super().read(users_sql) as connection:
-                yield connection
-            return
-        if self._connection is None or _awaited(self.path):
-            self._let_go()
-            self._connection = self._held.enter_context(super().read())
-        try:
-            yield self._connection
-        except BaseException:
-            self._connection, self._memory = None, {}
-            with self._held:  # which closes it, and words the error
-                raise
+    def read(self) -> Iterator[Connection]:
+        with self._mutex:
+            if self._reading and self._connection is not None:  # a read inside a read
+                yield self._connection
+                return
+            if writer_is_waiting(self._path):
+                self.release()
+            if self._connection is None:
+                self._connection = self._resources.enter_context(self._connect())
+            self._reading = True
+            try:
+                yield self._connection
+            except BaseException:
+                self._connection, self.query_cache = None, {}
+                with self._resources:  # closes the connection, and turns a file error into a StoreError
+                    raise
+            finally:
+                self._reading, self._last_read = False, time.monotonic()

@@ -29,9 +29,9 @@ def _cached(key: str, _compute: Callable[[], Any]) -> Any:
 
 @contextmanager
 def one_drawing() -> Iterator[Atlas]:
-    """The database for one run of a page, whose reads share a connection. The page must open no other `Atlas`."""
+    """The database for one run of a page, whose reads share a connection."""
     atlas = Atlas()
-    with atlas.database.lingering():
+    with atlas.database.read_session():
         yield atlas
 
 

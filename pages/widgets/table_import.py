@@ -124,7 +124,6 @@ def import_table(
     st.markdown(f"**{markdown_text(name)}**")
     guessed, typed = st.container(), _typed_options(key)
     options = {**typed, **{flag: value for flag, value in (names or {}).items() if value}}
-    atlas.database.check_writable()  # which lets go of the database, before any wait on the cache
     preview = _preview(atlas, content, state, name, options)
     if guess := preview.table:
         with guessed:
