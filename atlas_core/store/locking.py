@@ -26,24 +26,23 @@ if sys.platform == "win32":
             except PermissionError:
                 time.sleep(0.02)
 
-    def writer_is_waiting(database: Path) -> bool:
-        """Always true, since even another reader would have to wait."""
-        return True
-
 else:
     import fcntl
 
     def _acquire(descriptor: int, exclusive: bool) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
 
-    def writer_is_waiting(database: Path) -> bool:
-        """True if a writer is waiting for the lock, and for the moment in which another reader takes it."""
-        try:
-            with open(f"{database}.gate", "rb") as gate:
-                fcntl.flock(gate, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)  # a read-only folder has no gate file
-        return False
+
+def writer_is_waiting(database: Path) -> bool:
+    """True if a writer is waiting for the lock, and for the moment in which another reader takes it."""
+    if sys.platform == "win32":  # where even another reader would have to wait
+        return True
+    try:
+        with open(f"{database}.gate", "rb") as gate:
+            fcntl.flock(gate, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)  # a read-only folder has no gate file
+    return False
 
 
 @contextmanager
