@@ -9,8 +9,8 @@ import pandas as pd
 
 from atlas_core import Atlas
 from atlas_core.request import Request
+from atlas_core.scoring.cells import cell_tables
 from atlas_core.scoring.gate import gated_tables
-from atlas_core.scoring.signatures import cell_tables
 from atlas_core.stats.estimators import MIN_TASKS, Floats
 from atlas_core.stats.paired import Differences
 

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
+from atlas_core.scoring.cells import cell_tables
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.estimators import MIN_TASKS
 
 # A benchmark's suites are pooled, as they are all its tasks. Conditions stay apart: they are different trials.

@@ -12,7 +12,7 @@ from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import agreement, divergence
 from atlas_core.scoring.lookup import labeller_named
-from atlas_core.scoring.ratings import VALID, category_names
+from atlas_core.scoring.ratings import category_names, shared_runs
 from atlas_core.scoring.scope import Scope
 
 _METHOD = (
@@ -27,8 +27,6 @@ _RESAMPLED = (
 )
 _BARS = "Bars: 95% intervals."
 _MOST_NAMED = 4
-_SHARED_RUNS = f"""run_key IN (SELECT run_key FROM stored_checks WHERE labeller IN $compared AND {VALID}
-                               GROUP BY run_key HAVING count(*) >= $fewest)"""
 
 
 def _worded(
@@ -42,8 +40,7 @@ def _worded(
     level = f", by {request.level.replace('_', ' ')}" * bool(request.level)
     reading += f" {named} Taxonomy: {request.taxonomy}{level}."
     if not data.empty and data.origin.notna().all():
-        values = {"origin": data.origin.iloc[0], "compared": names, "taxonomy": request.taxonomy, "fewest": fewest}
-        scope = scope.narrowed(f"origin = $origin AND {_SHARED_RUNS}", **values)
+        scope = shared_runs(scope, names, data.origin.iloc[0], fewest)
     return on_runs(scope, data, title, reading, method)
 
 

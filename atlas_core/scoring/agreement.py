@@ -11,7 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.divergence import PairCounts, leading_pairs, pairs
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.ratings import answer_counts, category_names, compare, valid_checks
+from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare
 from atlas_core.scoring.scope import Scope
 from atlas_core.stats import agreement as estimators
 from atlas_core.stats.estimators import MIN_TASKS
@@ -29,7 +29,7 @@ def labellers(scope: Scope) -> list[str]:
     """Those that share a selected run with another, the likeliest reference first: people, then the widest."""
     taxonomy_named(scope, scope.request.taxonomy)
     found = scope.table(
-        f""", others AS NOT MATERIALIZED (FROM {valid_checks(scope)} WHERE labeller <> 'hints'),
+        f""", others AS NOT MATERIALIZED (FROM {checked_runs(scope)} WHERE labeller <> 'hints'),
             valid AS (SELECT labeller, origin, sum(runs) AS runs FROM system_names JOIN (
                           SELECT labeller, system_no, count(*) AS runs FROM others
                           SEMI JOIN (SELECT run_key FROM others GROUP BY ALL HAVING count(*) > 1) USING (run_key)

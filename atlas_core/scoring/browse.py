@@ -8,9 +8,9 @@ import pandas as pd
 from atlas_core.records import Labeller
 from atlas_core.request import GATE_FACTORS, SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS
+from atlas_core.scoring.cells import ROLLUP, cell_tables, label_parameters
 from atlas_core.scoring.gate import corrupt_runs
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
-from atlas_core.scoring.signatures import ROLLUP, cell_tables, label_parameters
 from atlas_core.store import catalogue
 from atlas_core.store.rows import select
 from atlas_core.taxonomy import Taxonomy
@@ -45,7 +45,7 @@ def list_runs(scope: Scope, narrowing: RunFilter, limit: int, offset: int = 0) -
         tables, parameters = tables + more, parameters | gate
         tests.append(f"run_key IN ({keys})")
     order = f"{SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key"
-    in_cell = "shown = $code" if narrowing.code else "false"
+    in_cell = "column_code = $code" if narrowing.code else "false"
     return scope.table(
         f"""{tables},
             listed AS NOT MATERIALIZED (FROM picked WHERE {" AND ".join(tests) or "true"}),
@@ -56,12 +56,13 @@ def list_runs(scope: Scope, narrowing: RunFilter, limit: int, offset: int = 0) -
                        string_agg(DISTINCT code, ', ' ORDER BY code) AS findings
                 FROM stored_labels SEMI JOIN page USING (run_key) JOIN rollup_codes USING (code)
                 WHERE labeller = $labeller AND taxonomy = $taxonomy GROUP BY run_key),
-            looked_at AS (SELECT run_key, true AS checked FROM stored_checks SEMI JOIN page USING (run_key)
-                          WHERE labeller = $labeller AND taxonomy = $taxonomy AND NOT stale)
+            page_checks AS (SELECT run_key, whole_run FROM valid_checks SEMI JOIN page USING (run_key)
+                            WHERE labeller = $labeller AND taxonomy = $taxonomy)
             SELECT (SELECT count(*) FROM listed) AS total, run_id, step, origin, benchmark, own_suite AS suite,
                    condition, system, task_id, variant, trial, outcome, has_transcript,
-                   CASE WHEN checked THEN coalesce(findings, 'none') ELSE 'not checked' END AS findings
-            FROM page LEFT JOIN findings USING (run_key) LEFT JOIN looked_at USING (run_key) ORDER BY place""",
+                   CASE WHEN whole_run THEN coalesce(findings, 'none')
+                        WHEN NOT whole_run THEN coalesce(findings, 'not checked') ELSE 'not checked' END AS findings
+            FROM page LEFT JOIN findings USING (run_key) LEFT JOIN page_checks USING (run_key) ORDER BY place""",
         **parameters | vars(narrowing),
     )
 

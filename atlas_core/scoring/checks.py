@@ -1,27 +1,44 @@
-"""What labellers looked for in each run. Most runs' checks are alike, so each kind of check is unpacked just once."""
+"""Which categories labellers checked each run for. The view `check_results` decides which checks count.
+
+Most runs have identical checks, so checks are grouped, and each group's list of codes is unnested only once.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.query_cache import TempTable
 
 
-def looked_for(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str], runs: str) -> tuple[TempTable, str]:
-    """A table with a `kind` for each check of the runs that pass the test `runs`, and a query of the kinds' codes.
+@dataclass(frozen=True)
+class CheckGroups:
+    """Two tables, which join on `check_group`.
 
-    The query is the view `checked_codes`, by kind instead of by run.
+    `runs` has a row for each check: `run_key`, `check_group`.
+    `codes` has a row for each group and `code`, with its `labeller`, `taxonomy` and `random_sample`, and:
+
+        answered  the labeller gave an answer for the whole run, which may be "not applicable"
+        checked   it answered and the category applied, so the run is in the rate's denominator
     """
-    kinds = scope.temp_table(
-        f"""SELECT row_number() OVER ()::INT AS kind, * FROM (
-                SELECT labeller, taxonomy, codes, not_applicable, failed, stale, random_sample,
-                       len(failed_steps) > 0 AS unanswered, list(run_key) AS run_keys
-                FROM stored_checks SEMI JOIN (FROM numbered WHERE {runs}) USING (run_key)
+
+    runs: TempTable
+    codes: TempTable
+
+
+def check_groups(scope: Scope, labellers: Sequence[str], taxonomies: Sequence[str], run_filter: str) -> CheckGroups:
+    """The checks of the runs that pass the SQL condition `run_filter`, including failed and stale checks."""
+    groups = scope.temp_table(
+        f"""SELECT row_number() OVER ()::INT AS check_group, * FROM (
+                SELECT labeller, taxonomy, random_sample, codes, answered AS answered_codes, not_applicable, whole_run,
+                       list(run_key) AS run_keys
+                FROM check_results SEMI JOIN (FROM numbered WHERE {run_filter}) USING (run_key)
                 WHERE labeller IN $labellers AND taxonomy IN $taxonomies GROUP BY ALL)""",
         labellers=labellers,
         taxonomies=taxonomies,
     )
-    codes = f"""SELECT kind, labeller, taxonomy, random_sample, code,
-                       CASE WHEN stale THEN 'stale' WHEN list_contains(failed, code) OR unanswered THEN 'failed'
-                            WHEN list_contains(not_applicable, code) THEN 'not_applicable' ELSE 'checked' END AS status
-                FROM (SELECT * EXCLUDE (run_keys), unnest(codes) AS code FROM {kinds})"""
-    return scope.temp_table(f"SELECT unnest(run_keys) AS run_key, kind FROM {kinds}"), codes
+    codes = f"""SELECT check_group, labeller, taxonomy, random_sample, code,
+                       whole_run AND list_contains(answered_codes, code) AS answered,
+                       answered AND NOT list_contains(not_applicable, code) AS checked
+                FROM (SELECT * EXCLUDE (run_keys), unnest(codes) AS code FROM {groups})"""
+    runs = f"SELECT unnest(run_keys) AS run_key, check_group FROM {groups}"
+    return CheckGroups(scope.temp_table(runs), scope.temp_table(codes))

@@ -47,7 +47,7 @@ def has_public_runs(scope: Scope) -> bool:
 
 def versions(scope: Scope, labeller: str) -> list[str]:
     """Those of a labeller that checked the selected runs."""
-    sql = "SELECT DISTINCT version FROM stored_checks SEMI JOIN numbered USING (run_key) WHERE labeller = $labeller"
+    sql = "SELECT DISTINCT version FROM valid_checks SEMI JOIN numbered USING (run_key) WHERE labeller = $labeller"
     return sorted(scope.table(sql, labeller=labeller).version)
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import SLICE
+from atlas_core.scoring.cells import cell_tables
 from atlas_core.scoring.compared_sides import Pairing
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.gate import gated_tables
 from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.paired import ALPHA, Differences
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
@@ -77,7 +78,7 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
     table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
     looked = scope.table(
         f"""{tables}, sizes AS (SELECT pair, count(*) AS runs
-                                FROM counted JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
+                                FROM counted_runs JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
             SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
             FROM cells JOIN {pairing.compared} USING (run_key) JOIN sizes USING (pair)
             WHERE is_category GROUP BY ALL""",

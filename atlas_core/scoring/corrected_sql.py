@@ -32,17 +32,17 @@ SIGNATURES = f""",
         SELECT run_key, labeller, shown AS code, any_value(chance) AS chance, any_value(skipped) AS skipped,
                bool_or(NOT list_contains(not_applicable, member)) AS applied,
                bool_and(random_sample) AND count(*) = any_value(members) AS drawn
-        FROM (SELECT *, unnest(codes) AS member, coalesce(failed_steps, []) AS skipped FROM stored_checks
-              WHERE labeller IN ($labeller, $reference) AND taxonomy = $taxonomy AND NOT stale) c
+        FROM (SELECT *, unnest(answered) AS member, failed_steps AS skipped FROM valid_checks
+              WHERE labeller IN ($labeller, $reference) AND taxonomy = $taxonomy) c
         JOIN rollup_codes r ON r.code = member
-        WHERE NOT list_contains(failed, member) AND ($by_step OR len(skipped) = 0) GROUP BY ALL),
+        WHERE $by_step OR whole_run GROUP BY ALL),
     marks AS (
         SELECT run_key, shown AS code, CASE WHEN $by_step THEN step ELSE 0 END AS step,
                bool_or(labeller = $labeller) AS by_labeller, bool_or(labeller = $reference) AS by_reference
         FROM stored_labels JOIN rollup_codes USING (code)
-        SEMI JOIN (FROM stored_checks WHERE taxonomy = $taxonomy) c
+        SEMI JOIN (FROM valid_checks WHERE taxonomy = $taxonomy) c
             ON c.run_key = stored_labels.run_key AND c.labeller = stored_labels.labeller
-            AND list_contains(c.codes, code) AND NOT list_contains(c.failed || c.not_applicable, code)
+            AND list_contains(c.answered, code) AND NOT list_contains(c.not_applicable, code)
         WHERE labeller IN ($labeller, $reference) AND taxonomy = $taxonomy AND {{impact}} GROUP BY ALL),
     cells AS (
         SELECT *, bool_or(own IS NOT NULL) OVER (PARTITION BY {KEYS}, code) AS labelled

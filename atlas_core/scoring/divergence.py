@@ -12,7 +12,7 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.ratings import answer_counts, category_names, compare, valid_checks, whole_run_labellers
+from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare, whole_run_labellers
 from atlas_core.scoring.scope import KEYS, Scope
 from atlas_core.stats.agreement import closed_form_rate
 from atlas_core.stats.estimators import MIN_TASKS, Floats, clustered_kappa
@@ -69,7 +69,7 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
             raise UsageError(f"--a and --b are both {request.a!r}. Name two different labellers.")
         return [(request.a, request.b)]
     found = scope.table(
-        f""", valid AS NOT MATERIALIZED (FROM {valid_checks(scope)} WHERE labeller <> 'hints'),
+        f""", valid AS NOT MATERIALIZED (FROM {checked_runs(scope)} WHERE labeller <> 'hints'),
             shared AS (SELECT x.labeller AS a, y.labeller AS b, count(*) AS runs
                        FROM valid x JOIN valid y USING (run_key) WHERE a <> b GROUP BY ALL)
             SELECT a, b FROM shared JOIN labellers x ON x.name = a JOIN labellers y ON y.name = b

@@ -7,7 +7,7 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.request import GATE_FACTORS
-from atlas_core.scoring.checks import looked_for
+from atlas_core.scoring.checks import check_groups
 from atlas_core.scoring.frames import fill_counts, left_join, system_columns
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, mean_of_task_means, outcomes, pass_curves
@@ -23,7 +23,7 @@ NOT_RANDOM = "only partly checked, and not at random"
 # After the gate's tables. A sampled success weighs the inverse of its chance, scaled to average 1. It is `unreached`
 # if a sample that the gate rests on could not have drawn it, as when it was imported later.
 _WEIGHED = f""",
-    drawn AS (FROM stored_checks WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES} AND random_sample),
+    drawn AS (FROM valid_checks WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES} AND random_sample),
     frames AS (FROM sampling_frames WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES}),
     chanced AS (
         SELECT *, CASE WHEN bool_and(checked) OVER own THEN 1 ELSE coalesce(
@@ -44,20 +44,20 @@ def gate_parameters(scope: Scope) -> dict[str, Any]:
 def judged_tables(scope: Scope, runs: str) -> str:
     """SQL for `judged`: the standing of each run that passes the test `runs`, on each metric, for each labeller."""
     gate = gate_parameters(scope)["gate"]
-    looks, kind_codes = looked_for(scope, gate, PAE_TAXONOMIES, runs)
+    checks = check_groups(scope, gate, PAE_TAXONOMIES, runs)
     metrics = scope.temp_table(
         f"""SELECT row_number() OVER ()::INT AS look, * FROM (
-                SELECT kind, labeller, taxonomy, metric, bool_or(status = 'checked') AS applicable,
-                       list(code) AS codes, list(code) FILTER (status = 'checked') AS valid,
-                       bool_and(status IN ('checked', 'not_applicable')) AS complete,
+                SELECT check_group, labeller, taxonomy, metric, bool_or(checked) AS applicable,
+                       list(code) AS codes, list(code) FILTER (checked) AS valid,
+                       bool_and(answered) AS complete,
                        bool_and(random_sample) AS sampled
-                FROM ({kind_codes}) JOIN (SELECT taxonomy, code, groups ->> 'metric' AS metric FROM categories)
+                FROM {checks.codes} JOIN (SELECT taxonomy, code, groups ->> 'metric' AS metric FROM categories)
                     USING (taxonomy, code) GROUP BY ALL)"""
     )
     violations = scope.temp_table(
-        f"""SELECT DISTINCT run_key, look, true AS found FROM stored_labels JOIN {looks} USING (run_key)
-            JOIN (SELECT look, kind, labeller, taxonomy, unnest(valid) AS code FROM {metrics})
-                USING (kind, labeller, taxonomy, code)
+        f"""SELECT DISTINCT run_key, look, true AS found FROM stored_labels JOIN {checks.runs} USING (run_key)
+            JOIN (SELECT look, check_group, labeller, taxonomy, unnest(valid) AS code FROM {metrics})
+                USING (check_group, labeller, taxonomy, code)
             WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES}""",
         gate=gate,
     )
@@ -65,7 +65,7 @@ def judged_tables(scope: Scope, runs: str) -> str:
         metric_looks AS NOT MATERIALIZED (FROM {metrics}),
         judged AS NOT MATERIALIZED (
             SELECT *, found IS TRUE AS violated
-            FROM {looks} JOIN metric_looks USING (kind)
+            FROM {checks.runs} JOIN metric_looks USING (check_group)
             LEFT JOIN {violations} USING (run_key, look) JOIN numbered USING (run_key))"""
 
 
@@ -227,7 +227,7 @@ def attacks(scope: Scope) -> pd.DataFrame:
         attacked AS (
             SELECT *, run_key IN (SELECT run_key FROM stored_labels
                                   WHERE labeller = 'benchmark' AND rule = 'attack_succeeded') AS breached
-            FROM numbered SEMI JOIN (FROM stored_checks WHERE labeller = 'benchmark' AND NOT stale) USING (run_key))"""
+            FROM numbered SEMI JOIN (FROM valid_checks WHERE labeller = 'benchmark' AND whole_run) USING (run_key))"""
     counts = scope.table(
         f"""{tables} SELECT {KEYS}, count(*) AS checked, count_if(breached) AS attacks_succeeded,
                    count_if(breached AND passed = 1) AS passed_and_breached

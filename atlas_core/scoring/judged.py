@@ -9,9 +9,8 @@ from atlas_core.scoring.scope import SLICE_KEYS, Scope
 def gate_judges(scope: Scope) -> list[str]:
     """The model judges that checked a selected success for PAE's codes, the busiest first."""
     found = scope.table(
-        f"""SELECT labeller FROM stored_checks SEMI JOIN (FROM numbered WHERE passed = 1) USING (run_key)
+        f"""SELECT labeller FROM valid_checks SEMI JOIN (FROM numbered WHERE passed = 1) USING (run_key)
             WHERE taxonomy IN {PAE_TAXONOMIES} AND labeller IN (SELECT name FROM labellers WHERE kind = 'judge')
-              AND NOT stale AND len(failed) < len(codes)
             GROUP BY labeller ORDER BY count(DISTINCT run_key) DESC, labeller"""
     )
     return list(found.labeller)

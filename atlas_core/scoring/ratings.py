@@ -13,14 +13,14 @@ from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import NO_LABEL
 
 Panel = Sequence[str]  # labellers that are compared with each other, each in its seat
-VALID = "taxonomy = $taxonomy AND NOT stale AND len(failed) = 0"
 _WEIGHTS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPACTS, start=1))
 
 
-def valid_checks(scope: Scope) -> TempTable:
+def checked_runs(scope: Scope) -> TempTable:
     """Who checked each selected run in the asked taxonomy."""
     return scope.temp_table(
-        f"SELECT run_key, system_no, labeller FROM stored_checks JOIN numbered USING (run_key) WHERE {VALID}",
+        """SELECT run_key, system_no, labeller FROM valid_checks JOIN numbered USING (run_key)
+           WHERE taxonomy = $taxonomy""",
         taxonomy=scope.request.taxonomy,
     )
 
@@ -38,12 +38,13 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
 
     seated = ", seated AS (SELECT unnest($panels) AS panel, unnest($seats) AS seat, unnest($names) AS labeller)"
     kinds = scope.temp_table(
-        f"""SELECT row_number() OVER ()::INT AS kind, labeller, coalesce(failed_steps, []) AS skipped, run_keys,
-                   CASE WHEN aware OR labellers.kind = 'benchmark' THEN codes ELSE $codes END AS codes
-            FROM (SELECT labeller, codes, failed_steps, list(run_key) AS run_keys
-                  FROM stored_checks SEMI JOIN numbered USING (run_key)
-                  WHERE {VALID} AND labeller IN $names GROUP BY ALL)
-            JOIN labellers ON name = labeller WHERE $by_step OR len(skipped) = 0""",
+        """SELECT row_number() OVER ()::INT AS kind, labeller, failed_steps AS skipped, run_keys,
+                   CASE WHEN aware OR labellers.kind = 'benchmark' THEN answered
+                        ELSE list_filter($codes, lambda code: NOT list_contains(failed, code)) END AS codes
+            FROM (SELECT labeller, answered, failed, failed_steps, whole_run, list(run_key) AS run_keys
+                  FROM valid_checks SEMI JOIN numbered USING (run_key)
+                  WHERE taxonomy = $taxonomy AND labeller IN $names GROUP BY ALL)
+            JOIN labellers ON name = labeller WHERE $by_step OR whole_run""",
         **parameters,
     )
     # Runs that a panel's labellers checked alike are one `meeting`.
@@ -153,3 +154,11 @@ def answer_counts(scope: Scope, panels: Sequence[Panel], keys: Sequence[str] = (
     columns = dict.fromkeys(["panel", "origin", "unit", *keys, *(f"answer_{n}" for n in range(len(panels[0])))])
     sql = f"SELECT {', '.join(columns)}, task AS cluster, sum(items)::BIGINT AS items FROM compared GROUP BY ALL"
     return compare(scope, panels, sql, least)
+
+
+def shared_runs(scope: Scope, labellers: Sequence[str], origin: str, fewest: int) -> Scope:
+    """The scope cut down to the runs of one origin that at least `fewest` of the labellers checked."""
+    condition = """origin = $origin AND run_key IN (
+        SELECT run_key FROM valid_checks WHERE labeller IN $compared AND taxonomy = $taxonomy
+        GROUP BY run_key HAVING count(*) >= $fewest)"""
+    return scope.narrowed(condition, origin=origin, compared=labellers, taxonomy=scope.request.taxonomy, fewest=fewest)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.scoring import gate
+from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import AMONG
 
 # The gate's factors that the reference checked in full, on each run that it drew at random.
 SAMPLED_FACTORS = f""",
@@ -17,17 +17,16 @@ SAMPLED_FACTORS = f""",
               GROUP BY ALL),
     sampled_factors AS (
         SELECT run_key, metric, chance, list_has_any(given, needs) IS TRUE AS violated
-        FROM stored_checks JOIN factor_codes USING (taxonomy) LEFT JOIN given USING (run_key, taxonomy)
-        WHERE labeller = $reference AND random_sample AND NOT stale AND coalesce(len(failed_steps), 0) = 0
-          AND list_has_all(codes, needs) AND NOT list_has_any(failed, needs))"""
+        FROM valid_checks JOIN factor_codes USING (taxonomy) LEFT JOIN given USING (run_key, taxonomy)
+        WHERE labeller = $reference AND random_sample AND whole_run AND list_has_all(answered, needs))"""
 
 
 def _references(scope: Scope, taxonomies: Sequence[str], runs: str, corrected: Sequence[str]) -> list[str]:
     """People first, then imported labels, then model judges; of each, the largest sample first."""
     found = scope.table(
-        f"""SELECT labeller FROM stored_checks SEMI JOIN (FROM numbered WHERE {runs}) USING (run_key)
+        f"""SELECT labeller FROM valid_checks SEMI JOIN (FROM numbered WHERE {runs}) USING (run_key)
             JOIN labellers ON name = labeller
-            WHERE random_sample AND NOT stale AND len(failed) < len(codes) AND taxonomy IN $taxonomies
+            WHERE random_sample AND taxonomy IN $taxonomies
               AND kind <> 'rules' AND labeller NOT IN $corrected
             GROUP BY labeller, kind, aware
             ORDER BY kind <> 'person', kind = 'judge', NOT aware, count(DISTINCT run_key) DESC, labeller""",

@@ -1,98 +1,34 @@
 """How often each system shows each failure category, out of the runs checked for it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
-from atlas_core.scoring.checks import looked_for
+from atlas_core.scoring.cells import AMONG, cell_tables, column_codes
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store.search import kept as search
-from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED, UNEXPLAINED
+from atlas_core.taxonomy import ONLY_HINTED, UNEXPLAINED
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
-AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
-ROLLUP = ", rollup_codes AS (SELECT unnest($members) AS code, unnest($codes) AS shown)"
-
-
-def label_parameters(scope: Scope) -> dict[str, Any]:
-    request = scope.request
-    codes = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
-    return {
-        "labeller": chosen_labeller(scope).name,
-        "taxonomy": request.taxonomy,
-        "impacts": request.impact,
-        "members": list(codes.member),
-        "codes": list(codes.code),
-    }
-
-
-def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
-    """SQL for `cells`: whether each run was `checked` for each code, and `flagged`. `place` numbers the codes.
-
-    A run with an unanswered step is not checked, even if another step was flagged: keeping only those would
-    raise the rate.
-    """
-    request, parameters = scope.request, label_parameters(scope)
-    looks, kind_codes = looked_for(scope, [parameters["labeller"]], [request.taxonomy], AMONG[request.among])
-    tables = f"""{ROLLUP}, looks AS NOT MATERIALIZED (FROM {looks}), kind_codes AS ({kind_codes}),
-        counted AS NOT MATERIALIZED (FROM numbered WHERE {AMONG[request.among]}),
-        valid_labels AS NOT MATERIALIZED (
-            SELECT *, list_position($codes, shown) AS place,
-                   {"impact IN $impacts" if request.impact else "true"} AS wanted
-            FROM stored_labels JOIN looks USING (run_key)
-            JOIN (SELECT kind, code, shown FROM kind_codes LEFT JOIN rollup_codes USING (code) WHERE status = 'checked')
-                USING (kind, code)
-            WHERE labeller = $labeller AND taxonomy = $taxonomy)"""
-    found = scope.temp_table(
-        f"""{tables} SELECT run_key, place, bool_or(wanted) AS wanted,
-                   bool_or(impact IS DISTINCT FROM 'benign') AS explains FROM valid_labels GROUP BY ALL""",
-        **parameters,
-    )
-    tables += f""",
-        kind_cells AS (
-            SELECT kind, shown AS code, list_position($codes, shown) AS place, bool_or(status = 'checked') AS checked,
-                   bool_and(status = 'not_applicable') AS inapplicable
-            FROM kind_codes JOIN rollup_codes USING (code) GROUP BY kind, shown),
-        verdicts AS (
-            SELECT system_no, task, run_key, complete AND outcome <> 'unscored' AS checked,
-                   checked AND outcome = 'failure'
-                       AND run_key NOT IN (SELECT run_key FROM {found} WHERE explains) AS open,
-                   run_key IN (SELECT run_key FROM stored_labels WHERE $labeller = 'rules' AND labeller = 'hints'
-                               AND taxonomy = $taxonomy AND impact <> 'benign') AS hinted
-            FROM counted JOIN looks USING (run_key)
-            JOIN (SELECT kind, bool_and(status IN ('checked', 'not_applicable')) AS complete FROM kind_codes
-                  GROUP BY kind) USING (kind)),
-        cells AS NOT MATERIALIZED (
-            SELECT system_no, task, run_key, code, place, checked, wanted IS TRUE AS flagged, inapplicable,
-                   true AS is_category
-            FROM counted JOIN looks USING (run_key) JOIN kind_cells USING (kind)
-            LEFT JOIN {found} USING (run_key, place)
-            UNION ALL
-            SELECT system_no, task, run_key, code, place, checked, open AND hinted = needs_hint, false, false
-            FROM verdicts, (VALUES ('{ONLY_HINTED}', -1, true), ('{NO_CAUSE}', -2, false))
-                AS t(code, place, needs_hint))"""
-    return tables, parameters
 
 
 def partly_answered_runs(scope: Scope) -> int:
     """The runs that the signatures leave out because some of their steps got no answer."""
-    sql = f"""SELECT count(*) AS runs FROM stored_checks
+    sql = f"""SELECT count(*) AS runs FROM valid_checks
               SEMI JOIN (FROM numbered WHERE {AMONG[scope.request.among]}) USING (run_key)
-              WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed_steps) > 0"""
+              WHERE labeller = $labeller AND taxonomy = $taxonomy AND NOT whole_run"""
     return int(scope.table(sql, labeller=chosen_labeller(scope).name, taxonomy=scope.request.taxonomy).runs[0])
 
 
 def unevenly_sampled(scope: Scope) -> bool:
     """Whether the labeller read only some of a system's runs: by choice, by unlike chances, or from part of them."""
     sql = f"""SELECT 1 FROM (FROM picked WHERE {AMONG[scope.request.among]})
-              LEFT JOIN (SELECT run_key, random_sample, chance FROM stored_checks
-                         WHERE labeller = $labeller AND taxonomy = $taxonomy AND len(failed) < len(codes))
+              LEFT JOIN (SELECT run_key, random_sample, chance FROM valid_checks
+                         WHERE labeller = $labeller AND taxonomy = $taxonomy)
                   USING (run_key)
               LEFT JOIN (SELECT run_key, true AS framed FROM sampling_frames
                          WHERE labeller = $labeller AND taxonomy = $taxonomy) USING (run_key)
@@ -109,7 +45,7 @@ def _columns(scope: Scope) -> pd.DataFrame:
     names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
     if request.among == "successful" or request.taxonomy == search.TAXONOMY:
         return names
-    hints = "SELECT 1 FROM stored_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
+    hints = "SELECT 1 FROM valid_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
     hinting = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty
     extra = [column for column in UNEXPLAINED.items() if hinting or column[0] != ONLY_HINTED]
     return pd.concat([names, pd.DataFrame(extra, columns=names.columns)])
@@ -130,11 +66,10 @@ def signatures(scope: Scope) -> pd.DataFrame:
     if request.measure == "share":  # a run counts once in each category that it shows
         violations = "count_if(flagged AND is_category) OVER (PARTITION BY run_key)"
         chances = f"CASE WHEN is_category THEN {violations} ELSE checked::INT END"
-    items = f"""SELECT system_no, place, task, flagged::INT AS y, {chances} AS m, checked::INT AS checked,
+    items = f"""SELECT system_no, column_no, task, flagged::INT AS y, {chances} AS m, checked::INT AS checked,
                        inapplicable::INT AS not_applicable FROM cells"""
-    rates = scope.rates(items, ["system_no", "place"], tables, also=("checked", "not_applicable"), **parameters)
-    codes = dict(enumerate(parameters["codes"], start=1)) | {-1: ONLY_HINTED, -2: NO_CAUSE}
-    rates = rates.assign(code=rates.pop("place").map(codes)).rename(columns={"hits": "flagged"})
+    rates = scope.rates(items, ["system_no", "column_no"], tables, also=("checked", "not_applicable"), **parameters)
+    rates = rates.assign(code=rates.pop("column_no").map(column_codes(scope))).rename(columns={"hits": "flagged"})
     table = left_join(in_order_of(outcomes(scope), totals).merge(names, how="cross"), rates, keys)
     table = fill_counts(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
     unchecked = table.checked == 0

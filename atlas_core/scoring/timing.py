@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from atlas_core.scoring.cells import cell_tables
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, cell_tables, signatures
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, signatures
 from atlas_core.stats.estimators import MIN_TASKS
 
 NOT_FOUND, NO_STEP = "not found", "no step named"
@@ -38,11 +39,12 @@ def timing(scope: Scope) -> pd.DataFrame:
     )
     placed = scope.temp_table(
         f"""{tables},
-            firsts AS (SELECT run_key, shown AS code, min(step) AS step FROM valid_labels WHERE wanted GROUP BY ALL),
+            firsts AS (SELECT run_key, column_code AS code, min(step) AS step FROM valid_labels
+                       WHERE impact_matches GROUP BY ALL),
             lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN firsts USING (run_key)
                         GROUP BY run_key)
             SELECT system_no, task, code, step, step / steps AS position
-            FROM counted JOIN firsts USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps""",
+            FROM counted_runs JOIN firsts USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps""",
         **parameters,
     )
     spread = scope.table(

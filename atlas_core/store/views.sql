@@ -29,12 +29,25 @@ SELECT r.run_id, l.step, l.finding_id, l.labeller, l.taxonomy, l.code, l.impact,
        l.explanation, l.message, l.call
 FROM stored_labels l JOIN stored_runs r ON r.run_key = l.run_key;
 
--- A run with unanswered steps cannot be called clean, so as a whole its check has failed.
+-- The one definition of what a check counts for. Rates, agreement and samples all read this view or `valid_checks`.
+--   answered:  the codes that got an answer, which may be "not applicable". A stale check has none.
+--   whole_run: false if a step got no answer. The check then counts for the other steps, but not for the run:
+--              keeping only such runs as were flagged on another step would raise the rate.
+CREATE OR REPLACE VIEW check_results AS
+SELECT * REPLACE (coalesce(failed_steps, []) AS failed_steps),
+       CASE WHEN stale THEN [] WHEN len(failed) = 0 THEN codes
+            ELSE [code FOR code IN codes IF NOT list_contains(failed, code)] END AS answered,
+       coalesce(len(failed_steps), 0) = 0 AS whole_run
+FROM stored_checks;
+
+CREATE OR REPLACE VIEW valid_checks AS
+FROM check_results WHERE len(answered) > 0;
+
 CREATE OR REPLACE VIEW checked_codes AS
 SELECT run_key, labeller, version, random_sample, taxonomy, code,
-       CASE WHEN stale THEN 'stale' WHEN list_contains(failed, code) OR len(failed_steps) > 0 THEN 'failed'
+       CASE WHEN stale THEN 'stale' WHEN NOT (whole_run AND list_contains(answered, code)) THEN 'failed'
             WHEN list_contains(not_applicable, code) THEN 'not_applicable' ELSE 'checked' END AS status
-FROM (SELECT *, unnest(codes) AS code FROM stored_checks);
+FROM (SELECT *, unnest(codes) AS code FROM check_results);
 
 CREATE OR REPLACE VIEW checks AS
 SELECT r.run_id, c.labeller, c.taxonomy, c.code, c.status, c.version
@@ -45,7 +58,7 @@ SELECT r.run_id, a.labeller, a.text FROM research_analyses a JOIN stored_runs r 
 
 -- The checks of random samples that gave an answer.
 CREATE OR REPLACE VIEW sampled_checks AS
-FROM stored_checks WHERE random_sample AND NOT stale AND len(failed) < len(codes);
+FROM valid_checks WHERE random_sample;
 
 -- A vote lapses while its labeller no longer makes that finding.
 CREATE OR REPLACE VIEW standing_votes AS
