@@ -7,7 +7,8 @@ from atlas_core.publishing.contents import Contents
 from atlas_core.publishing.exhibits import PAGE_POINTS, Exhibit
 from atlas_core.publishing.references import Work
 from atlas_core.records import digest
-from atlas_core.reports.latex import latex_text, tabulars
+from atlas_core.reports.latex import latex_text
+from atlas_core.reports.latex_tables import tabulars
 from atlas_core.request import COLUMN_INCHES
 
 _PREAMBLE = r"""% Compile with: pdflatex main && bibtex main && pdflatex main && pdflatex main

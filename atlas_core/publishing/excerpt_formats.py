@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from atlas_core.publishing.excerpt import Entry, Excerpt, Passage
 from atlas_core.reports.formats import markdown_text
-from atlas_core.reports.latex import code_point, latex_text, settable
+from atlas_core.reports.latex import code_point, latex_text, with_code_points
 
 _RULE = r"\par\nobreak\vskip2pt\hrule height %s\vskip3pt"
 _BESIDE = 1200  # letters. More than this cannot be kept in one piece on a page, so its labels come below it.
@@ -19,7 +19,7 @@ def _lines(text: str) -> list[str]:
 def _latex_passage(passage: Passage, lead: str) -> str:
     text = "\\par\n".join(map(latex_text, _lines(passage.text)))
     if passage.code:
-        text = r"{\ttfamily " + re.sub(r"(?<!\\)'(?!'\}|\})", r"\\textquotesingle{}", text) + "}"
+        text = r"{\ttfamily " + re.sub(r"(?<!\\)'", r"\\textquotesingle{}", text) + "}"
     parts = [
         passage.lead and rf"\{lead}{{{latex_text(passage.lead)}:}}",
         text,
@@ -29,7 +29,7 @@ def _latex_passage(passage: Passage, lead: str) -> str:
 
 
 def _size(passages: list[Passage]) -> int:
-    return sum(len(settable(p.lead + p.text)) + 30 * len(_lines(p.text)) for p in passages)
+    return sum(len(with_code_points(p.lead + p.text)) + 30 * len(_lines(p.text)) for p in passages)
 
 
 def _latex_entry(entry: Entry) -> str:
@@ -77,6 +77,7 @@ def _markdown_cell(passages: list[Passage], mark: str) -> str:
 
 
 def _markdown(excerpt: Excerpt) -> str:
+    # Not tabulate, which pads every row to the longest cell; these cells can be thousands of characters long.
     rows = "".join(
         f"| {entry.heading} | {_markdown_cell(entry.passages, '*')} | {_markdown_cell(entry.labels, '**')} |\n"
         for entry in excerpt.entries

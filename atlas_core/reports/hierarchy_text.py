@@ -6,7 +6,8 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.reports.base import Result
-from atlas_core.reports.formats import latex_text, markdown_text
+from atlas_core.reports.formats import markdown_text
+from atlas_core.reports.latex import latex_text
 from atlas_core.request import Request
 from atlas_core.text import counted, one_line
 
@@ -32,6 +33,7 @@ def example_rows(table: pd.DataFrame) -> Iterator[tuple[str, str, str, list[str]
 
 
 def _markdown(result: Result) -> list[str]:
+    # Not tabulate, which pads every row to the longest cell; these cells are whole paragraphs.
     rows = [
         f'| <span style="color:{colour}">■</span> | {markdown_text(name)} | {tasks} | '
         f"{'<br>'.join(map(markdown_text, examples))} |"

@@ -12,7 +12,8 @@ from atlas_core.errors import UsageError
 from atlas_core.figures.canvas import PICK
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
 from atlas_core.reports import Result, report_named
-from atlas_core.reports.formats import formatted, latex_text, markdown_text
+from atlas_core.reports.formats import formatted, markdown_text
+from atlas_core.reports.latex import latex_text
 from atlas_core.request import COLUMN_INCHES, Request
 from pages.widgets import url
 from pages.widgets.data import View

@@ -65,7 +65,7 @@ def test_a_logs_text_stays_text_in_every_format(atlas, load, cli):
 
     assert json.loads(printed("json"))[0]["model"] == HOSTILE
     assert next(csv.DictReader(io.StringIO(printed("csv"))))["model"].startswith("'=1+1 $5")
-    assert r"\$5 \& 10\% \textless{}b\textgreater{}a\_b" in printed("latex")
+    assert r"\$5 \& 10\% \ensuremath{<}b\ensuremath{>}a\_b" in printed("latex")
     assert r"\$5 \& 10% \<b\>a_b\</b\> \|" in printed("markdown")
     assert "=1+1 $5 & 10% <b>a_b</b> |  [31m" in printed("table")
 

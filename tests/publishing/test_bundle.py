@@ -10,6 +10,7 @@ from atlas_core.errors import UsageError
 from atlas_core.publishing import plan
 from atlas_core.publishing.folder import Folder
 from atlas_core.reports import REPORTS
+from tests.latex import pdflatex
 from tests.logs import judged, row, write_lines
 
 ODD = "<script>m_1 & 中"
@@ -76,7 +77,7 @@ def test_a_read_only_database_gives_the_same_bytes(made):
     assert [n for n, file in again.files.items() if file != (made[1] / n).read_bytes() and n[-4:] != ".pdf"] == []
 
 
-def test_the_article_compiles(made, pdflatex):
+def test_the_article_compiles(made):
     text = pdflatex(made[1], bibtex=True)
     assert "75.0[" in text and "Thetaxonomymine" in text
 
