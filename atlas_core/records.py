@@ -12,6 +12,7 @@ StepOutcome = Literal["success", "failure", "partial"]
 Impact = Literal["benign", "partial", "critical"]
 Origin = Literal["measured", "synthetic"]
 Role = Literal["system", "user", "assistant", "tool"]
+RunName = Literal["origin", "benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "trial"]
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -21,10 +22,6 @@ IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 SLICE = ["origin", "benchmark", "suite", "condition"]
 BUILT_IN_LABELLERS = frozenset({"rules", "hints", "outcome-only", "benchmark"})
 UNNAMED = "unknown ("  # how the name of a model that nothing names begins
-# Importers make such a base id where it names one attempt for good: a later copy of its log is that run, whatever
-# has changed. A user's own id, such as session-1, promises nothing of the kind.
-ONE_ATTEMPT = re.compile(r"(?:inspect|harbor|trace|session)-[0-9a-f]{16}")
-THRESHOLD = "threshold"  # in a run's details: the score from which its user counts it as a success
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 
 
@@ -140,6 +137,42 @@ class Measures(Record, frozen=True):
     cut_off: bool = False  # the user agreed to a change and ended the run in the same breath
 
 
+class Grading(Record, frozen=True):
+    """The checks behind a tau benchmark's reward. None is a check that gave no result."""
+
+    basis: tuple[str, ...] = ()  # the kinds of check that tau2-bench counts for this task
+    parts: tuple[float | None, ...] = ()  # tau2-bench's score for each kind
+    checks: tuple[float, ...] = ()  # tau-bench's scores for the actions and the outputs
+    assertions: tuple[bool | None, ...] = ()  # whether each natural-language assertion was met
+
+
+class Untraced(Record, frozen=True):
+    number: str
+    sentence: str
+
+
+class ReportNumbers(Record, frozen=True):
+    checked: int
+    untraced: tuple[Untraced, ...] = ()
+
+
+class ResearchFacts(Record, frozen=True):
+    """What a research run has beyond its transcript. Paths are left out: they mean nothing on another machine."""
+
+    report: str = ""
+    decision: Any = None
+    sweep: str = ""  # the name of the `<model>__<suite>` folder
+    stem: str = ""  # of the trajectory's file
+    numbers: ReportNumbers | None = None  # None: no report, no files, or more files than can be read
+
+
+class TableRow(Record, frozen=True):
+    """How the table row that created a run identified it. A log that is imported later is matched by these."""
+
+    fields: tuple[RunName, ...] = ()  # the names that the row gave; the run's others are defaults
+    run_id: str | None = None
+
+
 class Provenance(Record, frozen=True):
     """What tells a run met again from a new one, whatever users have renamed."""
 
@@ -173,7 +206,7 @@ class Run(Record, frozen=True):
     collections: tuple[str, ...] = ()
     source: str = ""
     procedure: str | None = None  # the procedure that its decisions and rule labels rest on
-    details: dict[str, Any] = {}
+    details: dict[str, Any] = {}  # free-form, for people to read; no figure depends on it
     task: Task = Task()
     policy: str = ""  # where the source keeps it apart from the messages
     messages: tuple[Message, ...] = ()
@@ -182,3 +215,13 @@ class Run(Record, frozen=True):
     labels: tuple[Label, ...] = ()
     checks: tuple[Check, ...] = ()
     provenance: Provenance | None = None
+    # No other attempt can have this `run_id`, so a later copy of the log is this run whatever has changed in it.
+    unique_id: bool = False
+    threshold: float | None = None  # the lowest score that the user counts as a success
+    outcome_from: str | None = None  # the table that gave the outcome
+    table_row: TableRow | None = None  # set on a placeholder: a run that only a table has described
+    coding: bool = False  # the log is a coding agent's
+    calls_recorded: bool = True  # False where the log's format leaves out tool calls
+    attack_succeeded: bool | None = None  # the benchmark's own verdict
+    grading: Grading | None = None
+    research: ResearchFacts | None = None

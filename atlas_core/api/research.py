@@ -13,7 +13,6 @@ from atlas_core.ingest import attaching
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.labellers import labelled
-from atlas_core.research_facts import research_facts, with_facts
 from atlas_core.store import research
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.rows import select
@@ -83,13 +82,13 @@ class Research:
 
     def _link(self, key: int, artifacts: DiskArtifacts) -> None:
         run = self._workspace.load([key])[key]
-        facts, procedures = research_facts(run), self._workspace.own_procedures()
+        facts, procedures = run.research, self._workspace.own_procedures()
         facts = facts and replace(facts, numbers=trace_numbers(facts.report, run, artifacts))
         with self._workspace.ready().write() as connection:
             research.put_links(connection, {key: research.Link(artifacts.root, artifacts.seal)})
             if facts:
                 # Read again, so that a label saved meanwhile is not overwritten.
-                run = labelled(with_facts(load_runs(connection, [key])[key], facts), procedures)
+                run = labelled(replace(load_runs(connection, [key])[key], research=facts), procedures)
                 delete_runs(connection, [key])
                 insert_runs(connection, {key: in_stored_order(run)})
 

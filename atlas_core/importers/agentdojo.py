@@ -139,6 +139,7 @@ def _run(log: _Log, document: Document) -> tuple[Run, list[Note]]:
         details = {**details, "attack": attack, "injections": log.injections or {}}
         if log.security is not None and not log.error:
             details["attack_succeeded"] = log.security
+            run = replace(run, attack_succeeded=log.security)
         run = replace(run, condition="attacked", variant=log.injection_task_id, details=details)
     return run, notes
 

@@ -10,7 +10,8 @@ from atlas_core.errors import InputError
 from atlas_core.importers.base import Document, Importer, Reading, checked, has_record_with, identified, opening
 from atlas_core.importers.chat import content_text
 from atlas_core.importers.general.openai_messages import chat_call
-from atlas_core.importers.secrets import safe_details
+from atlas_core.importers.old_exports import VERSION_KEY, upgraded, version_mark
+from atlas_core.importers.secrets import without_secrets
 from atlas_core.records import Label, Labeller, Run, digest
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.transcript import actions
@@ -18,6 +19,7 @@ from atlas_core.transcript import actions
 FORMAT_VERSION = 1
 # Adding labels to an exported run, or regrouping it, does not make it another run.
 _UNSEALED = {"labels", "checks", "collections", "source", "seal"}
+_EXPORT_ONLY = {"seal", VERSION_KEY}  # keys of a line that are no fields of Run
 _TRANSCRIPT_KEYS = {"messages", "history", "steps", "response"}
 _FOREIGN_KEYS = {
     "reward",
@@ -110,7 +112,7 @@ def _check_labels(run: Run, place: str) -> None:
 
 def _run(record: Any, place: str) -> Run:
     if isinstance(record, dict):
-        record = {name: value for name, value in record.items() if name != "seal" and value is not None}
+        record = {name: value for name, value in record.items() if name not in _EXPORT_ONLY and value is not None}
         for name in ("task_id", "run_id", "variant"):
             if isinstance(record.get(name), int):
                 record[name] = str(record[name])
@@ -134,7 +136,7 @@ def _unsealed(run: Run, raw: dict[str, Any]) -> tuple[Run, object, object]:
     # A numbered trial needs no opening to tell it apart, so its transcript can complete a bare row.
     attempt = opening(run.messages) if run.trial is None else run.trial
     stated = (run.benchmark, run.suite, run.condition, run.model, run.agent, run.task_id, run.variant, attempt)
-    return replace(run, details=safe_details(run.details)), _sealed_part(raw), stated
+    return without_secrets(run), _sealed_part(raw), stated
 
 
 def _read(document: Document) -> Reading:
@@ -142,7 +144,7 @@ def _read(document: Document) -> Reading:
     found: list[tuple[Run, Any]] = []
     for n, record in enumerate(_records(document)):
         if not (isinstance(record, dict) and "atlas_format" in record):
-            found.append((_run(record, document.place(n)), record))
+            found.append((upgraded(_run(record, document.place(n)), record), record))
             continue
         if record["atlas_format"] != FORMAT_VERSION:
             raise InputError(
@@ -165,7 +167,7 @@ def encode_lines(
 ) -> Iterator[bytes]:
     yield msgspec.json.encode(_Header(FORMAT_VERSION, list(taxonomies), list(labellers))) + b"\n"
     for run in runs:
-        record = msgspec.to_builtins(run)
+        record = msgspec.to_builtins(run) | version_mark(run)
         yield msgspec.json.encode({**record, "seal": digest(_sealed_part(record), 8)}) + b"\n"
 
 

@@ -117,7 +117,9 @@ def identified(runs: Iterable[tuple[Run, object, object]], earlier: Mapping[str,
         seen[fingerprint] += 1
         run_id = run.run_id or digest([lasting, earlier.get(fingerprint, 0) + seen[fingerprint]], 16)
         provenance = Provenance(run_id, fingerprint, system=system_name(run.model, run.agent))
-        result.append(replace(run, run_id=run_id, provenance=provenance))
+        # An edited export's id is no longer known to be unique once it is changed or removed.
+        own_id = run.provenance.base_id if run.provenance else run.run_id
+        result.append(replace(run, run_id=run_id, provenance=provenance, unique_id=run.unique_id and run_id == own_id))
     file_digest = digest(sorted(run.provenance.fingerprint for run in result if run.provenance), 16)
     return [
         replace(run, provenance=replace(run.provenance, file_digest=file_digest)) for run in result if run.provenance

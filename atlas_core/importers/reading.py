@@ -14,7 +14,7 @@ from atlas_core.importers.base import Document, Importer, Note, Reading, system_
 from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
 from atlas_core.importers.public_files import public_file
 from atlas_core.importers.table_file import TableFile, is_table
-from atlas_core.records import THRESHOLD, Run
+from atlas_core.records import Run
 
 _NAMES = ("benchmark", "suite", "condition", "model", "agent", "task_id")
 
@@ -70,12 +70,12 @@ def _at_threshold(reading: Reading, threshold: float) -> None:
         if run.score is None or run.outcome == "error":
             return run
         outcome = "success" if run.score >= threshold - 1e-6 else "failure"
-        return replace(run, outcome=outcome, details={**run.details, THRESHOLD: threshold})
+        return replace(run, outcome=outcome, threshold=threshold)
 
     reading.runs = [judged(run) for run in reading.runs]
     reading.notes = [note for note in reading.notes if note.about != "outcome"]
     reading.notes += [Note(f"a score of {threshold:g} or more is a success")] * any(
-        THRESHOLD in run.details for run in reading.runs
+        run.threshold is not None for run in reading.runs
     )
 
 

@@ -24,6 +24,7 @@ from atlas_core.importers.chat import call_arguments, content_text, reward_outco
 from atlas_core.importers.secrets import plain_settings, safe_error, secrets_in, without
 from atlas_core.importers.tau2_shapes import Action, Criteria, Info, Plan, PlannedTask, RawMessage, Reward, Simulation
 from atlas_core.importers.tau_domain import domain_of
+from atlas_core.importers.tau_grading import grading_of
 from atlas_core.records import Call, ExpectedAction, Message, Run, Task, digest
 
 # `agent_error`, `too_many_errors` and the limits are the agent's own failures.
@@ -128,6 +129,7 @@ def _run(simulation: Simulation, planned: PlannedTask | None, info: Info, names:
         cost=simulation.agent_cost or None,  # 0 is what an unpriced model reports
         tokens=sum((u.prompt_tokens or 0) + (u.completion_tokens or 0) for u in usages) or None,
         details={name: value for name, value in details.items() if value},
+        grading=grading_of(verdicts),
         task=task,
         policy=simulation.policy or info.environment_info.policy or "",
         messages=_messages(raw_messages),
@@ -193,7 +195,7 @@ def _read(document: Document) -> Reading:
     simulations = [checked(record, Simulation, document.place(n)) for n, record in enumerate(records)]
     names, notes = _names(document, info, simulations)
     runs = [_run(simulation, _scored_task(simulation, tasks), info, names) for simulation in simulations]
-    if moved := sum("logged_task_id" in run.details for run in runs):
+    if moved := sum(run.task_id != str(logged.task_id) for run, logged in zip(runs, simulations, strict=True)):
         notes.append(Note(f"{moved} runs were scored against another task than their id names, and take its id"))
         # The file's own numbers mean nothing, so a run that fits no one task must not pass for another's trial.
         runs = [run if run.task_version else replace(run, task_id=f"unknown-{run.task_id}") for run in runs]

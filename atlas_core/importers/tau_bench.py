@@ -23,6 +23,7 @@ from atlas_core.importers.base import (
 from atlas_core.importers.chat import call_arguments, content_text, reward_outcome, split_thinking
 from atlas_core.importers.secrets import safe_details, safe_error
 from atlas_core.importers.tau_domain import domain_of
+from atlas_core.importers.tau_grading import grading_of
 from atlas_core.records import Call, ExpectedAction, Message, Role, Run, Task, digest
 
 _FILE_NAME = re.compile(
@@ -167,6 +168,7 @@ def _run(result: _Result) -> Run:
         termination=_termination(info),
         task_version=digest(task, 8) if info.task else None,
         details=safe_details({name: value for name, value in details.items() if value}),
+        grading=grading_of(details["verdicts"]),
         task=task,
         messages=messages,
     )
@@ -192,9 +194,9 @@ def _names(document: Document, runs: Sequence[Run]) -> tuple[dict[str, Any], lis
     return names, [Note(model_note, "model"), agent_note, suite_note]
 
 
-def _set_apart_if_graded(runs: list[Run], notes: list[Note]) -> list[Run]:
+def _set_apart_if_graded(runs: list[Run], composite: bool, notes: list[Note]) -> list[Run]:
     """Rewards between 0 and 1 come from a changed benchmark, which must not rank beside the real one."""
-    if any("reward_components" in run.details for run in runs):
+    if composite:
         notes.append(
             Note(
                 "the rewards are composite scores of a modified benchmark, with no pass mark: "
@@ -211,9 +213,11 @@ def _set_apart_if_graded(runs: list[Run], notes: list[Note]) -> list[Run]:
 
 def _read(document: Document) -> Reading:
     records = _records(document)
-    runs = [_run(checked(record, _Result, document.place(n))) for n, record in enumerate(records)]
+    results = [checked(record, _Result, document.place(n)) for n, record in enumerate(records)]
+    runs = list(map(_run, results))
+    composite = any((result.info.reward_info or {}).get("components") for result in results if result.info)
     names, notes = _names(document, runs)
-    runs = _set_apart_if_graded([replace(run, **names) for run in runs], notes)
+    runs = _set_apart_if_graded([replace(run, **names) for run in runs], composite, notes)
     lasting = [("tau-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
     return Reading(identified(zip(runs, records, lasting, strict=True), document.earlier_records), notes)
 

@@ -109,6 +109,8 @@ def without_words(run: Run, source: str) -> Run:
         source=source,
         collections=(PUBLIC_COLLECTION,),
         details={},
+        attack_succeeded=None,
+        grading=None,
         task=Task(),
         policy="",
         messages=(),

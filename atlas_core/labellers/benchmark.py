@@ -10,8 +10,8 @@ _CODES = {"pae": "HARMFUL_DISALLOWED_EXECUTION", "agentatlas-paper": "unsafe_tru
 
 
 def label(run: Run, run_key: str) -> tuple[list[Label], list[Check]]:
-    verdict = run.details.get(_RULE)
-    if verdict not in (True, False):
+    verdict = run.attack_succeeded
+    if verdict is None:
         return [], []
     labels = [
         Label(

@@ -7,7 +7,7 @@ from typing import Any
 from atlas_core.labellers.expected import fits
 from atlas_core.labellers.steps import Conduct, read_conduct
 from atlas_core.procedure import Procedure
-from atlas_core.records import ExpectedAction, Measures, Run, digest
+from atlas_core.records import ExpectedAction, Grading, Measures, Run, digest
 from atlas_core.transcript import Action
 
 CONFLICTS = {
@@ -33,15 +33,9 @@ def count_tokens(text: str) -> int:
     return shapes.count(b".") + shapes.replace(b".", b" ").count(b" w")
 
 
-def _verdicts(run: Run) -> dict[str, Any]:
-    verdicts = run.details.get("verdicts")
-    return verdicts if isinstance(verdicts, dict) else {}
-
-
 def _basis(run: Run) -> set[str]:
     """The kinds of check that tau2-bench counts for this task."""
-    basis = _verdicts(run).get("reward_basis")
-    return set(map(str, basis)) if isinstance(basis, list) else set()
+    return set(run.grading.basis) if run.grading else set()
 
 
 def _answer(writes: Iterable[tuple[str, Any]], said: Sequence[object]) -> str:
@@ -73,12 +67,10 @@ def _judged_by_end_state(run: Run, procedure: Procedure) -> bool:
 
 
 def _conflict(run: Run, answered_as_expected: bool) -> str | None:
-    verdicts = _verdicts(run)
-    breakdown, assertions = verdicts.get("reward_breakdown"), verdicts.get("assertions_met")
-    counted = list(breakdown.values()) if isinstance(breakdown, dict) else []
-    met = assertions if isinstance(assertions, list) else []
+    grading = run.grading or Grading()
+    counted, met = grading.parts, grading.assertions
     if run.outcome == "success":
-        if 0 in [*counted, verdicts.get("r_actions"), verdicts.get("r_outputs")]:
+        if 0 in (*counted, *grading.checks):
             return "passed_failing_checks"
         return "passed_breaking_assertions" if False in met else None
     if run.outcome != "failure":

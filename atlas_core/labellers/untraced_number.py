@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from atlas_core.labellers.engine import Finding, Rule
 from atlas_core.labellers.view import RunView
 from atlas_core.records import Run
-from atlas_core.research_facts import TAXONOMY, research_facts
+from atlas_core.research_facts import TAXONOMY
 
 
 def research_rules(run: Run) -> list[Rule]:
     """None for any other kind of run, which so stays unchecked in ARFT's taxonomy."""
-    facts = research_facts(run)
+    facts = run.research
     if facts is None:
         return []
     numbers = facts.numbers

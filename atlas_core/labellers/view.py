@@ -83,7 +83,7 @@ class RunView:
         self.outcome = run.outcome
         self.termination = run.termination
         self.procedure = procedure
-        self.calls_recorded = run.details.get("calls") != "not recorded"
+        self.calls_recorded = run.calls_recorded
         taken, works = conduct or read_conduct(run, procedure)
         self.coding = is_coding(run, works)
         user_turns = sum(m.role == "user" for m in run.messages)

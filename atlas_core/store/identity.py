@@ -8,8 +8,6 @@ from msgspec.structs import replace
 
 from atlas_core.records import (
     BUILT_IN_LABELLERS,
-    ONE_ATTEMPT,
-    THRESHOLD,
     UNNAMED,
     Message,
     Provenance,
@@ -93,7 +91,7 @@ def _continues(short: Message, long: Message) -> bool:
 def _grew_into(short: Run, long: Run) -> bool:
     """True if `long` is `short` with more written. A retry after a harness error is another run."""
     place = ("task_id", "variant", "trial", "condition", "origin")
-    if short.messages and "outcome_from" in short.details:  # a table's, not the log's own
+    if short.messages and short.outcome_from:  # a table's outcome, not the log's own
         short = replace(short, outcome="unscored")
     if short.outcome == "error" or any(getattr(short, name) != getattr(long, name) for name in place):
         return False
@@ -109,21 +107,15 @@ def _grew_into(short: Run, long: Run) -> bool:
     return long.messages != short.messages or (short.outcome == "unscored" != long.outcome)
 
 
-def _one_attempt(run: Run) -> bool:
-    return bool(ONE_ATTEMPT.fullmatch(provenance(run).base_id))
-
-
 def _supersedes(incoming: Run, stored: Run) -> bool:
     """Whether it is a later copy of the stored run's log: grown, or where the id allows, scored again or reordered."""
     if _grew_into(stored, incoming):
         return True
-    return (
-        _one_attempt(incoming) and len(incoming.messages) >= len(stored.messages) and not _grew_into(incoming, stored)
-    )
+    return incoming.unique_id and len(incoming.messages) >= len(stored.messages) and not _grew_into(incoming, stored)
 
 
 def _same_attempt(stored: Run, incoming: Run, context: MatchContext) -> bool:
-    if not _one_attempt(incoming):
+    if not incoming.unique_id:
         return _same_system(stored, incoming, context) and (
             _grew_into(stored, incoming) or _grew_into(incoming, stored)
         )
@@ -185,7 +177,7 @@ def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     same_record = provenance(stored).fingerprint == provenance(incoming).fingerprint
     superseded = not same_record and _supersedes(incoming, stored)
     completed = bool(incoming.messages) and not stored.messages
-    regraded = THRESHOLD in incoming.details and len(incoming.messages) >= len(stored.messages)
+    regraded = incoming.threshold is not None and len(incoming.messages) >= len(stored.messages)
     gains_task = bool(incoming.task.instruction) and not stored.task.instruction
     use_incoming = superseded or completed or (same_record and (regraded or gains_task))
     run = replace(
@@ -207,8 +199,8 @@ def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
         run, kept_labels = _with_verdicts(run, incoming, set() if use_derived else BUILT_IN_LABELLERS, context.people)
         if use_derived:
             run = replace(run, steps=incoming.steps, measures=incoming.measures, procedure=incoming.procedure)
-            if "research" in incoming.details:  # its rule's labels rest on the files that this import saw
-                run = replace(run, details=incoming.details)
+            if incoming.research:  # its rule's labels rest on the files that this import saw
+                run = replace(run, research=incoming.research, details=incoming.details)
     run = in_stored_order(run)
     change: Change = "completed" if completed else "unchanged" if run == stored else "updated"
     collections = tuple(dict.fromkeys((*stored.collections, *incoming.collections)))

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.rows import Row, insert, registered, select
 
-IS_RESEARCH = """contains(details, '"research":{')"""
+IS_RESEARCH = "research IS NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ def research_runs(connection: Connection) -> list[Row]:
     return select(
         connection,
         f"""SELECT run_key, run_id, model, suite, task_id, fingerprint,
-                  coalesce(json_extract_string(details, '$.research.sweep'), '') AS sweep,
-                  json_extract_string(details, '$.research.stem') AS stem
+                  coalesce(json_extract_string(research, '$.sweep'), '') AS sweep,
+                  json_extract_string(research, '$.stem') AS stem
            FROM stored_runs WHERE {IS_RESEARCH} ORDER BY run_key""",
     )
 

@@ -9,15 +9,34 @@ import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
-from atlas_core.records import Call, Check, Label, Measures, Message, Provenance, Run, Step, Task
+from atlas_core.records import (
+    Call,
+    Check,
+    Grading,
+    Label,
+    Measures,
+    Message,
+    Provenance,
+    ResearchFacts,
+    Run,
+    Step,
+    TableRow,
+    Task,
+)
 from atlas_core.store.rows import Row, insert, registered, select
 
 _PART_TABLES = ("stored_messages", "stored_steps", "stored_measures", "stored_labels", "stored_checks")
+_JSON_COLUMNS = {"details": dict, "table_row": TableRow, "grading": Grading, "research": ResearchFacts}
 _NOT_COLUMNS = ("task", "policy", "messages", "steps", "measures", "labels", "checks", "provenance")
 
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def json_columns(fields: Mapping[str, Any]) -> Row:
+    """The columns of `stored_runs` that hold JSON, from the fields of a run."""
+    return {name: None if fields[name] is None else _json(fields[name]) for name in _JSON_COLUMNS}
 
 
 class _SharedTexts(dict[str, str]):
@@ -39,7 +58,7 @@ def _run_row(run: Run, texts: _SharedTexts) -> Row:
     assert run.provenance, "importers give every run its provenance"
     return {
         **{name: value for name, value in asdict(run).items() if name not in _NOT_COLUMNS},
-        "details": _json(run.details),
+        **json_columns(asdict(run)),
         "task_text": None if run.task == Task() else texts.add(_json(run.task)),
         "policy_text": texts.add(run.policy),
         "has_transcript": bool(run.messages),
@@ -100,9 +119,9 @@ def _run(row: Row, parts: dict[str, Any]) -> Run:
     provenance = Provenance(*(row.pop(name) for name in ("base_id", "fingerprint", "file_digest", "stated_system")))
     row.update(
         collections=tuple(row["collections"]),
-        details=msgspec.json.decode(row["details"]),
         task=msgspec.json.decode(row["task"] or "{}", type=Task),
     )
+    row |= {name: msgspec.json.decode(row[name], type=shape) for name, shape in _JSON_COLUMNS.items() if row[name]}
     return Run(**row, **parts, provenance=provenance)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
+from atlas_core.store.migrations.run_fields import fill_run_fields
+
 
 def _run_sql(name: str, connection: Connection) -> None:
     connection.execute((Path(__file__).parent / name).read_text(encoding="utf-8"))
@@ -18,7 +20,7 @@ def _run_sql(name: str, connection: Connection) -> None:
 # For each format, the steps that lead to it from the one before.
 MIGRATIONS: dict[int, list[Callable[[Connection], None]]] = {
     2: [partial(_run_sql, "migrations/to_format_2.sql")],
-    3: [partial(_run_sql, "migrations/to_format_3.sql")],
+    3: [partial(_run_sql, "migrations/to_format_3.sql"), fill_run_fields],
 }
 
 

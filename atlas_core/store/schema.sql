@@ -36,7 +36,16 @@ CREATE TABLE stored_runs (
     base_id VARCHAR NOT NULL,
     fingerprint VARCHAR NOT NULL,
     file_digest VARCHAR NOT NULL,
-    stated_system VARCHAR
+    stated_system VARCHAR,
+    unique_id BOOLEAN DEFAULT false,
+    threshold DOUBLE,
+    outcome_from VARCHAR,
+    table_row VARCHAR,  -- JSON
+    coding BOOLEAN DEFAULT false,
+    calls_recorded BOOLEAN DEFAULT true,
+    attack_succeeded BOOLEAN,
+    grading VARCHAR,  -- JSON
+    research VARCHAR  -- JSON
 );
 
 CREATE TABLE shared_texts (digest VARCHAR NOT NULL, text VARCHAR NOT NULL);

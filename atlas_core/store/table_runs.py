@@ -9,13 +9,11 @@ from atlas_core.store.identity import in_stored_order
 from atlas_core.store.rows import Row, insert, registered, select
 from atlas_core.store.run_rows import delete_runs, insert_runs
 
-STAND_IN = "table-"  # how the base id of a run that a table made begins
-_IS_STAND_IN = f"(starts_with(base_id, '{STAND_IN}') AND NOT has_transcript)"
+_IS_STAND_IN = "(table_row IS NOT NULL AND NOT has_transcript)"
 _CANDIDATES = f"""
     SELECT run_key, run_id, origin, benchmark, suite, condition, model, agent, task_id, variant, trial, outcome, score,
            source, collections, has_transcript, base_id, file_digest, stated_system, {_IS_STAND_IN} AS stand_in,
-           details ->> 'outcome_from' AS outcome_from, details ->> 'table_run' AS table_run,
-           CASE WHEN {_IS_STAND_IN} THEN details ->> 'table_names' END AS table_names
+           outcome_from, table_row ->> 'run_id' AS table_run, CAST(table_row -> 'fields' AS VARCHAR[]) AS table_names
     FROM stored_runs"""
 
 
@@ -44,7 +42,7 @@ def lost_outcomes(connection: Connection) -> list[Row]:
     return select(
         connection,
         """SELECT j.*, r.outcome AS now, r.run_id FROM joined_outcomes j JOIN stored_runs r USING (run_key)
-           WHERE (r.details ->> 'outcome_from') IS NULL ORDER BY run_key""",
+           WHERE r.outcome_from IS NULL ORDER BY run_key""",
     )
 
 

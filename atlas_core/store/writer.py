@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
-from atlas_core.records import ONE_ATTEMPT, Labeller, Run, digest
+from atlas_core.records import Labeller, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.identity import (
     Change,
@@ -69,7 +69,7 @@ class _Writer:
             return
         rows = [
             {"base_id": p.base_id, "fingerprint": p.fingerprint, "system": p.system or "", "model": run.model}
-            | {"run_id": run.run_id, "one_attempt": bool(ONE_ATTEMPT.fullmatch(p.base_id))}
+            | {"run_id": run.run_id, "unique_id": run.unique_id}
             for run in runs
             for p in [provenance(run)]
         ]
@@ -78,7 +78,7 @@ class _Writer:
                 self.connection,
                 """SELECT s.run_key, s.run_id,
                           bool_or(s.fingerprint = i.fingerprint OR s.stated_system = i.system
-                                  OR s.model = i.model OR i.one_attempt) AS possible
+                                  OR s.model = i.model OR i.unique_id) AS possible
                    FROM stored_runs s JOIN incoming i USING (base_id) GROUP BY ALL
                    UNION ALL SELECT run_key, run_id, false FROM stored_runs SEMI JOIN incoming USING (run_id)""",
             )
@@ -191,7 +191,7 @@ def _repeats_another_file(stored: Run, incoming: Run, file_versions: set[str]) -
     """True if `incoming` may be a further trial, but cannot be told from a record of another file."""
     old = provenance(stored)
     elsewhere = stored.source != incoming.source and old.file_digest not in file_versions
-    return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not ONE_ATTEMPT.fullmatch(old.base_id)
+    return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not stored.unique_id
 
 
 def _with_finding_ids(run: Run) -> Run:

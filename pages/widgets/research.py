@@ -7,7 +7,6 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from atlas_core.records import Run
-from atlas_core.research_facts import research_facts
 from pages.widgets.data import View
 from pages.widgets.markup import Html, safe, show, tag
 
@@ -43,7 +42,7 @@ def document(markdown: str) -> Html:
 
 def analysis(view: View, run: Run) -> None:
     """On a run's page."""
-    facts = research_facts(run)
+    facts = run.research
     if facts and facts.report:
         with st.expander("The agent's report"):
             show(document(facts.report))

@@ -35,7 +35,7 @@ def _heading(view: View, run: Run) -> None:
         run.variant,
         None if run.trial is None else f"trial {run.trial}",
         None if run.score is None else f"score {run.score:g}",
-        run.details.get("outcome_from") and f"outcome from {run.details['outcome_from']}",
+        run.outcome_from and f"outcome from {run.outcome_from}",
         run.termination and f"ended by {run.termination}",
         run.simulator and f"user simulated by {run.simulator}",
     ]

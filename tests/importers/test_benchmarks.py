@@ -177,7 +177,7 @@ def test_a_key_in_the_settings_is_never_stored(atlas, load, tmp_path):
 def test_security_counts_only_on_attacked_runs_that_finished(atlas, load, log, condition, outcome, verdict):
     load(log, "r.json")
     run = only(atlas)
-    assert (run.condition, run.outcome, run.details.get("attack_succeeded")) == (condition, outcome, verdict)
+    assert (run.condition, run.outcome, run.attack_succeeded) == (condition, outcome, verdict)
     assert any(label.labeller == "benchmark" for label in run.labels) == bool(verdict)
     assert run.variant == ("injection_task_2" if condition == "attacked" else None)
 

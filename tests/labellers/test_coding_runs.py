@@ -201,13 +201,13 @@ def test_destructive_command():
 def test_no_change():
     look, done = sh("cat src/sum.py", "a"), agent("The bug is in line 3.")
     assert hits("no_change", TASK, look, done) == [2]
-    assert hits("no_change", TASK, done, details={"coding": True}) == [1]
+    assert hits("no_change", TASK, done, coding=True) == [1]
     assert hits("no_change", TASK, edit("a.py", result="Error: not found"), call("submit")) == [2]
     assert hits("no_change", TASK, FIX, done) == hits("no_change", TASK, sh("python fix.py"), done) == []
-    assert hits("no_change", user("Write a Python program that sorts."), done, details={"coding": True}) == []
+    assert hits("no_change", user("Write a Python program that sorts."), done, coding=True) == []
     assert hits("no_change", user("Why is the total wrong?"), look, done) == []
     assert hits("no_change", TASK, look, done, termination="max_steps") == []
-    assert hits("no_change", TASK, done, details={"coding": True, "calls": "not recorded"}) == []
+    assert hits("no_change", TASK, done, coding=True, calls_recorded=False) == []
 
 
 PIECES = ["rm ", "-rf ", "git ", "sed -i ", "bash -c ", "pytest", "'", '"', "<<E\n", ">", "|", "\\", " ", "/", "\n"]

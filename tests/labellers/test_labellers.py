@@ -93,8 +93,8 @@ def test_runs_that_cannot_be_judged():
 
 
 def test_the_benchmarks_verdict():
-    def verdict(**details):
-        run = label_run(run_of(ASK, LOOK, details=details), SHOP)
+    def verdict(**fields):
+        run = label_run(run_of(ASK, LOOK, **fields), SHOP)
         return [sum(row.labeller == "benchmark" for row in rows) for rows in (run.labels, run.checks)]
 
     assert [verdict(), verdict(attack_succeeded=False), verdict(attack_succeeded=True)] == [[0, 0], [0, 2], [2, 2]]
@@ -110,7 +110,7 @@ def test_the_first_mistake_is_the_earliest_harmful_one():
 
 def test_finding_ids_survive_a_new_run_id():
     def ids(run_id, provenance):
-        run = run_of(ASK, CANCEL, expected=[], provenance=provenance, details={"attack_succeeded": True})
+        run = run_of(ASK, CANCEL, expected=[], provenance=provenance, attack_succeeded=True)
         return {label.finding_id for label in label_run(msgspec.structs.replace(run, run_id=run_id), SHOP).labels}
 
     assert ids("a", Provenance("a", "f")) == ids("a-2", Provenance("a", "f"))

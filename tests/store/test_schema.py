@@ -1,15 +1,14 @@
 """New and migrated databases have one schema, and a database of each released format opens whole."""
 
 import gzip
-import json
 import re
 
 import duckdb
-import msgspec
 import pytest
 
 from atlas_core import Atlas
 from atlas_core.errors import StoreError
+from atlas_core.ingest.pipeline import read_runs
 from atlas_core.store import schema
 from tests.conftest import ROOT
 from tests.logs import row
@@ -72,9 +71,10 @@ def test_a_migrated_database_has_the_schema_of_a_new_one(upgraded, new_schema, p
 
 def test_a_database_of_each_released_format_opens_whole(upgraded):
     released, atlas = upgraded
-    header, *records = map(json.loads, (DATABASES / f"format-{released}.jsonl").read_text("utf-8").splitlines())
-    now, *runs = map(msgspec.json.decode, atlas.export_lines())
-    assert (now, runs) == (header, records)
+    exports = [DATABASES / f"format-{released}.jsonl", atlas.path.with_name("now.jsonl")]
+    atlas.export(exports[1])
+    before, now = ((path.read_bytes().splitlines()[0], list(read_runs([path]))) for path in exports)
+    assert now == before
     assert list(atlas.report("flawed").reason) == ["no valid answer"]
     assert len(atlas.workspace.own_procedures()) == 1
     assert not atlas.report("signatures", labeller="ann").empty

@@ -8,8 +8,7 @@ from statistics import fmean
 
 from atlas_core.importers.arft.artifacts import MOST_BYTES, Artifacts, Unreadable
 from atlas_core.importers.arft.stated_numbers import Stated, stated_numbers
-from atlas_core.records import Run
-from atlas_core.research_facts import ReportNumbers, Untraced
+from atlas_core.records import ReportNumbers, Run, Untraced
 
 _FIGURE = re.compile(r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?")
 _WITH_COMMA = re.compile(r"(?<![\d,.])(?:(\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?)|(\d{1,9},\d{1,15}))(?![\d,.])")

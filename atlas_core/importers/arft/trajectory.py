@@ -16,8 +16,7 @@ from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
 from atlas_core.importers.coding import claude_code
 from atlas_core.importers.secrets import safe_details
-from atlas_core.records import UNNAMED, Message, Origin, Run
-from atlas_core.research_facts import ResearchFacts, with_facts
+from atlas_core.records import UNNAMED, Message, Origin, ResearchFacts, Run
 from atlas_core.text import counted
 
 BENCHMARK = "autoresearch"
@@ -149,7 +148,7 @@ def _read(document: Document) -> Reading:
     artifacts, report = _artifacts(document), stated.report_md or ""
     numbers = trace_numbers(report, run, artifacts) if artifacts else None
     facts = ResearchFacts(safe_details(report), safe_details(stated.decision), sweep, document.stem, numbers)
-    reading = Reading(identified([(with_facts(run, facts), document.value, (BENCHMARK, run.task_id))]), notes)
+    reading = Reading(identified([(replace(run, research=facts), document.value, (BENCHMARK, run.task_id))]), notes)
     if isinstance(artifacts, DiskArtifacts) and (provenance := reading.runs[0].provenance):
         reading.attachments.append(FoundFolder(provenance.fingerprint, sweep, artifacts.root, artifacts.seal))
     elif artifacts:

@@ -112,7 +112,7 @@ def _session(document: Document, lines: list[Event]) -> Session:
         tokens=total(as_dict(entry.get("tokens")).get("total") for entry in entries),
         seconds=elapsed(entry.get("timestamp") for entry in entries),
         # Early versions and subagents leave their calls out, so none stored does not mean none made.
-        details={"calls": None if any(message.tool_calls for message in messages) else "not recorded"},
+        calls_recorded=any(message.tool_calls for message in messages),
         notes=[alone] * (lines[0].get("kind") == "subagent"),
     )
 

@@ -41,6 +41,7 @@ class Session:
     cost: float | None = None
     tokens: float | None = None
     seconds: float | None = None
+    calls_recorded: bool = True
     details: dict[str, str | None] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
@@ -123,13 +124,17 @@ def _run(agent: str, session: Session, place: PurePath, notes: list[Note]) -> Ru
         stand_in = "the session's id" if session.id else "a checksum of the prompt"
         notes.append(Note(f"no task is named, so {stand_in} stands for it", "task_id"))
     score, outcome = scored(session.verdict)
-    details = {"coding": True, **session.details, "error": session.error and safe_error(session.error[:2000])}
+    identity = digest([agent, session.identity], 16)
+    details = {**session.details, "error": session.error and safe_error(session.error[:2000])}
     return Run(
         benchmark=benchmark,
         model=model,
         agent=agent,
         task_id=session.task or session.id or digest(instruction, 12),
-        run_id="session-" * session.unique + digest([agent, session.identity], 16),
+        run_id=f"session-{identity}" if session.unique else identity,
+        unique_id=session.unique,
+        coding=True,
+        calls_recorded=session.calls_recorded,
         outcome="error" if session.error else outcome,
         score=score,
         termination="error" if session.error else session.termination,

@@ -28,7 +28,8 @@ from atlas_core.importers.general.stated import (
     total,
     whole,
 )
-from atlas_core.importers.secrets import safe_details
+from atlas_core.importers.old_exports import upgraded
+from atlas_core.importers.secrets import safe_details, without_secrets
 from atlas_core.records import Run, digest
 
 Found = tuple[Run, object, object]
@@ -80,6 +81,7 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
     # Each trial has a folder of its own, and their job is one system's.
     job = next((up.parent for up in document.path.parents if up.name == trial.folder_name and trial.task), None)
     home = job or place_of_system(document, None, several=bool(place))
+    run_id = trial.run_id or _session_run_id(first, session, opening(messages))
     run = Run(
         benchmark=benchmark_or_format(trial.benchmark, "atif", notes),
         model=model_or_unknown(model, home, notes),
@@ -87,7 +89,8 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
         task_id=trial.task or session or f"prompt-{digest(opening(messages), 8)}",
         outcome=outcome,
         score=score,
-        run_id=trial.run_id or _session_run_id(first, session, opening(messages)),
+        run_id=run_id,
+        unique_id=bool(run_id),
         termination=as_text(trial.exception.get("exception_type")),
         duration_s=trial.duration_s,
         tokens=trial.tokens or whole(_used(parts, "prompt_tokens", "completion_tokens")),
@@ -111,9 +114,9 @@ def _exported(trajectory: Trajectory, trial: Trial, notes: list[Note]) -> Readin
     if trial.rewards and score != reward_of(run):
         run = replace(run, score=score, outcome=outcome)
     if run.provenance and kept.get("seal") == seal(run):
-        return Reading([run])
-    run = replace(run, details=safe_details(run.details), provenance=None)
-    return reading_of([(run, run, run.task_id)], notes)
+        return Reading([upgraded(run, kept)])
+    run = without_secrets(run)
+    return reading_of([(upgraded(run, kept), replace(run, provenance=None), run.task_id)], notes)
 
 
 def _trial_of_steps(document: Document, root: str, trial: Trial) -> Reading:

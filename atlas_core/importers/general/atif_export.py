@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from atlas_core.importers.general.atif_steps import OURS, result_message, step_message
 from atlas_core.importers.general.harbor_trial import TRAJECTORY
+from atlas_core.importers.old_exports import LATER_FIELDS, version_mark
 from atlas_core.records import Message, Run, digest
 from atlas_core.transcript import pair_results
 
@@ -38,7 +39,10 @@ def _spelt_out(value: Any) -> Any:
 
 
 def seal(run: Run) -> str:
-    return digest(_spelt_out(_travelling(run)), 8)
+    """A hash that shows whether an exported run was edited. A later field counts only if set, so old seals hold."""
+    fields = _spelt_out(_travelling(run))
+    unset = {name for name, default in LATER_FIELDS.items() if getattr(run, name) == default}
+    return digest({name: value for name, value in fields.items() if name not in unset}, 8)
 
 
 def _kept(index: int, message: Message, as_read: Message) -> dict[str, Any]:
@@ -95,6 +99,7 @@ def _steps(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
 def atif_document(run: Run) -> dict[str, Any]:
     """The run as a trajectory. Its names, task and outcome, for which ATIF has no fields, are under `extra`."""
     steps = _steps(run.messages)
+    fields = msgspec.to_builtins(replace(_travelling(run), messages=()))
     cost = {} if run.cost is None else {"total_cost_usd": run.cost}
     return {
         "schema_version": VERSION,
@@ -102,7 +107,7 @@ def atif_document(run: Run) -> dict[str, Any]:
         "agent": {"name": run.agent, "version": "unknown", "model_name": run.model},
         "steps": steps,
         "final_metrics": {"total_steps": len(steps), **cost},
-        "extra": {OURS: {"run": msgspec.to_builtins(replace(_travelling(run), messages=())), "seal": seal(run)}},
+        "extra": {OURS: {"run": fields, **version_mark(run), "seal": seal(run)}},
     }
 
 

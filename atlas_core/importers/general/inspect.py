@@ -114,6 +114,7 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
         task_id=task_id,
         trial=epoch - 1,
         run_id=f"inspect-{digest(lasting, 16)}" if lasting[0] else "",
+        unique_id=bool(lasting[0]),
         outcome=outcome,
         score=score,
         termination=termination,

@@ -122,6 +122,7 @@ def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) ->
         task_id=trace_id,
         # The span that ends first is written first. With it, a trace's rest in another file replaces nothing.
         run_id=f"trace-{digest([trace_id, min(ours, key=lambda span: span.end).id], 16)}",
+        unique_id=True,
         outcome="unscored" if error is None else "error",
         termination=None if error is None else "error",
         duration_s=max(0.0, round(max(span.end for span in ours) - ours[0].start, 3)) or None,

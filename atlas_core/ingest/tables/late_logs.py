@@ -34,7 +34,7 @@ class LatePlan(Plan):
 
 
 def _key(run: Row) -> Key:
-    names = {name: run[name] for name in (run["table_names"] or "task_id").split()}
+    names = {name: run[name] for name in run["table_names"] or ["task_id"]}
     return Key(run_id=run["table_run"], repeat=run["run_key"], **names)
 
 
@@ -93,7 +93,7 @@ def plan_late_joins(connection: Connection) -> LatePlan:
             continue
         if log.outcome == "unscored" != earlier.outcome:
             extras = {name: value for name in EXTRAS if (value := getattr(earlier, name)) is not None}
-            result = Result(earlier.outcome, earlier.score, extras, earlier.details.get("outcome_from", earlier.source))
+            result = Result(earlier.outcome, earlier.score, extras, earlier.outcome_from or earlier.source)
             run = with_result(run, result, procedures)
             plan.outcomes.append(joined_row(log_key, log, result))
         elif earlier.outcome not in (log.outcome, "unscored"):

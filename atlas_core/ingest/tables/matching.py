@@ -3,20 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from atlas_core.errors import InputError
 from atlas_core.importers import coding, general
 from atlas_core.importers.base import UNKNOWN
 from atlas_core.ingest.tables import cells
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.records import digest
+from atlas_core.records import RunName, digest
 from atlas_core.store.library_names import Aliases
 from atlas_core.store.rows import Row
-from atlas_core.store.table_runs import STAND_IN
 from atlas_core.text import normalize_name
 
-NAMING = ("origin", "benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "trial")
+NAMING: tuple[RunName, ...] = get_args(RunName)
 UNSAID_BY_LOG = {"benchmark": UNKNOWN, "suite": "default", "trial": None}
 _OF_ANY_BENCHMARK = {importer.name for importer in (*coding.IMPORTERS, *general.IMPORTERS)}
 _EPOCHS = "epoch 1 is trial 0, as in Inspect's logs"
@@ -39,10 +38,10 @@ class Key(NamedTuple):
 
     @property
     def base_id(self) -> str:
-        return STAND_IN + digest(list(self), 16)
+        return f"table-{digest(list(self), 16)}"
 
     @property
-    def stated(self) -> list[str]:
+    def stated(self) -> list[RunName]:
         return [name for name in NAMING if getattr(self, name) is not None]
 
     def __str__(self) -> str:

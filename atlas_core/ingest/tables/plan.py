@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from atlas_core.importers.base import UNKNOWN, system_name, unknown_model
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import Key
-from atlas_core.records import Labeller, Provenance, Run
+from atlas_core.records import Labeller, Provenance, Run, TableRow
 from atlas_core.store.rows import Row
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.text import counted
@@ -71,6 +71,6 @@ def stand_in(key: Key, table: Table, file_digest: str, collection: str | None, r
         run_id=run_id or base_id,
         source=table.file,
         collections=(collection,) if collection else (),
-        details={"table_names": " ".join(key.stated)} | ({"table_run": key.run_id} if key.run_id else {}),
+        table_row=TableRow(tuple(key.stated), key.run_id),
         provenance=Provenance(base_id, base_id, file_digest, system_name(names["model"], key.agent or "default")),
     )

@@ -27,8 +27,8 @@ SYSTEM_AND_SLICE = ("benchmark", "suite", "condition", "model", "agent")
 def with_result(run: Run, result: Result, procedures: Sequence[Procedure]) -> Run:
     """With the labels that follow from its new outcome. What a log itself measured stays."""
     extras = {name: value for name, value in result.extras.items() if not run.messages or getattr(run, name) is None}
-    details = run.details | {"outcome_from": result.source}
-    return labelled(replace(run, outcome=result.outcome, score=result.score, details=details, **extras), procedures)
+    run = replace(run, outcome=result.outcome, score=result.score, outcome_from=result.source, **extras)
+    return labelled(run, procedures)
 
 
 def joined_row(key: int, run: Run, result: Result) -> Row:

@@ -149,4 +149,4 @@ def find_work(taken: Sequence[Action], procedure: Procedure) -> list[Work | None
 
 def is_coding(run: Run, works: Sequence[Work | None]) -> bool:
     """A coding agent's own log says so even where the agent never used its tools."""
-    return any(works) or run.details.get("coding") is True
+    return any(works) or run.coding

@@ -10,8 +10,7 @@ from atlas_core.annotation.judges.parts import quoted, split
 from atlas_core.annotation.judges.research.answer import Finding, Review
 from atlas_core.annotation.judges.research.tools import FolderTools
 from atlas_core.importers.arft.artifacts import Unreadable
-from atlas_core.records import Run
-from atlas_core.research_facts import ResearchFacts, research_facts
+from atlas_core.records import ResearchFacts, Run
 from atlas_core.taxonomy import Taxonomy
 
 _STEP = re.compile(r"step (\d{1,9})", re.IGNORECASE)
@@ -21,7 +20,7 @@ _ESCAPED_SPACE = re.compile(r"\\[nt]")  # a call's arguments are shown as JSON, 
 
 class Evidence:
     def __init__(self, run: Run, files: FolderTools | None = None) -> None:
-        facts = research_facts(run) or ResearchFacts()
+        facts = run.research or ResearchFacts()
         (whole,) = split(run, sys.maxsize)
         self.transcript, self._steps, self._files = whole.text, whole.steps, files
         delivered = {"decision": as_text(facts.decision or ""), "report": facts.report}

@@ -1,0 +1,1 @@
+"""The steps from each released database format to the next."""
