@@ -41,14 +41,19 @@ def choose_pair(view: View) -> View:
 
 def summary(view: View) -> None:
     for found in view.result("divergence").data.itertuples():
+        flagged = [f" Neither flagged any {found.unit}."]
+        if found.flagged_n:
+            flagged = [
+                f" Of the {counted(found.flagged_n, found.unit)} that either flagged, they differ on ",
+                estimate(found.flagged_divergence, found.flagged_low, found.flagged_high),
+            ]
         show(
             tag("strong", f"They differ on {found.differing:,} of {counted(found.n, found.unit)} ({found.origin})."),
             "That is ",
             estimate(found.divergence, found.low, found.high),
             f": they agree on {1 - found.divergence:.1%}, with kappa ",
             f"{bounded(found.kappa, found.kappa_low, found.kappa_high)}.{reasons(found.note)}",
-            f" Of the {counted(found.flagged_n, found.unit)} that either flagged, they differ on ",
-            estimate(found.flagged_divergence, found.flagged_low, found.flagged_high),
+            *flagged,
             css="headline",
         )
 

@@ -14,8 +14,8 @@ from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
-from atlas_core.scoring.ratings import whole_run_labellers
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.units import whole_run_labellers
 from atlas_core.stats.estimators import MIN_TASKS, clustered_rate
 from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 

@@ -12,8 +12,9 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare, whole_run_labellers
+from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare
 from atlas_core.scoring.scope import KEYS, Scope
+from atlas_core.scoring.units import compare_by_step
 from atlas_core.stats.agreement import closed_form_rate
 from atlas_core.stats.estimators import MIN_TASKS, Floats, clustered_kappa
 from atlas_core.store.catalogue import stored_labellers
@@ -100,9 +101,10 @@ def _estimates(counts: PairCounts) -> list[Any]:
 
 def _table(scope: Scope, chosen: Sequence[tuple[str, str]], keys: list[str]) -> pd.DataFrame:
     """Each pair is compared by step if it can be."""
-    rows, keys, whole = [], [*keys, "unit"], whole_run_labellers(scope)
-    for by_run in (False, True):
-        if alike := [pair for pair in chosen if bool(whole.intersection(pair)) == by_run]:
+    rows, keys = [], [*keys, "unit"]
+    by_step = {pair: bool(scope.request.unit) or compare_by_step(scope, [pair], 2) for pair in chosen}
+    for same_unit in (True, False):
+        if alike := [pair for pair in chosen if by_step[pair] == same_unit]:
             for (panel, *group), part in answer_counts(scope, alike, keys).groupby(["panel", *keys]):
                 rows.append((chosen.index(alike[panel]), [*group, *alike[panel], *_estimates(PairCounts.of(part))]))
     rows.sort(key=lambda row: row[0])

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from atlas_core.errors import UsageError
 from atlas_core.records import IMPACTS
 from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.units import compare_by_step
 from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import NO_LABEL
 
@@ -110,20 +110,6 @@ def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
         compared AS NOT MATERIALIZED (FROM answered WHERE {each("(place_# IS NOT NULL)::INT", " + ")} >= $least)"""
 
 
-def whole_run_labellers(scope: Scope) -> set[str]:
-    """Those whose labels in this taxonomy never name a step."""
-    sql = "SELECT labeller FROM stored_labels WHERE taxonomy = $taxonomy GROUP BY labeller HAVING count(step) = 0"
-    return set(scope.table(sql, taxonomy=scope.request.taxonomy).labeller)
-
-
-def by_step(scope: Scope, names: Sequence[str]) -> bool:
-    """As asked; else by step, unless one of them only ever labels whole runs."""
-    whole = sorted(whole_run_labellers(scope).intersection(names))
-    if whole and scope.request.unit == "step":
-        raise UsageError(f"{whole[0]} labels only whole runs, so it has no steps to compare. Use --unit run.")
-    return not whole and scope.request.unit != "run"
-
-
 def category_names(scope: Scope) -> dict[str, str]:
     """Each possible answer at the asked level, in the taxonomy's order."""
     codes = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
@@ -140,7 +126,7 @@ def compare(scope: Scope, panels: Sequence[Panel], sql: str, least: int = 0, **m
         "seats": seats,
         "names": names,
         "least": least or len(panels[0]),
-        "by_step": by_step(scope, names),
+        "by_step": compare_by_step(scope, panels, least or len(panels[0])),
         "taxonomy": scope.request.taxonomy,
         "codes": list(codes.member),
         "shown": list(codes.code),
