@@ -35,7 +35,7 @@ from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
 from atlas_core.coverage.tiers import by_tier
 from atlas_core.coverage.work import chosen_corpus, chosen_operations, corpora, narrowings, selected_work
 from atlas_core.errors import UsageError
-from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet, sheet_of
+from atlas_core.files.sheets import Layout, Sheet, SheetReader, sheet_of
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
 from atlas_core.reports import Result, hierarchy_text, report_named
@@ -51,18 +51,17 @@ from atlas_core.text import counted
 PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 Table: TypeAlias = PathLike | pd.DataFrame | tuple[str, bytes]  # a file, a table, or an upload's name and content
+OnNote = Callable[[str], object] | None  # told of each file that was not read as UTF-8
 
 
 def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def _sheet(table: Table, layout: Layout) -> Sheet:
+def _sheet(table: Table, layout: Layout, reader: SheetReader) -> Sheet:
     if isinstance(table, pd.DataFrame):
         return sheet_of(table, layout)
-    if isinstance(table, tuple):
-        return read_sheet(*table, layout)
-    return read_sheet(str(table), file_bytes(Path(table)), layout)
+    return reader.read(table if isinstance(table, tuple) else Path(table), layout)
 
 
 def _editable(inventory: str | None) -> str:
@@ -85,7 +84,7 @@ class Coverage:
     def __init__(self, database: Callable[[], Database]) -> None:
         self._database = database
 
-    def _operations(self, name_or_file: PathLike | None) -> tuple[OperationSet, bool]:
+    def _operations(self, name_or_file: PathLike | None, reader: SheetReader) -> tuple[OperationSet, bool]:
         """The set, and whether it comes from a file."""
         name = str(name_or_file or "")
         with self._database().read() as connection:
@@ -96,7 +95,7 @@ class Coverage:
             raise UsageError(
                 f"A set of operations is named after its file, and {Path(name).stem} ships. Rename {name}."
             )
-        return read_operations(Path(name)), True
+        return read_operations(Path(name), reader), True
 
     def build(
         self,
@@ -107,14 +106,19 @@ class Coverage:
         assignment: PathLike | None = None,
         hierarchy: Clustering | None = None,
         progress: Progress = no_progress,
+        encoding: str | None = None,
+        on_note: OnNote = None,
     ) -> Build:
         """Reads O*NET or ESCO as downloaded and stores it as a corpus, in place of any of yours of that name."""
         self._database().check_writable()
         with self._database().read() as connection:
             if any(row["shipped"] and row["corpus"] == name for row in corpora(connection)):
                 raise UsageError(f"The corpus {name} ships with Agent Atlas. Give yours another --name.")
-        chosen, new = self._operations(operations)
-        built = build(_paths(paths), chosen, Path(assignment) if assignment else None, name, hierarchy, progress)
+        reader = SheetReader(encoding, on_note)
+        chosen, new = self._operations(operations, reader)
+        built = build(
+            _paths(paths), chosen, Path(assignment) if assignment else None, name, hierarchy, progress, reader
+        )
         tasks = {"work_tasks": built.corpus.tasks.drop(columns="count")} if built.corpus.kind == "onet" else {}
         with self._database().write() as connection:
             if new:
@@ -127,7 +131,9 @@ class Coverage:
     ) -> Build:
         """Makes the shipped O*NET tables again, by default in place. It needs the `hierarchy` extra."""
         self._database().check_writable()
-        built = build(_paths(paths), self._operations(None)[0], None, SHIPPED_CORPUS, Clustering(), progress)
+        reader = SheetReader()
+        operations, _ = self._operations(None, reader)
+        built = build(_paths(paths), operations, None, SHIPPED_CORPUS, Clustering(), progress, reader)
         write_shipped(built, Path(folder or DATA_DIR / "coverage"))
         return built
 
@@ -145,11 +151,18 @@ class Coverage:
             coverage_corpora.delete_unused_operations(connection)
 
     def import_inventory(
-        self, table: Table, *, inventory: str | None = None, operations: str | None = None, replace: bool = False
+        self,
+        table: Table,
+        *,
+        inventory: str | None = None,
+        operations: str | None = None,
+        replace: bool = False,
+        encoding: str | None = None,
+        on_note: OnNote = None,
     ) -> Imported:
         """Adds or updates units, and with `replace` drops the rest from this set of operations."""
         self._database().check_writable()
-        name, sheet = _editable(inventory), _sheet(table, INVENTORY)
+        name, sheet = _editable(inventory), _sheet(table, INVENTORY, SheetReader(encoding, on_note))
         with self._database().write() as connection:
             chosen = operation_set(connection, operations or "")
             before = stored_units(connection, name, chosen.name)
@@ -170,10 +183,12 @@ class Coverage:
         with self._database().write() as connection:
             coverage_edits.reset_inventory(connection, _resettable(connection, inventory))
 
-    def import_behaviour(self, table: Table, *, replace: bool = False) -> int:
+    def import_behaviour(
+        self, table: Table, *, replace: bool = False, encoding: str | None = None, on_note: OnNote = None
+    ) -> int:
         """Sets cells of the matrix, and with `replace` drops the rest. Returns how many it then has."""
         self._database().check_writable()
-        sheet = _sheet(table, BEHAVIOUR)
+        sheet = _sheet(table, BEHAVIOUR, SheetReader(encoding, on_note))
         with self._database().write() as connection:
             scores = merged_scores(sheet, stored_scores(connection), shipped_scores(connection), replace)
             coverage_edits.put_behaviour(connection, scores)

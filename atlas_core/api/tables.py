@@ -54,9 +54,9 @@ def _options(given: Mapping[str, Any]) -> Options:
 
 
 def _unpacked(name: str, content: bytes) -> TableFile:
-    from atlas_core.ingest.tables.reading import gunzipped
+    from atlas_core.files.archives import gunzip
 
-    return TableFile(name, gunzipped(content), named=True)
+    return TableFile(name, gunzip(content), named=True)
 
 
 class Tables:
@@ -151,14 +151,14 @@ class Tables:
 
     def preview(self, path: PathLike, content: bytes | None = None, **options: Any) -> Preview:
         """The guessed columns and the matches. Nothing is stored. With `content`, `path` is only a name."""
-        from atlas_core.files.sheets import file_bytes
+        from atlas_core.files.tables import read_bytes
         from atlas_core.ingest.tables.importing import plan_table, read_tables
 
         if content is None:
             self._workspace.database.check_writable()  # a read-only Atlas reads no file
         chosen, table = _options(options), None
         try:
-            file = _unpacked(str(path), file_bytes(Path(path)) if content is None else content)
+            file = _unpacked(str(path), read_bytes(Path(path)) if content is None else content)
             ((_, _, found),) = read_tables([file], chosen)
             if isinstance(found, InputError):
                 raise found

@@ -23,6 +23,7 @@ _corpus = click.option("--corpus", help="Whose hierarchy. Default: your newest, 
 _inventory = click.option("--inventory", help="Which inventory. Default: working.")
 _operations = click.option("--operations", help="The set that the operations belong to. Default: final-18.")
 _behaviour = click.option("--behaviour", is_flag=True, help="The behaviour matrix, not the inventory.")
+_encoding = click.option("--encoding", metavar="NAME", help="Of the files. Default: UTF-8, UTF-16 or Windows-1252.")
 
 
 @click.group()
@@ -44,6 +45,10 @@ def _write_csv(table: "pd.DataFrame", file: str | None, database: Path) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
     warn(f"Saved {counted(len(table), 'row')} to {path}")
+
+
+def _note(text: str) -> None:
+    warn(f"Note: {one_line(text)}")
 
 
 def _describe(built: "Build") -> None:
@@ -72,6 +77,7 @@ def _describe(built: "Build") -> None:
     "--judge-url", metavar="URL", help="An OpenAI-compatible endpoint to name clusters. Key: ATLAS_JUDGE_KEY."
 )
 @click.option("--judge-model", metavar="NAME", help="The model to ask there.")
+@_encoding
 @db_option
 def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignment: str | None, **options: Any) -> None:
     """Read an O*NET release or ESCO's CSV files, as a zip, a folder or single tables."""
@@ -88,7 +94,7 @@ def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignme
         raise UsageError("--seed, --model-folder and --judge-url apply to the hierarchy. Add --hierarchy.")
     atlas, clustering = atlas_core.Atlas(db), Clustering(**settings) if hierarchy else None
     with progress_bar("Building") as progress:
-        built = atlas.coverage.build(paths, hierarchy=clustering, progress=progress, **options)
+        built = atlas.coverage.build(paths, hierarchy=clustering, progress=progress, on_note=_note, **options)
     _describe(built)
     flags = shlex.join(["--corpus", built.name, *(["--db", db] if db else [])])
     click.echo(one_line(f"Stored as the corpus {built.name}. Next:") + f"\n  atlas report coverage {flags}")
@@ -131,14 +137,16 @@ def remove(corpus: str, db: str | None) -> None:
 @_operations
 @_behaviour
 @click.option("--replace", is_flag=True, help="Also drop the rows that the file lacks.")
+@_encoding
 @db_option
-def import_(file: str, behaviour: bool, replace: bool, db: str | None, **options: Any) -> None:
+def import_(file: str, behaviour: bool, replace: bool, encoding: str | None, db: str | None, **options: Any) -> None:
     """Add or update benchmarks from a CSV file or workbook. A new --inventory name starts an empty one."""
     audit = atlas_core.Atlas(db).coverage
     if behaviour:
-        click.echo(f"The matrix now has {counted(audit.import_behaviour(file, replace=replace), 'score')}.")
+        scores = audit.import_behaviour(file, replace=replace, encoding=encoding, on_note=_note)
+        click.echo(f"The matrix now has {counted(scores, 'score')}.")
     else:
-        done = audit.import_inventory(file, replace=replace, **options)
+        done = audit.import_inventory(file, replace=replace, encoding=encoding, on_note=_note, **options)
         click.echo(done.summary())
         if done.doubled:
             warn(one_line(done.warning()))

@@ -26,6 +26,7 @@ IMPORT_OPTIONS: tuple[click.Option, ...] = (
     _repeated("--wide", "FIELD=A,B", "Tables: a column for each labeller or model. * is all unused ones."),
     click.Option(["--holds"], type=click.Choice(["results", "labels"]), help="Tables: default, found by the columns."),
     click.Option(["--sheet"], metavar="NAME", help="Tables: the sheet of a workbook."),
+    click.Option(["--decimal"], type=click.Choice(["point", "comma"]), help="Tables: the decimal mark, if in doubt."),
     click.Option(["--overwrite-outcomes"], is_flag=True, help="Results: apply those that contradict stored ones."),
     _repeated("--person", "NAME", "Labels: a labeller who is a person."),
     click.Option(["--new-taxonomy"], metavar="NAME", help="Labels: make a taxonomy of the table's codes."),
@@ -41,6 +42,7 @@ _NAME_OPTIONS = [
 @click.command("preview-table", params=[*IMPORT_OPTIONS, *_NAME_OPTIONS])
 @click.argument("file")
 @click.option("--threshold", type=float, help="The least score that is a success. Default: 1.")
+@click.option("--encoding", metavar="NAME", help="Of the file. Default: UTF-8, UTF-16 or Windows-1252.")
 @format_option("table", "csv", "json")
 @db_option
 def preview_table(file: str, format_name: str, db: str | None, **options: Any) -> None:

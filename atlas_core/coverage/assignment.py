@@ -9,7 +9,7 @@ import pandas as pd
 from atlas_core.coverage.corpus import NONE, UNLABELLED, Corpus
 from atlas_core.coverage.operations import OperationSet
 from atlas_core.errors import InputError
-from atlas_core.files.sheets import Layout, Sheet, file_bytes, read_sheet
+from atlas_core.files.sheets import Layout, Sheet, SheetReader
 from atlas_core.paths import data_table
 from atlas_core.text import counted, normalize_name
 
@@ -101,9 +101,9 @@ def _by_task(corpus: Corpus, sheet: Sheet, found: pd.Series, credit: str) -> Ass
     return Assignment(rows.assign(activity_id=rows.task_id.astype(str), title="", matched_by="task"), credit)
 
 
-def own_assignment(corpus: Corpus, path: Path, operations: OperationSet) -> Assignment:
+def own_assignment(corpus: Corpus, path: Path, operations: OperationSet, reader: SheetReader) -> Assignment:
     """By task, where several rows split a task, or by activity."""
-    sheet = read_sheet(str(path), file_bytes(path), *_LAYOUTS)
+    sheet = reader.read(path, *_LAYOUTS)
     found, credit = _operations(sheet, operations), f"Operations are assigned by the user's {path.name}."
     if sheet.layout is _BY_TASK:
         return _by_task(corpus, sheet, found, credit)

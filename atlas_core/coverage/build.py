@@ -16,6 +16,7 @@ from atlas_core.coverage.operations import DEFAULT_OPERATIONS, OperationSet
 from atlas_core.coverage.salience import main_operations, split, totals
 from atlas_core.coverage.word_guess import guessed_assignment
 from atlas_core.errors import InputError, UsageError
+from atlas_core.files.sheets import SheetReader
 from atlas_core.ingest.progress import Progress
 from atlas_core.text import counted
 
@@ -67,8 +68,8 @@ class Build:
         return "\n".join(lines)
 
 
-def read_corpus(paths: Sequence[Path]) -> Corpus:
-    download = open_download(paths, (*onet.LAYOUTS, *esco.LAYOUTS))
+def read_corpus(paths: Sequence[Path], reader: SheetReader) -> Corpus:
+    download = open_download(paths, (*onet.LAYOUTS, *esco.LAYOUTS), reader)
     if not any(layout.name in download.sheets for layout in esco.LAYOUTS):
         return onet.read_onet(download)
     if onet.TASKS.name in download.sheets:
@@ -76,9 +77,9 @@ def read_corpus(paths: Sequence[Path]) -> Corpus:
     return esco.read_esco(download)
 
 
-def _assignment(corpus: Corpus, operations: OperationSet, file: Path | None) -> Assignment:
+def _assignment(corpus: Corpus, operations: OperationSet, file: Path | None, reader: SheetReader) -> Assignment:
     if file:
-        return own_assignment(corpus, file, operations)
+        return own_assignment(corpus, file, operations, reader)
     if operations.name != DEFAULT_OPERATIONS:
         raise UsageError(f"The shipped assignment is to {DEFAULT_OPERATIONS}. Give {operations.name} an --assignment.")
     assignment = shipped_assignment(corpus) if corpus.kind == "onet" else guessed_assignment(corpus)
@@ -94,10 +95,11 @@ def build(
     name: str | None,
     clustering: Clustering | None,
     progress: Progress,
+    reader: SheetReader,
 ) -> Build:
     progress(0, "reading")
-    corpus = read_corpus(paths)
-    assignment = _assignment(corpus, operations, assignment_file)
+    corpus = read_corpus(paths, reader)
+    assignment = _assignment(corpus, operations, assignment_file, reader)
     parts = split(corpus.tasks.task_id, assignment.labels)
     hierarchy = None
     if clustering:

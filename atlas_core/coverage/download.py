@@ -1,15 +1,14 @@
 """Finds a corpus's tables in the zips, folders and files that were downloaded."""
 
 import re
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path, PurePath
 
 from atlas_core.errors import InputError
-from atlas_core.files.sheets import Layout, Sheet, file_bytes, find_sheet
+from atlas_core.files.archives import DAMAGE, Archive
+from atlas_core.files.sheets import Layout, Sheet, SheetReader
+from atlas_core.files.tables import read_bytes
 
 _TEXT, _WORKBOOKS = (".txt", ".csv", ".tsv"), (".xlsx", ".xls", ".ods")
 # A release has some forty workbooks, and opening the largest takes seconds.
@@ -44,10 +43,12 @@ def _worth_opening(name: str) -> bool:
 
 def _unzipped(path: Path) -> Iterator[tuple[str, bytes]]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            for name in filter(_worth_opening, sorted(archive.namelist())):
-                yield f"{path}/{name}", archive.read(name)
-    except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
+        archive = Archive(str(path))
+        for name in filter(_worth_opening, sorted(archive.sizes)):
+            yield f"{path}/{name}", archive.read(name)
+    except InputError as error:
+        raise InputError(f"{path}/{name}: {error}.") from None
+    except DAMAGE as error:
         raise InputError(f"{path} cannot be unzipped ({error}). Check the path, or download it again.") from None
 
 
@@ -57,7 +58,7 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
         return
     for file in sorted(path.rglob("*")):
         if file.is_file() and _worth_opening(file.name):
-            yield str(file), file_bytes(file)
+            yield str(file), read_bytes(file)
 
 
 def _keep(found: dict[str, Sheet], sheet: Sheet) -> None:
@@ -69,21 +70,20 @@ def _keep(found: dict[str, Sheet], sheet: Sheet) -> None:
         )
 
 
-def open_download(paths: Sequence[Path], layouts: Sequence[Layout]) -> Download:
-    """A file that is named outright takes the place of the same table in a folder or zip."""
+def open_download(paths: Sequence[Path], layouts: Sequence[Layout], reader: SheetReader) -> Download:
+    """A file that is named directly replaces the same table in a folder or zip."""
     download = Download(", ".join(map(str, paths)))
     named: dict[str, Sheet] = {}
-    find: Callable[[str, bytes], Sheet | None] = partial(find_sheet, layouts=layouts)
     for path in (path.expanduser() for path in paths):
         if not (path.is_dir() or path.suffix.lower() == ".zip"):
-            if (sheet := find(str(path), file_bytes(path))) is None:
+            if (sheet := reader.find(str(path), read_bytes(path), *layouts)) is None:
                 raise InputError(f"{path} is no O*NET or ESCO table. docs/coverage-data.md lists their columns.")
             _keep(named, sheet)
             continue
         for file, raw in _members(path):
             if stated := _RELEASE_IN_README.match(raw.removeprefix(b"\xef\xbb\xbf")):
                 download.release = stated[1].decode()
-            elif sheet := find(file, raw):
+            elif sheet := reader.find(file, raw, *layouts):
                 _keep(download.sheets, sheet)
                 if not download.release and (in_name := _RELEASE_IN_NAME.search(file)):
                     download.release = ".".join(in_name.groups())

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.coverage.corpus import NONE, UNLABELLED
 from atlas_core.errors import UsageError
-from atlas_core.files.sheets import Layout, file_bytes, read_sheet
+from atlas_core.files.sheets import Layout, SheetReader
 from atlas_core.text import normalize_name
 
 DEFAULT_OPERATIONS = "final-18"
@@ -68,9 +68,9 @@ def operation_set(connection: Connection, name: str = "") -> OperationSet:
     return OperationSet(name, table)
 
 
-def read_operations(path: Path) -> OperationSet:
+def read_operations(path: Path, reader: SheetReader) -> OperationSet:
     """A user's own set, named after its file."""
-    sheet = read_sheet(str(path), file_bytes(path), _LAYOUT)
+    sheet = reader.read(path, _LAYOUT)
     written = sheet.filled("operation")
     ids, rows = written.map(slug), sheet.rows.reindex(columns=["name", "definition"], fill_value="")
     names = rows.name.where(rows.name != "", written)

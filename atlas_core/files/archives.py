@@ -1,5 +1,7 @@
 """Zip and tar archives, read a member at a time. No member's name is ever used as a path on disk."""
 
+import gzip
+import io
 import lzma
 import os
 import posixpath
@@ -14,6 +16,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any
 
+from atlas_core.errors import InputError
+
 # Inspect packs its logs with Zstandard.
 if sys.version_info >= (3, 14):
     import zipfile
@@ -22,6 +26,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
+MAX_IN_MEMORY_BYTES = 4 * 2**30
 DAMAGE = (
     *(OSError, EOFError, RuntimeError, ValueError),
     *(zlib.error, lzma.LZMAError, ZstdError, tarfile.TarError, zipfile.BadZipFile),
@@ -30,6 +35,21 @@ DAMAGE = (
 
 def is_archive(head: bytes) -> bool:
     return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"
+
+
+def gunzip(raw: bytes, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
+    """The content of a gzip file. Any other file is returned unchanged."""
+    if not raw.startswith(b"\x1f\x8b"):
+        return raw
+    unpacked = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
+            while unpacked.write(stream.read(2**20)):
+                if unpacked.tell() > limit:
+                    raise InputError(f"it unpacks to over {limit // 2**30} GB. Split it")
+    except DAMAGE as error:
+        raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
+    return unpacked.getvalue()
 
 
 def _remove(path: str) -> None:
@@ -87,6 +107,15 @@ class Archive:
             for n, part in enumerate(parts):
                 held["/".join(parts[:n]) or "."].add(part + "/" * (n < len(parts) - 1))
         return dict(held)
+
+    def read(self, name: str, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
+        if self.sizes[name] > limit:
+            raise InputError(f"it unpacks to over {limit // 2**30} GB. Split it")
+        try:
+            with self.open(name) as stream:
+                return stream.read()
+        except DAMAGE as error:
+            raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
 
     def open(self, name: str) -> IO[bytes]:
         if not isinstance(self._opened, tarfile.TarFile):

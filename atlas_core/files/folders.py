@@ -1,7 +1,5 @@
 """The files around a log, on disk or in an archive. Some formats spread one run over several."""
 
-import gzip
-import io
 import os
 import posixpath
 import re
@@ -11,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import DAMAGE, Archive
+from atlas_core.files.archives import Archive, gunzip
 
 # A log may name other files, and must not lead its reader far from where it lies.
 _FURTHEST_UP = 4
@@ -39,18 +37,9 @@ def _near(path: str) -> str | None:
     return None if far else path
 
 
-def _check_size(path: str, size: int) -> None:
-    if size > MAX_NEIGHBOUR_BYTES:
-        raise InputError(f"{path}, which belongs to it, is over {MAX_NEIGHBOUR_BYTES // 2**30} GB. Move it away")
-
-
 def unpacked_name(name: str) -> str:
     """Logs that name each other still do after `gzip -r`."""
     return _PACKED_LOG.sub(r"\1", name)
-
-
-def _damaged(path: str, error: Exception) -> InputError:
-    return InputError(f"{path}, which belongs to it, is damaged ({error}). Copy it again")
 
 
 class Folder:
@@ -64,14 +53,12 @@ class Folder:
         near = _near(path)
         if near is None:
             return None
-        raw, packed = self._read(near), f"{near}.gz"
-        if raw is not None or unpacked_name(packed) != near or (raw := self._read(packed)) is None:
-            return raw
         try:
-            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_NEIGHBOUR_BYTES + 1)
-        except DAMAGE as error:
-            raise _damaged(packed, error) from None
-        _check_size(packed, len(raw))
+            raw, packed = self._read(near), f"{near}.gz"
+            if raw is None and unpacked_name(packed) == near and (raw := self._read(packed)) is not None:
+                return gunzip(raw, MAX_NEIGHBOUR_BYTES)
+        except InputError as error:
+            raise InputError(f"{path}, which belongs to it: {error}") from None
         return raw
 
     def mentions(self, path: str, *words: str) -> bool:
@@ -120,10 +107,11 @@ class DiskFolder(Folder):
         if not os.path.isfile(file):
             return None
         try:
-            _check_size(path, file.stat().st_size)
+            if file.stat().st_size > MAX_NEIGHBOUR_BYTES:
+                raise InputError(f"it is over {MAX_NEIGHBOUR_BYTES // 2**30} GB. Move it away")
             return file.read_bytes()
         except OSError as error:
-            raise InputError(f"{path}, which belongs to it, cannot be read: {error.strerror}") from None
+            raise InputError(f"it cannot be read ({error.strerror}). Check its permissions") from None
 
     def _names(self, path: str) -> set[str]:
         folder = self._consult(path)
@@ -170,14 +158,7 @@ class ArchiveFolder(Folder):
 
     def _read(self, path: str) -> bytes | None:
         archive, name = self._archive, self._member(path)
-        if name not in archive.sizes:
-            return None
-        _check_size(path, archive.sizes[name])
-        try:
-            with archive.open(name) as stream:
-                return stream.read()
-        except DAMAGE as error:
-            raise _damaged(path, error) from None
+        return archive.read(name, MAX_NEIGHBOUR_BYTES) if name in archive.sizes else None
 
     def _names(self, path: str) -> set[str]:
         return self._archive.folders.get(self._member(path), set())

@@ -17,5 +17,7 @@ def load_toml(path: Path, shape: type[T], layout: str) -> T:
         return msgspec.toml.decode(decode_text(path.read_bytes()).text, type=shape)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except (msgspec.DecodeError, InputError) as error:
+    except InputError:
+        raise InputError(f"{path}: it is not text. Save it as UTF-8.") from None
+    except msgspec.DecodeError as error:
         raise InputError(f"{path}: not a {shape.__name__.lower()}: {error}. It is a TOML file with {layout}.") from None

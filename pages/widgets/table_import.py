@@ -51,8 +51,10 @@ def _typed_options(key: str) -> dict[str, Any]:
             for n, (flag, label, example) in enumerate(_BY_HAND)
         }
         sheet = columns[1].text_input("Sheet of a workbook", key=f"{key}.sheet")
+        encoding = columns[0].text_input("Encoding", placeholder="cp1251", key=f"{key}.encoding")
+        decimal = columns[1].selectbox("Decimal mark, if in doubt", ["point", "comma"], None, key=f"{key}.decimal")
     lines = {flag: [line for line in text.splitlines() if line.strip()] for flag, text in typed.items()}
-    return {**lines, "sheet": sheet.strip() or None}
+    return {**lines, "sheet": sheet.strip() or None, "encoding": encoding.strip() or None, "decimal": decimal}
 
 
 def _chosen_columns(guess: Table, key: str) -> list[str]:

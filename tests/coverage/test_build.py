@@ -4,6 +4,7 @@ import pytest
 
 from atlas_core.coverage.build import read_corpus
 from atlas_core.errors import InputError, UsageError
+from atlas_core.files.sheets import SheetReader
 from tests.coverage.downloads import ANALYSIS, ESCO, RELEASE, SALIENCE, TEACHING, salience, write
 
 
@@ -22,14 +23,14 @@ def test_a_build_becomes_the_default_in_reports_and_sql(bundled_copy, release, c
 
 
 def test_a_zip_and_a_pivot_read_like_the_folder(release, tmp_path):
-    expected = read_corpus([release]).tasks
+    expected = read_corpus([release], SheetReader()).tasks
     assert list(expected.salience) == pytest.approx([3.6, 0.5, 0.75, 5, 3])
     archive = tmp_path / "release.zip"
     shutil.make_archive(tmp_path / "release", "zip", tmp_path, release.name)
-    assert read_corpus([archive]).tasks.equals(expected)
+    assert read_corpus([archive], SheetReader()).tasks.equals(expected)
     pivot = tmp_path / "pivot.csv"
     pivot.write_text("Task ID;Importance;Relevance\n1;4,0;90\n2;2;50\n4;5;100\n5;3;100\n")
-    assert read_corpus([archive, pivot]).tasks.equals(expected)
+    assert read_corpus([archive, pivot], SheetReader()).tasks.equals(expected)
 
 
 def test_missing_ratings_are_said_in_the_figure(bundled_copy, release):

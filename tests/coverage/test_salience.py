@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from atlas_core.coverage.build import read_corpus
 from atlas_core.coverage.salience import main_operations, split, totals
 from atlas_core.coverage.word_guess import WORDS_FILE, learn
+from atlas_core.files.sheets import SheetReader
 from atlas_core.paths import DATA_DIR
 from tests.coverage.downloads import write
 
@@ -48,8 +49,8 @@ def test_every_salience_check_is_reproduced(shared, onet_paths, built_from_onet)
     onet = shared / "onet"
     sums = "SELECT count(*), count(DISTINCT occupation), sum(salience) FROM work_tasks WHERE"
     found = {name: list(built_from_onet[0].sql(f"{sums} {test}").iloc[0]) for name, test in SELECTIONS.items()}
-    text = read_corpus([onet / "db_29_0_text", onet_paths[1]]).tasks
-    head = read_corpus([onet_paths[0], onet / "ratings" / "task_ratings_30_1_head.txt"]).tasks
+    text = read_corpus([onet / "db_29_0_text", onet_paths[1]], SheetReader()).tasks
+    head = read_corpus([onet_paths[0], onet / "ratings" / "task_ratings_30_1_head.txt"], SheetReader()).tasks
     for name, tasks in {
         "zones_3_5_text": text[text.job_zone >= 3],
         "zones_4_5_text": text[text.job_zone >= 4],

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from atlas_core.errors import InputError
-from atlas_core.files.sheets import MISSING
+from atlas_core.files.numbers import AmbiguousNumber, marks_shown, parse_number, parse_whole, plain_column
+from atlas_core.files.tables import MISSING_VALUES
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.text import normalize_name
 
@@ -14,10 +15,12 @@ T = TypeVar("T")
 YES = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "x", "✓", "✔", "✅"}
 NO = {"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "✗", "✘", "❌"}
 _NO_NUMBER = {"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "#div/0!", "#num!", "#value!"}
+_DECIMAL_FIELDS = ("success", "score", "cost", "duration_s", "chance")
+_WHOLE_FIELDS = ("trial", "tokens", "step", "message", "call", "steps")
 
 
 def absent(cell: str) -> bool:
-    return cell.casefold() in MISSING
+    return cell.casefold() in MISSING_VALUES
 
 
 def plain(cell: str) -> str:
@@ -42,23 +45,12 @@ def task_name(cell: str) -> str | None:
 def number(cell: str) -> float | None:
     if absent(cell) or cell.casefold() in _NO_NUMBER:
         return None
-    text = re.sub(r"[\s$]", "", cell).replace("\u2212", "-")
-    if "," in text and "." in text:
-        text = text.replace(min(",.", key=text.rindex), "")  # the earlier mark groups thousands
-    try:
-        value = float(text.removesuffix("%").replace(",", ".").replace("_", "?"))
-    except ValueError:
-        raise ValueError("is not a number") from None
-    return (round(value / 100, 12) if text.endswith("%") else value) if math.isfinite(value) else None
+    value = parse_number(cell)
+    return value if math.isfinite(value) else None
 
 
 def whole(cell: str) -> int | None:
-    if absent(cell):
-        return None
-    digits = re.sub(r"[.,]0{1,2}$", "", cell).removeprefix("+")
-    if not re.fullmatch(r"[0-9]{1,18}|[1-9][0-9]{0,2}(?:[,.'\s][0-9]{3}){1,4}|[0-9]{1,2}[.,]000+", digits):
-        raise ValueError("is not a whole number from 0 up")
-    return int(re.sub(r"^0[.,]0+$|[^0-9]", "", digits) or 0)
+    return None if absent(cell) else parse_whole(cell)
 
 
 def truth(cell: str) -> bool | None:
@@ -81,17 +73,40 @@ def one_of(known: Sequence[T]) -> Callable[[str], T | None]:
     return read
 
 
+def _plain_numbers(table: Table, field: str) -> Mapping[str, str | AmbiguousNumber]:
+    """The field's cells with a decimal point and no grouping. Empty if it does not hold numbers."""
+    if field not in (*_DECIMAL_FIELDS, *_WHOLE_FIELDS):
+        return {}
+    others = (table.rows[other] for other in _DECIMAL_FIELDS if other != field and other in table.rows)
+    with_commas = (cell for column in others for cell in column[column.str.contains(",", regex=False)].unique())
+    # Spreadsheets use semicolons where the comma is the decimal mark.
+    commas_likely = table.delimiter == ";" or "," in marks_shown(with_commas)
+    return plain_column(table.rows[field].unique(), field in _WHOLE_FIELDS, commas_likely, table.decimal_mark)
+
+
 def values(table: Table, field: str, read: Callable[[str], T]) -> list[T]:
-    """One for each row. A field that the table lacks reads as empty."""
+    """One for each row. A field that the table lacks reads as empty. `read` gets numbers in plain notation."""
     if field not in table.rows:
         return [read("")] * len(table.rows)
-    cells, found = table.rows[field].tolist(), {}
+    cells, numbers, found = table.rows[field].tolist(), _plain_numbers(table, field), {}
+
+    def refusal(cell: str, cause: str) -> InputError:
+        return InputError(f"line {table.rows.index[cells.index(cell)]}: {field} {cell[:60]!r} {cause}")
+
     for cell in dict.fromkeys(cells):
+        text = numbers.get(cell, cell)
+        if isinstance(text, AmbiguousNumber):
+            raise refusal(
+                cell,
+                f"{text}, and its column does not show which. "
+                "Name the decimal mark with --decimal point or --decimal comma",
+            )
         try:
-            found[cell] = read(cell)
+            found[cell] = read(text)
         except ValueError as error:
-            raise InputError(
-                f"line {table.rows.index[cells.index(cell)]}: {field} {cell[:60]!r} {error}. Correct it, say what it "
-                f"means with --value '{field}:{cell[:20]}=...', or choose another column with --column {field}=COLUMN"
+            raise refusal(
+                cell,
+                f"{error}. Correct it, say what it means with --value '{field}:{cell[:20]}=...', "
+                f"or choose another column with --column {field}=COLUMN",
             ) from None
     return [found[cell] for cell in cells]

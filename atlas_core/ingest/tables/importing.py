@@ -24,8 +24,8 @@ def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[
     reports: dict[str, list[tuple[list[dict[str, Any]], list[str]]]] = defaultdict(list)
     for file in files:
         try:
-            if is_swe_bench_report(head_text(file.content)):
-                name, rows, notes = swe_bench.report_rows(file)
+            if is_swe_bench_report(head_text(file.content, options.encoding)):
+                name, rows, notes = swe_bench.report_rows(file, options.encoding)
                 reports[name].append((rows, notes))
             else:
                 yield file.name, 1, read_table(file, options)

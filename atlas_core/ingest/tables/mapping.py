@@ -8,10 +8,10 @@ import pandas as pd
 
 from atlas_core.errors import InputError
 from atlas_core.files.encoding import encoding_note
-from atlas_core.files.sheets import Grid
+from atlas_core.files.numbers import DECIMAL_MARKS, DecimalMark
+from atlas_core.files.tables import Grid, read_grids
 from atlas_core.importers.table_file import LABEL_FIELDS, NAMES, RESULT_FIELDS, RUN_FIELDS, TableFile, names_a_table
 from atlas_core.ingest.tables.options import Options
-from atlas_core.ingest.tables.reading import read_grids
 from atlas_core.text import normalize_name
 
 _PART = re.compile(r"\{([^{}]+)\}")
@@ -30,6 +30,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     benchmark: str | None = None  # for new runs, where the rows name none
     labellers: list[str] = field(default_factory=list)  # kept where the rows are cut short for a preview
+    delimiter: str = ""
+    decimal_mark: DecimalMark | None = None  # if the user named it
 
     @property
     def fields(self) -> list[str]:
@@ -178,7 +180,12 @@ def read_table(file: TableFile, options: Options) -> Table | None:
     """None for a table of something else that merely lay in a folder."""
     asked = [part for source in options.column.values() for part in _parts(source) if part] + list(options.split)
     known = _KNOWN | set(map(normalize_name, asked))
-    grids = read_grids(file, lambda cells: len(known.intersection(map(normalize_name, cells))), options.encoding)
+
+    def score(cells: Sequence[str]) -> int:
+        names = [normalize_name(cell) for cell in cells if cell.strip()]
+        return len(known.intersection(names)) if len(names) > 1 else 0  # one cell alone is a title
+
+    grids = read_grids(file.name, file.content, score, options.encoding)
     if not (grids or file.named):
         return None
     grid = _chosen(grids, options.sheet)
@@ -188,6 +195,7 @@ def read_table(file: TableFile, options: Options) -> Table | None:
         return None
     essential = {name for each in _ESSENTIAL for name in NAMES[each]}
     table = mapped(file.name, grid.rows(c.strip() for c in grid.header if normalize_name(c) in essential), options)
+    table.delimiter, table.decimal_mark = grid.delimiter, DECIMAL_MARKS.get(options.decimal or "")
     if note := encoding_note(grid.encoding):
         table.notes.append(note)
     if not options.sheet and (more := [g.sheet for g in grids if g is not grid and names_a_table(g.header)]):

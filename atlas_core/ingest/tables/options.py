@@ -7,6 +7,7 @@ from typing import Any
 
 from atlas_core.errors import UsageError
 from atlas_core.files.encoding import check_encoding
+from atlas_core.files.numbers import DECIMAL_MARKS
 from atlas_core.importers.table_file import NAMES
 from atlas_core.text import normalize_name
 
@@ -53,6 +54,7 @@ class Options:
     holds: str | None = None  # "results" or "labels"
     sheet: str | None = None
     encoding: str | None = None
+    decimal: str | None = None  # "point" or "comma"
     person: tuple[str, ...] = ()
     new_taxonomy: str | None = None
     create_runs: bool = False
@@ -75,6 +77,8 @@ class Options:
             raise UsageError("--wide was given for two fields. Give it for one.")
         if given.get("holds") not in (None, "results", "labels"):
             raise UsageError(f"A table holds results or labels, not {given['holds']!r}.")
+        if given.get("decimal") not in (None, *DECIMAL_MARKS):
+            raise UsageError(f"--decimal is point or comma, not {given['decimal']!r}.")
         if not math.isfinite(given.get("threshold", 0)):
             raise UsageError("--threshold is not a finite number. Give one such as 0.5.")
         if "encoding" in given:

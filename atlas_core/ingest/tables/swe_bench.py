@@ -10,11 +10,11 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.tables import complete_json, records_grid
 from atlas_core.importers.base import Loose, checked
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.tables.mapping import Table, mapped
 from atlas_core.ingest.tables.options import Options
-from atlas_core.ingest.tables.reading import grid_of, whole_json
 from atlas_core.text import counted
 
 _NO_MODEL = {"report", "results", "result", "output", "eval", "evaluation", "summary", "swebench", "swe-bench"}
@@ -57,10 +57,10 @@ def _instances(value: object, path: PurePath) -> list[dict[str, Any]]:
     return [names | {"task_id": task, "success": report.resolved} for task, report in reports.items()]
 
 
-def report_rows(file: TableFile) -> tuple[str, list[dict[str, Any]], list[str]]:
+def report_rows(file: TableFile, encoding: str | None) -> tuple[str, list[dict[str, Any]], list[str]]:
     """What the report is a part of, its rows, and notes. One evaluation's instances are imported together."""
     path, notes = PurePath(file.name), list[str]()
-    value = whole_json(file).value
+    value = complete_json(file.name, file.content, encoding).value
     if not isinstance(value, dict):
         raise InputError(f"it is not one SWE-bench report. {_FIX}")
     if "total_instances" in value or "resolved_ids" in value:
@@ -72,7 +72,7 @@ def report_table(name: str, rows: Sequence[dict[str, Any]], notes: Sequence[str]
     rows = [row | {"model": row["model"].replace("__", "/")} if "model" in row else row for row in rows]
     if not rows:
         raise InputError("the SWE-bench report lists no evaluated instance. Check that the evaluation ran")
-    table = mapped(name, grid_of(rows).rows(), options)
+    table = mapped(name, records_grid(rows).rows(), options)
     table.notes += notes
     table.benchmark = "swe-bench"
     return table

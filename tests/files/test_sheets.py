@@ -1,20 +1,22 @@
 import contextlib
 import csv
+import gzip
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
-from atlas_core.files.sheets import Layout, read_sheet
+from atlas_core.files.sheets import Layout, SheetReader
 
 LAYOUT = Layout("things", {"name": ("label",), "value": ()}, {"note": ()})
 CELLS = st.text("abé €\"',;\t|\n=1", max_size=8).map(lambda text: f"x{text}y")
 
 
 def rows_of(raw):
-    return read_sheet("f.csv", raw, LAYOUT).rows.to_numpy().tolist()
+    return SheetReader().read(("f.csv", raw), LAYOUT).rows.to_numpy().tolist()
 
 
 @given(
@@ -62,8 +64,29 @@ def test_a_quotation_mark_in_a_tab_separated_table_can_be_text():
 
 
 def test_numbers_and_ids_as_spreadsheets_write_them():
-    sheet = read_sheet("f.csv", b"name;value\n8.823;4,52\n8823.0;n/a\n", LAYOUT)
+    sheet = SheetReader().read(("f.csv", b"name;value\n8.823;4,52\n8823.0;n/a\n"), LAYOUT)
     assert list(sheet.ids("name")) == [8823, 8823]
     assert sheet.numbers("value", 1, 5).fillna(-1).tolist() == [4.52, -1]
     with pytest.raises(InputError, match="line 2: value '4,52' is not a number from 0 to 2"):
         sheet.numbers("value", 0, 2)
+
+
+def test_an_encoding_other_than_utf_8_is_reported_and_can_be_named():
+    notes = []
+    for text, saved, given_encoding in (("é", "utf-8", None), ("é", "cp1252", None), ("да", "cp1251", "windows-1251")):
+        sheet = SheetReader(given_encoding, notes.append).read(("f.csv", f"name,value\n{text},1".encode(saved)), LAYOUT)
+        assert list(sheet.rows.name) == [text]
+    assert [note.partition(" text")[0] for note in notes] == [
+        "f.csv was read as Windows-1252",
+        "f.csv was read as cp1251",
+    ]
+
+
+def test_every_format_of_a_results_table_also_holds_a_sheet():
+    table = pd.DataFrame({"name": ["a"], "value": [1.5]})
+    for name, raw in {
+        "f.parquet": table.to_parquet(),
+        "f.json": table.to_json(orient="records").encode(),
+        "f.csv.gz": gzip.compress(table.to_csv().encode()),
+    }.items():
+        assert SheetReader().read((name, raw), LAYOUT).rows.to_numpy().tolist() == [["a", "1.5"]]
