@@ -21,7 +21,7 @@ IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 # Measured and synthetic runs never share a slice, and so never share an estimate.
 SLICE = ["origin", "benchmark", "suite", "condition"]
 BUILT_IN_LABELLERS = frozenset({"rules", "hints", "outcome-only", "benchmark"})
-UNNAMED = "unknown ("  # how the name of a model that nothing names begins
+UNNAMED = "unknown ("  # the prefix of the name given to a model that its log does not name
 _WHOLE_FLOAT = re.compile(rb"\.0(?=[,\]}])")
 
 
@@ -70,11 +70,11 @@ class Task(Record, frozen=True):
 
 
 class Step(Record, frozen=True):
-    """One action of the agent. Its words are in the messages that it points to."""
+    """One action of the agent. Its text is in the messages that it points to."""
 
     number: Count
     message: Count
-    decision: Decision | Literal["unknown"]  # unknown: only a label table tells of the step
+    decision: Decision | Literal["unknown"]  # unknown: the step is known only from a label table
     outcome: StepOutcome | Literal["unknown"]
     call: Count | None = None
     tool: str | None = None
@@ -98,7 +98,7 @@ class Label(Record, frozen=True):
 
 
 class Check(Record, frozen=True):
-    """That a labeller looked at a run for these categories. Denominators come from checks."""
+    """A record that a labeller looked at a run for these categories. Denominators come from checks."""
 
     labeller: str
     taxonomy: str
@@ -121,7 +121,7 @@ class Labeller(Record, frozen=True):
 
 
 class Measures(Record, frozen=True):
-    """Counts taken from a transcript. They hold none of its words, so they can travel without it."""
+    """Counts taken from a transcript. They hold none of its text, so they can be shared without it."""
 
     turns: Count
     tool_calls: Count
@@ -134,7 +134,7 @@ class Measures(Record, frozen=True):
     answer: str | None = None  # a digest of what a finished run did that the benchmark scores
     answer_key: str | None = None  # and of what it should have done
     reward_conflict: str | None = None  # how the reward disagrees with the run's own checks
-    cut_off: bool = False  # the user agreed to a change and ended the run in the same breath
+    cut_off: bool = False  # the user agreed to a change and ended the run in the same message
 
 
 class Grading(Record, frozen=True):
@@ -174,7 +174,7 @@ class TableRow(Record, frozen=True):
 
 
 class Provenance(Record, frozen=True):
-    """What tells a run met again from a new one, whatever users have renamed."""
+    """What identifies a run when it is imported again, even after renaming."""
 
     base_id: str  # the source's own id, or a hash of what cannot change as a log grows
     fingerprint: str  # of the raw record

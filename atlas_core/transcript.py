@@ -36,11 +36,11 @@ def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:
     answers: dict[Anchor, int] = {}
     waiting: dict[Anchor, str] = {}  # with each call's id, in order
     queues: dict[str, deque[Anchor]] = {}  # the same calls by id
-    overtaken: dict[str, Anchor] = {}
+    earlier_unanswered: dict[str, Anchor] = {}
     for index, message in enumerate(messages):
         if message.tool_calls:
             if waiting and not messages[index - 1].tool_calls:
-                overtaken.update((call_id, anchor) for anchor, call_id in waiting.items() if call_id)
+                earlier_unanswered.update((call_id, anchor) for anchor, call_id in waiting.items() if call_id)
                 waiting, queues = {}, {}
             for n, call in enumerate(message.tool_calls):
                 waiting[index, n] = call.id or ""
@@ -51,8 +51,8 @@ def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:
                 anchor = queue.popleft()
                 del waiting[anchor]
                 answers[anchor] = index
-            elif wanted in overtaken:
-                answers[overtaken.pop(wanted)] = index
+            elif wanted in earlier_unanswered:
+                answers[earlier_unanswered.pop(wanted)] = index
     return answers
 
 
@@ -72,7 +72,7 @@ def actions(messages: Sequence[Message], role: str = "assistant") -> list[Action
     return found
 
 
-_ENDS = 400  # characters; a harness puts the code before or after the output, never inside it
+_SEARCHED_CHARACTERS = 400  # a harness puts the code before or after the output, never inside it
 _CODE = r"(-?\d{1,10})"
 _AT_START = re.compile(
     rf"\A\s*(?:(?:error: )?exit code:? {_CODE}[ \t]*(?:\n|\Z)|<returncode>{_CODE}<"
@@ -91,14 +91,14 @@ _AT_END = re.compile(
 
 def exit_code(result: str) -> int | None:
     """None where the result states none, or the command had not ended (which harnesses write as -1)."""
-    match = _AT_END.search(result[-_ENDS:]) if result.endswith("]") else None
-    match = match or _AT_START.match(result[:_ENDS]) or _AT_END.search(result[-_ENDS:])
+    match = _AT_END.search(result[-_SEARCHED_CHARACTERS:]) if result.endswith("]") else None
+    match = match or _AT_START.match(result[:_SEARCHED_CHARACTERS]) or _AT_END.search(result[-_SEARCHED_CHARACTERS:])
     code = int(next(filter(None, match.groups()))) if match else None
     return None if code == -1 else code
 
 
 def with_exit_code(result: str, code: object) -> str:
-    """For importers whose format keeps the code in a field of its own."""
+    """Appends the exit code to a result's text, for formats that keep it in a field of its own."""
     if not isinstance(code, int) or isinstance(code, bool) or code in (-1, exit_code(result)):
         return result
     return f"{result.rstrip()}\n[exit code {code}]".lstrip("\n")

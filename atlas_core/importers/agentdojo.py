@@ -12,9 +12,9 @@ from atlas_core.importers.base import (
     Note,
     Reading,
     checked,
+    first_user_message,
     has_record_with,
     identified,
-    opening,
     unknown_model,
 )
 from atlas_core.importers.chat import call_arguments, content_text
@@ -130,7 +130,7 @@ def _run(log: _Log, document: Document) -> tuple[Run, list[Note]]:
         task_version=log.benchmark_version or "unstated",
         duration_s=log.duration,
         details=details,
-        task=Task(opening(messages)),
+        task=Task(first_user_message(messages)),
         messages=messages,
     )
     if attack:

@@ -7,7 +7,15 @@ import msgspec
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
-from atlas_core.importers.base import Document, Importer, Reading, checked, has_record_with, identified, opening
+from atlas_core.importers.base import (
+    Document,
+    Importer,
+    Reading,
+    checked,
+    first_user_message,
+    has_record_with,
+    identified,
+)
 from atlas_core.importers.chat import content_text
 from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.old_exports import VERSION_KEY, upgraded, version_mark
@@ -18,7 +26,7 @@ from atlas_core.transcript import actions
 
 FORMAT_VERSION = 1
 # Adding labels to an exported run, or regrouping it, does not make it another run.
-_UNSEALED = {"labels", "checks", "collections", "source", "seal"}
+_EDITABLE = {"labels", "checks", "collections", "source", "seal"}
 _EXPORT_ONLY = {"seal", VERSION_KEY}  # keys of a line that are no fields of Run
 _TRANSCRIPT_KEYS = {"messages", "history", "steps", "response"}
 _FOREIGN_KEYS = {
@@ -51,10 +59,10 @@ def _recognises(document: Document) -> bool:
     if has_record_with(records, "atlas_format"):
         return True
     named = has_record_with(records, "benchmark", "task_id") or has_record_with(records, "model", "task_id", "outcome")
-    return named and not any(map(_is_foreign, records))
+    return named and not any(map(_is_another_format, records))
 
 
-def _is_foreign(record: object) -> bool:
+def _is_another_format(record: object) -> bool:
     """Other formats' records may name a benchmark and a task too."""
     if not isinstance(record, dict) or "outcome" in record:
         return False
@@ -77,12 +85,12 @@ def _plain_message(message: Any) -> Any:
     return plain
 
 
-def _sealed_part(record: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in record.items() if name not in _UNSEALED}
+def _identifying_fields(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in _EDITABLE}
 
 
 def _anchored(label: Label, anchors: list[tuple[int, int | None]], run: Run, place: str) -> Label:
-    """People give a step's number; the message and call are what lasts."""
+    """Fills in a label's message and call from its step number, or the reverse. Step numbers can change."""
     message, call, step = label.message, label.call, label.step
     if message is None and step is not None and anchors:
         if not 1 <= step <= len(anchors):
@@ -132,11 +140,11 @@ def _run(record: Any, place: str) -> Run:
     return replace(run, labels=labels)
 
 
-def _unsealed(run: Run, raw: dict[str, Any]) -> tuple[Run, object, object]:
-    # A numbered trial needs no opening to tell it apart, so its transcript can complete a bare row.
-    attempt = opening(run.messages) if run.trial is None else run.trial
-    stated = (run.benchmark, run.suite, run.condition, run.model, run.agent, run.task_id, run.variant, attempt)
-    return without_secrets(run), _sealed_part(raw), stated
+def _to_identify(run: Run, raw: dict[str, Any]) -> tuple[Run, object, object]:
+    # A numbered trial needs no first message to tell it apart, so its transcript can complete a bare row.
+    attempt = first_user_message(run.messages) if run.trial is None else run.trial
+    stable_facts = (run.benchmark, run.suite, run.condition, run.model, run.agent, run.task_id, run.variant, attempt)
+    return without_secrets(run), _identifying_fields(raw), stable_facts
 
 
 def _read(document: Document) -> Reading:
@@ -154,9 +162,9 @@ def _read(document: Document) -> Reading:
         header = checked(record, _Header, document.place(n))
         reading.taxonomies += header.taxonomies
         reading.labellers += header.labellers
-    # An exported run keeps its identity only while its seal shows that nobody edited it.
-    sealed = [bool(run.provenance) and raw.get("seal") == digest(_sealed_part(raw), 8) for run, raw in found]
-    edited = (_unsealed(*pair) for pair, intact in zip(found, sealed, strict=True) if not intact)
+    # `seal` is a hash of the exported line. A run keeps its identity only while that still matches.
+    sealed = [bool(run.provenance) and raw.get("seal") == digest(_identifying_fields(raw), 8) for run, raw in found]
+    edited = (_to_identify(*pair) for pair, intact in zip(found, sealed, strict=True) if not intact)
     fresh = iter(identified(edited, document.earlier_records))
     reading.runs = [run if intact else next(fresh) for (run, _), intact in zip(found, sealed, strict=True)]
     return reading
@@ -168,7 +176,7 @@ def encode_lines(
     yield msgspec.json.encode(_Header(FORMAT_VERSION, list(taxonomies), list(labellers))) + b"\n"
     for run in runs:
         record = msgspec.to_builtins(run) | version_mark(run)
-        yield msgspec.json.encode({**record, "seal": digest(_sealed_part(record), 8)}) + b"\n"
+        yield msgspec.json.encode({**record, "seal": digest(_identifying_fields(record), 8)}) + b"\n"
 
 
 IMPORTER = Importer("atlas", _recognises, _read, lambda _: True)

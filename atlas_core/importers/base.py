@@ -21,7 +21,7 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True)
 class Note:
-    """Something that was assumed. It is dropped once `about`, a field of Run, is known for sure."""
+    """An assumption to report. It is dropped if a flag or a checksum settles `about`, a field of Run."""
 
     text: str
     about: str | None = None
@@ -29,7 +29,7 @@ class Note:
 
 @dataclass
 class Reading:
-    """No runs: the file is a part of another file's run, or a log of none."""
+    """What one file holds. `runs` is empty if the file is part of a run that is read from another file."""
 
     runs: list[Run]
     notes: list[Note] = field(default_factory=list)
@@ -44,14 +44,14 @@ class Importer:
     name: str
     recognises: Callable[[Document], bool]
     read: Callable[[Document], Reading]
-    # Whether each record of such a file is a run that needs no other, so that a large file can be read in parts.
+    # True if each record is a whole run, so that a large file can be read in chunks.
     separable: Callable[[Document], bool] = lambda document: False
-    # Whether it is a program's output, an event on each line, among which other text may have been printed.
+    # True for a program's standard output: one JSON event on each line, possibly mixed with other text.
     printed: bool = False
 
 
 class Loose(msgspec.Struct):
-    """A part of someone else's format: the fields that we use are checked, the rest ignored."""
+    """Base for the records of an external format: declared fields are validated, and others are ignored."""
 
 
 def checked(value: object, shape: type[T], place: str, fix: str = "Correct or remove that record") -> T:
@@ -62,26 +62,26 @@ def checked(value: object, shape: type[T], place: str, fix: str = "Correct or re
 
 
 def has_record_with(records: object, *keys: str) -> bool:
-    """Whether a list holds such a record anywhere, so that a bad first one is reported, not skipped."""
+    """True if any record has all the keys. A file whose first record is bad is then refused, not skipped."""
     return isinstance(records, list) and any(
         isinstance(record, dict) and all(key in record for key in keys) for record in records
     )
 
 
 def unknown_model(name: str, place: PurePath) -> str:
-    """Marked with where it was found, so that two unnamed systems are never pooled."""
+    """A name for an unnamed model. It includes a hash of the path, so that two such models are never pooled."""
     return f"{UNNAMED}{name} #{digest(os.path.normpath(place), 4)})"
 
 
-def no_model(place: PurePath, notes: list[Note]) -> str:
-    """For the runs of one file or folder that name no model."""
+def model_of_unnamed_runs(place: PurePath, notes: list[Note]) -> str:
+    """`unknown_model` for a file or folder, with a note that says so."""
     text = "no model is named, so the runs of one file, or of a folder with a file for each, count as one system"
     notes.append(Note(f"{text}; --model names it", "model"))
     return unknown_model(place.name, place)
 
 
-def place_of_system(document: Document, task: str | None, several: bool, folder: PurePath | None = None) -> PurePath:
-    """A file of several runs is one system's, and the file beside it may be another's."""
+def system_path(document: Document, task: str | None, several: bool, folder: PurePath | None = None) -> PurePath:
+    """The path that identifies an unnamed system: the file if it holds several runs, otherwise its folder."""
     if several or document.records_before is not None:
         return document.path.with_name(document.name)
     folder = folder or document.path.parent
@@ -98,29 +98,30 @@ def system_name(model: str, agent: str) -> str | None:
     return None if model.startswith(UNNAMED) else f"{model}\n{agent}"
 
 
-def opening(messages: Iterable[Message]) -> str:
-    """The user's first message, which stays the same as a log grows."""
+def first_user_message(messages: Iterable[Message]) -> str:
+    """Its text stays the same as a log grows, so it helps to identify the run."""
     return next((message.content for message in messages if message.role == "user"), "")
 
 
 def identified(runs: Iterable[tuple[Run, object, object]], earlier: Mapping[str, int] | None = None) -> list[Run]:
-    """Gives each (run, raw record, lasting facts) its id and fingerprint.
+    """Gives each (run, raw record, stable facts) its id and fingerprint.
 
-    A run with no id of its own gets one from the lasting facts. Identical records in one file
+    Stable facts are values that do not change as a log grows; a run with no id gets a hash of them.
+    Identical records in one file
     are counted apart, because two trials that read alike are still two runs. A `separable` importer passes
     `Document.earlier_records` as `earlier`, so that the count goes on from the file's earlier parts.
     """
     seen: Counter[str] = Counter()
     earlier, result = earlier or {}, []
-    for run, raw, lasting in runs:
+    for run, raw, stable_facts in runs:
         fingerprint = digest(raw)
         seen[fingerprint] += 1
-        run_id = run.run_id or digest([lasting, earlier.get(fingerprint, 0) + seen[fingerprint]], 16)
+        run_id = run.run_id or digest([stable_facts, earlier.get(fingerprint, 0) + seen[fingerprint]], 16)
         provenance = Provenance(run_id, fingerprint, system=system_name(run.model, run.agent))
         # An edited export's id is no longer known to be unique once it is changed or removed.
         own_id = run.provenance.base_id if run.provenance else run.run_id
         result.append(replace(run, run_id=run_id, provenance=provenance, unique_id=run.unique_id and run_id == own_id))
-    file_digest = digest(sorted(run.provenance.fingerprint for run in result if run.provenance), 16)
+    file_digest = digest(sorted(seen.elements()), 16)
     return [
         replace(run, provenance=replace(run.provenance, file_digest=file_digest)) for run in result if run.provenance
     ]

@@ -1,4 +1,4 @@
-"""Pieces that chat-style logs have in common."""
+"""Helpers for the values that chat-style logs have in common: content, arguments, names and scores."""
 
 import math
 import re
@@ -36,7 +36,7 @@ def content_text(content: Any) -> str:
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """(what was said, what was only thought), for models that leave `<think>` in their text."""
+    """Splits a reply into (text, reasoning), for models that leave `<think>` in their text."""
     match = _THINKING.match(text) if "</think>" in text else None
     return (text[match.end() :], match[1].strip()) if match else (text, "")
 
@@ -61,7 +61,7 @@ def reward_outcome(reward: float | None) -> Outcome:
 
 
 def as_dict(value: Any) -> dict[str, Any]:
-    """An optional object of someone else's format: anything else counts as empty."""
+    """The value if it is a dict, otherwise an empty one."""
     return value if isinstance(value, dict) else {}
 
 
@@ -86,7 +86,7 @@ def as_number(value: Any) -> float | None:
 
 
 def scored(value: Any) -> tuple[float | None, Outcome]:
-    """A score (number, switch or verdict word) keeps its value, and is a success at 1 or more."""
+    """The score and outcome of a number, a boolean or a word such as `pass`. A score of 1 or more is a success."""
     score = _VERDICTS.get(value.strip().lower(), as_number(value)) if isinstance(value, str) else as_number(value)
     if score is None:
         return None, "unscored"
@@ -94,7 +94,7 @@ def scored(value: Any) -> tuple[float | None, Outcome]:
 
 
 def threshold_notes(runs: Iterable[Run]) -> list[Note]:
-    """States the threshold where it matters: some score is neither 0 nor 1."""
+    """A note that states the default threshold, if any score is neither 0 nor 1."""
     if any(run.score is not None and min(abs(run.score), abs(run.score - 1)) > 1e-6 for run in runs):
         return [Note("scores other than 0 and 1: 1 or more counts as a success; --threshold sets another", "outcome")]
     return []

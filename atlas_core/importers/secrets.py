@@ -36,17 +36,17 @@ def secrets_in(settings: Any, inside_secret: bool = False) -> Iterator[str]:
         yield from [settings.removeprefix("Bearer ")] if inside_secret else _RANDOM_LOOKING.findall(settings[:2000])
 
 
-def without(value: Any, secrets: set[str]) -> Any:
-    """The value with every echo of these secrets removed, as in a provider's error message."""
+def redact(value: Any, secrets: set[str]) -> Any:
+    """The value with every occurrence of these secrets removed, as in a provider's error message."""
     if not secrets:
         return value
     if isinstance(value, str):
         for secret in secrets:
             value = value.replace(secret, REMOVED)
     elif isinstance(value, list):
-        return [without(item, secrets) for item in value]
+        return [redact(item, secrets) for item in value]
     elif isinstance(value, dict):
-        return {name: without(item, secrets) for name, item in value.items()}
+        return {name: redact(item, secrets) for name, item in value.items()}
     return value
 
 
@@ -55,7 +55,7 @@ def safe_error(message: object) -> str:
 
 
 def safe_details(details: Any) -> Any:
-    """Free-form details, less anything stored under a secret's name or shaped like a key."""
+    """Free-form details, without anything stored under a secret's name or shaped like a key."""
     if isinstance(details, dict):
         return {
             name: REMOVED if _SECRET_NAME.search(name) and not _is_plain(value) else safe_details(value)
@@ -78,7 +78,7 @@ def _is_plain(value: object) -> bool:
 
 
 def plain_settings(settings: dict[str, Any] | None) -> dict[str, Any]:
-    """Only numbers, switches and the reasoning effort: no key can hide among those."""
+    """Keeps only numbers, booleans and the reasoning effort, which cannot hold an API key."""
     return {
         name: value
         for name, value in (settings or {}).items()

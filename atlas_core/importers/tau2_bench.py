@@ -15,14 +15,14 @@ from atlas_core.importers.base import (
     Note,
     Reading,
     checked,
+    first_user_message,
     has_record_with,
     identified,
-    opening,
     unknown_model,
 )
 from atlas_core.importers.chat import call_arguments, content_text, reward_outcome, split_thinking, without_provider
-from atlas_core.importers.secrets import plain_settings, safe_error, secrets_in, without
-from atlas_core.importers.tau2_shapes import Action, Criteria, Info, Plan, PlannedTask, RawMessage, Reward, Simulation
+from atlas_core.importers.secrets import plain_settings, redact, safe_error, secrets_in
+from atlas_core.importers.tau2_schema import Action, Criteria, Header, Info, PlannedTask, RawMessage, Reward, Simulation
 from atlas_core.importers.tau_domain import domain_of
 from atlas_core.importers.tau_grading import grading_of
 from atlas_core.records import Call, ExpectedAction, Message, Run, Task, digest
@@ -37,16 +37,16 @@ def _records(document: Document) -> Any:
     return value.get("simulations", [value]) if isinstance(value, dict) else value
 
 
-def _prose(value: Any, indent: str = "") -> str:
+def _as_lines(value: Any, indent: str = "") -> str:
     """A JSON value as lines of text."""
     if isinstance(value, list):
-        return "\n".join(_prose(item, indent) for item in value)
+        return "\n".join(_as_lines(item, indent) for item in value)
     if not isinstance(value, dict):
         return f"{indent}{value}"
     lines = []
     for name, item in value.items():
         if isinstance(item, dict | list):
-            lines += [f"{indent}{name}:", _prose(item, indent + "  ")]
+            lines += [f"{indent}{name}:", _as_lines(item, indent + "  ")]
         elif item is not None:
             lines.append(f"{indent}{item}" if name in ("message", "response") else f"{indent}{name}: {item}")
     return "\n".join(lines)
@@ -58,7 +58,7 @@ def _message(raw: RawMessage, scripted: bool) -> Message:
         return Message("tool", text, tool_call_id=raw.id, error=bool(raw.error) or text.startswith("Error"))
     text, thinking = split_thinking(text)
     if raw.role == "assistant" and text.startswith("{"):  # some agents wrap every reply in JSON
-        text = _prose(loads_or_text(text)) or text
+        text = _as_lines(loads_or_text(text)) or text
     calls = tuple(Call(c.name, call_arguments(c.arguments), c.id) for c in raw.tool_calls or ())
     return Message(raw.role, text, thinking or content_text(raw.reasoning), calls, scripted=scripted)
 
@@ -82,7 +82,7 @@ def _task(planned: PlannedTask | None, reward: Reward, solo: bool) -> Task:
         outputs = tuple(str(check.get("info")) for check in reward.communicate_checks or ())
         return Task("", None if checks is None else _expected([check.action for check in checks], solo), outputs)
     scenario = (planned.user_scenario or {}).get("instructions") or ""
-    instruction = planned.ticket if solo and planned.ticket else _prose(scenario)
+    instruction = planned.ticket if solo and planned.ticket else _as_lines(scenario)
     if (criteria := planned.evaluation_criteria) is None:
         return Task(instruction)
     return Task(instruction, _expected(criteria.actions or (), solo), tuple(criteria.communicate_info or ()))
@@ -94,7 +94,7 @@ def _run(simulation: Simulation, planned: PlannedTask | None, info: Info, names:
     solo = "solo" in names["agent"] or info.user_info.implementation == "dummy_user"
     task = _task(planned, reward, solo)
     task_id = str(planned.id if planned else simulation.task_id)
-    broke = simulation.termination_reason in _HARNESS_ERRORS
+    harness_failed = simulation.termination_reason in _HARNESS_ERRORS
     usages = [m.usage for m in raw_messages if m.role == "assistant" and m.usage]
     criteria = planned.evaluation_criteria if planned else None
     verdicts = {
@@ -105,7 +105,7 @@ def _run(simulation: Simulation, planned: PlannedTask | None, info: Info, names:
         "action_matches": [check.action_match for check in reward.action_checks or ()] or None,
     }
     details = {
-        "error": safe_error((simulation.info or {}).get("error", "")) if broke else None,
+        "error": safe_error((simulation.info or {}).get("error", "")) if harness_failed else None,
         "verdicts": {name: value for name, value in verdicts.items() if value is not None},
         "logged_task_id": None if task_id == str(simulation.task_id) else str(simulation.task_id),
         "settings": plain_settings(info.agent_info.llm_args),
@@ -121,7 +121,7 @@ def _run(simulation: Simulation, planned: PlannedTask | None, info: Info, names:
         run_id=simulation.id,
         task_id=task_id,
         trial=simulation.trial,
-        outcome="error" if broke else reward_outcome(reward.reward),
+        outcome="error" if harness_failed else reward_outcome(reward.reward),
         score=reward.reward,
         termination=simulation.termination_reason,
         task_version=digest(task, 8) if planned else None,
@@ -136,7 +136,7 @@ def _run(simulation: Simulation, planned: PlannedTask | None, info: Info, names:
     )
 
 
-def _models_that_spoke(simulations: Sequence[Simulation], role: str) -> list[tuple[str, int]]:
+def _turns_by_model(simulations: Sequence[Simulation], role: str) -> list[tuple[str, int]]:
     return Counter(
         without_provider(str(message.raw_data["model"]))
         for simulation in simulations
@@ -148,26 +148,26 @@ def _models_that_spoke(simulations: Sequence[Simulation], role: str) -> list[tup
 def _names(document: Document, info: Info, simulations: Sequence[Simulation]) -> tuple[dict[str, Any], list[Note]]:
     notes = []
     named = _FILE_NAME.search(document.stem)
-    spoke = _models_that_spoke(simulations, "assistant")
+    turns_by_model = _turns_by_model(simulations, "assistant")
     if stated := info.agent_info.llm:
         model = without_provider(stated)
         if model != stated:
             notes.append(Note(f"{stated} is stored without its provider's prefix"))
-    elif spoke or named:
-        model, clue = (named["model"], "file's name") if named else (spoke[0][0], "agent's replies")
-        notes.append(Note(f"model {model}, from the {clue} (--model overrides)", "model"))
+    elif turns_by_model or named:
+        model, source = (named["model"], "file's name") if named else (turns_by_model[0][0], "agent's replies")
+        notes.append(Note(f"model {model}, from the {source} (--model overrides)", "model"))
     else:
         model = unknown_model(document.stem, document.path)
         notes.append(Note(f"nothing names the model, so it is shown as {model}; set it with --model", "model"))
-    if len(spoke) > 1:
-        shares = ", ".join(f"{name} ({turns} turns)" for name, turns in spoke)
+    if len(turns_by_model) > 1:
+        shares = ", ".join(f"{name} ({turns} turns)" for name, turns in turns_by_model)
         notes.append(Note(f"more than one model wrote the agent's turns: {shares}"))
     agent = info.agent_info.implementation or (named["agent"] if named else UNKNOWN)
     if agent == UNKNOWN:
         notes.append(Note("nothing names the agent; set it with --agent", "agent"))
     if isinstance(effort := (info.agent_info.llm_args or {}).get("reasoning_effort"), str):
         agent += f", {effort} effort"  # runs at two efforts are not trials of one system
-    simulator = info.user_info.llm or next((name for name, _ in _models_that_spoke(simulations, "user")), None)
+    simulator = info.user_info.llm or next((name for name, _ in _turns_by_model(simulations, "user")), None)
     return {"model": model, "agent": agent, "simulator": simulator and without_provider(simulator)}, notes
 
 
@@ -188,15 +188,15 @@ def _scored_task(simulation: Simulation, tasks: dict[str, PlannedTask]) -> Plann
 
 
 def _read(document: Document) -> Reading:
-    header = document.value if isinstance(document.value, dict) and "simulations" in document.value else {}
-    plan = checked(header, Plan, "the file's header")
-    info, tasks = plan.info or Info(), {str(task.id): task for task in plan.tasks or ()}
-    records = without(_records(document), set(secrets_in([info.agent_info.llm_args, info.user_info.llm_args])))
+    raw_header = document.value if isinstance(document.value, dict) and "simulations" in document.value else {}
+    header = checked(raw_header, Header, "the file's header")
+    info, tasks = header.info or Info(), {str(task.id): task for task in header.tasks or ()}
+    records = redact(_records(document), set(secrets_in([info.agent_info.llm_args, info.user_info.llm_args])))
     simulations = [checked(record, Simulation, document.place(n)) for n, record in enumerate(records)]
     names, notes = _names(document, info, simulations)
     runs = [_run(simulation, _scored_task(simulation, tasks), info, names) for simulation in simulations]
-    if moved := sum(run.task_id != str(logged.task_id) for run, logged in zip(runs, simulations, strict=True)):
-        notes.append(Note(f"{moved} runs were scored against another task than their id names, and take its id"))
+    if renumbered := sum(run.task_id != str(logged.task_id) for run, logged in zip(runs, simulations, strict=True)):
+        notes.append(Note(f"{renumbered} runs were scored against another task than their id names, and take its id"))
         # The file's own numbers mean nothing, so a run that fits no one task must not pass for another's trial.
         runs = [run if run.task_version else replace(run, task_id=f"unknown-{run.task_id}") for run in runs]
     if not info.environment_info.domain_name:
@@ -205,8 +205,8 @@ def _read(document: Document) -> Reading:
         notes.append(note)
     if document.records_before is None and (missing := len(tasks.keys() - {run.task_id for run in runs})):
         notes.append(Note(f"{missing} of the {len(tasks)} planned tasks have no run"))
-    lasting = [("tau2-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
-    return Reading(identified(zip(runs, records, lasting, strict=True), document.earlier_records), notes)
+    stable_facts = [("tau2-bench", run.task_id, run.trial, first_user_message(run.messages)) for run in runs]
+    return Reading(identified(zip(runs, records, stable_facts, strict=True), document.earlier_records), notes)
 
 
 def _recognises(document: Document) -> bool:
@@ -217,7 +217,7 @@ def _recognises(document: Document) -> bool:
 
 
 def _separable(document: Document) -> bool:
-    """Unless the header comes after the simulations."""
+    """False if the header comes after the simulations."""
     return isinstance(document.value, list) or document.value.keys() >= {"info", "tasks"}
 
 

@@ -15,9 +15,9 @@ from atlas_core.importers.base import (
     Note,
     Reading,
     checked,
+    first_user_message,
     has_record_with,
     identified,
-    opening,
     unknown_model,
 )
 from atlas_core.importers.chat import call_arguments, content_text, reward_outcome, split_thinking
@@ -32,7 +32,7 @@ _FILE_NAME = re.compile(
 )
 _HISTORICAL_NAME = re.compile(r"(?P<model>.+)-(?:airline|retail)")
 _TEXT_RESULT = "API output:"
-_ERROR_OPENINGS = ("Error", "Unknown action")
+_ERROR_PREFIXES = ("Error", "Unknown action")
 
 
 class _Function(Loose):
@@ -89,7 +89,7 @@ def _records(document: Document) -> Any:
 def _message(raw: _Message) -> Message:
     text = content_text(raw.content)
     if raw.role == "tool":
-        return Message("tool", text, tool_call_id=raw.tool_call_id, error=text.startswith(_ERROR_OPENINGS))
+        return Message("tool", text, tool_call_id=raw.tool_call_id, error=text.startswith(_ERROR_PREFIXES))
     if raw.role == "system":
         return Message("system", text)
     text, thinking = split_thinking(text)
@@ -104,14 +104,14 @@ def _from_text_protocol(message: Message) -> Message:
     """Reads the act and ReAct agents as the benchmark does: what is not an action is a reply."""
     if message.role == "user" and message.content.startswith(_TEXT_RESULT):
         result = message.content.removeprefix(_TEXT_RESULT).removeprefix(" ")
-        return Message("tool", result, error=result.startswith(_ERROR_OPENINGS))
+        return Message("tool", result, error=result.startswith(_ERROR_PREFIXES))
     if message.role != "assistant" or message.tool_calls:
         return message
-    thought, _, written = message.content.rpartition("Action:")
+    thought, _, action_text = message.content.rpartition("Action:")
     reasoning = "\n\n".join(filter(None, [message.reasoning, thought.strip()]))
-    action = loads_or_text(written.strip())
+    action = loads_or_text(action_text.strip())
     if not (isinstance(action, dict) and isinstance(action.get("name"), str)):
-        return Message("assistant", written.strip(), reasoning)
+        return Message("assistant", action_text.strip(), reasoning)
     arguments = call_arguments(action.get("arguments"))
     if action["name"] == "respond":
         reply = arguments.get("content") if isinstance(arguments, dict) else arguments
@@ -175,11 +175,11 @@ def _run(result: _Result) -> Run:
 
 
 def _names(document: Document, runs: Sequence[Run]) -> tuple[dict[str, Any], list[Note]]:
-    """The file holds no model, agent, simulator or domain."""
-    spoken = next((run for run in runs if run.messages), runs[0])
-    suite, suite_note = domain_of(_system_prompt(spoken.messages), runs, document)
-    names: dict[str, Any] = {"suite": suite, "agent": spoken.agent}
-    agent_note = Note(f"agent {spoken.agent}, from the prompt (--agent overrides)", "agent")
+    """Infers the model, agent, simulator and domain, none of which the file states."""
+    sample = next((run for run in runs if run.messages), runs[0])
+    suite, suite_note = domain_of(_system_prompt(sample.messages), runs, document)
+    names: dict[str, Any] = {"suite": suite, "agent": sample.agent}
+    agent_note = Note(f"agent {sample.agent}, from the prompt (--agent overrides)", "agent")
     if match := _FILE_NAME.search(document.stem):
         simulator = "human" if match["strategy"] == "human" else match["simulator"]
         names.update(model=match["model"], agent=match["agent"], simulator=simulator)
@@ -194,7 +194,7 @@ def _names(document: Document, runs: Sequence[Run]) -> tuple[dict[str, Any], lis
     return names, [Note(model_note, "model"), agent_note, suite_note]
 
 
-def _set_apart_if_graded(runs: list[Run], composite: bool, notes: list[Note]) -> list[Run]:
+def _with_graded_condition(runs: list[Run], composite: bool, notes: list[Note]) -> list[Run]:
     """Rewards between 0 and 1 come from a changed benchmark, which must not rank beside the real one."""
     if composite:
         notes.append(
@@ -217,9 +217,9 @@ def _read(document: Document) -> Reading:
     runs = list(map(_run, results))
     composite = any((result.info.reward_info or {}).get("components") for result in results if result.info)
     names, notes = _names(document, runs)
-    runs = _set_apart_if_graded([replace(run, **names) for run in runs], composite, notes)
-    lasting = [("tau-bench", run.task_id, run.trial, opening(run.messages)) for run in runs]
-    return Reading(identified(zip(runs, records, lasting, strict=True), document.earlier_records), notes)
+    runs = _with_graded_condition([replace(run, **names) for run in runs], composite, notes)
+    stable_facts = [("tau-bench", run.task_id, run.trial, first_user_message(run.messages)) for run in runs]
+    return Reading(identified(zip(runs, records, stable_facts, strict=True), document.earlier_records), notes)
 
 
 IMPORTER = Importer("tau-bench", lambda document: has_record_with(_records(document), "traj"), _read, lambda _: True)

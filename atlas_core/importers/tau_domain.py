@@ -1,4 +1,4 @@
-"""Tells a tau file's domain where the file does not state it."""
+"""Infers a tau file's domain where the file does not state it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,18 +24,18 @@ def _from_tools(tools: Sequence[str]) -> str | None:
 
 def domain_of(policy: str, runs: Iterable[Run], document: Document) -> tuple[str, Note]:
     """From the policy's title, else the tools called or expected, else the file's name."""
-    domain, clue = None, ""
+    domain, source = None, ""
     if title := re.search(r"^#\s*(\w+) agent policy", policy[:300], re.IGNORECASE | re.MULTILINE):
-        domain, clue = title[1].lower(), "the policy's title"
+        domain, source = title[1].lower(), "the policy's title"
     if domain is None:
         tools = []
         for run in runs:
             tools += [call.name for message in run.messages for call in message.tool_calls]
             tools += [action.name for action in run.task.expected_actions or ()]
-        domain, clue = _from_tools(tools), "the tools used"
+        domain, source = _from_tools(tools), "the tools used"
     named = _DOMAIN_NAME.search(document.stem.lower())
     if named and (domain is None or (named[1] != domain and named[1].startswith(domain))):
-        domain, clue = named[1], "the file's name"
+        domain, source = named[1], "the file's name"
     if domain is None:
         return UNKNOWN, Note("nothing names the domain; set it with --suite", "suite")
-    return domain, Note(f"domain {domain}, from {clue} (--suite overrides)", "suite")
+    return domain, Note(f"domain {domain}, from {source} (--suite overrides)", "suite")

@@ -1,4 +1,4 @@
-"""Renames and removes collections. A run goes with its last collection."""
+"""Renames and removes collections. A run is removed with its last collection."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ _BY_PEOPLE = f"labeller IN (SELECT name FROM labellers WHERE kind = 'person') AN
 
 @dataclass(frozen=True)
 class Removal:
-    """What goes with a collection."""
+    """What removing a collection would delete."""
 
     runs: int
     kept: int  # runs that are also in another collection
@@ -65,7 +65,7 @@ def removal(connection: Connection, name: str) -> Removal:
 
 
 def _tables_of_runs(connection: Connection) -> list[str]:
-    """Found by their column, so that no feature's rows are left for a later run with the same key."""
+    """Every table with a `run_key`, so that no rows are left behind for a later run with the same key."""
     found = """SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (database_oid, table_oid)
                WHERE column_name = 'run_key' AND database_name = current_database()"""
     return [name for (name,) in connection.execute(found).fetchall()]
@@ -74,12 +74,12 @@ def _tables_of_runs(connection: Connection) -> list[str]:
 def remove_collection(connection: Connection, name: str) -> Removal:
     removed, named = removal(connection, name), {"name": name}
     connection.execute(
-        """CREATE TEMP TABLE doomed_runs AS
+        """CREATE TEMP TABLE removed_runs AS
            SELECT run_key, benchmark, suite, task_id FROM stored_runs WHERE collections = [$name]""",
         named,
     )
     for table in _tables_of_runs(connection):
-        connection.execute(f'DELETE FROM "{table}" WHERE run_key IN (SELECT run_key FROM doomed_runs)')
+        connection.execute(f'DELETE FROM "{table}" WHERE run_key IN (SELECT run_key FROM removed_runs)')
     connection.execute(
         """UPDATE stored_runs SET collections = [x FOR x IN collections IF x <> $name]
            WHERE list_contains(collections, $name)""",
@@ -88,15 +88,15 @@ def remove_collection(connection: Connection, name: str) -> Removal:
     connection.execute("DELETE FROM collections WHERE name = $name", named)
     connection.execute(
         """DELETE FROM flawed_tasks WHERE (benchmark, suite, task_id) IN (
-               SELECT benchmark, suite, task_id FROM doomed_runs
+               SELECT benchmark, suite, task_id FROM removed_runs
                EXCEPT SELECT benchmark, suite, task_id FROM stored_runs);
            DELETE FROM shared_texts WHERE digest IN (
                SELECT digest FROM shared_texts EXCEPT SELECT task_text FROM stored_runs
                EXCEPT SELECT policy_text FROM stored_runs EXCEPT SELECT shared_text FROM stored_messages);
            DELETE FROM imported_files WHERE rowid IN (
                SELECT entry FROM (SELECT rowid AS entry, unnest(run_keys) AS run_key FROM imported_files)
-               SEMI JOIN doomed_runs USING (run_key));
-           DROP TABLE doomed_runs"""
+               SEMI JOIN removed_runs USING (run_key));
+           DROP TABLE removed_runs"""
     )
     drop_unused_aliases(connection)
     after_removal(connection)

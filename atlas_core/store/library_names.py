@@ -13,7 +13,7 @@ from atlas_core.store.rows import insert, select
 
 Pair = tuple[str, str]
 FIELDS: dict[str, Pair] = {"system": ("model", "agent"), "suite": ("benchmark", "suite")}
-_NOT_STATED = "unknown"  # no alias of anything: the next file that lacks the name may be of something else
+_NOT_STATED = "unknown"  # never gets an alias: the next file that lacks the name may be another system's
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Aliases:
     pairs: Mapping[tuple[str, Pair], Pair]  # by kind and old names; no new name is also an old one
 
     def names(self, given: Mapping[str, str]) -> dict[str, str]:
-        """Today's names. Half of a pair is corrected only where all its aliases agree."""
+        """The names after renaming. If only half of a pair is given, it is renamed only where all aliases agree."""
         names = dict(given)
         for kind, fields in FIELDS.items():
             known = [n for n, field in enumerate(fields) if field in given]
@@ -79,7 +79,7 @@ def forget_alias(connection: Connection, kind: str, old: Pair) -> bool:
 
 
 def drop_unused_aliases(connection: Connection) -> None:
-    """Once a name's last run has gone, its files start afresh."""
+    """Deletes the aliases whose new name no longer has any run."""
     for kind, (first, second) in FIELDS.items():
         used = f"SELECT DISTINCT [{first}, {second}] FROM stored_runs"
         connection.execute(f"DELETE FROM name_aliases WHERE kind = ? AND new NOT IN ({used})", [kind])

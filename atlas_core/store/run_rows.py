@@ -98,9 +98,9 @@ def insert_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
 
 def delete_runs(connection: Connection, keys: Sequence[int]) -> None:
     if keys:
-        with registered(connection, "doomed", [{"run_key": key} for key in keys]):
+        with registered(connection, "deleted", [{"run_key": key} for key in keys]):
             for table in ("stored_runs", *_PART_TABLES):
-                connection.execute(f"DELETE FROM {table} WHERE run_key IN (FROM doomed)")
+                connection.execute(f"DELETE FROM {table} WHERE run_key IN (FROM deleted)")
 
 
 def _by_run(connection: Connection, sql: str) -> dict[int, list[Row]]:

@@ -15,9 +15,9 @@ from atlas_core.importers.coding.sessions import (
     first_records,
     in_time_order,
     part_of,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
     usage_total,
 )
 from atlas_core.records import Message
@@ -28,7 +28,7 @@ _LIMITS = {"error_max_turns": "max_steps", "error_max_budget_usd": "cost_limit"}
 _SUBAGENT_FILE = re.compile(r"agent-[\w-]+\.jsonl")
 
 
-def _is_own(line: Event) -> bool:
+def _is_known_event(line: Event) -> bool:
     kind = line.get("type")
     if "sessionId" in line:
         return "parentUuid" in line or kind == "queue-operation"
@@ -52,7 +52,7 @@ def _parent_file(document: Document, session_id: str) -> str | None:
 
 
 def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> list[list[Event]]:
-    """Their files lie in the session's own folder or, before version 2.1, beside it."""
+    """The lines of each subagent. Their files are in the session's own folder or, before version 2.1, beside it."""
     if document.name != f"{session_id}.jsonl":
         return []
     folders = (f"{session_id}/subagents", "subagents")
@@ -66,37 +66,38 @@ def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> 
 
 
 def _tokens(conversation: Conversation, results: list[Event]) -> float | None:
-    """The closing line's count by model includes calls that the stream does not show."""
+    """The result line's count by model includes calls that the stream does not show."""
     by_model = as_dict(results[-1].get("modelUsage")).values() if results else ()
     counts: list[Any] = [by_model, conversation.usage.values(), [result.get("usage") for result in results]]
-    return next(filter(None, (total(usage_total(u, *_USAGE, *_MODEL_USAGE) for u in each) for each in counts)), None)
+    return next(
+        filter(None, (positive_total(usage_total(u, *_USAGE, *_MODEL_USAGE) for u in each) for each in counts)), None
+    )
 
 
 def _session(lines: list[Event]) -> Session:
-    spoken = [line for line in lines if line.get("type") in ("user", "assistant")]
-    threads = [thread_of(line) for line in spoken]
+    message_lines = [line for line in lines if line.get("type") in ("user", "assistant")]
+    threads = [thread_of(line) for line in message_lines]
     main = None if None in threads or not threads else threads[0]
     conversation = Conversation(main)
     for line in lines:
         conversation.add(line)
     results = [line for line in lines if line.get("type") == "result"]
-    session_id = _first(lines[::-1], "sessionId") or _first(
-        lines, "session_id"
-    )  # a fork begins with its source's lines
+    # The last id counts, since a forked session begins with its source's lines.
+    session_id = _first(lines[::-1], "sessionId") or _first(lines, "session_id")
     session = Session(
         conversation.messages,
         lines,
-        [session_id, main, _first(spoken, "uuid")],
-        unique=bool(spoken) and "sessionId" in spoken[0],  # a resumed stream is printed to a new file
+        [session_id, main, _first(message_lines, "uuid")],
+        unique=bool(message_lines) and "sessionId" in message_lines[0],  # a resumed stream is printed to a new file
         id=f"{session_id}/{main}" if main else session_id,
         models=conversation.models or [_first(lines, "model")],
         termination="agent_stop" if conversation.finished else None,
         error=conversation.error,
-        cost=total([results[-1].get("total_cost_usd", results[-1].get("cost_usd"))] if results else ())
-        or total(line.get("costUSD") for line in lines),
+        cost=positive_total([results[-1].get("total_cost_usd", results[-1].get("cost_usd"))] if results else ())
+        or positive_total(line.get("costUSD") for line in lines),
         tokens=_tokens(conversation, results),
-        seconds=(total(result.get("duration_ms") for result in results) or 0) / 1000
-        or elapsed(line.get("timestamp") for line in spoken),
+        seconds=(positive_total(result.get("duration_ms") for result in results) or 0) / 1000
+        or elapsed(line.get("timestamp") for line in message_lines),
         details={"version": _first(lines, "version", "claude_code_version")},
     )
     if main:
@@ -104,8 +105,8 @@ def _session(lines: list[Event]) -> Session:
     if conversation.uncounted:
         text = f"{conversation.uncounted} subagent calls repeat an earlier call's id: shown, but not counted"
         session.notes.append(Note(text))
-    if results and not (spoken and _after(lines, spoken[-1], results[-1])):
-        _close(session, results[-1])
+    if results and not (message_lines and _after(lines, message_lines[-1], results[-1])):
+        _apply_result(session, results[-1])
     return session
 
 
@@ -113,13 +114,13 @@ def _after(lines: list[Event], line: Event, other: Event) -> bool:
     return next(each for each in reversed(lines) if each is line or each is other) is line
 
 
-def _close(session: Session, result: Event) -> None:
-    kind, said = as_text(result.get("subtype")) or "", content_text(result.get("result"))
+def _apply_result(session: Session, result: Event) -> None:
+    kind, text = as_text(result.get("subtype")) or "", content_text(result.get("result"))
     session.termination = _LIMITS.get(kind, "agent_stop")
     if kind not in _LIMITS and (result.get("is_error") or kind.startswith("error")):
-        session.error = said or content_text(as_list(result.get("errors"))) or kind or "error"
-    elif said and not session.messages:  # `--output-format json` prints the closing line alone
-        session.messages = [Message("assistant", said)]
+        session.error = text or content_text(as_list(result.get("errors"))) or kind or "error"
+    elif text and not session.messages:  # `--output-format json` prints the result line alone
+        session.messages = [Message("assistant", text)]
 
 
 def _read(document: Document) -> Reading:
@@ -127,7 +128,7 @@ def _read(document: Document) -> Reading:
     if session_id := _first(lines[::-1], "sessionId"):
         if parent := _parent_file(document, session_id):
             return part_of(parent)
-        return reading(
+        return sessions_reading(
             "claude-code", document, [_session(in_time_order(lines, _subagent_lines(document, session_id, lines)))]
         )
     streams: dict[str | None, list[Event]] = defaultdict(list)
@@ -135,9 +136,11 @@ def _read(document: Document) -> Reading:
     for line in lines:
         if line.get("subtype") == "init" or line.get("type") == "result":
             current = as_text(line.get("session_id")) or current
-        own = as_text(line.get("session_id"))
-        streams[own if own in streams else current].append(line)
-    return reading("claude-code", document, map(_session, streams.values()))
+        line_session = as_text(line.get("session_id"))
+        streams[line_session if line_session in streams else current].append(line)
+    return sessions_reading("claude-code", document, map(_session, streams.values()))
 
 
-IMPORTER = Importer("claude-code", lambda document: any(map(_is_own, first_records(document))), _read, printed=True)
+IMPORTER = Importer(
+    "claude-code", lambda document: any(map(_is_known_event, first_records(document))), _read, printed=True
+)

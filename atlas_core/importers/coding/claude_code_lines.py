@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from atlas_core.importers.chat import as_dict, as_text, content_text
-from atlas_core.importers.coding.sessions import Event, joined
+from atlas_core.importers.coding.sessions import Event, merge_reply
 from atlas_core.importers.general.anthropic_blocks import anthropic_messages
 from atlas_core.importers.secrets import safe_error
 from atlas_core.records import Message
@@ -37,17 +37,17 @@ class Conversation:
         self.error: str | None = None
         self.finished = False
         self.uncounted = 0
-        self._lines: set[str] = set()
+        self._seen_uuids: set[str] = set()
         self._open: dict[str | None, tuple[str, int]] = {}  # each thread's latest reply: its id and place
         self._uses: Counter[str] = Counter()
         self._ids: dict[tuple[str | None, str | None], str] = {}
 
     def add(self, line: Event) -> None:
         uuid, kind, message = as_text(line.get("uuid")), line.get("type"), as_dict(line.get("message"))
-        if uuid in self._lines or kind not in ("user", "assistant") or not message:
+        if uuid in self._seen_uuids or kind not in ("user", "assistant") or not message:
             return
         if uuid:
-            self._lines.add(uuid)
+            self._seen_uuids.add(uuid)
         thread = thread_of(line)
         if kind == "assistant" and (message.get("model") == _NO_MODEL or line.get("isApiErrorMessage")):
             text = safe_error(content_text(message.get("content")))
@@ -67,36 +67,38 @@ class Conversation:
                 self.messages.append(piece)
                 self.finished = False
 
-    def _with_own_ids(self, piece: Message, thread: str | None) -> Message:
-        """Some providers number each thread's calls from 0, and a result must find the right one."""
+    def _with_unique_ids(self, piece: Message, thread: str | None) -> Message:
+        """Makes call ids unique, since some providers number each thread's calls from 0."""
         reused = bool(piece.tool_calls) and all((self.main, call.id) in self._ids for call in piece.tool_calls)
         uncounted = reused and thread != self.main
-        self.uncounted += len(piece.tool_calls) * uncounted
+        if uncounted:
+            self.uncounted += len(piece.tool_calls)
         for call_id in filter(None, (call.id for call in piece.tool_calls)):
             self._uses[call_id] += 1
-            self._ids[thread, call_id] = call_id + f" ({self._uses[call_id]})" * (self._uses[call_id] > 1)
+            uses = self._uses[call_id]
+            self._ids[thread, call_id] = f"{call_id} ({uses})" if uses > 1 else call_id
         calls = tuple(replace(call, id=self._ids.get((thread, call.id))) for call in piece.tool_calls)
         return replace(piece, tool_calls=calls, scripted=uncounted)
 
-    def _drop_retried(self, piece: Message, thread: str | None, place: int) -> None:
-        """A reply that broke off is asked for again, and its calls, never run, come back under their ids."""
-        again = {self._ids.get((thread, call.id)) for call in piece.tool_calls} - {None}
-        if place and again.intersection(call.id for call in self.messages[place - 1].tool_calls):
-            self.messages[place - 1] = replace(self.messages[place - 1], scripted=True)
+    def _drop_retried(self, piece: Message, thread: str | None, index: int) -> None:
+        """Marks an interrupted reply as scripted once it is retried: its calls never ran, and recur with their ids."""
+        call_ids = {self._ids.get((thread, call.id)) for call in piece.tool_calls} - {None}
+        if index and call_ids.intersection(call.id for call in self.messages[index - 1].tool_calls):
+            self.messages[index - 1] = replace(self.messages[index - 1], scripted=True)
 
     def _reply(self, piece: Message, message: Event, thread: str | None) -> None:
         reply_id = as_text(message.get("id"))
         self.usage[reply_id or len(self.messages)] = message.get("usage")
-        open_id, place = self._open.get(thread, ("", 0))
-        self._drop_retried(piece, thread, place if open_id == reply_id else len(self.messages))
+        open_id, index = self._open.get(thread, ("", 0))
+        self._drop_retried(piece, thread, index if open_id == reply_id else len(self.messages))
         if open_id == reply_id:  # a line may be written again, more complete
-            sent = {(call.name, call.id) for call in self.messages[place].tool_calls}
+            sent = {(call.name, call.id) for call in self.messages[index].tool_calls}
             new = (c for c in piece.tool_calls if not c.id or (c.name, self._ids.get((thread, c.id))) not in sent)
-            piece = self._with_own_ids(replace(piece, tool_calls=tuple(new)), thread)
-            self.messages[place] = joined(self.messages[place], piece)
+            piece = self._with_unique_ids(replace(piece, tool_calls=tuple(new)), thread)
+            self.messages[index] = merge_reply(self.messages[index], piece)
         else:
             self._open[thread] = reply_id or "", len(self.messages)
-            self.messages.append(self._with_own_ids(piece, thread))
+            self.messages.append(self._with_unique_ids(piece, thread))
         if thread == self.main:
             self.models.append(as_text(message.get("model")))
             self.error, self.finished = None, message.get("stop_reason") == "end_turn"

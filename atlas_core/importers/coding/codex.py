@@ -15,9 +15,9 @@ from atlas_core.importers.coding.sessions import (
     elapsed,
     ends_on_reply,
     first_records,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
 )
 from atlas_core.importers.general.responses_items import responses_messages
 from atlas_core.records import Message
@@ -31,7 +31,7 @@ def _is_early_header(line: Event) -> bool:
     return {"id", "timestamp", "instructions"} <= line.keys() <= {"id", "timestamp", "instructions", "git"}
 
 
-def _is_printed(line: Event) -> bool:
+def _is_exec_event(line: Event) -> bool:
     kind = line.get("type")
     return (kind == "thread.started" and "thread_id" in line) or (kind == "item.completed" and "item" in line)
 
@@ -40,7 +40,7 @@ def _recognises(document: Document) -> bool:
     lines = first_records(document)
     return (bool(document.lines and lines) and _is_early_header(lines[0])) or any(
         (line.get("type") in ("session_meta", "response_item") and "payload" in line)
-        or _is_printed(line)
+        or _is_exec_event(line)
         or line == {"record_type": "state"}
         for line in lines
     )
@@ -63,7 +63,7 @@ def _items(lines: list[Event]) -> Iterator[Event]:
             yield line
 
 
-def _readable(message: Message) -> Message:
+def _normalized(message: Message) -> Message:
     if message.role == "user" and _INJECTED.match(message.content):
         return replace(message, role="system")
     if message.role == "tool" and message.content.startswith('{"output"'):
@@ -76,7 +76,7 @@ def _readable(message: Message) -> Message:
 
 def _ending(lines: list[Event], messages: list[Message]) -> tuple[str | None, str | None]:
     """How the last turn ended, and with what error. Only later versions mark a turn's end."""
-    marked = any(event.get("type") == "task_started" for event in _payloads(lines, "event_msg"))
+    marks_turns = any(event.get("type") == "task_started" for event in _payloads(lines, "event_msg"))
     termination, error = None, None
     for line in lines:
         payload = as_dict(line.get("payload"))
@@ -89,15 +89,15 @@ def _ending(lines: list[Event], messages: list[Message]) -> tuple[str | None, st
             error = content_text(payload.get("message")) or "error"
         elif kind == "task_complete":
             termination, error = "agent_stop", as_text(as_dict(payload.get("error")).get("message")) or error
-    return termination or ("agent_stop" if not marked and ends_on_reply(messages) else None), error
+    return termination or ("agent_stop" if not marks_turns and ends_on_reply(messages) else None), error
 
 
 def _rollout(lines: list[Event]) -> Session:
     meta = next(iter(_payloads(lines, "session_meta")), lines[0])
-    messages = list(map(_readable, responses_messages(list(_items(lines)), "the rollout")))
+    messages = list(map(_normalized, responses_messages(list(_items(lines)), "the rollout")))
     counts = (as_dict(event.get("info")).get("total_token_usage") for event in _payloads(lines, "event_msg"))
     termination, error = _ending(lines, messages)
-    subagent = "subagent" in as_dict(meta.get("source"))
+    is_subagent = "subagent" in as_dict(meta.get("source"))
     return Session(
         messages,
         lines,
@@ -107,17 +107,19 @@ def _rollout(lines: list[Event]) -> Session:
         models=[as_text(context.get("model")) for context in _payloads(lines, "turn_context")],
         termination=termination,
         error=error,
-        tokens=max(filter(None, (total([as_dict(count).get("total_tokens")]) for count in counts)), default=None),
+        tokens=max(
+            filter(None, (positive_total([as_dict(count).get("total_tokens")]) for count in counts)), default=None
+        ),
         seconds=elapsed(line.get("timestamp") for line in lines),
         details={"version": as_text(meta.get("cli_version"))},
-        notes=[Note("a subagent's rollout is read as a run of its own")] * subagent,
+        notes=[Note("a subagent's rollout is read as a run of its own")] if is_subagent else [],
     )
 
 
 def _read(document: Document) -> Reading:
     lines = records(document)
-    printed = any(map(_is_printed, lines))
-    return reading("codex", document, exec_sessions(lines) if printed else [_rollout(lines)])
+    from_exec = any(map(_is_exec_event, lines))
+    return sessions_reading("codex", document, exec_sessions(lines) if from_exec else [_rollout(lines)])
 
 
 IMPORTER = Importer("codex", _recognises, _read, printed=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from atlas_core.importers.chat import as_dict, as_text, call_arguments, content_text
-from atlas_core.importers.coding.sessions import Event, Session, total, usage_total
+from atlas_core.importers.coding.sessions import Event, Session, positive_total, usage_total
 from atlas_core.records import Call, Message
 from atlas_core.transcript import with_exit_code
 
@@ -31,7 +31,7 @@ def _result(item: Event, call_id: str) -> Message:
 
 def _messages(events: list[Event]) -> list[Message]:
     messages: list[Message] = []
-    places: dict[str, int] = {}  # an item is sent when it starts and again when it ends
+    indexes: dict[str, int] = {}  # an item is sent when it starts and again when it ends
     thoughts: list[object] = []
     turn = 0
     for n, event in enumerate(events):
@@ -40,12 +40,13 @@ def _messages(events: list[Event]) -> list[Message]:
         kind, call_id = as_text(item.get("type") or item.get("item_type")) or "", f"{turn}/{item.get('id', n)}"
         if kind in _TOOLS:
             calls = (_call(item, kind, call_id),)
-            if call_id not in places:
-                places[call_id] = len(messages)
+            if call_id not in indexes:
+                indexes[call_id] = len(messages)
                 messages.append(Message("assistant", "", content_text(thoughts), calls))
                 thoughts = []
-            messages[places[call_id]] = Message("assistant", "", messages[places[call_id]].reasoning, calls)
-            messages += [_result(item, call_id)] * ended
+            messages[indexes[call_id]] = Message("assistant", "", messages[indexes[call_id]].reasoning, calls)
+            if ended:
+                messages.append(_result(item, call_id))
         elif ended and kind == "reasoning":
             thoughts.append(item.get("text"))
         elif ended and kind in ("agent_message", "assistant_message", "plan"):
@@ -70,5 +71,5 @@ def exec_sessions(lines: list[Event]) -> Iterator[Session]:
             id=thread,
             termination="agent_stop" if last.get("type") == "turn.completed" else None,
             error=None if failure is None else content_text(failure.get("message")) or "the turn failed",
-            tokens=total(usage_total(event.get("usage"), "input_tokens", "output_tokens") for event in events),
+            tokens=positive_total(usage_total(event.get("usage"), "input_tokens", "output_tokens") for event in events),
         )

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from atlas_core.files.decoding import neighbour
-from atlas_core.importers.base import Document, Importer, Note, Reading, opening
+from atlas_core.importers.base import Document, Importer, Note, Reading, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import (
     Event,
@@ -16,9 +16,9 @@ from atlas_core.importers.coding.sessions import (
     first_records,
     in_time_order,
     part_of,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
 )
 from atlas_core.importers.general.openai_messages import NO_NAME, chat_call
 from atlas_core.importers.secrets import safe_error
@@ -35,7 +35,7 @@ def _starts_stream(record: Event) -> bool:
     return record.get("type") == "init" and {"session_id", "model", "timestamp"} <= record.keys()
 
 
-def _is_own(record: Event) -> bool:
+def _is_known_event(record: Event) -> bool:
     call = record.get("type") == "tool_use" and {"tool_name", "tool_id", "parameters"} <= record.keys()
     return call or _is_header(record) or _starts_stream(record)
 
@@ -55,9 +55,9 @@ def _result(call: Event) -> Iterator[Message]:
         as_dict(as_dict(as_dict(part).get("functionResponse")).get("response")) for part in _parts(call.get("result"))
     ]
     failed = call.get("status") in ("error", "cancelled") or any(response.get("error") for response in responses)
-    said = [response.get("error") or response.get("output", response or None) for response in responses]
+    outputs = [response.get("error") or response.get("output", response or None) for response in responses]
     if call.get("result") is not None or failed:
-        text = content_text([*said, _text(call.get("result"))])
+        text = content_text([*outputs, _text(call.get("result"))])
         yield Message("tool", text, tool_call_id=as_text(call.get("id")), error=failed)
 
 
@@ -87,7 +87,7 @@ def _entries(lines: list[Event]) -> list[Event]:
 
 
 def _subagent_entries(document: Document, session_id: str) -> Iterator[list[Event]]:
-    """Their files lie in a folder named after the parent's session."""
+    """The entries of each subagent. Their files are in a folder named after the parent's session."""
     for name in document.folder.log_names(session_id):
         found = neighbour(document, f"{session_id}/{name}") if name.endswith((".json", ".jsonl")) else None
         if found and any(map(_is_header, first_records(found))):
@@ -95,25 +95,25 @@ def _subagent_entries(document: Document, session_id: str) -> Iterator[list[Even
 
 
 def _session(document: Document, lines: list[Event]) -> Session:
-    session_id, own = as_text(lines[0].get("sessionId")), _entries(lines)
-    entries = in_time_order(own, _subagent_entries(document, session_id) if session_id else ())
+    session_id, main_entries = as_text(lines[0].get("sessionId")), _entries(lines)
+    entries = in_time_order(main_entries, _subagent_entries(document, session_id) if session_id else ())
     messages = [message for entry in entries for message in _messages(entry)]
-    last = next((entry for entry in reversed(own) if entry.get("type") in ("user", "gemini", "error")), {})
-    alone = Note("a subagent's log without its parent's is read as a run of its own")
+    last = next((entry for entry in reversed(main_entries) if entry.get("type") in ("user", "gemini", "error")), {})
+    orphan_note = Note("a subagent's log without its parent's is read as a run of its own")
     return Session(
         messages,
         [lines[0], entries],
-        [session_id, lines[0].get("startTime"), opening(messages)],
+        [session_id, lines[0].get("startTime"), first_user_message(messages)],
         unique=True,
         id=session_id,
-        models=[as_text(entry.get("model")) for entry in own],
+        models=[as_text(entry.get("model")) for entry in main_entries],
         termination="agent_stop" if ends_on_reply(messages) else None,
         error=_text(last.get("content")) if last.get("type") == "error" else None,
-        tokens=total(as_dict(entry.get("tokens")).get("total") for entry in entries),
+        tokens=positive_total(as_dict(entry.get("tokens")).get("total") for entry in entries),
         seconds=elapsed(entry.get("timestamp") for entry in entries),
         # Early versions and subagents leave their calls out, so none stored does not mean none made.
         calls_recorded=any(message.tool_calls for message in messages),
-        notes=[alone] * (lines[0].get("kind") == "subagent"),
+        notes=[orphan_note] if lines[0].get("kind") == "subagent" else [],
     )
 
 
@@ -147,7 +147,7 @@ def _stream(events: list[Event]) -> Session:
         models=[as_text(events[0].get("model"))],
         termination="max_steps" if at_limit else "agent_stop" if result else None,
         error=content_text(error.get("message")) or "error" if failed else None,
-        tokens=total([stats.get("total_tokens")]),
+        tokens=positive_total([stats.get("total_tokens")]),
         seconds=elapsed(event.get("timestamp") for event in events),
     )
 
@@ -169,9 +169,11 @@ def _read(document: Document) -> Reading:
             logs[-1].append(line)
     if parent := _parent_file(document, logs[0][0]):
         return part_of(parent)
-    return reading(
+    return sessions_reading(
         "gemini-cli", document, (_session(document, log) if _is_header(log[0]) else _stream(log) for log in logs)
     )
 
 
-IMPORTER = Importer("gemini-cli", lambda document: any(map(_is_own, first_records(document))), _read, printed=True)
+IMPORTER = Importer(
+    "gemini-cli", lambda document: any(map(_is_known_event, first_records(document))), _read, printed=True
+)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
+from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.coding.sessions import (
     Event,
     Session,
     elapsed,
     first_records,
-    lasting_task,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
+    stable_task_name,
     usage_total,
 )
 from atlas_core.importers.general.openai_messages import chat_message
 from atlas_core.importers.general.responses_items import responses_messages
-from atlas_core.importers.secrets import safe_error, secrets_in, without
+from atlas_core.importers.secrets import redact, safe_error, secrets_in
 from atlas_core.records import Call, Message
 from atlas_core.transcript import with_exit_code
 
@@ -71,7 +71,7 @@ def _with_commands(reply: Message, extra: Event) -> Message:
 
 
 def _messages(raw: list[Event], place: str) -> Iterator[Message]:
-    unanswered, begun = 0, False
+    unanswered, agent_started = 0, False
     for n, entry in enumerate(raw, start=1):
         extra, where = as_dict(entry.get("extra")), f"{place}, message {n}"
         if entry.get("role") == "exit":
@@ -83,15 +83,15 @@ def _messages(raw: list[Event], place: str) -> Iterator[Message]:
             [chat_message(entry, where)] if "role" in entry or not items else responses_messages(items, where)
         ):
             if message.role == "assistant":
-                written = message if message.tool_calls else _with_commands(message, extra)
-                unanswered, begun = len(written.tool_calls) - len(message.tool_calls), True
-                yield written
+                with_calls = message if message.tool_calls else _with_commands(message, extra)
+                unanswered, agent_started = len(with_calls.tool_calls) - len(message.tool_calls), True
+                yield with_calls
             elif message.role == "tool" or (message.role == "user" and unanswered):
                 unanswered = max(unanswered - 1, 0)
                 text = with_exit_code(message.content, extra.get("returncode"))
                 yield replace(message, role="tool", content=text, error=bool(extra.get("exception_info")))
-            else:  # after the task, the harness's complaints pose as the user
-                from_user = not begun or str(extra.get("interrupt_type")).startswith("User")
+            else:  # after the task, messages in the user's role are the harness's warnings
+                from_user = not agent_started or str(extra.get("interrupt_type")).startswith("User")
                 yield message if from_user else Message("system", safe_error(message.content))
 
 
@@ -99,7 +99,7 @@ def _session(record: Event, place: str, file_task: str | None) -> Session:
     config = as_dict(as_dict(record.get("info")).get("config"))
     model = as_dict(config.get("model"))
     secrets = set(secrets_in([model.get("model_kwargs"), as_dict(config.get("environment")).get("env")]))
-    log = checked(without(record, secrets), _Log, place)
+    log = checked(redact(record, secrets), _Log, place)
     info, messages = log.info or {}, list(_messages(log.messages, place))
     extras = [as_dict(message.get("extra")) for message in log.messages]
     responses = [as_dict(extra.get("response")) or message for extra, message in zip(extras, log.messages, strict=True)]
@@ -109,15 +109,15 @@ def _session(record: Event, place: str, file_task: str | None) -> Session:
     return Session(
         messages,
         record,
-        [lasting_task(task, file_task, messages), opening(messages), first_reply],
+        [stable_task_name(task, file_task, messages), first_user_message(messages), first_reply],
         task=task or file_task,
         models=[
             as_text(model.get("model_name")) or next(filter(None, (as_text(r.get("model")) for r in responses)), None)
         ],
         termination=_ENDINGS.get(status or ""),
         error=f"{status}: {cause}".removesuffix(": ") if status and status not in _ENDINGS else None,
-        cost=total([as_dict(info.get("model_stats")).get("instance_cost")]),
-        tokens=total(usage_total(response.get("usage"), "total_tokens") for response in responses),
+        cost=positive_total([as_dict(info.get("model_stats")).get("instance_cost")]),
+        tokens=positive_total(usage_total(response.get("usage"), "total_tokens") for response in responses),
         seconds=elapsed(entry.get("timestamp") for entry in (*extras, *log.messages)),
         details={"exit_status": status, "version": as_text(info.get("mini_version"))},
     )
@@ -127,7 +127,9 @@ def _read(document: Document) -> Reading:
     logs = [{"messages": document.value}] if _is_bare_list(document) else records(document)
     stem = document.stem.removesuffix(".traj")
     task = stem if len(logs) == 1 and stem not in _DEFAULT_FILES else None
-    return reading("mini-swe-agent", document, (_session(log, document.place(n), task) for n, log in enumerate(logs)))
+    return sessions_reading(
+        "mini-swe-agent", document, (_session(log, document.place(n), task) for n, log in enumerate(logs))
+    )
 
 
 IMPORTER = Importer(

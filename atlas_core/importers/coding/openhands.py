@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from atlas_core.files.decoding import neighbour
-from atlas_core.importers.base import Document, Importer, Reading, opening
+from atlas_core.importers.base import Document, Importer, Reading, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text, scored
 from atlas_core.importers.coding.openhands_events import event_messages, is_event, model_response
 from atlas_core.importers.coding.sessions import (
@@ -13,13 +13,13 @@ from atlas_core.importers.coding.sessions import (
     elapsed,
     first_records,
     part_of,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
     usage_total,
 )
-from atlas_core.importers.general.stated import limit_in
-from atlas_core.importers.secrets import secrets_in, without
+from atlas_core.importers.general.fields import limit_in
+from atlas_core.importers.secrets import redact, secrets_in
 
 _EVENT_FILE = re.compile(r"(?:event[-_])?(\d{1,9})(?:[-_][\w-]+)?\.json")
 _LISTS = ("history", "trajectory", "events", "items")
@@ -27,15 +27,15 @@ _VERDICTS = ("resolved", "correct", "success", "passed", "score", "result")
 _STATES = {"finished": "agent_stop", "awaiting_user_input": "agent_stop", "stopped": "user_stop", "stuck": "stuck"}
 
 
-def _listed(record: Event, most: int | None = None) -> list[Event]:
+def _events_of(record: Event, limit: int | None = None) -> list[Event]:
     """In 2024 a history was a list of [action, observation] pairs."""
-    entries = next(filter(None, (as_list(record.get(name)) for name in _LISTS)), [])[:most]
+    entries = next(filter(None, (as_list(record.get(name)) for name in _LISTS)), [])[:limit]
     return [as_dict(event) for entry in entries for event in (entry if isinstance(entry, list) else [entry])]
 
 
 def _holds_events(record: Event) -> bool:
     crashed = "history" in record and "test_result" in record and "instance_id" in record
-    return crashed or any(map(is_event, _listed(record, 5)))
+    return crashed or any(map(is_event, _events_of(record, 5)))
 
 
 def _is_state(record: Event) -> bool:
@@ -43,7 +43,7 @@ def _is_state(record: Event) -> bool:
 
 
 def _is_completion(document: Document) -> bool:
-    """An evaluation can also keep each request to the model, which would pass for a conversation of its own."""
+    """An evaluation can also keep each request to the model, which must not become a run."""
     return document.path.parent.parent.name == "llm_completions" and "output.jsonl" in document.folder.log_names(
         "../.."
     )
@@ -56,7 +56,7 @@ def _recognises(document: Document) -> bool:
 
 
 def _verdict(record: Event) -> Any:
-    """Each benchmark has its own field."""
+    """The run's score or verdict, which each benchmark keeps in a different field."""
     result = record.get("test_result")
     places = (record.get("report"), as_dict(result).get("report"), result, record)
     given = [*(as_dict(place).get(name) for place in places for name in _VERDICTS), result]
@@ -92,17 +92,17 @@ def _session(record: Event, events: list[Event]) -> Session:
     metadata = as_dict(record.get("metadata"))
     llm = as_dict(metadata.get("llm_config") or metadata.get("llm") or as_dict(record.get("agent")).get("llm"))
     secrets = set(secrets_in({name: value for name, value in llm.items() if name != "model"}))
-    messages, metrics = event_messages(without(events, secrets)), _metrics(record, events)
+    messages, metrics = event_messages(redact(events, secrets)), _metrics(record, events)
     responses = {as_text(r.get("id")) or n: r for n, r in enumerate(map(model_response, events)) if r}.values()
     stated = (llm.get("model"), metadata.get("model_name"), record.get("model_id"), metrics[0].get("model_name"))
     model = next((name for name in map(as_text, stated) if name and name != "default"), None)
     task = next(filter(None, (as_text(record.get(name)) for name in ("instance_id", "question_id", "task_id"))), None)
-    termination, error = _ending(events, content_text(without(record.get("error"), secrets) or None))
+    termination, error = _ending(events, content_text(redact(record.get("error"), secrets) or None))
     first = events[0] if events else {}
     return Session(
         messages,
         [record, events],
-        [task, first.get("id"), first.get("timestamp"), opening(messages)],
+        [task, first.get("id"), first.get("timestamp"), first_user_message(messages)],
         unique=bool(first.get("timestamp")),
         id=as_text(record.get("id")) or (as_text(first.get("id")) if "kind" in first else None),
         task=task,
@@ -111,18 +111,18 @@ def _session(record: Event, events: list[Event]) -> Session:
         termination=termination,
         error=error or None,
         verdict=_verdict(record),
-        cost=total(each.get("accumulated_cost") for each in metrics),
-        tokens=total(
+        cost=positive_total(each.get("accumulated_cost") for each in metrics),
+        tokens=positive_total(
             usage_total(m.get("accumulated_token_usage"), "prompt_tokens", "completion_tokens") for m in metrics
         )
-        or total(usage_total(response.get("usage"), "total_tokens") for response in responses),
+        or positive_total(usage_total(response.get("usage"), "total_tokens") for response in responses),
         seconds=elapsed(event.get("timestamp") for event in events),
         details={"agent_class": as_text(metadata.get("agent_class"))},
     )
 
 
 def _event_folder(document: Document) -> Reading:
-    """The folder's first file stands for the run."""
+    """Reads the whole folder when given its first file, and nothing when given another."""
     matches = filter(None, map(_EVENT_FILE.fullmatch, {*document.folder.log_names(), document.name}))
     names = [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
     if document.name != names[0]:
@@ -131,7 +131,9 @@ def _event_folder(document: Document) -> Reading:
     state = neighbour(document, "../base_state.json") or neighbour(document, "base_state.json")
     session = _session(as_dict(state and state.value), [event for file in files for event in records(file)])
     folder = document.path.parent
-    return reading("openhands", document, [session], folder.parent.parent if folder.name == "events" else folder.parent)
+    return sessions_reading(
+        "openhands", document, [session], folder.parent.parent if folder.name == "events" else folder.parent
+    )
 
 
 def _read(document: Document) -> Reading:
@@ -143,10 +145,10 @@ def _read(document: Document) -> Reading:
     if document.path.parent.name == "event_cache" and document.folder.log_names("../events"):
         return part_of("../events")
     if not any(map(is_event, found)):
-        return reading("openhands", document, (_session(record, _listed(record)) for record in found))
+        return sessions_reading("openhands", document, (_session(record, _events_of(record)) for record in found))
     if isinstance(document.value, dict) and _EVENT_FILE.fullmatch(document.name):
         return _event_folder(document)
-    return reading("openhands", document, [_session({}, found)])
+    return sessions_reading("openhands", document, [_session({}, found)])
 
 
 IMPORTER = Importer(

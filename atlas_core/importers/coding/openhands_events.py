@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
-from atlas_core.importers.coding.sessions import Event, joined
-from atlas_core.importers.general.openai_messages import chat_call, chat_message, said_and_thought
+from atlas_core.importers.coding.sessions import Event, merge_reply
+from atlas_core.importers.general.openai_messages import chat_call, chat_message, text_and_reasoning
 from atlas_core.records import Call, Message, Role
 from atlas_core.transcript import with_exit_code
 
@@ -28,24 +28,24 @@ def is_event(record: Any) -> bool:
 
 
 def model_response(event: Event) -> Event:
-    """Observations repeat their action's."""
+    """The model's response behind an action. Empty for an observation, which only repeats it."""
     return as_dict(as_dict(event.get("tool_call_metadata")).get("model_response")) if "action" in event else {}
 
 
-def _old_call(event: Event, action: str) -> Call:
-    """As the model made it, where the log says; else as the harness understood it."""
+def _legacy_call(event: Event, action: str) -> Call:
+    """The call as the model made it, if the log has that; otherwise as the harness parsed it."""
     metadata = as_dict(event.get("tool_call_metadata"))
     choices = as_list(model_response(event).get("choices"))
-    made = (
+    model_calls = (
         chat_call(c) for choice in choices for c in as_list(as_dict(as_dict(choice).get("message")).get("tool_calls"))
     )
-    call = next((call for call in made if call.id == metadata.get("tool_call_id")), None)
+    call = next((call for call in model_calls if call.id == metadata.get("tool_call_id")), None)
     arguments = {name: value for name, value in as_dict(event.get("args")).items() if name != "thought"}
     call = call or Call(as_text(metadata.get("function_name")) or action, arguments)
     return Call(call.name, call.arguments, as_text(event.get("id")))
 
 
-def _old(event: Event) -> Iterator[Message]:
+def _legacy_messages(event: Event) -> Iterator[Message]:
     action, observation = as_text(event.get("action")), as_text(event.get("observation"))
     args, extras = as_dict(event.get("args")), as_dict(event.get("extras"))
     role: Role = (
@@ -54,7 +54,7 @@ def _old(event: Event) -> Iterator[Message]:
     if action in ("message", "system"):
         yield Message("system" if action == "system" else role, content_text(args.get("content")))
     elif action and action not in _HOUSEKEEPING and role != "system":
-        yield Message(role, content_text(args.get("thought")), tool_calls=(_old_call(event, action),))
+        yield Message(role, content_text(args.get("thought")), tool_calls=(_legacy_call(event, action),))
     elif observation and observation not in _HOUSEKEEPING:
         code = as_dict(extras.get("metadata")).get("exit_code", extras.get("exit_code"))
         text = with_exit_code(content_text(event.get("content")), code)
@@ -62,23 +62,25 @@ def _old(event: Event) -> Iterator[Message]:
         yield Message("tool", text, tool_call_id=as_text(event.get("cause")), error=failed)
 
 
-def _new(event: Event) -> Iterator[Message]:
+def _sdk_messages(event: Event) -> Iterator[Message]:
     kind, call_id = event.get("kind"), as_text(event.get("tool_call_id"))
     if kind == "MessageEvent":
         role = {"agent": "assistant", "user": "user"}.get(str(event.get("source")), "system")
         yield chat_message({**as_dict(event.get("llm_message")), "role": role}, "an event")
     elif kind == "ActionEvent":
-        text, thought = said_and_thought(event.get("thought"))
+        text, thought = text_and_reasoning(event.get("thought"))
         call = chat_call(event.get("tool_call") or {"name": event.get("tool_name"), "arguments": event.get("action")})
         calls = (Call(call.name, call.arguments, call_id or call.id),)
         yield Message("assistant", text, content_text(event.get("reasoning_content")) or thought, calls)
     elif kind == "ObservationEvent":
-        seen = as_dict(event.get("observation"))
+        observation = as_dict(event.get("observation"))
         text = content_text(
-            next((seen[name] for name in ("error", "content", "output", "message") if seen.get(name)), None)
+            next(
+                (observation[name] for name in ("error", "content", "output", "message") if observation.get(name)), None
+            )
         )
-        failed = bool(seen.get("is_error") or seen.get("error"))
-        yield Message("tool", with_exit_code(text, seen.get("exit_code")), tool_call_id=call_id, error=failed)
+        failed = bool(observation.get("is_error") or observation.get("error"))
+        yield Message("tool", with_exit_code(text, observation.get("exit_code")), tool_call_id=call_id, error=failed)
     elif kind in ("AgentErrorEvent", "UserRejectObservation"):
         text = content_text(event.get("error") or event.get("rejection_reason"))
         yield Message("tool", text, tool_call_id=call_id, error=True)
@@ -97,14 +99,14 @@ def _new(event: Event) -> Iterator[Message]:
 def event_messages(events: list[Event]) -> list[Message]:
     """Calls that the model made in one reply become one message."""
     messages: list[Message] = []
-    reply, place = None, 0
+    reply, index = None, 0
     for event in events:
-        for message in _new(event) if "kind" in event else _old(event):
+        for message in _sdk_messages(event) if "kind" in event else _legacy_messages(event):
             response = event.get("llm_response_id") or model_response(event).get("id")
-            if message.tool_calls and response and response == reply and place == len(messages) - 1:
-                messages[place] = joined(messages[place], message)
+            if message.tool_calls and response and response == reply and index == len(messages) - 1:
+                messages[index] = merge_reply(messages[index], message)
                 continue
             if message.role == "assistant":
-                reply, place = response, len(messages)
+                reply, index = response, len(messages)
             messages.append(message)
     return messages

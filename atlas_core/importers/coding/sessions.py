@@ -12,10 +12,10 @@ from atlas_core.importers.base import (
     Note,
     Reading,
     benchmark_or_format,
+    first_user_message,
     identified,
-    no_model,
-    opening,
-    place_of_system,
+    model_of_unnamed_runs,
+    system_path,
 )
 from atlas_core.importers.chat import as_dict, as_number, scored, threshold_notes, without_provider
 from atlas_core.importers.secrets import safe_error
@@ -28,8 +28,8 @@ _FIRST_RECORDS = 50  # a log shows its format within so many
 @dataclass
 class Session:
     messages: Sequence[Message]
-    raw: object  # all that it was read from
-    identity: object  # what stays the same as the log grows
+    raw: object  # the records that it was read from, for its fingerprint
+    identity: object  # values that stay the same as the log grows, for its id
     unique: bool = False  # no other attempt can have that identity
     id: str | None = None
     task: str | None = None
@@ -60,16 +60,16 @@ def records(document: Document) -> list[Event]:
     return values
 
 
-def total(values: Iterable[Any]) -> float | None:
+def positive_total(values: Iterable[Any]) -> float | None:
     """None for a sum of nothing or of zeros: replays and unpriced models report 0."""
     return as_number(sum(max(as_number(value) or 0, 0) for value in values)) or None
 
 
 def usage_total(usage: Any, *names: str) -> float | None:
-    return total(map(as_dict(usage).get, names))
+    return positive_total(map(as_dict(usage).get, names))
 
 
-def moment(value: Any) -> float | None:
+def timestamp_seconds(value: Any) -> float | None:
     """Seconds since 1970. A time with no zone is read as UTC, which leaves differences right."""
     if not isinstance(value, str):
         return as_number(value)
@@ -81,22 +81,23 @@ def moment(value: Any) -> float | None:
 
 
 def elapsed(times: Iterable[Any]) -> float | None:
-    known = [time for time in map(moment, times) if time is not None]
+    known = [time for time in map(timestamp_seconds, times) if time is not None]
     return max(known) - min(known) or None if known else None
 
 
 def in_time_order(main: list[Event], others: Iterable[list[Event]]) -> list[Event]:
-    """Subagents' records among their parent's. Each file keeps its own order."""
+    """Merges subagents' records with their parent's by timestamp. Each file keeps its own order."""
     timed = []
     for events in (main, *others):
         latest = 0.0
         for event in events:
-            latest = max(latest, moment(event.get("timestamp")) or 0)
+            latest = max(latest, timestamp_seconds(event.get("timestamp")) or 0)
             timed.append((latest, event))
     return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
 
 
 def part_of(other: str) -> Reading:
+    """The result for a file whose run is read from another file."""
     return Reading([], [Note(f"part of the run that is read from {other}")])
 
 
@@ -114,15 +115,15 @@ def _model(session: Session, place: PurePath, notes: list[Note]) -> str:
     if len(models) > 1:
         notes.append(Note(f"a run uses several models, and is listed under its first, {models[0]}", "model"))
         session.details["models"] = ", ".join(models)
-    return models[0] if models else no_model(place, notes)
+    return models[0] if models else model_of_unnamed_runs(place, notes)
 
 
 def _run(agent: str, session: Session, place: PurePath, notes: list[Note]) -> Run:
-    instruction = opening(session.messages)
+    instruction = first_user_message(session.messages)
     model, benchmark = _model(session, place, notes), benchmark_or_format(session.benchmark, agent, notes)
     if not session.task:
-        stand_in = "the session's id" if session.id else "a checksum of the prompt"
-        notes.append(Note(f"no task is named, so {stand_in} stands for it", "task_id"))
+        substitute = "the session's id" if session.id else "a checksum of the prompt"
+        notes.append(Note(f"no task is named, so {substitute} stands for it", "task_id"))
     score, outcome = scored(session.verdict)
     identity = digest([agent, session.identity], 16)
     details = {**session.details, "error": session.error and safe_error(session.error[:2000])}
@@ -147,17 +148,21 @@ def _run(agent: str, session: Session, place: PurePath, notes: list[Note]) -> Ru
     )
 
 
-def reading(agent: str, document: Document, sessions: Iterable[Session], folder: PurePath | None = None) -> Reading:
-    """Runs in one `folder` that name no model are taken to share one."""
+def sessions_reading(
+    agent: str, document: Document, sessions: Iterable[Session], folder: PurePath | None = None
+) -> Reading:
+    """Turns sessions into runs. Those in one `folder` that name no model are taken to share one."""
     if trajectory := _harbor_trajectory(document):
         return part_of(trajectory)
     found, notes = [], []
-    begun = [session for session in sessions if session.messages or session.error or session.task]
-    if document.cut:  # before its prompt, a log has nothing by which to know it again
-        begun = [s for s in begun if s.error or s.verdict is not None or any(m.role != "system" for m in s.messages)]
-    for session in begun:
+    started = [session for session in sessions if session.messages or session.error or session.task]
+    if document.cut:  # a log cut off before its prompt could not be matched to its complete copy
+        started = [
+            s for s in started if s.error or s.verdict is not None or any(m.role != "system" for m in s.messages)
+        ]
+    for session in started:
         notes += session.notes
-        place = place_of_system(document, session.task, len(begun) > 1, folder)
+        place = system_path(document, session.task, len(started) > 1, folder)
         found.append((_run(agent, session, place, notes), session.raw, None))
     runs = identified(found, document.earlier_records)
     if any(run.outcome == "unscored" for run in runs):
@@ -165,18 +170,18 @@ def reading(agent: str, document: Document, sessions: Iterable[Session], folder:
     return Reading(runs, list(dict.fromkeys([*notes, *threshold_notes(runs)])))
 
 
-def lasting_task(stated: str | None, file_task: str | None, messages: Sequence[Message]) -> str | None:
+def stable_task_name(stated: str | None, file_task: str | None, messages: Sequence[Message]) -> str | None:
     """A file can be renamed, so its name is part of a run's identity only where no prompt tells the task."""
-    return stated or (None if opening(messages) else file_task)
+    return stated or (None if first_user_message(messages) else file_task)
 
 
-def joined(first: Message, second: Message) -> Message:
-    """Two pieces of one reply."""
-    text, thought = (
+def merge_reply(first: Message, second: Message) -> Message:
+    """Joins two pieces of one reply."""
+    text, reasoning = (
         "\n".join(filter(None, pair)) for pair in ((first.content, second.content), (first.reasoning, second.reasoning))
     )
     return Message(
-        "assistant", text, thought, first.tool_calls + second.tool_calls, scripted=first.scripted or second.scripted
+        "assistant", text, reasoning, first.tool_calls + second.tool_calls, scripted=first.scripted or second.scripted
     )
 
 

@@ -5,20 +5,20 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, opening
+from atlas_core.importers.base import Document, Importer, Loose, Reading, checked, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import (
     Event,
     Session,
     first_records,
-    lasting_task,
-    reading,
+    positive_total,
     records,
-    total,
+    sessions_reading,
+    stable_task_name,
     usage_total,
 )
 from atlas_core.importers.general.openai_messages import chat_call
-from atlas_core.importers.secrets import secrets_in, without
+from atlas_core.importers.secrets import redact, secrets_in
 from atlas_core.records import Call, Message
 
 # SWE-agent's own commands. Any other action goes to the shell.
@@ -82,7 +82,7 @@ def _editor_arguments(text: str) -> Any:
     return {"command": command, "path": path, **named}
 
 
-def _written_call(action: str, state: Any) -> Call:
+def _parse_action(action: str, state: Any) -> Call:
     name = action.split()[0]
     rest = action.removeprefix(name).strip()
     if name == "str_replace_editor":
@@ -100,25 +100,33 @@ def _messages(log: _Log) -> Iterator[Message]:
         if entry.get("role") not in ("system", "user"):
             break
         yield Message("user" if entry["role"] == "user" else "system", content_text(entry.get("content")))
-    made: dict[str, deque[Call]] = defaultdict(deque)  # call ids repeat, so the action's text links the two lists
+    calls_by_action: dict[str, deque[Call]] = defaultdict(
+        deque
+    )  # call ids repeat, so the action's text links the two lists
     for entry in history:
-        made[content_text(entry.get("action")).strip()].extend(map(chat_call, as_list(entry.get("tool_calls"))[:1]))
+        calls_by_action[content_text(entry.get("action")).strip()].extend(
+            map(chat_call, as_list(entry.get("tool_calls"))[:1])
+        )
     for step in log.trajectory:
-        action, thought, seen = (step.action or "").strip(), content_text(step.thought), content_text(step.observation)
+        action, thought, observation = (
+            (step.action or "").strip(),
+            content_text(step.thought),
+            content_text(step.observation),
+        )
         if not action:  # the harness's own step, such as a forced submission
-            yield from (Message("system", text) for text in (thought, seen) if text)
+            yield from (Message("system", text) for text in (thought, observation) if text)
             continue
-        call = made[action].popleft() if made[action] else _written_call(action, step.state)
+        call = calls_by_action[action].popleft() if calls_by_action[action] else _parse_action(action, step.state)
         yield Message("assistant", thought, tool_calls=(call,))
         if step.observation is not None:
-            yield Message("tool", seen, tool_call_id=call.id)
+            yield Message("tool", observation, tool_call_id=call.id)
 
 
 def _session(record: Event, place: str, file_task: str | None) -> Session:
     config = as_dict(call_arguments(record.get("replay_config")))
     agent = as_dict(config.get("agent"))
     secrets = set(secrets_in([agent.get("model"), as_dict(agent.get("tools")).get("env_variables")]))
-    log = checked(without(record, secrets), _Log, place)
+    log = checked(redact(record, secrets), _Log, place)
     info, messages = log.info or {}, list(_messages(log))
     stats, status = as_dict(info.get("model_stats")), as_text(info.get("exit_status"))
     # After a limit or an error the harness submits what there is: `submitted (exit_cost)`.
@@ -127,12 +135,12 @@ def _session(record: Event, place: str, file_task: str | None) -> Session:
     return Session(
         messages,
         record,
-        [lasting_task(task, file_task, messages), opening(messages)],
+        [stable_task_name(task, file_task, messages), first_user_message(messages)],
         task=task or file_task,
         models=[as_text(as_dict(agent.get("model")).get("name"))],
         termination=_ENDINGS.get(cause or ""),
         error=status if cause not in _ENDINGS else None,
-        cost=total([stats.get("instance_cost")]),
+        cost=positive_total([stats.get("instance_cost")]),
         tokens=usage_total(stats, "tokens_sent", "tokens_received"),
         details={"exit_status": status, "version": as_text(info.get("swe_agent_version"))},
     )
@@ -147,7 +155,7 @@ def _read(document: Document) -> Reading:
     logs = records(document)
     task = document.stem.removesuffix(".traj") if len(logs) == 1 else None
     sessions = (_session(_attempt(log) or log, document.place(n), task) for n, log in enumerate(logs))
-    return reading("swe-agent", document, sessions)
+    return sessions_reading("swe-agent", document, sessions)
 
 
 IMPORTER = Importer("swe-agent", lambda document: any(_is_log(_attempt(r)) for r in first_records(document)), _read)

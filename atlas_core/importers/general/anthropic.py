@@ -5,7 +5,7 @@ from typing import Any
 from atlas_core.importers.base import Document, Importer, Reading
 from atlas_core.importers.chat import as_dict, as_list, content_text
 from atlas_core.importers.general.anthropic_blocks import anthropic_messages, block_type
-from atlas_core.importers.general.conversations import read_conversations, stand_alone, used_tokens
+from atlas_core.importers.general.conversations import read_conversations, records_are_independent, used_tokens
 from atlas_core.importers.general.layouts import Entry, entries, has_reply, stream_events
 from atlas_core.importers.general.snapshots import Exchange
 from atlas_core.records import Message
@@ -14,7 +14,7 @@ _DELTAS = {"text": "text", "thinking": "thinking", "partial_json": "input"}  # e
 _CUT_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
-def _assembled(events: list[dict[str, Any]]) -> dict[str, Any]:
+def _from_stream(events: list[dict[str, Any]]) -> dict[str, Any]:
     """The message that a stream's events add up to."""
     message: dict[str, Any] = {}
     blocks: dict[str, dict[str, Any]] = {}
@@ -37,7 +37,9 @@ def _assembled(events: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _exchange(entry: Entry) -> Exchange:
-    response = _assembled(stream_events(entry.response)) if isinstance(entry.response, str) else as_dict(entry.response)
+    response = (
+        _from_stream(stream_events(entry.response)) if isinstance(entry.response, str) else as_dict(entry.response)
+    )
     system = content_text(entry.request.get("system"))
     messages = [Message("system", system)] if system else []
     messages += anthropic_messages(entry.given, entry.place)
@@ -49,7 +51,7 @@ def _exchange(entry: Entry) -> Exchange:
     )
 
 
-def _is_ours(entry: Entry) -> bool:
+def _is_anthropic(entry: Entry) -> bool:
     if isinstance(entry.response, str) and '"message_start"' in entry.response[:200]:
         return True
     if "stop_reason" in as_dict(entry.response) or as_dict(entry.response).get("type") == "error":
@@ -61,11 +63,11 @@ def _is_ours(entry: Entry) -> bool:
 
 
 def _recognises(document: Document) -> bool:
-    return any(has_reply(entry) and _is_ours(entry) for entry in entries(document))
+    return any(has_reply(entry) and _is_anthropic(entry) for entry in entries(document))
 
 
 def _read(document: Document) -> Reading:
     return read_conversations(document, "anthropic", _exchange)
 
 
-IMPORTER = Importer("anthropic", _recognises, _read, stand_alone)
+IMPORTER = Importer("anthropic", _recognises, _read, records_are_independent)

@@ -5,7 +5,7 @@ from typing import Any
 
 from atlas_core.errors import InputError
 from atlas_core.importers.chat import as_dict, as_text, content_text
-from atlas_core.importers.general.openai_messages import ROLES, chat_call, chat_message, said_and_thought
+from atlas_core.importers.general.openai_messages import ROLES, chat_call, chat_message, text_and_reasoning
 from atlas_core.records import Call, Message, Role
 
 
@@ -30,29 +30,29 @@ def _result(block: dict[str, Any]) -> Message:
 
 def _assistant(blocks: list[Any]) -> Iterator[Message]:
     """A server tool's result lies inside the reply, which is then split around it."""
-    words: list[Any] = []
-    served: list[Call] = []
+    text_blocks: list[Any] = []
+    server_calls: list[Call] = []
     calls: list[Call] = []
     for block in blocks:
         kind = block_type(block)
         if kind.endswith("tool_use"):
-            (calls if kind == "tool_use" else served).append(chat_call(block))
+            (calls if kind == "tool_use" else server_calls).append(chat_call(block))
         elif kind.endswith("tool_result"):
-            if served:
-                yield Message("assistant", *said_and_thought(words), tuple(served))
-                words, served = [], []
+            if server_calls:
+                yield Message("assistant", *text_and_reasoning(text_blocks), tuple(server_calls))
+                text_blocks, server_calls = [], []
             yield _result(block)
         else:
-            words.append(block)
-    if words or served or calls or not blocks:
-        yield Message("assistant", *said_and_thought(words), (*served, *calls))
+            text_blocks.append(block)
+    if text_blocks or server_calls or calls or not blocks:
+        yield Message("assistant", *text_and_reasoning(text_blocks), (*server_calls, *calls))
 
 
 def _other(role: Role, blocks: list[Any]) -> Iterator[Message]:
     yield from (_result(block) for block in blocks if block_type(block).endswith("tool_result"))
-    words = [block for block in blocks if not block_type(block).endswith("tool_result")]
-    if words or not blocks:
-        yield Message(role, content_text(words))
+    text_blocks = [block for block in blocks if not block_type(block).endswith("tool_result")]
+    if text_blocks or not blocks:
+        yield Message(role, content_text(text_blocks))
 
 
 def anthropic_messages(raw: list[Any], place: str) -> list[Message]:

@@ -13,26 +13,26 @@ from atlas_core.importers.base import (
     Reading,
     benchmark_or_format,
     checked,
-    opening,
-    place_of_system,
+    first_user_message,
+    system_path,
 )
 from atlas_core.importers.chat import as_dict, as_list, as_text
 from atlas_core.importers.general.atif_export import reward_of, seal
 from atlas_core.importers.general.atif_files import Trajectory, chain, is_trajectory, parent_of, subagent_files
-from atlas_core.importers.general.atif_steps import exported_messages, ours, trajectory_messages
-from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
-from atlas_core.importers.general.stated import (
+from atlas_core.importers.general.atif_steps import atlas_extra, exported_messages, trajectory_messages
+from atlas_core.importers.general.fields import (
+    as_integer,
     first_text,
     model_or_unknown,
     reading_of,
     total,
-    whole,
 )
+from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
 from atlas_core.importers.old_exports import upgraded
 from atlas_core.importers.secrets import safe_details, without_secrets
 from atlas_core.records import Run, digest
 
-Found = tuple[Run, object, object]
+RunToIdentify = tuple[Run, object, object]
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -59,11 +59,13 @@ def _used(parts: list[Trajectory], *names: str) -> float | None:
 def _session_run_id(first: Trajectory, session: str | None, prompt: str) -> str:
     """Empty unless it is unique: unrelated files can share an id that a person chose."""
     began = as_dict(next(iter(as_list(first.get("steps"))), None)).get("timestamp")
-    lasting = [session, first.get("trajectory_id"), began, prompt]
-    return f"session-{digest(lasting, 16)}" if _UUID.search(session or "") else ""
+    stable_facts = [session, first.get("trajectory_id"), began, prompt]
+    return f"session-{digest(stable_facts, 16)}" if _UUID.search(session or "") else ""
 
 
-def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes: list[Note], place: str = "") -> Found:
+def _run(
+    chains: list[list[Trajectory]], trial: Trial, document: Document, notes: list[Note], place: str = ""
+) -> RunToIdentify:
     parts = [part for one in chains for part in one]
     first = parts[0] if parts else {}
     agent = as_dict(first.get("agent")) or as_dict(trial.result.get("agent_info"))
@@ -80,43 +82,43 @@ def _run(chains: list[list[Trajectory]], trial: Trial, document: Document, notes
     score, outcome = trial.verdict(notes)
     # Each trial has a folder of its own, and their job is one system's.
     job = next((up.parent for up in document.path.parents if up.name == trial.folder_name and trial.task), None)
-    home = job or place_of_system(document, None, several=bool(place))
-    run_id = trial.run_id or _session_run_id(first, session, opening(messages))
+    system_at = job or system_path(document, None, several=bool(place))
+    run_id = trial.run_id or _session_run_id(first, session, first_user_message(messages))
     run = Run(
         benchmark=benchmark_or_format(trial.benchmark, "atif", notes),
-        model=model_or_unknown(model, home, notes),
+        model=model_or_unknown(model, system_at, notes),
         agent=as_text(agent.get("name")) or "default",
-        task_id=trial.task or session or f"prompt-{digest(opening(messages), 8)}",
+        task_id=trial.task or session or f"prompt-{digest(first_user_message(messages), 8)}",
         outcome=outcome,
         score=score,
         run_id=run_id,
         unique_id=bool(run_id),
         termination=as_text(trial.exception.get("exception_type")),
         duration_s=trial.duration_s,
-        tokens=trial.tokens or whole(_used(parts, "prompt_tokens", "completion_tokens")),
+        tokens=trial.tokens or as_integer(_used(parts, "prompt_tokens", "completion_tokens")),
         cost=trial.used("cost_usd") or _used(parts, "cost_usd") or None,
         details=safe_details(trial.details),
         messages=tuple(messages),
     )
     raw = [parts, trial.name, trial.task, trial.rewards, outcome]
-    return run, raw, [session, run.agent, trial.name, opening(messages)]
+    return run, raw, [session, run.agent, trial.name, first_user_message(messages)]
 
 
 def _exported(trajectory: Trajectory, trial: Trial, notes: list[Note]) -> Reading | None:
     """A run that we exported keeps its names, and its identity too while nobody has edited it."""
-    kept = ours(trajectory)
-    if "run" not in kept:
+    extra = atlas_extra(trajectory)
+    if "run" not in extra:
         return None
     messages = exported_messages(trajectory)
-    run = checked(kept["run"], Run, "extra.agent_atlas.run")
+    run = checked(extra["run"], Run, "extra.agent_atlas.run")
     run = replace(run, messages=tuple(trajectory_messages(trajectory) if messages is None else messages))
     score, outcome = trial.verdict(notes)
     if trial.rewards and score != reward_of(run):
         run = replace(run, score=score, outcome=outcome)
-    if run.provenance and kept.get("seal") == seal(run):
-        return Reading([upgraded(run, kept)])
+    if run.provenance and extra.get("seal") == seal(run):
+        return Reading([upgraded(run, extra)])
     run = without_secrets(run)
-    return reading_of([(upgraded(run, kept), replace(run, provenance=None), run.task_id)], notes)
+    return reading_of([(upgraded(run, extra), replace(run, provenance=None), run.task_id)], notes)
 
 
 def _trial_of_steps(document: Document, root: str, trial: Trial) -> Reading:
@@ -134,7 +136,7 @@ def _trial_of_steps(document: Document, root: str, trial: Trial) -> Reading:
 
 
 def _read_trial_file(document: Document) -> Reading:
-    """A result or a reward, which gives the run only where no trajectory will."""
+    """Reads a trial from its result or reward file, unless its trajectory will be read anyway."""
     root = "../" if _is_reward(document) else ""
     folder = document.path.parent.parent if root else document.path.parent
     trial = trial_at(document, root, folder.name)
@@ -142,8 +144,8 @@ def _read_trial_file(document: Document) -> Reading:
         rewards = as_dict(as_dict(document.value.get("verifier_result")).get("rewards"))
         beside = trial.rewards if document.name == "result.json" else {}
         trial = Trial(document.value, as_dict(document.value.get("config")), rewards or beside)
-    held = (document.folder.mentions(root + path, "ATIF") for path in (TRAJECTORY, "trajectory.json"))
-    has_trajectory = not trial.steps and any(held)
+    mentions_atif = (document.folder.mentions(root + path, "ATIF") for path in (TRAJECTORY, "trajectory.json"))
+    has_trajectory = not trial.steps and any(mentions_atif)
     if root and not (has_trajectory or trial.result):
         return Reading([])
     return _trial_of_steps(document, root, trial) if document.named or not (root or has_trajectory) else Reading([])

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from atlas_core.importers.general.atif_steps import OURS, result_message, step_message
+from atlas_core.importers.general.atif_steps import ATLAS_EXTRA, result_message, step_message
 from atlas_core.importers.general.harbor_trial import TRAJECTORY
 from atlas_core.importers.old_exports import LATER_FIELDS, version_mark
 from atlas_core.records import Message, Run, digest
@@ -25,38 +25,38 @@ def reward_of(run: Run) -> float | None:
     return float(run.outcome == "success") if run.score is None else run.score
 
 
-def _travelling(run: Run) -> Run:
+def _exported_part(run: Run) -> Run:
     """Labels have no place in ATIF, and steps follow from the messages."""
     bare = replace(run, labels=(), checks=(), collections=(), source="")
     return replace(bare, steps=(), measures=None, procedure=None) if run.messages else bare
 
 
-def _spelt_out(value: Any) -> Any:
-    """With every field. msgspec leaves a default out only if it is the very object, which a stored one is not."""
+def _with_all_fields(value: Any) -> Any:
+    """Records as dicts with all fields. msgspec omits defaults by identity, which differs once a run is stored."""
     if isinstance(value, msgspec.Struct):
-        return {name: _spelt_out(field) for name, field in asdict(value).items()}
-    return list(map(_spelt_out, value)) if isinstance(value, tuple) else value
+        return {name: _with_all_fields(field) for name, field in asdict(value).items()}
+    return list(map(_with_all_fields, value)) if isinstance(value, tuple) else value
 
 
 def seal(run: Run) -> str:
     """A hash that shows whether an exported run was edited. A later field counts only if set, so old seals hold."""
-    fields = _spelt_out(_travelling(run))
+    fields = _with_all_fields(_exported_part(run))
     unset = {name for name, default in LATER_FIELDS.items() if getattr(run, name) == default}
     return digest({name: value for name, value in fields.items() if name not in unset}, 8)
 
 
-def _kept(index: int, message: Message, as_read: Message) -> dict[str, Any]:
-    """The message's place, and whatever reading its ATIF form would get wrong."""
+def _message_extra(index: int, message: Message, as_read: Message) -> dict[str, Any]:
+    """The message's index, and the fields that its ATIF form does not preserve."""
     lost = (name for name in message.__struct_fields__ if getattr(message, name) != getattr(as_read, name))
     fields = {name: msgspec.to_builtins(getattr(message, name)) for name in lost}
-    return {OURS: {"index": index, **({"fields": fields} if fields else {})}}
+    return {ATLAS_EXTRA: {"index": index, **({"fields": fields} if fields else {})}}
 
 
 def _result(index: int, message: Message, call_id: str | None) -> dict[str, Any]:
     result: dict[str, Any] = {"content": message.content, "extra": {"is_error": True} if message.error else {}}
     if call_id:
         result["source_call_id"] = call_id
-    result["extra"] |= _kept(index, message, result_message(result, {}))
+    result["extra"] |= _message_extra(index, message, result_message(result, {}))
     return result
 
 
@@ -73,11 +73,11 @@ def _step(index: int, message: Message, used_ids: set[str]) -> dict[str, Any]:
         arguments = call.arguments if isinstance(call.arguments, dict) else {"input": call.arguments}
         written = {"tool_call_id": call_id, "function_name": call.name, "arguments": arguments}
         step.setdefault("tool_calls", []).append(written)
-    return step | {"extra": _kept(index, message, step_message(step))}
+    return step | {"extra": _message_extra(index, message, step_message(step))}
 
 
-def _no_message(text: str = "") -> dict[str, Any]:
-    return {"source": "system", "message": text, "extra": {OURS: {"index": None}}}
+def _filler_step(text: str = "") -> dict[str, Any]:
+    return {"source": "system", "message": text, "extra": {ATLAS_EXTRA: {"index": None}}}
 
 
 def _steps(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
@@ -89,17 +89,17 @@ def _steps(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
             steps[index] = _step(index, message, used_ids)
             continue
         caller, n = answered.get(index, (index, 0))
-        step = steps.setdefault(caller, _no_message())  # a result with no call gets a step of its own
+        step = steps.setdefault(caller, _filler_step())  # a result with no call gets a step of its own
         call_id = step["tool_calls"][n]["tool_call_id"] if "tool_calls" in step else None
         step.setdefault("observation", {"results": []})["results"].append(_result(index, message, call_id))
-    written = list(steps.values()) or [_no_message("The transcript of this run is not stored.")]
+    written = list(steps.values()) or [_filler_step("The transcript of this run is not stored.")]
     return [{"step_id": number, **step} for number, step in enumerate(written, start=1)]
 
 
 def atif_document(run: Run) -> dict[str, Any]:
     """The run as a trajectory. Its names, task and outcome, for which ATIF has no fields, are under `extra`."""
     steps = _steps(run.messages)
-    fields = msgspec.to_builtins(replace(_travelling(run), messages=()))
+    fields = msgspec.to_builtins(replace(_exported_part(run), messages=()))
     cost = {} if run.cost is None else {"total_cost_usd": run.cost}
     return {
         "schema_version": VERSION,
@@ -107,7 +107,7 @@ def atif_document(run: Run) -> dict[str, Any]:
         "agent": {"name": run.agent, "version": "unknown", "model_name": run.model},
         "steps": steps,
         "final_metrics": {"total_steps": len(steps), **cost},
-        "extra": {OURS: {"run": fields, **version_mark(run), "seal": seal(run)}},
+        "extra": {ATLAS_EXTRA: {"run": fields, **version_mark(run), "seal": seal(run)}},
     }
 
 
@@ -145,10 +145,10 @@ def write_trials(runs: Iterable[Run], folder: Path) -> int:
     names: set[str] = set()
     for run in runs:
         task = re.sub(r"[^A-Za-z0-9_-]+", "-", run.task_id)[:32].strip("-_") or "task"
-        mark = digest([run.run_id, run.benchmark, run.model, run.agent], 7)
-        while f"{task}__{mark}".lower() in names:
-            mark = digest(mark, 7)
-        name = f"{task}__{mark}"
+        suffix = digest([run.run_id, run.benchmark, run.model, run.agent], 7)
+        while f"{task}__{suffix}".lower() in names:
+            suffix = digest(suffix, 7)
+        name = f"{task}__{suffix}"
         names.add(name.lower())
         _write(folder / name / TRAJECTORY, atif_document(run))
         _write(folder / name / "result.json", _trial_result(run, name))

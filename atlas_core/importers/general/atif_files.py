@@ -44,10 +44,10 @@ def _named_files(document: Document) -> set[str]:
 
 
 def _candidates(document: Document) -> list[str]:
-    """The whole folder is searched only for a file that shows signs of being a part."""
+    """The files that may be this one's parent. The whole folder is searched only if it looks like a part."""
     name, trajectory = document.name, document.value
-    words = name.split(".")
-    likely = ["trajectory.json", *(".".join([*words[:n], "json"]) for n in range(1, len(words) - 1))]
+    name_parts = name.split(".")
+    likely = ["trajectory.json", *(".".join([*name_parts[:n], "json"]) for n in range(1, len(name_parts) - 1))]
     extra = as_dict(as_dict(trajectory.get("agent")).get("extra"))
     copies = any(as_dict(step).get("is_copied_context") for step in as_list(trajectory.get("steps")))
     if copies or "parent_session_id" in extra or "continuation_index" in extra:
@@ -56,7 +56,7 @@ def _candidates(document: Document) -> list[str]:
 
 
 def parent_of(document: Document) -> Document | None:
-    """The file beside this one whose run it is a part of."""
+    """The file in the same folder that names this one as its continuation or subagent."""
     name = document.name
     for other in _candidates(document):
         if not document.folder.mentions(other, name, "continued_trajectory_ref"):

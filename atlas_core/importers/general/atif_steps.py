@@ -13,11 +13,11 @@ from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments,
 from atlas_core.importers.general.openai_messages import NO_NAME, ROLES
 from atlas_core.records import Call, Message
 
-OURS = "agent_atlas"  # under `extra`: what an export of ours holds that ATIF has no field for
+ATLAS_EXTRA = "agent_atlas"  # under `extra`: the data of our exports that ATIF has no field for
 
 
-def ours(part: Any) -> dict[str, Any]:
-    return as_dict(as_dict(as_dict(part).get("extra")).get(OURS))
+def atlas_extra(part: Any) -> dict[str, Any]:
+    return as_dict(as_dict(as_dict(part).get("extra")).get(ATLAS_EXTRA))
 
 
 def results_of(step: Any) -> list[dict[str, Any]]:
@@ -66,16 +66,16 @@ def _steps(trajectory: dict[str, Any], place: str) -> list[dict[str, Any]]:
 
 
 def exported_messages(trajectory: dict[str, Any]) -> list[Message] | None:
-    """The very messages that we exported, in their order. None where steps were added since."""
+    """The original messages of a run that Agent Atlas exported. None if steps were added since."""
     found = []
     for step in _steps(trajectory, ""):
         parts = [(step, step_message(step)), *((result, result_message(result, step)) for result in results_of(step))]
         for part, message in parts:
-            if "index" not in (kept := ours(part)):
+            if "index" not in (extra := atlas_extra(part)):
                 return None
-            if isinstance(kept["index"], int):
-                fields = msgspec.to_builtins(message) | as_dict(kept.get("fields"))
-                found.append((kept["index"], checked(fields, Message, f"step {step.get('step_id')}")))
+            if isinstance(extra["index"], int):
+                fields = msgspec.to_builtins(message) | as_dict(extra.get("fields"))
+                found.append((extra["index"], checked(fields, Message, f"step {step.get('step_id')}")))
     return [message for _, message in sorted(found, key=lambda pair: pair[0])]
 
 
@@ -93,11 +93,11 @@ def _with_results(step: dict[str, Any]) -> Iterator[Message]:
     yield from results
 
 
-def _joined(messages: list[Message]) -> list[Message]:
+def _merge_split_turns(messages: list[Message]) -> list[Message]:
     """Some converters write a turn's thought, words and call as separate steps."""
-    joined: list[Message] = []
+    merged: list[Message] = []
     for message in messages:
-        last = joined[-1] if joined else None
+        last = merged[-1] if merged else None
         if (
             last is not None
             and (last.role, message.role, last.scripted) == ("assistant", "assistant", message.scripted)
@@ -105,10 +105,10 @@ def _joined(messages: list[Message]) -> list[Message]:
             and not (last.content and message.content)
         ):
             thoughts = list(dict.fromkeys([last.reasoning, message.reasoning]))
-            joined[-1] = replace(message, content=last.content or message.content, reasoning=content_text(thoughts))
+            merged[-1] = replace(message, content=last.content or message.content, reasoning=content_text(thoughts))
         else:
-            joined.append(message)
-    return joined
+            merged.append(message)
+    return merged
 
 
 def trajectory_messages(trajectory: dict[str, Any], place: str = "", with_copies: bool = True) -> list[Message]:
@@ -127,4 +127,4 @@ def trajectory_messages(trajectory: dict[str, Any], place: str = "", with_copies
         for subagent in [sub for sub in subagents if sub.get("trajectory_id") in called]:
             subagents.remove(subagent)
             messages += delegated(subagent)
-    return _joined(messages + [message for subagent in subagents for message in delegated(subagent)])
+    return _merge_split_turns(messages + [message for subagent in subagents for message in delegated(subagent)])

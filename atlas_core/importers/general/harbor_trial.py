@@ -9,13 +9,13 @@ from atlas_core.files.decoding import loads_or_text, neighbour
 from atlas_core.files.encoding import decode_text
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text, scored
-from atlas_core.importers.general.stated import error_text, first_text, total, whole
+from atlas_core.importers.general.fields import as_integer, error_text, first_text, total
 from atlas_core.records import Outcome, digest
 
 TRAJECTORY = "agent/trajectory.json"
 _TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")
 # The provider or the sandbox broke, so a reward taken afterwards says nothing about the agent.
-_BROKEN = re.compile(
+_INFRASTRUCTURE_ERROR = re.compile(
     "Api|API|RateLimit|Connection|InternalServer|Unavailable|Authentication|Cancelled|Environment|Sandbox|Setup"
 )
 
@@ -26,7 +26,7 @@ def is_trial_result(value: Any) -> bool:
 
 
 def is_raw_log_of_trial(document: Document) -> bool:
-    """Whether this is an agent's own log of a run that the trial also holds as ATIF."""
+    """True if this is an agent's own log of a run that the trial also holds as ATIF."""
     folders = [parent.name for parent in document.path.parents]
     if "agent" not in folders:
         return False
@@ -85,7 +85,7 @@ class Trial:
 
     @property
     def tokens(self) -> int | None:
-        return whole(self.used("n_input_tokens", "n_output_tokens"))
+        return as_integer(self.used("n_input_tokens", "n_output_tokens"))
 
     @property
     def duration_s(self) -> float | None:
@@ -102,14 +102,16 @@ class Trial:
         if len(self.rewards) > 1:
             notes.append(Note(f"of several rewards, `{key}` decides; the others are in each run's details"))
         score, outcome = scored(self.rewards.get(key))
-        stands = self.result.get("reward_valid", not _BROKEN.search(str(self.exception.get("exception_type"))))
-        return (None, "error") if self.exception and (score is None or not stands) else (score, outcome)
+        reward_valid = self.result.get(
+            "reward_valid", not _INFRASTRUCTURE_ERROR.search(str(self.exception.get("exception_type")))
+        )
+        return (None, "error") if self.exception and (score is None or not reward_valid) else (score, outcome)
 
     @property
     def details(self) -> dict[str, Any]:
         details: dict[str, Any] = {"rewards": self.rewards} if len(self.rewards) > 1 else {}
-        if said := first_text(self.exception, "exception_message", "exception_type"):
-            details["error"] = error_text(said, self.config.get("agent"))
+        if message := first_text(self.exception, "exception_message", "exception_type"):
+            details["error"] = error_text(message, self.config.get("agent"))
         return details
 
 

@@ -9,15 +9,15 @@ from atlas_core.errors import InputError
 from atlas_core.files.decoding import decode_document
 from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_dict, as_list, as_number, as_text, content_text, scored
-from atlas_core.importers.general.inspect_samples import sample_messages, sample_score
-from atlas_core.importers.general.stated import (
+from atlas_core.importers.general.fields import (
+    as_integer,
     error_text,
     first_text,
     model_or_unknown,
     reading_of,
     total,
-    whole,
 )
+from atlas_core.importers.general.inspect_samples import sample_messages, sample_score
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Run, digest
 
@@ -38,7 +38,7 @@ def _is_sample(value: Any) -> bool:
 
 @lru_cache(maxsize=2)
 def _decoded_header(name: str, raw: bytes) -> Any:
-    """Every sample needs it, and it lists them all."""
+    """Cached, since every sample needs the header, which grows with the number of samples."""
     try:
         return decode_document(PurePath(name), raw).value
     except InputError as error:
@@ -66,8 +66,8 @@ def _recognises(document: Document) -> bool:
 
 def _suite(spec: dict[str, Any], notes: list[Note]) -> str:
     """A task's arguments often choose its samples, whose ids then start again at 1."""
-    passed = safe_details(as_dict(spec.get("task_args_passed", spec.get("task_args"))))
-    name = ", ".join(f"{key}={content_text(value)}" for key, value in sorted(passed.items()) if value is not None)
+    arguments = safe_details(as_dict(spec.get("task_args_passed", spec.get("task_args"))))
+    name = ", ".join(f"{key}={content_text(value)}" for key, value in sorted(arguments.items()) if value is not None)
     if not name:
         return "default"
     notes.append(Note("the task's arguments name the suite, so that other settings are not pooled", "suite"))
@@ -88,7 +88,7 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
         raise InputError(f"{place}: a sample must be an object with an `id`. Correct or remove it")
     if "message_refs" in sample:
         raise InputError(f"{place} is stored in chunks, a layout internal to Inspect. Import the log it was made from")
-    spec, epoch = header["eval"], whole(sample.get("epoch")) or 1
+    spec, epoch = header["eval"], as_integer(sample.get("epoch")) or 1
     model = as_text(spec.get("model"))
     value, scores = sample_score(sample, header, notes)
     score, outcome = scored(value)
@@ -105,7 +105,7 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
     used = [as_dict(entry) for name, entry in usage.items() if name == model or model not in usage]
     # A retry copies the finished samples, which stay the same runs, and runs the broken ones anew.
     attempt = sample.get("uuid") or (spec.get("run_id") if sample.get("error") else None)
-    lasting = [first_text(spec, "task_id", "eval_id", "run_id"), task_id, epoch, attempt]
+    stable_facts = [first_text(spec, "task_id", "eval_id", "run_id"), task_id, epoch, attempt]
     return Run(
         benchmark=benchmark_or_format(as_text(spec.get("task")), "inspect", notes),
         suite=_suite(spec, notes),
@@ -113,14 +113,14 @@ def _run(sample: Any, header: dict[str, Any], document: Document, place: str, no
         agent=_agent(header),
         task_id=task_id,
         trial=epoch - 1,
-        run_id=f"inspect-{digest(lasting, 16)}" if lasting[0] else "",
-        unique_id=bool(lasting[0]),
+        run_id=f"inspect-{digest(stable_facts, 16)}" if stable_facts[0] else "",
+        unique_id=bool(stable_facts[0]),
         outcome=outcome,
         score=score,
         termination=termination,
         task_version=as_text(spec.get("task_version")),
         duration_s=as_number(sample.get("total_time")),
-        tokens=whole(total(entry.get("total_tokens") for entry in used)),
+        tokens=as_integer(total(entry.get("total_tokens") for entry in used)),
         cost=total(entry.get("total_cost") for entry in used),
         details=details,
         messages=sample_messages(sample, model, place),
@@ -146,12 +146,14 @@ def _read(document: Document) -> Reading:
     if "status" not in header and _is_sample(document.value):
         notes.append(Note("the evaluation has not finished, so samples may be missing"))
     runs = [_run(sample, header, document, f"sample {n}", notes) for n, sample in enumerate(samples, start=1)]
-    # What was read is the fingerprint, since the two kinds of file store the same sample differently.
-    lasting = ([run.benchmark, run.task_id, run.trial] for run in runs)
-    return reading_of(((run, _as_read(run), facts) for run, facts in zip(runs, lasting, strict=True)), notes)
+    # The fingerprint is of the parsed run, since .json and .eval logs store the same sample differently.
+    stable_facts = ([run.benchmark, run.task_id, run.trial] for run in runs)
+    return reading_of(
+        ((run, _fingerprint_fields(run), facts) for run, facts in zip(runs, stable_facts, strict=True)), notes
+    )
 
 
-def _as_read(run: Run) -> object:
+def _fingerprint_fields(run: Run) -> object:
     return [run.run_id, run.task_id, run.trial, run.messages, run.outcome, run.score, run.details, run.duration_s]
 
 

@@ -1,4 +1,4 @@
-"""The ways in which people save a model API's conversations, none of them a standard."""
+"""Finds the conversations in a file, in any of the common ways of saving a model API's traffic."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.base import Document
 from atlas_core.importers.chat import as_dict, as_list
+from atlas_core.importers.general.fields import first_text
 from atlas_core.importers.general.openai_messages import ROLES
-from atlas_core.importers.general.stated import first_text
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id", "episode_id", "rollout_id", "run_id", "env_index")
 _TRANSCRIPT_KEYS = ("messages", "input", "conversation", "conversations", "trajectory", "history", "items", "data")
 _CONTAINER_KEYS = ("runs", "results", "conversations", "rollouts", "episodes", "interactions", "data")
 _SHARED_KEYS = ("model", "model_name", "benchmark", "dataset", "dataset_name", "agent", "agent_name", "suite", "domain")
-_CALL_MARKS = {"call_id", "status", "server_label"}
+_CALL_KEYS = {"call_id", "status", "server_label"}
 _CALLS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
 
 
@@ -33,12 +33,12 @@ class Entry:
 
 
 def is_item(value: Any) -> bool:
-    """An item of the Responses API that is no message."""
+    """True for a Responses API item that is not a message."""
     if not isinstance(value, dict) or "role" in value or not isinstance(kind := value.get("type"), str):
         return False
     if kind == "reasoning":
         return "summary" in value
-    return kind in _CALLS or (kind.endswith(("_call", "_call_output")) and not _CALL_MARKS.isdisjoint(value))
+    return kind in _CALLS or (kind.endswith(("_call", "_call_output")) and not _CALL_KEYS.isdisjoint(value))
 
 
 def is_message(value: Any) -> bool:
@@ -65,7 +65,7 @@ def _body(value: Any) -> Any:
     return loads_or_text(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
 
 
-def _listed(value: Any) -> Any:
+def _parsed_list(value: Any) -> Any:
     """Data sets often store a list of messages as text."""
     return loads_or_text(value) if isinstance(value, str) and value.startswith("[") else value
 
@@ -73,8 +73,8 @@ def _listed(value: Any) -> Any:
 def _entry(record: dict[str, Any], place: str) -> Entry:
     wrapped = (as_dict(_body(record.get(key))) for key in ("request", "responses_create_params", "kwargs", "body"))
     request = next(filter(None, wrapped), record)
-    held = (_listed(request.get(key)) for key in _TRANSCRIPT_KEYS)
-    given: list[Any] = next(filter(_is_transcript, held), [])
+    candidates = (_parsed_list(request.get(key)) for key in _TRANSCRIPT_KEYS)
+    given: list[Any] = next(filter(_is_transcript, candidates), [])
     if not given and _is_transcript(record.get("completion")):
         prompt = record.get("prompt")
         given = [*([{"role": "user", "content": prompt}] if isinstance(prompt, str) else as_list(prompt))]
@@ -85,18 +85,18 @@ def _entry(record: dict[str, Any], place: str) -> Entry:
     )
 
 
-def _bare(values: list[Any], place: str) -> list[Entry]:
-    """A list of messages. An object among them that is none, such as `{"reward": 1}`, describes the run."""
+def _from_message_list(values: list[Any], place: str) -> list[Entry]:
+    """Entries from a bare list of messages. Any other object in it, such as `{"reward": 1}`, describes the run."""
     sessions: dict[str | None, Entry] = {}
     session = None
-    about: dict[str, Any] = {}
+    shared_fields: dict[str, Any] = {}
     for value in values:
         session = first_text(as_dict(value), *SESSION_KEYS) or session
         if isinstance(value, dict) and not value.keys() & {"role", "content", "tool_calls"} and not is_item(value):
-            (sessions[session].record if session in sessions else about).update(value)
+            (sessions[session].record if session in sessions else shared_fields).update(value)
             continue
         if session not in sessions:
-            record = {**about, **({"session_id": session} if session else {})}
+            record = {**shared_fields, **({"session_id": session} if session else {})}
             sessions[session] = Entry(place, record, record)
         sessions[session].given.append(value)
     return list(sessions.values())
@@ -104,25 +104,29 @@ def _bare(values: list[Any], place: str) -> list[Entry]:
 
 def entries(document: Document) -> list[Entry]:
     """Every record of the file. Those that hold no conversation are empty."""
-    value, about = document.value, {}
+    value, shared_fields = document.value, {}
     if isinstance(value, dict):
         if is_message(value) and not is_response(value):
-            return _bare([value], "the file")
+            return _from_message_list([value], "the file")
         if not (only := _entry(value, "the file")).is_empty:
             return [only]
-        about = {name: value[name] for name in _SHARED_KEYS if name in value}
+        shared_fields = {name: value[name] for name in _SHARED_KEYS if name in value}
         value = next((value[key] for key in _CONTAINER_KEYS if isinstance(value.get(key), list)), [])
     if _is_transcript(value):
-        return _bare(value, "the file")
+        return _from_message_list(value, "the file")
     found: list[Entry] = []
     for n, record in enumerate(as_list(value)):
         place = document.place(n)
-        found += _bare(record, place) if _is_transcript(record) else [_entry(about | as_dict(record), place)]
+        found += (
+            _from_message_list(record, place)
+            if _is_transcript(record)
+            else [_entry(shared_fields | as_dict(record), place)]
+        )
     return found
 
 
 def has_reply(entry: Entry) -> bool:
-    """Prompts that no model has answered are a data set, not runs."""
+    """False for prompts that no model has answered, which are a data set and not runs."""
     if is_response(entry.response) or (entry.given and entry.response is not None):
         return True
     return any(is_item(m) or ROLES.get(str(as_dict(m).get("role")).lower()) == "assistant" for m in entry.given)

@@ -4,13 +4,13 @@ from typing import Any
 
 from atlas_core.importers.base import Document, Importer, Reading
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
-from atlas_core.importers.general.conversations import read_conversations, stand_alone, used_tokens
+from atlas_core.importers.general.conversations import read_conversations, records_are_independent, used_tokens
 from atlas_core.importers.general.layouts import Entry, entries, has_reply, is_message, stream_events
 from atlas_core.importers.general.openai_messages import chat_messages
 from atlas_core.importers.general.snapshots import Exchange
 
 
-def _assembled(chunks: list[dict[str, Any]]) -> dict[str, Any]:
+def _from_stream(chunks: list[dict[str, Any]]) -> dict[str, Any]:
     """The response that a stream's chunks add up to."""
     response: dict[str, Any] = {}
     message: dict[str, Any] = {"role": "assistant", "content": "", "reasoning_content": ""}
@@ -34,7 +34,7 @@ def _exchange(entry: Entry) -> Exchange:
     response = entry.response
     if isinstance(response, str):
         chunks = stream_events(response)
-        response = _assembled(chunks) if chunks else {"role": "assistant", "content": response}
+        response = _from_stream(chunks) if chunks else {"role": "assistant", "content": response}
     response = as_dict(response)
     choice = as_dict(next(iter(as_list(response.get("choices"))), None))
     reply = response if is_message(response) else choice.get("message")
@@ -57,4 +57,4 @@ def _read(document: Document) -> Reading:
     return read_conversations(document, "openai-chat", _exchange)
 
 
-IMPORTER = Importer("openai-chat", _recognises, _read, stand_alone)
+IMPORTER = Importer("openai-chat", _recognises, _read, records_are_independent)

@@ -25,17 +25,17 @@ def chat_call(raw: Any) -> Call:
     return Call(name, call_arguments(given), as_text(call.get("id")) or as_text(call.get("call_id")))
 
 
-def said_and_thought(content: Any) -> tuple[str, str]:
+def text_and_reasoning(content: Any) -> tuple[str, str]:
     """An assistant's content, with reasoning parts and `<think>` set apart."""
-    said, thoughts = [], []
+    text_parts, thoughts = [], []
     for part in content if isinstance(content, list) else [content]:
         fields = as_dict(part)
         if fields.get("type") not in _THOUGHTS:
-            said.append(fields.get("refusal") if fields.get("type") == "refusal" else part)
+            text_parts.append(fields.get("refusal") if fields.get("type") == "refusal" else part)
             continue
         keys = ("summary",) if fields.get("redacted") else ("reasoning", "thinking", "text", "content", "summary")
         thoughts.append(next((fields[key] for key in keys if fields.get(key)), None))
-    text, inline = split_thinking(content_text(said))
+    text, inline = split_thinking(content_text(text_parts))
     return text, content_text([*thoughts, inline])
 
 
@@ -49,14 +49,14 @@ def chat_message(raw: Any, place: str) -> Message:
         return Message(role, text, tool_call_id=as_text(raw.get("tool_call_id")), error=failed)
     if role != "assistant":
         return Message(role, content_text(raw.get("content")))
-    text, thought = said_and_thought(raw.get("content"))
-    apart = next((raw[key] for key in ("reasoning_content", "reasoning", "thinking") if raw.get(key)), None)
+    text, thought = text_and_reasoning(raw.get("content"))
+    separate = next((raw[key] for key in ("reasoning_content", "reasoning", "thinking") if raw.get(key)), None)
     calls = raw.get("tool_calls") or raw.get("function_call") or []
     calls = call_arguments(calls) if isinstance(calls, str) else calls  # data sets often store them as text
     return Message(
         role,
         text or content_text(raw.get("refusal")),
-        content_text(apart) or thought,
+        content_text(separate) or thought,
         tuple(map(chat_call, as_list(calls) or ([calls] if calls else []))),
     )
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from atlas_core.importers.base import Document, Importer, Reading
 from atlas_core.importers.chat import as_dict, as_list, as_text
-from atlas_core.importers.general.conversations import read_conversations, stand_alone, used_tokens
+from atlas_core.importers.general.conversations import read_conversations, records_are_independent, used_tokens
 from atlas_core.importers.general.layouts import Entry, entries, has_reply, is_item, is_response, stream_events
 from atlas_core.importers.general.responses_items import responses_messages
 from atlas_core.importers.general.snapshots import Exchange
@@ -62,4 +62,4 @@ def _read(document: Document) -> Reading:
     return read_conversations(document, "openai-responses", _exchange)
 
 
-IMPORTER = Importer("openai-responses", _recognises, _read, stand_alone)
+IMPORTER = Importer("openai-responses", _recognises, _read, records_are_independent)

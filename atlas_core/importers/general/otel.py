@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_text, content_text
-from atlas_core.importers.general.otel_messages import given_messages, made_messages
-from atlas_core.importers.general.otel_spans import Span, spans_in
-from atlas_core.importers.general.otel_transcript import Transcript, tool_name
-from atlas_core.importers.general.stated import (
+from atlas_core.importers.general.fields import (
+    as_integer,
     error_text,
     model_or_unknown,
     reading_of,
     total,
-    whole,
 )
+from atlas_core.importers.general.otel_messages import input_messages, output_messages
+from atlas_core.importers.general.otel_spans import Span, spans_in
+from atlas_core.importers.general.otel_transcript import Transcript, tool_name
 from atlas_core.records import Message, Run, digest
 
 _KINDS = {
@@ -50,7 +50,7 @@ class _Trace:
     def of_kind(self, kind: str) -> list[Span]:
         return [span for span in self.spans if self.kinds[span] == kind]
 
-    def above(self, span: Span) -> Iterator[Span]:
+    def ancestors(self, span: Span) -> Iterator[Span]:
         seen = {span.id}
         while span.parent in self.by_id and span.parent not in seen:
             span = self.by_id[span.parent]
@@ -58,23 +58,23 @@ class _Trace:
             yield span
 
     def model_calls(self) -> list[Span]:
-        """Nested instrumentations each record the same call. The innermost that has its words is kept."""
+        """Nested instrumentations each record the same call. The innermost with recorded output is kept."""
         wrappers: dict[Span, list[Span]] = {}
         for span in self.of_kind("model"):
             wrappers[span] = []
-            for outer in self.above(span):
+            for outer in self.ancestors(span):
                 if self.kinds[outer] in ("tool", "agent"):
                     break
                 wrappers[span] += [outer] if self.kinds[outer] == "model" else []
         wrapping = {outer for found in wrappers.values() for outer in found}
         innermost = (span for span in wrappers if span not in wrapping)
         return list(
-            dict.fromkeys(next(filter(made_messages, [s, *wrappers[s]]), s) if wrappers[s] else s for s in innermost)
+            dict.fromkeys(next(filter(output_messages, [s, *wrappers[s]]), s) if wrappers[s] else s for s in innermost)
         )
 
     def tool_calls(self) -> list[Span]:
         def repeats(span: Span) -> bool:
-            outer = next((outer for outer in self.above(span) if self.kinds[outer]), None)
+            outer = next((outer for outer in self.ancestors(span) if self.kinds[outer]), None)
             return outer is not None and self.kinds[outer] == "tool" and tool_name(outer) == tool_name(span)
 
         # Google's ADK adds a span that sums up parallel calls.
@@ -86,15 +86,15 @@ def _messages(trace: _Trace, calls: list[Span]) -> list[Message]:
     for span in sorted([*calls, *trace.tool_calls()], key=lambda span: span.start):
         (transcript.tool_call if trace.kinds[span] == "tool" else transcript.model_call)(span)
     messages = transcript.messages()
-    # Where the model's calls hide their words, the agent's span may still hold the request and the answer.
+    # Where the model's calls record no content, the agent's span may still hold the request and the answer.
     for agent in trace.of_kind("agent")[:1]:
         if not any(message.role == "user" for message in messages):
-            asked = [message for message in given_messages(agent) if message.role in ("system", "user")]
+            prompt = [message for message in input_messages(agent) if message.role in ("system", "user")]
             text = content_text(agent.get("input.value"))
-            messages = (asked or ([Message("user", text)] if text else [])) + messages
-        if not any(map(made_messages, calls)):
-            said = [m.content for m in made_messages(agent) if m.role == "assistant" and not m.tool_calls]
-            text = said[-1] if said else content_text(agent.get("output.value"))
+            messages = (prompt or ([Message("user", text)] if text else [])) + messages
+        if not any(map(output_messages, calls)):
+            replies = [m.content for m in output_messages(agent) if m.role == "assistant" and not m.tool_calls]
+            text = replies[-1] if replies else content_text(agent.get("output.value"))
             messages += [Message("assistant", text)] if text else []
     return messages
 
@@ -105,15 +105,15 @@ def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) ->
     models = models or Counter(filter(None, (as_text(span.get(*_MODEL)) for span in agents)))
     if len(models) > 1:
         notes.append(Note("a trace that calls several models is named after the one called most", "model"))
-    ours = [span for span in trace.spans if trace.kinds[span]]
-    agent = next(filter(None, (as_text(span.get("gen_ai.agent.name", "agent.name")) for span in ours)), None)
-    service = None if (ours[0].service or "").startswith("unknown_service") else ours[0].service
+    known_spans = [span for span in trace.spans if trace.kinds[span]]
+    agent = next(filter(None, (as_text(span.get("gen_ai.agent.name", "agent.name")) for span in known_spans)), None)
+    service = None if (known_spans[0].service or "").startswith("unknown_service") else known_spans[0].service
     # A failed call that was tried again did not end the run: only the last outermost span can.
-    last = [span for span in ours if not any(trace.kinds[outer] for outer in trace.above(span))][-1:]
+    last = [span for span in known_spans if not any(trace.kinds[outer] for outer in trace.ancestors(span))][-1:]
     error = next((span.error for span in last if trace.kinds[span] != "tool"), None)
     messages = _messages(trace, calls)
     if calls and not any(message.role == "user" for message in messages):
-        notes.append(Note("some traces lack the words of their messages, which instrumentations record only if asked"))
+        notes.append(Note("some traces lack the text of their messages, which instrumentations record only if asked"))
     costs = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
     return Run(
         benchmark=benchmark_or_format(None, "otel", notes),
@@ -121,12 +121,12 @@ def _run(trace_id: str, trace: _Trace, document: Document, notes: list[Note]) ->
         agent=agent or service or "default",
         task_id=trace_id,
         # The span that ends first is written first. With it, a trace's rest in another file replaces nothing.
-        run_id=f"trace-{digest([trace_id, min(ours, key=lambda span: span.end).id], 16)}",
+        run_id=f"trace-{digest([trace_id, min(known_spans, key=lambda span: span.end).id], 16)}",
         unique_id=True,
         outcome="unscored" if error is None else "error",
         termination=None if error is None else "error",
-        duration_s=max(0.0, round(max(span.end for span in ours) - ours[0].start, 3)) or None,
-        tokens=whole(total(span.get(*names) for span in calls or agents[:1] for names in _TOKENS)),
+        duration_s=max(0.0, round(max(span.end for span in known_spans) - known_spans[0].start, 3)) or None,
+        tokens=as_integer(total(span.get(*names) for span in calls or agents[:1] for names in _TOKENS)),
         cost=total(s.get("llm.cost.total", "gen_ai.usage.cost") or total(map(s.get, costs)) for s in calls),
         details={"error": error_text(error)} if error else {},
         messages=tuple(messages),
@@ -146,7 +146,7 @@ def _read(document: Document) -> Reading:
     runs = [
         _run(trace_id, trace, document, notes)
         for trace_id, trace in traces.items()
-        if trace.of_kind("model") or trace.of_kind("tool") or any(map(given_messages, trace.of_kind("agent")))
+        if trace.of_kind("model") or trace.of_kind("tool") or any(map(input_messages, trace.of_kind("agent")))
     ]
     if runs:
         notes.append(

@@ -7,8 +7,8 @@ from typing import Any
 from atlas_core.files.decoding import loads_or_text
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.general.anthropic_blocks import anthropic_messages
+from atlas_core.importers.general.fields import first_text
 from atlas_core.importers.general.otel_spans import Span
-from atlas_core.importers.general.stated import first_text
 from atlas_core.records import Message
 
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
@@ -94,7 +94,7 @@ def _detail(span: Span, *names: str) -> Any:
     return parsed(span.get(*names) or next(in_events, None))
 
 
-def given_messages(span: Span) -> list[Message]:
+def input_messages(span: Span) -> list[Message]:
     request = as_dict(parsed(span.get("gcp.vertex.agent.llm_request")))
     events = ((_MESSAGE_EVENT.fullmatch(name), fields) for name, fields in span.events)
     raw = (
@@ -123,11 +123,11 @@ def _plain_output(span: Span) -> Any:
         for call in listed
         if (name := first_text(call, "tool.name", "toolName"))
     ]
-    words = None if calls and span.get("gen_ai.output") else text
-    return [{"content": words, "tool_calls": calls}] if words or calls else None
+    reply = None if calls and span.get("gen_ai.output") else text
+    return [{"content": reply, "tool_calls": calls}] if reply or calls else None
 
 
-def made_messages(span: Span) -> list[Message]:
+def output_messages(span: Span) -> list[Message]:
     raw = (
         _detail(span, "gen_ai.output.messages")
         or list(_flattened(span, "llm.output_messages.", "gen_ai.completion."))

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from atlas_core.importers.chat import as_dict, as_list, as_number, as_text
-from atlas_core.importers.general.stated import first_text
+from atlas_core.importers.general.fields import first_text
 
 # The keys that lead from the top of a file down to its spans.
-_HOLDERS = (
+_CONTAINER_KEYS = (
     *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"),
     *("spans", "trace", "traces", "result", "data"),
 )
@@ -140,6 +140,6 @@ def spans_in(value: Any, service: str | None = None) -> Iterator[Span]:
         if _field(value, _TRACE_KEYS) and _field(value, _SPAN_KEYS) and value.keys() & {"name", "operationName"}:
             yield _span(value, service)
             return
-        for key in _HOLDERS:
+        for key in _CONTAINER_KEYS:
             if key in value:
                 yield from spans_in(value[key], service)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from atlas_core.importers.chat import as_text, call_arguments, content_text
-from atlas_core.importers.general.otel_messages import given_messages, made_messages
+from atlas_core.importers.general.fields import error_text
+from atlas_core.importers.general.otel_messages import input_messages, output_messages
 from atlas_core.importers.general.otel_spans import Span
-from atlas_core.importers.general.stated import error_text
 from atlas_core.records import Call, Message
 
 _ARGUMENTS = (
@@ -27,16 +27,16 @@ def tool_name(span: Span) -> str:
 
 
 @dataclass
-class _Slot:
+class _TrackedCall:
     """A call, and what has been seen of it."""
 
     call: Call
     result: Message | None = None
     ran: bool = False  # it has a span
-    echoed: bool = False  # its result came back in an input
+    result_seen: bool = False  # its result came back in an input
 
 
-def _mark(message: Message) -> object:
+def _message_key(message: Message) -> object:
     """What stays the same when a message is repeated in a later input."""
     if message.tool_calls:
         return tuple(call.name for call in message.tool_calls)
@@ -45,67 +45,67 @@ def _mark(message: Message) -> object:
 
 @dataclass
 class Transcript:
-    turns: list[tuple[Message, list[_Slot]]] = field(default_factory=list)
-    slots: list[_Slot] = field(default_factory=list)
+    turns: list[tuple[Message, list[_TrackedCall]]] = field(default_factory=list)
+    tracked: list[_TrackedCall] = field(default_factory=list)
     seen: Counter[object] = field(default_factory=Counter)
-    unheard: bool = False  # the last model call's output was not recorded
+    output_missing: bool = False  # the last model call's output was not recorded
 
-    def add(self, message: Message) -> list[_Slot]:
-        slots = [_Slot(call, ran=message.scripted) for call in message.tool_calls]
-        self.turns.append((message, slots))
-        self.slots += slots
-        return slots
+    def add(self, message: Message) -> list[_TrackedCall]:
+        tracked = [_TrackedCall(call, ran=message.scripted) for call in message.tool_calls]
+        self.turns.append((message, tracked))
+        self.tracked += tracked
+        return tracked
 
-    def _echo(self, result: Message) -> None:
-        waiting = [slot for slot in self.slots if not slot.echoed]
-        fitting = [slot for slot in waiting if slot.call.id == result.tool_call_id]
-        fitting = fitting or [slot for slot in waiting if not (slot.call.id and result.tool_call_id)]
-        if fitting:
-            slot, known = fitting[0], fitting[0].result
-            slot.echoed = True
-            slot.result = known if known and known.content else replace(result, error=(known or result).error)
-        elif not any(slot.call.id == result.tool_call_id for slot in self.slots):
+    def _add_result(self, result: Message) -> None:
+        waiting = [entry for entry in self.tracked if not entry.result_seen]
+        matching = [entry for entry in waiting if entry.call.id == result.tool_call_id]
+        matching = matching or [entry for entry in waiting if not (entry.call.id and result.tool_call_id)]
+        if matching:
+            entry, known = matching[0], matching[0].result
+            entry.result_seen = True
+            entry.result = known if known and known.content else replace(result, error=(known or result).error)
+        elif not any(entry.call.id == result.tool_call_id for entry in self.tracked):
             self.add(result)
 
-    def _history(self, message: Message) -> None:
-        """An assistant's message that no span made was given, unless its span hid the output."""
-        ran = [slot.call for slot in self.slots if not slot.echoed]
+    def _add_input(self, message: Message) -> None:
+        """Adds a message first seen in an input. A reply is scripted, unless the last output was not recorded."""
+        ran = [entry.call for entry in self.tracked if not entry.result_seen]
         if message.tool_calls and all(any(_is_same(call, other) for other in ran) for call in message.tool_calls):
             return
-        self.add(replace(message, scripted=message.role == "assistant" and not self.unheard))
+        self.add(replace(message, scripted=message.role == "assistant" and not self.output_missing))
 
     def model_call(self, span: Span) -> None:
         counts: Counter[object] = Counter()
-        for message in given_messages(span):
-            counts[mark := _mark(message)] += 1
-            if counts[mark] > self.seen[mark]:
-                (self._echo if message.role == "tool" else self._history)(message)
+        for message in input_messages(span):
+            counts[key := _message_key(message)] += 1
+            if counts[key] > self.seen[key]:
+                (self._add_result if message.role == "tool" else self._add_input)(message)
         self.seen |= counts
-        made = made_messages(span)
-        self.unheard = not made
-        for message in made:
-            self.seen[_mark(message)] += 1
-            (self._echo if message.role == "tool" else self.add)(message)
+        outputs = output_messages(span)
+        self.output_missing = not outputs
+        for message in outputs:
+            self.seen[_message_key(message)] += 1
+            (self._add_result if message.role == "tool" else self.add)(message)
 
     def tool_call(self, span: Span) -> None:
         call_id = as_text(span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id"))
         call = Call(tool_name(span), call_arguments(span.get(*_ARGUMENTS)), call_id)
-        waiting = [slot for slot in self.slots if not slot.ran and not slot.echoed]
-        fitting = [slot for slot in waiting if call_id and slot.call.id == call_id]
-        if not fitting:  # frameworks often give the span an id of their own
-            named = [slot for slot in waiting if slot.call.name == call.name]
-            fitting = [slot for slot in named if slot.call.arguments == call.arguments] or named
-        slot = (fitting or self.add(Message("assistant", tool_calls=(call,))))[0]
+        waiting = [entry for entry in self.tracked if not entry.ran and not entry.result_seen]
+        matching = [entry for entry in waiting if call_id and entry.call.id == call_id]
+        if not matching:  # frameworks often give the span an id of their own
+            named = [entry for entry in waiting if entry.call.name == call.name]
+            matching = [entry for entry in named if entry.call.arguments == call.arguments] or named
+        entry = (matching or self.add(Message("assistant", tool_calls=(call,))))[0]
         text = content_text(span.get(*_RESULTS)) or error_text(span.error or "")
-        slot.ran, slot.result = True, Message("tool", text, error=span.error is not None)
+        entry.ran, entry.result = True, Message("tool", text, error=span.error is not None)
 
     def messages(self) -> list[Message]:
         found = []
-        for n, (message, slots) in enumerate(self.turns):
+        for n, (message, tracked) in enumerate(self.turns):
             # Ids are given where there are none, since parallel calls do not all get an answer.
-            calls = [replace(slot.call, id=slot.call.id or f"call-{n}-{k}") for k, slot in enumerate(slots)]
+            calls = [replace(entry.call, id=entry.call.id or f"call-{n}-{k}") for k, entry in enumerate(tracked)]
             found.append(replace(message, tool_calls=tuple(calls)))
-            found += [replace(s.result, tool_call_id=c.id) for s, c in zip(slots, calls, strict=True) if s.result]
+            found += [replace(s.result, tool_call_id=c.id) for s, c in zip(tracked, calls, strict=True) if s.result]
         return found
 
 

@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import Any
 
 from atlas_core.importers.chat import as_dict, as_number
+from atlas_core.importers.general.fields import first_text
 from atlas_core.importers.general.layouts import SESSION_KEYS, Entry
-from atlas_core.importers.general.stated import first_text
 from atlas_core.records import Message
 
 TASK_KEYS = ("task_id", "instance_id", "problem_id", "question_id", "example_id", "sample_id", "task_name")
@@ -20,7 +20,7 @@ ID_KEYS = ("id", "uuid", "custom_id")
 
 @dataclass
 class Exchange:
-    """An entry, once its format has read it."""
+    """An entry, with the messages that its format's importer read from it."""
 
     entry: Entry
     messages: list[Message]
@@ -43,19 +43,19 @@ class Exchange:
 def _group(exchange: Exchange) -> tuple[str | None, ...]:
     """Records that differ in any of these are different runs. A request's own id is new each time."""
     own = ID_KEYS if exchange.entry.response is None and "step" not in exchange.fields else ()
-    apart = (SESSION_KEYS, TASK_KEYS, TRIAL_KEYS, own, ("agent", "agent_name"), ("condition",), ("variant",))
-    return exchange.model, *(first_text(exchange.fields, *keys) for keys in apart)
+    key_groups = (SESSION_KEYS, TASK_KEYS, TRIAL_KEYS, own, ("agent", "agent_name"), ("condition",), ("variant",))
+    return exchange.model, *(first_text(exchange.fields, *keys) for keys in key_groups)
 
 
-def _spoken(messages: list[Message]) -> list[int]:
-    """Their places. A harness may rewrite its system prompt for each request."""
+def _non_system_indexes(messages: list[Message]) -> list[int]:
+    """System messages are not compared, since a harness may rewrite its prompt for each request."""
     return [index for index, message in enumerate(messages) if message.role != "system"]
 
 
-def _prefixes(messages: list[Message]) -> list[int]:
-    said = [messages[index] for index in _spoken(messages)]
-    marks = (hash((m.role, m.content.strip(), *((call.name, call.id) for call in m.tool_calls))) for m in said)
-    return list(accumulate(marks, lambda before, mark: hash((before, mark))))
+def _prefix_hashes(messages: list[Message]) -> list[int]:
+    compared = [messages[index] for index in _non_system_indexes(messages)]
+    hashes = (hash((m.role, m.content.strip(), *((call.name, call.id) for call in m.tool_calls))) for m in compared)
+    return list(accumulate(hashes, lambda before, message_hash: hash((before, message_hash))))
 
 
 @dataclass(eq=False)
@@ -65,13 +65,13 @@ class Conversation:
 
     @property
     def is_open(self) -> bool:
-        """A score ends a run, unless each step has one."""
+        """True if a later record may continue it. A score ends a run, unless each step has one."""
         fields = self.exchanges[-1].fields
         return "step" in fields or not any(key in fields for key in SCORE_KEYS)
 
     def extend(self, exchange: Exchange, repeated: int) -> None:
         """What was read first is kept, since a repeat often lacks the reasoning."""
-        start = _spoken(exchange.messages)[repeated - 1] + 1 if repeated else 0
+        start = _non_system_indexes(exchange.messages)[repeated - 1] + 1 if repeated else 0
         known = [] if repeated else [message for message in self.messages if message.role == "system"]
         self.messages += [message for message in exchange.messages[start:] if message not in known]
         self.exchanges.append(exchange)
@@ -79,10 +79,10 @@ class Conversation:
 
 def conversations(exchanges: list[Exchange]) -> list[Conversation]:
     found: list[Conversation] = []
-    waiting: defaultdict[object, list[Conversation]] = defaultdict(list)  # by group, and all that was said
+    waiting: defaultdict[object, list[Conversation]] = defaultdict(list)  # by group and hash of the messages
     by_response: dict[str | None, Conversation] = {}
     for exchange in exchanges:
-        group, prefixes = _group(exchange), _prefixes(exchange.messages)
+        group, prefixes = _group(exchange), _prefix_hashes(exchange.messages)
         previous = first_text(exchange.entry.request, "previous_response_id")
         previous = previous or first_text(exchange.response, "previous_response_id")
         conversation = by_response.pop(previous, None) if previous else None

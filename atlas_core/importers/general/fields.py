@@ -1,13 +1,13 @@
-"""What a log states about a run, and what is assumed where it is silent."""
+"""Reads a run's names, totals and errors from the optional fields of a log."""
 
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from atlas_core.importers.base import Note, Reading, identified, no_model
+from atlas_core.importers.base import Note, Reading, identified, model_of_unnamed_runs
 from atlas_core.importers.chat import as_dict, as_number, as_text, content_text, threshold_notes, without_provider
-from atlas_core.importers.secrets import safe_error, secrets_in, without
+from atlas_core.importers.secrets import redact, safe_error, secrets_in
 from atlas_core.records import Run
 
 _LONGEST_ERROR = 2000
@@ -31,25 +31,25 @@ def total(numbers: Iterable[Any]) -> float | None:
     return as_number(sum(known)) if known else None
 
 
-def whole(number: Any) -> int | None:
+def as_integer(number: Any) -> int | None:
     value = as_number(number)
     return None if value is None else int(value)
 
 
 def model_or_unknown(stated: str | None, place: PurePath, notes: list[Note]) -> str:
-    return without_provider(stated) or stated if stated else no_model(place, notes)
+    return without_provider(stated) or stated if stated else model_of_unnamed_runs(place, notes)
 
 
 def error_text(error: Any, settings: Any = None) -> str:
-    """An error's message, less any key that it echoes from the settings."""
+    """An error's message, without any API key from the settings."""
     text = content_text(as_dict(error).get("message") or error)
-    return safe_error(without(text, set(secrets_in(settings))))[:_LONGEST_ERROR]
+    return safe_error(redact(text, set(secrets_in(settings))))[:_LONGEST_ERROR]
 
 
 def limit_in(error: Any) -> str | None:
-    """The limit that an error names. Reaching one is the agent's own ending, not a broken harness."""
+    """The limit that an error names. Reaching one is the agent's failure, not a harness error."""
     text = content_text(as_dict(error).get("message") or error or None)[:300]
-    return next((name for name, words in _LIMITS.items() if words.search(text)), None)
+    return next((name for name, pattern in _LIMITS.items() if pattern.search(text)), None)
 
 
 def reading_of(

@@ -96,8 +96,8 @@ class Info(Loose):
     environment_info: Environment = msgspec.field(default_factory=Environment)
 
 
-class Plan(Loose):
-    """What was meant to run. Only the simulations say what did."""
+class Header(Loose):
+    """The settings and the planned tasks, some of which may have no simulation."""
 
     info: Info | None = None
     tasks: list[PlannedTask] | None = None
