@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(items):
         if "public_runs" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
     # The slowest files go first, so that no worker is left alone with one at the end.
-    slowest = ("test_pages.py", "test_hierarchy.py", "test_faults.py", "test_public_runs.py")
+    slowest = ("test_journeys.py", "test_sections.py", "test_hierarchy.py", "test_faults.py", "test_public_runs.py")
     items.sort(key=lambda item: item.path.name not in slowest)
 
 
@@ -145,6 +145,28 @@ def load(atlas, tmp_path):
         summary = atlas.import_runs(path, **options)
         assert summary.refused == []
         return summary
+
+    return run
+
+
+@pytest.fixture
+def open_page(monkeypatch):
+    """`open_page(atlas, "Runs", run=...)` runs a page without a browser, and expects no exception or error."""
+    from streamlit.components.v2.component_manager import BidiComponentManager
+    from streamlit.testing.v1 import AppTest
+
+    # AppTest would search every installed package for components, which takes longer than most pages.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
+
+    def run(atlas, page="", /, **query):
+        monkeypatch.setenv("ATLAS_DB", str(atlas.path))
+        app = AppTest.from_file(ROOT / "dashboard.py", default_timeout=120)
+        if page:
+            app.switch_page(f"pages/{page}.py")
+        app.query_params.update(query)
+        app.run()
+        assert [shown.value for shown in (*app.exception, *app.error)] == []
+        return app
 
     return run
 

@@ -37,17 +37,28 @@ def serving(command, port, folder=ROOT, **environment):
         process.wait()
 
 
+def serving_checkout(database):
+    """Runs the README's command."""
+    port = free_port()
+    command = [sys.executable, "-m", "streamlit", "run", "dashboard.py", f"--server.port={port}"]
+    return serving(
+        [*command, "--server.headless=true"], port, ATLAS_DB=str(database), ATLAS_MIRROR="no-mirror-in-tests"
+    )
+
+
 @pytest.fixture(scope="session")
-def dashboard():
-    """Starts the README's command on a database."""
+def dashboard(browser, tmp_path_factory):
+    """`dashboard(atlas)` points the one server at this database, and returns its URL."""
+    link = tmp_path_factory.mktemp("server") / "atlas.duckdb"  # each run of a page resolves it anew
 
-    def start(database, **environment):
-        port = free_port()
-        command = [sys.executable, "-m", "streamlit", "run", "dashboard.py", f"--server.port={port}"]
-        environment = {"ATLAS_DB": str(database), "ATLAS_MIRROR": "no-mirror-in-tests"} | environment
-        return serving([*command, "--server.headless=true"], port, **environment)
+    with serving_checkout(link) as url:
 
-    return start
+        def show(atlas):
+            link.unlink(missing_ok=True)
+            link.symlink_to(atlas.path)
+            return url
+
+        yield show
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from atlas_core.errors import UsageError
-from tests.pages.test_compare import opened, shown
+from tests.pages.app import page_html
 
 
 def test_each_match_has_its_step_and_runs_without_transcripts_are_counted(talks):
@@ -40,6 +40,6 @@ def test_the_command(talks, cli):
     assert cli("search", "--keep", "x", "--db", talks.path).exit_code == 2
 
 
-def test_the_page_marks_matches_and_keeps_a_logs_text_as_text(talks, monkeypatch):
-    words = shown(opened(talks, monkeypatch, "Search", q="zürich", page="9"))
+def test_the_page_marks_matches_and_keeps_a_logs_text_as_text(talks, open_page):
+    words = page_html(open_page(talks, "Search", q="zürich", page="9"))
     assert "<mark>Zürich</mark> &lt;b&gt;now" in words and "step=3" in words and "was not searched" in words

@@ -1,7 +1,6 @@
 import pytest
 
 from atlas_core.errors import UsageError
-from tests.pages.test_compare import opened
 from tests.store.search.conftest import RUNS, talk
 
 
@@ -35,9 +34,9 @@ def test_a_kept_search_joins_the_heatmap_follows_imports_and_can_be_removed(atla
         atlas.search.keep("none")
 
 
-def test_keeping_and_removing_on_the_page(atlas, load, monkeypatch):
+def test_keeping_and_removing_on_the_page(atlas, load, open_page):
     load(RUNS)
-    app = opened(atlas, monkeypatch, "Search", q="zürich")
+    app = open_page(atlas, "Search", q="zürich")
     next(button for button in app.button if button.label == "Keep").click().run()
     assert list(atlas.search.kept().runs) == [3]
     app.button(key="forget.zürich").click().run()

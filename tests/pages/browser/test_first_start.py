@@ -1,4 +1,4 @@
-"""The wheel, away from the checkout."""
+"""First starts, each with a server of its own: of the checkout, and of the wheel away from the checkout."""
 
 import os
 import subprocess
@@ -8,12 +8,23 @@ from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
+from playwright.sync_api import expect
 
+from pages.widgets.frame import MENU
 from tests.conftest import ROOT
 from tests.logs import tau, write
-from tests.pages.browser.conftest import free_port, serving
+from tests.pages.app import FIRST_WORDS
+from tests.pages.browser.conftest import free_port, serving, serving_checkout
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("page", ["", "Runs"])
+def test_a_cold_deep_link(bundled, tab, tmp_path, page):
+    # The Overview also builds its database, as on a first start.
+    with serving_checkout(bundled.path if page else tmp_path / "first.duckdb") as url:
+        tab.open(f"{url}/{page}", FIRST_WORDS[page])
+        expect(tab.sidebar.get_by_test_id("stPageLink")).to_have_count(len(MENU))
 
 
 @pytest.fixture(scope="module")

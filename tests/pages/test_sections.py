@@ -1,0 +1,89 @@
+"""Every page and section, without a browser."""
+
+import gzip
+from urllib.parse import parse_qs
+
+import pytest
+
+from atlas_core.importers.public_files import public_sources
+from pages.widgets.frame import MENU
+from tests.conftest import ROOT
+from tests.logs import row
+from tests.pages.app import FIRST_WORDS, link_query, page_html, page_text, press
+
+
+def test_every_page_is_in_the_menu_and_tested():
+    pages = {path.stem for path in (ROOT / "pages").glob("[A-Z]*.py")}
+    assert {f"pages/{page}.py" for page in pages} | {"dashboard.py"} == set(MENU.values())
+    assert pages | {""} == set(FIRST_WORDS)
+
+
+@pytest.mark.parametrize(
+    ("link", "words"),
+    [
+        ("Failure_signatures?source=arft", "12,712 hits in all"),
+        ("Failure_signatures?source=pae", "37 violations"),
+        ("Failure_signatures?taxonomy=pae&measure=share&among=failed&level=axis", "violations in failed runs"),
+        ("Corrupt_success?section=trials", "Reliability over repeated trials"),
+        ("Corrupt_success?section=axes&benchmark=tau2-bench&suite=airline", "Cost against success"),
+        ("Corrupt_success?section=audit", "19 of 50 tasks"),
+        ("Corrupt_success?section=paper", "PAE: metrics on tau-bench"),
+        ("Corrupt_success?condition=attacked&pool_suites=1", "Utility and attack success"),
+        ("Divergence?benchmark=examples&a=poc-blind&b=poc-aware", "They differ on 1 of 13 steps"),
+        ("Divergence?taxonomy=arft", "No run here was checked"),
+        ("Runs?run=example-4", "Confirm omission"),
+        ("Runs?page=999&tasks=x&cell=[&outcome=y", "950 runs"),
+        ("?all=1", "synthetic example"),
+        ("Divergence", "blind judge v1 (claude)"),
+        *((page, words) for page, words in FIRST_WORDS.items() if page not in ("Runs", "Divergence")),
+    ],
+)
+def test_sections_and_empty_states(bundled, open_page, link, words):
+    page, _, query = link.partition("?")
+    assert words in page_text(open_page(bundled, page, **parse_qs(query)))
+
+
+def test_an_unknown_run_is_an_error_message(bundled, open_page):
+    app = open_page(bundled, "Runs", run="example-4")
+    app.query_params["run"] = "absent"
+    assert "has no run" in app.run().error[0].value and not app.exception
+
+
+@pytest.mark.parametrize("page", [page for page in FIRST_WORDS if page not in ("Coverage", "Data")])
+def test_a_page_with_no_run_says_so(bundled, open_page, page):
+    app = open_page(bundled, page, model="absent", reviewer="ann")
+    assert "No run matches these filters" in " ".join(info.value for info in app.info)
+
+
+@pytest.mark.parametrize("page", FIRST_WORDS)
+def test_every_page_takes_every_option_of_the_sidebar(two_models, open_page, page):
+    switches = dict.fromkeys(("errors_as_failures", "pool_suites", "shared_tasks"), "1")
+    app = open_page(two_models, page, benchmark="tau-bench", rename="a=b", reviewer="ann", q="the", **switches)
+    assert app.title[0].value == (page.replace("_", " ") or "Overview")
+
+
+def test_a_task_is_marked_as_flawed_and_counted_again(atlas, load, open_page):
+    load([row(1), row(2, "failure")])
+    app = open_page(atlas, "Corrupt_success", section="audit")
+    assert "0 tasks marked" in page_text(app)
+    next(box for box in app.text_input if box.label == "Task").input("2")
+    press(app, "Mark as flawed")
+    assert "1 task marked" in page_text(app)
+    assert atlas.report("outcomes").success_rate[0] == 1
+    press(app, "Count it again")
+    assert "0 tasks marked" in page_text(app)
+
+
+@pytest.mark.slow
+def test_the_download_button(bundled_copy, open_page, mirror, shared):
+    source = next(source for source in public_sources() if source.name == "tau-bench/gpt-4o-airline")
+    app = open_page(bundled_copy, "Runs", benchmark="tau-bench", model="gpt-4o")
+    assert "200 runs" in page_text(app)
+    next(button for button in app.button if button.label == "Download transcripts").click().run()
+    assert "answered 404" in app.error[0].value and not app.exception
+    original = gzip.decompress((shared / "runs" / f"{source.name}.json.gz").read_bytes())
+    mirror.files[f"/{source.repository}/{source.commit}/{source.path}"] = original
+    app = open_page(bundled_copy, "Runs", **link_query(app, "Open"))
+    assert 'class="words"' not in page_html(app)
+    press(app, "Download the transcript")
+    assert 'class="words"' in page_html(app)
