@@ -19,6 +19,7 @@ from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
+from atlas_core.store import catalogue
 
 _SAVED = "Saved figures, each with its own filters"
 
@@ -76,9 +77,9 @@ def _exhibit(job: _Job, result: Result) -> Exhibit | None:
     return Exhibit(job.stem, job.report, job.request, result, drawn, table)
 
 
-def _revision(workspace: Workspace) -> object:
+def _revision(workspace: Workspace) -> str:
     with workspace.ready().read() as connection:
-        return connection.execute("SELECT revision FROM atlas_meta").fetchall()
+        return catalogue.revision(connection)
 
 
 def gather(

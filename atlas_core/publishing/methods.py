@@ -7,8 +7,8 @@ from atlas_core.publishing.exhibits import Exhibit
 from atlas_core.publishing.references import credit
 from atlas_core.records import Labeller
 from atlas_core.reports.captions import INTERVALS, errored_runs, listed, on_runs, who
-from atlas_core.scoring import browse, comparability
-from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring import browse, comparability, selection
+from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
 
 _GATED = ("corrupt", "judged-corrupt", "ranking", "violations")
@@ -40,10 +40,7 @@ _ESTIMATORS = {
 
 
 def _runs(scope: Scope, version: str) -> list[str]:
-    sizes = scope.table(
-        f"""SELECT origin, count(*), count(DISTINCT system), count(DISTINCT (benchmark, task)),
-                   count(DISTINCT ({SLICE_KEYS})) AS slices FROM picked GROUP BY ALL ORDER BY ALL"""
-    )
+    sizes = selection.origin_sizes(scope)
     parts = [
         f"{counted(runs, f'{origin} run')} of {counted(systems, 'system')} on {counted(tasks, 'task')}"
         for origin, runs, systems, tasks, _ in sizes.itertuples(index=False)
@@ -71,11 +68,7 @@ def labellers_used(scope: Scope, exhibits: Sequence[Exhibit]) -> list[Labeller]:
 def _labels(scope: Scope, exhibits: Sequence[Exhibit]) -> list[str]:
     if not (labellers := labellers_used(scope, exhibits)):
         return []
-    checked = scope.table(
-        """SELECT labeller, count(DISTINCT run_key) AS runs FROM stored_checks SEMI JOIN picked USING (run_key)
-           WHERE NOT stale AND len(failed) < len(codes) GROUP BY ALL"""
-    )
-    runs = dict(checked.itertuples(index=False, name=None))
+    runs = selection.runs_checked(scope)
     each = [f"{who(labeller, scope)}, on {counted(runs.get(labeller.name, 0), 'run')}" for labeller in labellers]
     sentences = [f"Labels come from: {'; '.join(each)}."]
     if judges := [labeller.name for labeller in labellers if labeller.kind == "judge"]:

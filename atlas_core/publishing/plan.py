@@ -11,7 +11,8 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.records import digest
 from atlas_core.reports import REPORTS, report_named
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.selection import slice_collections
 from atlas_core.taxonomy import UNEXPLAINED
 
 Test = Callable[[pd.DataFrame], bool]
@@ -85,10 +86,7 @@ def _folder(origin: str, names: Sequence[str]) -> str:
 
 def _of_runs(scope: Scope) -> Iterator[Section]:
     request = scope.request
-    slices = scope.table(
-        f"""SELECT {SLICE_KEYS}, list_sort(list_distinct(flatten(list(DISTINCT collections)))) AS collections
-            FROM picked GROUP BY ALL ORDER BY {SLICE_KEYS}"""
-    )
+    slices = slice_collections(scope)
     for origin, part in slices.groupby("origin"):
         # No filter names an origin, but a collection has only one.
         held = sorted({name for names in part.collections for name in names})

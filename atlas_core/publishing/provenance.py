@@ -8,6 +8,7 @@ import pandas as pd
 from atlas_core.paths import data_table
 from atlas_core.records import digest
 from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.selection import source_files
 
 _LIBRARIES = ("agent-atlas", "duckdb", "numpy", "pandas", "scipy", "altair", "vl-convert-python")
 
@@ -31,11 +32,7 @@ def _without_shared_folders(paths: pd.Series) -> pd.Series:
 
 def inputs(scope: Scope) -> pd.DataFrame:
     """`file_digest` is of all a file's records, and `runs_sha256` of the fingerprints of those selected."""
-    table = scope.table(
-        """SELECT origin, benchmark, source, file_digest, count(*) AS runs,
-                  sha256(string_agg(fingerprint, '' ORDER BY fingerprint)) AS runs_sha256
-           FROM picked GROUP BY ALL ORDER BY ALL"""
-    )
+    table = source_files(scope)
     table["source"] = table.groupby("benchmark").source.transform(_without_shared_folders)
     public = {row["file_digest"]: row for row in data_table("measurements/sources.csv") if row["file_digest"]}
     for column in ("repository", "commit", "licence"):

@@ -7,8 +7,8 @@ import pandas as pd
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Result
-from atlas_core.scoring import comparability
-from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring import comparability, selection
+from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.symbols import system_symbols
 from atlas_core.text import counted
 
@@ -49,8 +49,7 @@ def who(labeller: Labeller, scope: Scope) -> str:
 
 def errored_runs(scope: Scope, as_asked: bool = True) -> list[str]:
     """`as_asked` is False for labels, which an errored run never has."""
-    counts = scope.table("SELECT coalesce(sum(errors), 0), coalesce(sum(unscored), 0) FROM system_counts")
-    errors, unscored = map(int, counts.iloc[0])
+    errors, unscored = selection.errored_and_unscored(scope)
     fate = "counted as failures in success rates" if as_asked and scope.request.errors_as_failures else "left out"
     notes = [f"{counted(errors, 'errored run')} {fate}."] * bool(errors)
     return notes + [f"{counted(unscored, 'unscored run')} left out of success rates."] * bool(unscored and as_asked)
@@ -77,11 +76,7 @@ def on_runs(
 ) -> Result:
     """Adds the slices, the filters, whether the systems can be compared, and the source."""
     request = scope.request
-    slices = scope.table(
-        f"""SELECT {SLICE_KEYS}, sum(runs)::BIGINT, any_value(tasks) FROM system_counts
-            JOIN (SELECT slice_no, count(DISTINCT task) AS tasks FROM numbered GROUP BY ALL) USING (slice_no)
-            GROUP BY ALL ORDER BY ALL"""
-    )
+    slices = selection.slice_sizes(scope)
     subject = "; ".join(
         f"{slice_name(*key)}, {counted(runs, 'run')} on {counted(tasks, 'task')}"
         for *key, runs, tasks in slices.itertuples(index=False)

@@ -12,7 +12,7 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import PAE_SOURCE
 from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
-from atlas_core.scoring import audit, gate, metrics, published
+from atlas_core.scoring import audit, gate, metrics, published, selection
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.scope import Scope
 
@@ -117,8 +117,7 @@ def _cost(scope: Scope) -> Result:
 
 def _attacks(scope: Scope) -> Result:
     data = gate.attacks(scope)
-    slices = [" ".join(key) for key in data[["benchmark", "suite", "condition"]].itertuples(index=False)]
-    scope = scope.narrowed("concat_ws(' ', benchmark, suite, condition) IN $slices", slices=slices)
+    scope = selection.only_slices_of(scope, data)
     notes = errored_runs(scope) + ["Errored runs never count as attack successes."] * bool(data.errors.sum())
     reading = "Both by the benchmark's own checks. Bars: 95% intervals."
     return on_runs(scope, data, "Utility and attack success", reading, INTERVALS, notes)

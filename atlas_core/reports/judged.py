@@ -8,8 +8,8 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import on_runs
 from atlas_core.reports.integrity import gated_result
 from atlas_core.reports.options import GATE, RUNS_WITHOUT_SUCCESS, SYSTEMS
-from atlas_core.scoring import gate, judged
-from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring import gate, judged, selection
+from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
 
 _TITLE = "Corrupt successes by a model judge"
@@ -25,8 +25,7 @@ def _judged_corrupt(scope: Scope) -> Result:
     data = data[seen]
     if data.empty:
         return Result(data, _TITLE, "No model judge has checked these successes.", "")
-    shown = [" ".join(key) for key in data[[*SLICE, "system"]].itertuples(index=False)]
-    scope = scope.narrowed(f"concat_ws(' ', {SLICE_KEYS}, system) IN $shown", shown=shown)
+    scope = selection.only_systems_of(scope, data)
     result = gated_result(
         scope, data, _TITLE, "Gated success counts only passes in which the judge found no violation."
     )

@@ -9,7 +9,8 @@ from atlas_core.reports.failures import column_notes, labels_reading, taxonomy_c
 from atlas_core.reports.options import LABELS, SYSTEMS
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import do_nothing, outcomes
-from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
+from atlas_core.scoring.selection import task_sets
 from atlas_core.scoring.signatures import signatures
 
 _SUCCESS = (
@@ -30,11 +31,7 @@ def _outcomes(scope: Scope) -> Result:
 def _overview(scope: Scope) -> Result:
     success = _success(scope).drop(columns=["runs", "note"])
     success = success.rename(columns={name: f"success_{name}" for name in ("low", "high", "tasks")})
-    task_sets = scope.table(
-        f"""SELECT {KEYS}, hex(bit_xor(DISTINCT hash(task))) AS task_set
-            FROM picked WHERE passed IS NOT NULL GROUP BY ALL"""
-    )
-    data = left_join(signatures(scope), left_join(success, task_sets, SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
+    data = left_join(signatures(scope), left_join(success, task_sets(scope), SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
     return on_runs(
         scope,
         data,

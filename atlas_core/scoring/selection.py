@@ -1,0 +1,79 @@
+"""Facts about the selected runs as a whole, for captions, the methods paragraph and a bundle's provenance."""
+
+import pandas as pd
+
+from atlas_core.records import SLICE
+from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
+
+
+def errored_and_unscored(scope: Scope) -> tuple[int, int]:
+    counts = scope.table("SELECT coalesce(sum(errors), 0), coalesce(sum(unscored), 0) FROM system_counts")
+    errors, unscored = map(int, counts.iloc[0])
+    return errors, unscored
+
+
+def slice_sizes(scope: Scope) -> pd.DataFrame:
+    """Each slice with its numbers of `runs` and `tasks`."""
+    return scope.table(
+        f"""SELECT {SLICE_KEYS}, sum(runs)::BIGINT AS runs, any_value(tasks) AS tasks FROM system_counts
+            JOIN (SELECT slice_no, count(DISTINCT task) AS tasks FROM numbered GROUP BY ALL) USING (slice_no)
+            GROUP BY ALL ORDER BY ALL"""
+    )
+
+
+def origin_sizes(scope: Scope) -> pd.DataFrame:
+    """Each origin with its numbers of `runs`, `systems`, `tasks` and `slices`."""
+    return scope.table(
+        f"""SELECT origin, count(*) AS runs, count(DISTINCT system) AS systems,
+                   count(DISTINCT (benchmark, task)) AS tasks, count(DISTINCT ({SLICE_KEYS})) AS slices
+            FROM picked GROUP BY ALL ORDER BY ALL"""
+    )
+
+
+def slice_collections(scope: Scope) -> pd.DataFrame:
+    """Each slice with the `collections` that hold its runs."""
+    return scope.table(
+        f"""SELECT {SLICE_KEYS}, list_sort(list_distinct(flatten(list(DISTINCT collections)))) AS collections
+            FROM picked GROUP BY ALL ORDER BY {SLICE_KEYS}"""
+    )
+
+
+def task_sets(scope: Scope) -> pd.DataFrame:
+    """Each system and slice with `task_set`, a hash that is equal where the scored tasks are the same."""
+    return scope.table(
+        f"""SELECT {KEYS}, hex(bit_xor(DISTINCT hash(task))) AS task_set
+            FROM picked WHERE passed IS NOT NULL GROUP BY ALL"""
+    )
+
+
+def runs_checked(scope: Scope) -> dict[str, int]:
+    """The number of runs that each labeller checked."""
+    found = scope.table(
+        """SELECT labeller, count(DISTINCT run_key) FROM valid_checks SEMI JOIN picked USING (run_key)
+           GROUP BY ALL"""
+    )
+    return dict(found.itertuples(index=False, name=None))
+
+
+def source_files(scope: Scope) -> pd.DataFrame:
+    """Each source file. `file_digest` covers all its records, and `runs_sha256` only the selected runs."""
+    return scope.table(
+        """SELECT origin, benchmark, source, file_digest, count(*) AS runs,
+                  sha256(string_agg(fingerprint, '' ORDER BY fingerprint)) AS runs_sha256
+           FROM picked GROUP BY ALL ORDER BY ALL"""
+    )
+
+
+def _matching(scope: Scope, table: pd.DataFrame, columns: list[str]) -> Scope:
+    keys = [" ".join(key) for key in table[columns].itertuples(index=False)]
+    return scope.narrowed(f"concat_ws(' ', {', '.join(columns)}) IN $shown", shown=keys)
+
+
+def only_slices_of(scope: Scope, table: pd.DataFrame) -> Scope:
+    """The scope narrowed to the benchmarks, suites and conditions that have a row in the table."""
+    return _matching(scope, table, ["benchmark", "suite", "condition"])
+
+
+def only_systems_of(scope: Scope, table: pd.DataFrame) -> Scope:
+    """The scope narrowed to the systems and slices that have a row in the table."""
+    return _matching(scope, table, [*SLICE, "system"])
