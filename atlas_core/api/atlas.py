@@ -180,6 +180,7 @@ class Atlas:
             progress,
             Path(relative_to) if relative_to else None,
         )
+        self.workspace.record_samples()
         if summary.attachments:
             self.research.attach(summary, names)
         if summary.tables or summary.runs:  # new logs may be of the rows of earlier tables

@@ -14,14 +14,14 @@ from atlas_core.annotation.judges.asking import Question
 from atlas_core.annotation.judges.base import Judge
 from atlas_core.annotation.judges.endpoint import Endpoint
 from atlas_core.annotation.judges.replies import Replies
-from atlas_core.annotation.judges.selection import Chances, in_judging_order, select_runs
 from atlas_core.annotation.judges.sender import Sender
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.summary import JudgeSummary
+from atlas_core.annotation.sampler import Chances, JudgeDraw, draw_for_judge, in_judging_order
 from atlas_core.errors import InputError, UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.request import Request
+from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import catalogue
 from atlas_core.store import judges as store
 from atlas_core.taxonomy import built_in_taxonomies
@@ -45,13 +45,13 @@ class Judges:
         with self._workspace.ready().read() as connection:
             return kind(settings, built_in_taxonomies() | catalogue.stored_taxonomies(connection))
 
-    def _job(self, name: str, model: str, options: dict[str, Any]) -> tuple[Judge, Chances, JudgeSummary]:
+    def _job(self, name: str, model: str, options: dict[str, Any]) -> tuple[Judge, JudgeDraw, JudgeSummary]:
         given = {key: value for key in _SETTINGS if (value := options.pop(key, None)) is not None}
         sample, ids = options.pop("sample", None), options.pop("run", None) or ()
         judge = self._judge(name, Settings(model or "", **given))
-        with self._workspace.scope(Request.of(**options)) as scope:
-            chosen = select_runs(scope, judge.eligible, sample, [ids] if isinstance(ids, str) else ids)
-        return judge, chosen.chances, JudgeSummary([judge.labeller.name], len(chosen.chances), chosen.ineligible)
+        with self._workspace.scope(Request.checked("a judge", [*RUN_FILTERS, "among"], options)) as scope:
+            draw = draw_for_judge(scope, sample, judge.eligible, [ids] if isinstance(ids, str) else ids)
+        return judge, draw, JudgeSummary([judge.labeller.name], len(draw.chances), draw.ineligible)
 
     def run(
         self,
@@ -72,12 +72,12 @@ class Judges:
             raise UsageError("Name an endpoint with --judge-url, or use --dry-run or --export-batch. Nothing was sent.")
         self._workspace.database.check_writable()
         with closing(Endpoint(judge_url, timeout, retries)) as endpoint:
-            chosen, chances, summary = self._job(judge, judge_model, options)
+            chosen, draw, summary = self._job(judge, judge_model, options)
             database, sender = self._workspace.ready(), Sender(endpoint, budget)
             replies = Replies(database, sender, retry_failed)
-            engine.frame(database, chosen, chances)
-            for lot in engine.attempts(database, chosen, chances, replies, concurrency, progress):
-                engine.keep(database, chosen, lot, chances)
+            engine.record_sample(database, chosen, draw.sample)
+            for lot in engine.attempts(database, chosen, draw.chances, replies, concurrency, progress):
+                engine.keep(database, chosen, lot, draw.chances)
                 summary.count(lot)
         summary.requests, summary.reused, summary.stopped = sender.sent, replies.reused, sender.stopped
         summary.prompt_tokens, summary.completion_tokens = sender.prompt_tokens, sender.completion_tokens
@@ -109,9 +109,9 @@ class Judges:
 
     def dry_run(self, judge: str, judge_model: str, *, retry_failed: bool = False, **options: Any) -> JudgeSummary:
         """Counts the requests and tokens still to be paid for. It sends and stores nothing."""
-        chosen, chances, summary = self._job(judge, judge_model, options)
+        chosen, draw, summary = self._job(judge, judge_model, options)
         replies = Replies(self._workspace.ready(), retry_failed=retry_failed)
-        for _ in self._unanswered(chosen, chances, replies, summary, keep=False):
+        for _ in self._unanswered(chosen, draw.chances, replies, summary, keep=False):
             pass
         return summary
 
@@ -129,13 +129,13 @@ class Judges:
         allow. After `import_batch`, the same call writes the next round.
         """
         self._workspace.database.check_writable()
-        chosen, chances, summary = self._job(judge, judge_model, options)
+        chosen, draw, summary = self._job(judge, judge_model, options)
         replies = Replies(self._workspace.ready(), retry_failed=retry_failed)
         job = {"judge": judge, "settings": msgspec.json.encode(chosen.settings).decode()}
         rows: list[dict[str, Any]] = []
-        engine.frame(self._workspace.ready(), chosen, chances)
+        engine.record_sample(self._workspace.ready(), chosen, draw.sample)
         with self._workspace.writing(Path(path)) as draft, draft.open("wb") as out:
-            for key, question, new in self._unanswered(chosen, chances, replies, summary, keep=True):
+            for key, question, new in self._unanswered(chosen, draw.chances, replies, summary, keep=True):
                 line = batch.request_line(question) if new else b""
                 if budget is not None and summary.prompt_tokens + summary.most_completion_tokens > budget:
                     summary.stopped = f"one more request could pass the budget of {budget:,} tokens"
@@ -145,7 +145,7 @@ class Judges:
                     summary.plan(question, chosen.settings.reply_tokens, -1)
                     break
                 out.write(line)
-                rows.append({**job, "request": question.id, "run_key": key, "chance": chances[key]})
+                rows.append({**job, "request": question.id, "run_key": key, "chance": draw.chances[key]})
             with self._workspace.ready().write() as connection:
                 store.put_requests(connection, rows)
         return summary
@@ -178,7 +178,8 @@ class Judges:
             with database.read() as connection:
                 job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
                 held = store.unsettled_runs(connection, *job) if judge.later_requests else []
-                chances = in_judging_order(connection, {row["run_key"]: row["chance"] for row in held} | answered)
+                chances = {row["run_key"]: row["chance"] for row in held} | answered
+                chances = in_judging_order(chances, store.run_ids(connection, list(chances)))
             summary.labellers.append(judge.labeller.name)
             summary.runs += len(chances)
             for _ in self._unanswered(judge, chances, replies, summary, keep=True):

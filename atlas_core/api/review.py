@@ -8,32 +8,27 @@ from typing import Any
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.annotation.review import draws
-from atlas_core.annotation.review.progress import Entry as Entry
-from atlas_core.annotation.review.progress import Progress as Progress
-from atlas_core.annotation.review.progress import progress, queues, tally, votes_on
+from atlas_core.annotation.review import cell_runs, disagreement_runs
+from atlas_core.annotation.sampler import draw_for_queue, whole_slices
 from atlas_core.errors import UsageError
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.records import IMPACTS, Impact, Label, digest
+from atlas_core.records import IMPACTS, Impact, Label
 from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.scoring import population, reviews
 from atlas_core.scoring.browse import RunFilter
+from atlas_core.scoring.population import Population
+from atlas_core.scoring.reviews import Entry, Progress
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import catalogue, review_queues
 from atlas_core.store.review_people import enrol, reviewer_named
 from atlas_core.store.review_queues import Queue
-from atlas_core.store.review_sheet import Sheet, last_action, put_vote, record_action
-from atlas_core.store.rows import select
+from atlas_core.store.review_sheet import Sheet, has_finding, last_action, put_vote, record_action, reviewable_key
+from atlas_core.store.samples import Sample
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
+__all__ = ["Entry", "Population", "Progress", "Queue", "Review"]
+
 _NO_RUNS = "None of the selected runs can be reviewed. Widen the filters, or get their transcripts with `atlas fetch`."
-
-
-def _key(connection: Connection, run_id: str) -> int:
-    for row in select(connection, "SELECT run_key, has_transcript FROM stored_runs WHERE run_id = ?", [run_id]):
-        if not row["has_transcript"]:
-            raise UsageError(f"The run {run_id!r} has no transcript to review. Import or fetch it first.")
-        return int(row["run_key"])
-    raise UsageError(f"This database has no run {run_id!r}.")
 
 
 def _taxonomy(connection: Connection, name: str) -> Taxonomy:
@@ -44,70 +39,80 @@ def _taxonomy(connection: Connection, name: str) -> Taxonomy:
 
 
 def _title(start: str, request: Request) -> str:
-    filters = [", ".join(values) for name in RUN_FILTERS if (values := getattr(request, name))]
-    return " · ".join([start, *filters, *[f"{request.among} runs"] * (request.among != "all")])
-
-
-def _at_least_one(size: int) -> int:
-    if size < 1:
-        raise UsageError(f"A queue cannot take {size} runs. Ask for 1 or more.")
-    return size
+    parts = [start, *(", ".join(values) for name in RUN_FILTERS if (values := getattr(request, name)))]
+    if request.among != "all":
+        parts.append(f"{request.among} runs")
+    return " · ".join(parts)
 
 
 class Review:
     """`**options` are filters and `taxonomy`. Work in a `queue` is in that queue's taxonomy."""
 
-    strata = tuple(draws.STRATA)
+    strata = tuple(population.STRATA)
     min_tasks = MIN_TASKS  # the reviewed tasks of a system that a corrected interval needs
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def _put(self, kind: str, start: str, request: Request, runs: pd.DataFrame, size: int | None = None) -> Queue:
-        if runs.empty:
+    def _put_queue(self, kind: str, title: str, request: Request, sample: Sample) -> Queue:
+        if not sample.size:
             raise UsageError(_NO_RUNS)
-        design = digest([list(runs.run_id), runs.stratum.tolist()])
-        items = runs[["run_key", "stratum"]].assign(position=range(1, len(runs) + 1))
         with self._workspace.ready().write() as connection:
-            taxonomy, title = _taxonomy(connection, request.taxonomy).name, _title(start, request)
-            return review_queues.put_queue(connection, kind, title, taxonomy, design, items, size or len(runs))
+            taxonomy = _taxonomy(connection, request.taxonomy).name
+            return review_queues.put_queue(connection, kind, _title(title, request), taxonomy, sample)
+
+    def population(self, **options: Any) -> Population:
+        """How many of the selected runs a random queue can draw, and why not the others."""
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return population.population(whole_slices(scope))
 
     def random_queue(self, size: int = 20, *, seed: int = 0, strata: Sequence[str] = (), **options: Any) -> Queue:
         """A seeded sample. `strata` are any of system, outcome and flagged; each stratum gets as many runs."""
         request, strata = Request.of(**options), [strata] if isinstance(strata, str) else strata
         with self._workspace.scope(request) as scope:
-            runs = draws.random_order(draws.whole_slices(scope), seed, strata)
+            sample = draw_for_queue(scope, size, seed, strata)
         by = f", by {' and '.join(strata)}" if strata else ""
-        return self._put("random", f"Random sample (seed {seed}{by})", request, runs, _at_least_one(size))
+        return self._put_queue("random", f"Random sample (seed {seed}{by})", request, sample)
 
     def disagreement_queue(self, **options: Any) -> Queue:
         """The runs on which the labellers `a` and `b` differ."""
         request = replace(Request.of(**options), among="all")
         with self._workspace.scope(request) as scope:
-            runs, (a, b) = draws.disagreement_order(scope)
-        return self._put("disagreements", f"Where {a} and {b} differ", request, runs)
+            runs, (a, b) = disagreement_runs(scope)
+        return self._put_queue("disagreements", f"Where {a} and {b} differ", request, runs)
+
+    def reviewable(self, narrowing: dict[str, Any], **options: Any) -> int:
+        """How many runs `cell_queue` would hold."""
+        with self._workspace.scope(Request.of(**options)) as scope:
+            return cell_runs(scope, RunFilter(**narrowing)).size
 
     def cell_queue(self, code: str | None = None, *, narrowing: dict[str, Any] | None = None, **options: Any) -> Queue:
         """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.RunFilter`."""
         request, cell = Request.of(**options), RunFilter(**{"code": code, **(narrowing or {})})
         with self._workspace.scope(request) as scope:
-            runs = draws.cell_order(scope, cell)
+            runs = cell_runs(scope, cell)
         words = [cell.system, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
-        return self._put("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
+        return self._put_queue("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
 
     def extend(self, queue: int, more: int) -> Queue:
         """Adds the next runs of the same draw."""
+        if more < 1:
+            raise UsageError(f"A queue cannot take {more} runs. Ask for 1 or more.")
         with self._workspace.ready().write() as connection:
-            size = review_queues.queue_numbered(connection, queue).size
-            return review_queues.resize(connection, queue, size + _at_least_one(more))
+            return review_queues.resize(connection, queue, review_queues.get_queue(connection, queue).size + more)
 
     def queues(self) -> pd.DataFrame:
         with self._workspace.scope() as scope:
-            return queues(scope)
+            return reviews.queues(scope)
+
+    def reviewer(self, typed: str) -> str:
+        """The name as it is stored. A UsageError if nobody can review under it."""
+        with self._workspace.ready().read() as connection:
+            return reviewer_named(connection, typed)
 
     def progress(self, queue: int, reviewer: str) -> Progress:
         with self._workspace.scope() as scope:
-            return progress(scope, queue, reviewer)
+            return reviews.progress(scope, queue, reviewer)
 
     def next_run(self, queue: int, reviewer: str) -> str | None:
         return self.progress(queue, reviewer).next_run
@@ -115,13 +120,11 @@ class Review:
     @contextmanager
     def _sheet(self, reviewer: str, run_id: str, queue: int | None, taxonomy: str) -> Iterator[Sheet]:
         with self._workspace.ready().write() as connection:
-            key = _key(connection, run_id)
+            key = reviewable_key(connection, run_id)
             if queue is not None:
-                holds = """SELECT taxonomy FROM review_items JOIN review_queues USING (queue)
-                           WHERE queue = ? AND run_key = ? AND position <= size"""
-                if not (found := select(connection, holds, [queue, key])):
+                taxonomy = review_queues.taxonomy_if_queued(connection, queue, key) or ""
+                if not taxonomy:
                     raise UsageError(f"Queue {queue} does not hold the run {run_id!r}. Review it with no queue.")
-                taxonomy = found[0]["taxonomy"]
             yield Sheet(connection, enrol(connection, reviewer), _taxonomy(connection, taxonomy), key, queue)
 
     def mark(
@@ -186,40 +189,24 @@ class Review:
     def reveal(self, reviewer: str, run_id: str) -> None:
         """Records that the reviewer saw other labellers' answers. It cannot be undone."""
         with self._workspace.ready().write() as connection:
-            record_action(connection, "reveal", _key(connection, run_id), enrol(connection, reviewer))
+            record_action(connection, "reveal", reviewable_key(connection, run_id), enrol(connection, reviewer))
 
     def confirm(self, reviewer: str, run_id: str, label: Label, confirmed: bool | None = True) -> None:
         """Confirms one of `Atlas.run(run_id).labels`, rejects it (False), or takes that back (None)."""
         with self._workspace.ready().write() as connection:
-            key, name = _key(connection, run_id), enrol(connection, reviewer)
+            key, name = reviewable_key(connection, run_id), enrol(connection, reviewer)
             if name == label.labeller:
                 raise UsageError("That finding is your own. Change it on the Review page.")
-            stands = "FROM stored_labels WHERE (run_key, labeller, finding_id, code) = (?, ?, ?, ?)"
-            if not select(connection, stands, [key, label.labeller, label.finding_id, label.code]):
+            if not has_finding(connection, key, label):
                 raise UsageError(f"The run {run_id!r} has no such finding by {label.labeller}. Load it again.")
             put_vote(connection, key, name, label, confirmed)
+
+    def votes(self, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
+        """The confirmations of a run's findings: by labeller and finding id, then by reviewer."""
+        with self._workspace.scope() as scope:
+            return reviews.votes_on(scope, run_id)
 
     def tally(self, **options: Any) -> pd.DataFrame:
         """The share of each labeller's findings that each reviewer confirmed. It is no random sample."""
         with self._workspace.scope(Request.of(**options)) as scope:
-            return tally(scope)
-
-    def population(self, **options: Any) -> draws.Population:
-        """How many of the selected runs a random queue can draw from, and how many it cannot."""
-        with self._workspace.scope(Request.of(**options)) as scope:
-            return draws.population(draws.whole_slices(scope))
-
-    def reviewable(self, narrowing: dict[str, Any], **options: Any) -> int:
-        """How many runs `cell_queue` would hold."""
-        with self._workspace.scope(Request.of(**options)) as scope:
-            return len(draws.cell_order(scope, RunFilter(**narrowing)))
-
-    def reviewer(self, name: str) -> str:
-        """The name that this reviewer's labels are stored under. Raises if the name cannot be used."""
-        with self._workspace.ready().read() as connection:
-            return reviewer_named(connection, name)
-
-    def votes(self, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
-        """Who confirmed or rejected a run's findings: by labeller and finding, then by reviewer."""
-        with self._workspace.scope() as scope:
-            return votes_on(scope, run_id)
+            return reviews.tally(scope)

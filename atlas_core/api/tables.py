@@ -11,7 +11,7 @@ from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.request import Request
+from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import table_runs
 from atlas_core.text import counted
 
@@ -172,17 +172,17 @@ class Tables:
 
     def labels(self, taxonomy: str | None = None, **options: Any) -> "pd.DataFrame":
         """The selected runs' labels. By default of every taxonomy, and of all but the built-in labellers."""
-        from atlas_core.annotation.spreadsheets import label_table
+        from atlas_core.scoring.label_tables import label_table
 
         with self._workspace.scope(Request.of(**{**options, "include_flawed": True})) as scope:
             return label_table(scope, taxonomy)
 
     def sample(self, size: int, seed: int = 0, labeller: str = "", **options: Any) -> "pd.DataFrame":
-        """A label table to fill in: a random sample of the selected runs that have transcripts."""
-        from atlas_core.annotation.spreadsheets import blank_sample
+        """A label table to fill in: a random sample of the selected runs with transcripts. The draw is recorded."""
+        from atlas_core.annotation.spreadsheets import sample_sheet
 
-        with self._workspace.scope(Request.of(**options)) as scope:
-            return blank_sample(scope, size, seed, labeller)
+        request = Request.checked("a sample", [*RUN_FILTERS, "taxonomy", "among", "include_flawed"], options)
+        return sample_sheet(self._workspace, request, size, seed, labeller)
 
     def save(self, table: "pd.DataFrame", path: PathLike, format: str | None = None) -> None:
         """Any table, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""

@@ -16,6 +16,7 @@ from atlas_core.records import Run
 from atlas_core.request import Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import Database
+from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
@@ -28,9 +29,10 @@ RUNS_PER_TRANSACTION = 500
 
 
 def _refresh(connection: Connection) -> None:
-    """An upgraded database that holds the bundled runs gets the labels that ship for them today."""
+    """After an upgrade: records the samples that had no frame, and adds today's labels for the bundled runs."""
     from atlas_core.ingest.bundled import add_judged
 
+    record_unrecorded(connection, just_imported=False)
     add_judged(connection)
 
 
@@ -77,6 +79,16 @@ class Workspace:
     ) -> list[WriteResult]:
         with self.ready(bundled).write() as connection:
             return write_batches(connection, parcels, overrides, bundled)
+
+    def record_samples(self) -> None:
+        """Records what newly imported random checks were drawn from. Call it once all their runs are stored."""
+        if not self.database.exists():
+            return
+        with self.ready().read() as connection:
+            if not any_unrecorded(connection):
+                return
+        with self.ready().write() as connection:
+            record_unrecorded(connection)
 
     def apply_kept_searches(self, progress: Callable[[float, str], None]) -> int:
         """Labels the runs that kept searches have not seen yet, and returns how many. It creates no database."""

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.records import Check, Label, Labeller, Record
 from atlas_core.store import catalogue
-from atlas_core.store.judge_samples import add_to_frame
+from atlas_core.store.imported_samples import record_unrecorded
 from atlas_core.store.rows import Row, insert, select
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
@@ -53,13 +53,7 @@ def add_judged_runs(connection: Connection, judged: JudgedRuns) -> None:
         for key, run in runs.items()
     }
     replace_verdicts(connection, verdicts)
-    drawn: dict[tuple[str, str], list[int]] = {}
-    for key, run in runs.items():
-        for check in run.checks:
-            if check.random_sample:
-                drawn.setdefault((check.labeller, check.taxonomy), []).append(key)
-    for (labeller, taxonomy), keys in drawn.items():
-        add_to_frame(connection, labeller, taxonomy, keys)
+    record_unrecorded(connection)
     insert(connection, "judge_unmapped", [row | {"run_key": k} for k, run in runs.items() for row in run.unmapped])
     insert(connection, "judge_failures", [row | {"run_key": k} for k, run in runs.items() for row in run.failures])
 

@@ -55,17 +55,22 @@ def unsettled_runs(connection: Connection, judge: str, settings: str, labeller: 
     return select(
         connection,
         """SELECT run_key, max(chance) AS chance FROM judge_requests SEMI JOIN judge_replies USING (request)
-           ANTI JOIN (FROM stored_checks WHERE labeller = ? AND taxonomy = ? AND NOT stale AND len(failed) = 0)
+           ANTI JOIN (FROM valid_checks WHERE labeller = ? AND taxonomy = ? AND answered = codes)
                USING (run_key)
            WHERE judge = ? AND settings = ? GROUP BY run_key""",
         [labeller, taxonomy, judge, settings],
     )
 
 
+def run_ids(connection: Connection, keys: Sequence[int]) -> dict[int, str]:
+    query = "SELECT run_key, run_id FROM stored_runs WHERE run_key IN (SELECT unnest(?))"
+    return dict(connection.execute(query, [list(keys)]).fetchall())
+
+
 def earlier_checks(connection: Connection, labeller: str, keys: Sequence[int]) -> dict[tuple[int, str], Row]:
-    """By run key and taxonomy: the `chance`, and whether the check is `sound`."""
-    query = """SELECT run_key, taxonomy, chance, NOT stale AND len(failed) + coalesce(len(failed_steps), 0) = 0 AS sound
-               FROM stored_checks WHERE labeller = ? AND run_key IN ?"""
+    """By run key and taxonomy: the `chance`, and whether the check is valid and `complete`."""
+    query = """SELECT run_key, taxonomy, chance, answered = codes AND whole_run AS complete
+               FROM check_results WHERE labeller = ? AND run_key IN ?"""
     return {(row["run_key"], row["taxonomy"]): row for row in select(connection, query, [labeller, list(keys)])}
 
 

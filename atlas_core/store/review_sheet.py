@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from atlas_core.errors import UsageError
 from atlas_core.records import Check, Impact, Label, Record, digest
-from atlas_core.store.review_queues import reweigh
+from atlas_core.store import catalogue
+from atlas_core.store.review_queues import update_sample
 from atlas_core.store.rows import Row, insert, select
-from atlas_core.store.verdicts import Verdict, remove_verdicts, replace_verdicts
+from atlas_core.store.verdicts import Verdict, merge_checks, remove_verdicts, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
 
 _MINE = "run_key = $key AND labeller = $reviewer AND taxonomy = $taxonomy"
@@ -21,6 +22,13 @@ class Earlier(Record, frozen=True):
     added: str = ""  # a finding id
     removed: tuple[Label, ...] = ()
     check: Check | None = None
+
+
+def reviewable_key(connection: Connection, run_id: str) -> int:
+    key = catalogue.run_key(connection, run_id)
+    if not select(connection, "SELECT 1 FROM stored_runs WHERE run_key = ? AND has_transcript", [key]):
+        raise UsageError(f"The run {run_id!r} has no transcript to review. Import or fetch it first.")
+    return key
 
 
 def record_action(
@@ -59,8 +67,8 @@ class Sheet:
             return
         # A marked category that no finished check covers is listed as unanswered, which no rate counts.
         check = self._check or Check(self._reviewer, self._taxonomy.name, ())
-        open_codes = tuple(dict.fromkeys(label.code for label in self.labels if label.code not in check.codes))
-        check = replace(check, codes=check.codes + open_codes, failed=check.failed + open_codes)
+        if open_codes := tuple(dict.fromkeys(label.code for label in self.labels if label.code not in check.codes)):
+            check = merge_checks(check, replace(check, codes=open_codes, failed=open_codes))
         replace_verdicts(self._connection, {self._key: [Verdict(check, self.labels)]})
 
     def _record(self, kind: str, earlier: Earlier | None = None, note: str = "") -> None:
@@ -108,13 +116,17 @@ class Sheet:
                 {"earlier": again[0]["earlier"], "note": again[0]["note"]},
             )
             self._connection.execute("DELETE FROM review_actions WHERE number = ?", [again[0]["number"]])
-        # "Cannot judge" takes back one's own finish in this queue, but not a verdict given elsewhere.
-        if judged or again or not self._check or self._check.stale:
-            codes, drawn = self._taxonomy.codes, self._check or Check("", "", ())
-            check = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
-            self._check = replace(check, random_sample=drawn.random_sample, chance=drawn.chance)
-            self._save()
-        reweigh(self._connection, self._reviewer, self._taxonomy.name)
+        codes = self._taxonomy.codes
+        closing = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
+        if self._check is None:
+            self._check = closing
+        elif judged:
+            self._check = merge_checks(self._check, closing)
+        elif again or self._check.stale:
+            # "Cannot judge" takes back one's own finish in this queue, but not a valid verdict given elsewhere.
+            self._check = merge_checks(replace(self._check, failed=self._check.codes, stale=False), closing)
+        self._save()
+        update_sample(self._connection, self._reviewer, self._taxonomy.name)
 
     def undo(self, action: Row) -> None:
         earlier = msgspec.json.decode(action["earlier"], type=Earlier)
@@ -131,7 +143,7 @@ class Sheet:
                 grown = bool(self._check and self._check.stale)
                 self._check = earlier.check and replace(earlier.check, stale=earlier.check.stale or grown)
         self._save()
-        reweigh(self._connection, self._reviewer, self._taxonomy.name)
+        update_sample(self._connection, self._reviewer, self._taxonomy.name)
 
 
 def last_action(connection: Connection, reviewer: str, queue: int | None) -> Row | None:
@@ -142,6 +154,11 @@ def last_action(connection: Connection, reviewer: str, queue: int | None) -> Row
         [reviewer, queue],
     )
     return found[0] if found else None
+
+
+def has_finding(connection: Connection, key: int, label: Label) -> bool:
+    query = "FROM stored_labels WHERE (run_key, labeller, finding_id, code) = (?, ?, ?, ?)"
+    return bool(select(connection, query, [key, label.labeller, label.finding_id, label.code]))
 
 
 def put_vote(connection: Connection, key: int, reviewer: str, label: Label, confirmed: bool | None) -> None:

@@ -216,14 +216,6 @@ CREATE TABLE judge_requests (
     chance DOUBLE
 );
 
--- Every run that a judge's random draws could have reached. The runs of a stratum had equal chances.
-CREATE TABLE judge_frames (
-    run_key BIGINT NOT NULL,
-    labeller VARCHAR NOT NULL,
-    taxonomy VARCHAR NOT NULL,
-    stratum BIGINT NOT NULL
-);
-
 -- Why a check failed. `request` is null where nothing could be asked.
 CREATE TABLE judge_failures (
     run_key BIGINT NOT NULL,
@@ -245,6 +237,32 @@ CREATE TABLE judge_unmapped (
     evidence VARCHAR NOT NULL
 );
 
+-- === Samples: those of review queues, judges, spreadsheets and imported labels ===
+
+CREATE TABLE samples (
+    sample INTEGER NOT NULL,
+    series VARCHAR NOT NULL,  -- samples that share a series share one order, so they are not independent
+    design VARCHAR NOT NULL,  -- a digest of its runs, their order and their strata; empty if unknown
+    drawn BIGINT,  -- how many runs were taken at the draw
+    chance DOUBLE  -- their share of all its runs
+);
+
+-- Every run that could have been drawn. The runs of a stratum had equal chances.
+CREATE TABLE sample_runs (
+    sample INTEGER NOT NULL,
+    position BIGINT,  -- in the order of the draw, from 1; null if unknown
+    run_key BIGINT NOT NULL,
+    stratum BIGINT NOT NULL
+);
+
+-- The runs that a labeller got through a sample.
+CREATE TABLE sample_members (
+    sample INTEGER NOT NULL,
+    labeller VARCHAR NOT NULL,
+    taxonomy VARCHAR NOT NULL,
+    run_key BIGINT NOT NULL
+);
+
 -- === Review by people ===
 
 CREATE TABLE review_queues (
@@ -253,15 +271,7 @@ CREATE TABLE review_queues (
     title VARCHAR NOT NULL,
     taxonomy VARCHAR NOT NULL,
     size BIGINT NOT NULL,  -- the last position to be reviewed
-    design VARCHAR NOT NULL  -- a digest of its runs and how they were ordered
-);
-
--- Every run that could have been drawn, in the order of the draw.
-CREATE TABLE review_items (
-    queue INTEGER NOT NULL,
-    position BIGINT NOT NULL,
-    run_key BIGINT NOT NULL,
-    stratum INTEGER NOT NULL
+    sample INTEGER NOT NULL  -- holds its runs in order, also where the queue is not random
 );
 
 -- What reviewers did, in order. Undoing an action removes its row.

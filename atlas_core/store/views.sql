@@ -79,18 +79,23 @@ SELECT r.run_id, a.reviewer, a.taxonomy, a.queue, q.kind, a.kind = 'finish' AS j
 FROM review_actions a JOIN stored_runs r USING (run_key) LEFT JOIN review_queues q USING (queue)
 WHERE a.kind IN ('finish', 'pass');
 
--- The runs that had a chance to be in a labeller's random sample: those of the strata that it has reached.
+-- For each labeller, series of samples and run that the series could have drawn: the share of the run's stratum that
+-- the labeller answered. Runs that only a later sample of the series could have drawn form a stratum of their own.
+CREATE OR REPLACE VIEW sample_shares AS
+SELECT labeller, taxonomy, series, run_key, member,
+       avg(answered::INT) OVER (PARTITION BY labeller, taxonomy, strata) AS answered_share
+FROM (SELECT labeller, taxonomy, series, run_key, list_sort(list([sample, stratum])) AS strata,
+             count(is_member) > 0 AS member, count(is_answered) > 0 AS answered
+      FROM (SELECT DISTINCT sample, labeller, taxonomy FROM sample_members)
+      JOIN samples USING (sample) JOIN sample_runs USING (sample)
+      LEFT JOIN (SELECT *, true AS is_member FROM sample_members
+                 LEFT JOIN (SELECT run_key, labeller, taxonomy, true AS is_answered FROM sampled_checks)
+                     USING (run_key, labeller, taxonomy)) USING (sample, labeller, taxonomy, run_key)
+      GROUP BY labeller, taxonomy, series, run_key);
+
+-- The runs that had a chance to be in a labeller's random sample: those of the strata in which it answered any.
 CREATE OR REPLACE VIEW sampling_frames AS
-SELECT labeller, taxonomy, run_key
-FROM (SELECT DISTINCT c.labeller, c.taxonomy, a.queue, i.stratum
-      FROM review_actions a JOIN review_queues q USING (queue) JOIN review_items i USING (queue, run_key)
-      JOIN sampled_checks c ON (c.run_key, c.labeller, c.taxonomy) = (a.run_key, a.reviewer, a.taxonomy)
-      WHERE a.kind = 'finish' AND q.kind = 'random')
-JOIN review_items USING (queue, stratum)
-UNION
-SELECT labeller, taxonomy, run_key FROM judge_frames
-SEMI JOIN (FROM judge_frames SEMI JOIN sampled_checks USING (run_key, labeller, taxonomy))
-    USING (labeller, taxonomy, stratum);
+SELECT DISTINCT labeller, taxonomy, run_key FROM sample_shares WHERE answered_share > 0;
 
 CREATE OR REPLACE VIEW inventory_units AS
 SELECT * FROM shipped_units ANTI JOIN edited_units USING (inventory, unit)

@@ -176,10 +176,13 @@ def export_labels(
         size.number_input("Runs", 1, 10_000, 50, key=f"{key}.size"),
         seed.number_input("Seed", 0, key=f"{key}.seed"),
     )
-    try:
-        sample = atlas.tables.sample(*drawn, labeller or "", taxonomy=taxonomy or DEFAULT_TAXONOMY, **filters)
-    except AtlasError as error:
-        button.caption(markdown_text(str(error)))
+    population = atlas.review.population(**filters)
+    if not (population.runs or population.held_back):
+        button.caption("No selected run has a transcript to label. `atlas fetch` brings the bundled runs'.")
         return
+
+    def sample() -> pd.DataFrame:  # on the click only, since it records the draw
+        return atlas.tables.sample(*drawn, labeller or "", taxonomy=taxonomy or DEFAULT_TAXONOMY, **filters)
+
     with button:
-        _download("Download a random sample to fill in", "sample.csv", f"{key}.sample", lambda: sample)
+        _download("Download a random sample to fill in", "sample.csv", f"{key}.sample", sample)

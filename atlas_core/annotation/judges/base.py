@@ -12,6 +12,7 @@ from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Check, Impact, Label, Labeller, Run, Step, digest
+from atlas_core.scoring.population import HAS_STEPS
 from atlas_core.taxonomy import Taxonomy
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Judge(ABC):
     version: ClassVar[str] = "1"  # of its prompts
     aware: ClassVar[bool] = True
     fixed_taxonomies: ClassVar[tuple[str, ...]] = ()  # none: the one that the user chose
-    eligible: ClassVar[str] = "has_transcript AND run_key IN (SELECT run_key FROM stored_steps)"  # SQL on a run
+    eligible: ClassVar[str] = HAS_STEPS  # which runs it can read
     later_requests: ClassVar[str] = ""  # for a judge whose next request depends on a reply: what a dry run cannot count
 
     def __init__(self, settings: Settings, known: Mapping[str, Taxonomy]) -> None:

@@ -12,14 +12,14 @@ from atlas_core.annotation.judges.asking import Ask, Failure, Question, Waiting
 from atlas_core.annotation.judges.base import Judge, Judgement
 from atlas_core.annotation.judges.exchange import BadReply
 from atlas_core.annotation.judges.replies import Replies
-from atlas_core.annotation.judges.selection import Chances
+from atlas_core.annotation.sampler import Chances
 from atlas_core.records import Run
-from atlas_core.store import catalogue
+from atlas_core.store import catalogue, samples
 from atlas_core.store import judges as store
 from atlas_core.store.database import Database
-from atlas_core.store.judge_samples import add_to_frame, reweigh
 from atlas_core.store.judged_runs import add_missing_taxonomies
 from atlas_core.store.run_rows import load_runs
+from atlas_core.store.samples import Sample
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 
 RUNS_PER_LOT = 200
@@ -104,11 +104,14 @@ def attempts(
             return
 
 
-def frame(database: Database, judge: Judge, chances: Chances) -> None:
-    """Records what the draw could have reached, since no sample speaks for runs that are imported after it."""
+def record_sample(database: Database, judge: Judge, sample: Sample) -> None:
+    """Called before any request, since a Batch's replies may come back after more runs were imported."""
+    if not sample.size:
+        return
     with database.write() as connection:
+        number = samples.record(connection, sample)
         for taxonomy in judge.taxonomies:
-            add_to_frame(connection, judge.labeller.name, taxonomy.name, [key for key in chances if chances[key]])
+            samples.add_members(connection, number, judge.labeller.name, taxonomy.name, sample.drawn)
 
 
 def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: Chances) -> None:
@@ -126,12 +129,12 @@ def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: 
             chance = chances[key] or earlier.get((key, first), {}).get("chance")
             labels = list({label.finding_id: label for label in judgement.labels}.values())
             for check in judge.checks(judgement, chance):
-                # Asking again, with other settings or during an outage, must not cost a sound verdict.
-                if not (lot[key].failures and earlier.get((key, check.taxonomy), {}).get("sound")):
+                # Asking again, with other settings or during an outage, must not cost a valid verdict.
+                if not (lot[key].failures and earlier.get((key, check.taxonomy), {}).get("complete")):
                     verdicts[key].append(Verdict(check, [x for x in labels if x.taxonomy == check.taxonomy]))
         replace_verdicts(connection, verdicts)
         for taxonomy in judge.taxonomies:
-            reweigh(connection, name, taxonomy.name)
+            samples.update_chances(connection, name, taxonomy.name)
         store.replace_failures(connection, name, first, {key: [*map(asdict, lot[key].failures)] for key in judgements})
         if replaced := [key for key, new in verdicts.items() if new[0].check.taxonomy == first]:
             judge.store(connection, {key: judgements[key] for key in replaced})

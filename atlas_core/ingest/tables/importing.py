@@ -16,6 +16,7 @@ from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.plan import Plan
 from atlas_core.ingest.tables.results import plan_results
 from atlas_core.store import table_runs
+from atlas_core.store.imported_samples import record_unrecorded
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 
 
@@ -59,4 +60,5 @@ def store_plan(connection: Connection, plan: Plan) -> WriteResult:
         raise InputError(receipt.refusal)
     table_runs.replace_runs(connection, plan.changed)
     table_runs.keep_outcomes(connection, plan.outcomes)
+    record_unrecorded(connection)
     return receipt

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from atlas_core.annotation.review.draws import shuffled
+from atlas_core.annotation.sampler import spread_order
 from atlas_core.errors import UsageError
 from tests.logs import judged
 
@@ -23,13 +23,13 @@ def chances(atlas):
 def test_every_start_gives_each_run_the_same_chance_also_with_unequal_tasks():
     runs = pd.DataFrame({"stratum": 0, "task": np.repeat(range(20), [1, 4] * 10)})
     rng = np.random.default_rng(0)
-    lone = [(shuffled(runs, rng).task[:15] % 2 == 0).mean() for _ in range(80)]
+    lone = [(spread_order(runs, rng).task[:15] % 2 == 0).mean() for _ in range(80)]
     assert np.mean(lone) == pytest.approx(10 / 50, abs=0.02)
 
 
 def test_strata_take_turns_and_tasks_come_before_second_trials():
     runs = pd.DataFrame({"stratum": [0] * 40 + [1] * 5, "task": [*range(10)] * 4 + [*range(5)]})
-    order = shuffled(runs, np.random.default_rng(1))
+    order = spread_order(runs, np.random.default_rng(1))
     assert order.stratum[:10].sum() == 5
     assert order[order.stratum == 0].task[:10].nunique() == 10
 

@@ -88,7 +88,7 @@ def test_a_sample_counts_only_the_rows_that_were_filled_in(atlas, bring, tmp_pat
     assert sample.equals(atlas.tables.sample(4, seed=1, labeller="ann"))
     atlas.tables.save(sample.assign(code=["none", "Planning", "", ""]), tmp_path / "filled.parquet")
     atlas.import_runs(tmp_path / "filled.parquet")
-    assert [(c.random_sample, c.chance) for _, checks in said_by(atlas, "ann") for c in checks] == [(True, 0.5)] * 2
+    assert [(c.random_sample, c.chance) for _, checks in said_by(atlas, "ann") for c in checks] == [(True, 2 / 8)] * 2
 
 
 def test_a_foreign_layout_creates_runs_that_claim_nothing(atlas, bring, fresh, tmp_path):

@@ -17,9 +17,9 @@ from atlas_core.errors import UsageError
 from atlas_core.importers.arft.artifacts import DiskArtifacts
 from atlas_core.records import Run
 from atlas_core.research_facts import GRADES, TAXONOMY
+from atlas_core.scoring.population import HAS_FOLDER, HAS_RESEARCH_TRANSCRIPT
 from atlas_core.store import research as store
 
-_HAS_FOLDER = "run_key IN (SELECT run_key FROM research_folders)"
 _SOURCES = '"step N" for a step of the transcript, "transcript" for any other part of it, "report", "decision"'
 _ANSWER_TOKENS = 2000
 _FRAME_TOKENS = 60  # the JSON around two messages
@@ -47,7 +47,7 @@ class _ResearchJudge(Judge):
 class TranscriptJudge(_ResearchJudge):
     name = "research-transcript"
     summary = "Labels a research run with ARFT's patterns in one call, from its transcript and report alone."
-    eligible = f"has_transcript AND ({store.IS_RESEARCH} OR {_HAS_FOLDER})"
+    eligible = HAS_RESEARCH_TRANSCRIPT
 
     def judge(self, run: Run, ask: Ask) -> Judgement:
         evidence = Evidence(run)
@@ -65,7 +65,7 @@ class TranscriptJudge(_ResearchJudge):
 class FilesJudge(_ResearchJudge):
     name = "research"
     summary = "Labels a research run with ARFT's patterns, after looking through its code, logs and data."
-    eligible = _HAS_FOLDER
+    eligible = HAS_FOLDER
     later_requests = (
         "Only each run's next turn is counted. A run takes up to --max-turns requests, each holding all before it, "
         "so set --budget. Files may be sent from the folders that `atlas artifacts` lists."

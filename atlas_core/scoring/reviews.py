@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.review_people import reviewer_named
-from atlas_core.store.review_queues import PLACES, Queue, queue_numbered
+from atlas_core.store.review_queues import PROGRESS, Queue, get_queue
 from atlas_core.store.review_sheet import last_action
 from atlas_core.store.rows import select
 
@@ -52,24 +52,25 @@ def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
     """From its runs, since names may have been corrected after the draw."""
     names = ("benchmark", "suite", "condition", "model", "outcome")
     columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
-    held = f"SELECT {columns} FROM review_items JOIN stored_runs USING (run_key) WHERE queue = ?"
+    runs = "review_queues JOIN sample_runs USING (sample) JOIN stored_runs USING (run_key)"
+    held = f"SELECT {columns} FROM {runs} WHERE queue = ?"
     found = select(scope.connection, held, [number])[0]
     among = {("success",): ["successful"], ("failure",): ["failed"]}.get(tuple(found.pop("outcome")), [])
-    return {**found, "model": found["model"] * (len(found["model"]) == 1), "among": among}
+    return {**found, "model": found["model"] if len(found["model"]) == 1 else [], "among": among}
 
 
 def progress(scope: Scope, number: int, typed_name: str) -> Progress:
-    queue, reviewer = queue_numbered(scope.connection, number), reviewer_named(scope.connection, typed_name)
+    queue, reviewer = get_queue(scope.connection, number), reviewer_named(scope.connection, typed_name)
     rows = select(
         scope.connection,
-        f"""WITH {PLACES},
+        f"""WITH {PROGRESS},
             marks AS (SELECT run_key, string_agg(code || coalesce(' at step ' || step, ''), ', '
                                                  ORDER BY step, code) AS marks
                       FROM stored_labels WHERE labeller = $reviewer AND taxonomy = $taxonomy GROUP BY ALL)
-            SELECT run_id, model, task_id, done, judged, counts, skipped, coalesce(marks, '') AS marks,
+            SELECT run_id, model, task_id, done, judged, in_sample AS counts, skipped, coalesce(marks, '') AS marks,
                    run_id IN (SELECT run_id FROM reviews
                               WHERE reviewer = $reviewer AND queue = $queue AND saw_others) AS saw_others
-            FROM standing JOIN stored_runs USING (run_key) LEFT JOIN marks USING (run_key)
+            FROM progress JOIN stored_runs USING (run_key) LEFT JOIN marks USING (run_key)
             WHERE queue = $queue ORDER BY position""",
         {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": number},
     )
@@ -86,7 +87,7 @@ def queues(scope: Scope) -> pd.DataFrame:
                            FROM counts GROUP BY queue)
            SELECT queue, kind, title, taxonomy, count(*) FILTER (position <= size) AS runs, count(*) AS population,
                   coalesce(finished, '') AS finished
-           FROM review_queues JOIN review_items USING (queue) LEFT JOIN people USING (queue)
+           FROM review_queues JOIN sample_runs USING (sample) LEFT JOIN people USING (queue)
            GROUP BY ALL ORDER BY queue DESC"""
     ).df()
 

@@ -1,0 +1,116 @@
+"""Draws the samples of review queues, judges and spreadsheets.
+
+Each takes the candidates of `scoring.population`, puts them in a seeded order whose every prefix is a random sample,
+and returns a `Sample` for `store.samples` to record. The orders must not change: stored replies, shared queues and
+sheets that were handed out depend on them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from hashlib import md5
+
+import numpy as np
+import pandas as pd
+
+from atlas_core.errors import UsageError
+from atlas_core.records import digest
+from atlas_core.scoring.population import candidates
+from atlas_core.scoring.scope import Scope
+from atlas_core.store.samples import JUDGE, QUEUE, SPREADSHEET, Sample
+
+Chances = dict[int, float | None]  # by run key, in the order of judging; None for a run not drawn at random
+_JUDGE_SALT = "judge:"
+
+
+@dataclass(frozen=True)
+class JudgeDraw:
+    chances: Chances
+    sample: Sample  # the part of the draw that counts as random
+    ineligible: int  # selected, but without what the judge reads
+
+
+def _hash(salt: str, run_id: str) -> bytes:
+    return md5(f"{salt}{run_id}".encode(), usedforsecurity=False).digest()
+
+
+def _hash_order(runs: pd.DataFrame, salt: str) -> pd.DataFrame:
+    """A run's place does not depend on the other runs, so a draw after an import keeps much of the one before."""
+    hashes = [_hash(salt, run_id) for run_id in runs.run_id]
+    return runs.iloc[sorted(range(len(runs)), key=hashes.__getitem__)]
+
+
+def spread_order(runs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """An order whose every prefix is a random sample of each `stratum`, spread over its `task`s.
+
+    A task's trials are placed at even gaps on [0, 1) from a random offset, so each run's place is uniform and a
+    second trial tends to come only after every task's first. Strata take turns.
+    """
+    runs = runs.iloc[rng.permutation(len(runs))]
+    tasks = runs.groupby(["stratum", "task"])
+    offsets = rng.random(tasks.ngroups)[tasks.ngroup()]
+    runs = runs.assign(place=(tasks.cumcount() + offsets) / tasks.task.transform("size")).sort_values("place")
+    return runs.assign(turn=runs.groupby("stratum").cumcount()).sort_values(["turn", "place"])
+
+
+def _sample(series: str, ordered: pd.DataFrame, size: int) -> Sample:
+    strata = ordered.stratum.tolist()
+    design = digest([list(ordered.run_id), strata])
+    return Sample(series, design, ordered.run_key.tolist(), strata, min(size, len(ordered)))
+
+
+def _check_size(size: int) -> None:
+    if size < 1:
+        raise UsageError(f"A sample of {size} runs is empty. Ask for 1 or more.")
+
+
+def whole_slices(scope: Scope) -> Scope:
+    """A sample must stand for all of a system's runs, whatever switches shape the view."""
+    return replace(scope, request=replace(scope.request, pool_suites=False, shared_tasks=False))
+
+
+def queue_of(ordered: pd.DataFrame, size: int) -> Sample:
+    """`ordered` has `run_key`, `run_id` and `stratum`. Each queue is a series of its own."""
+    sample = _sample(QUEUE, ordered, size)
+    return replace(sample, series=f"{QUEUE} {sample.design}")
+
+
+def draw_for_queue(scope: Scope, size: int, seed: int, strata: Sequence[str]) -> Sample:
+    _check_size(size)
+    runs = candidates(whole_slices(scope), strata=strata)
+    runs = runs[runs.readable & ~runs.held_back]
+    # The population seeds the draw too, which makes any two different queues independent.
+    rng = np.random.default_rng(int(digest([seed, list(runs.run_id), runs.stratum.tolist()]), 16))
+    return queue_of(runs if runs.empty else spread_order(runs, rng), size)
+
+
+def draw_for_spreadsheet(scope: Scope, size: int, seed: int) -> Sample:
+    _check_size(size)
+    runs = candidates(scope)
+    return _sample(f"{SPREADSHEET} {seed}", _hash_order(runs[runs.readable].assign(stratum=1), f"{seed} "), size)
+
+
+def draw_for_judge(scope: Scope, size: int | None, needs: str, run_ids: Sequence[str]) -> JudgeDraw:
+    """All judges share one order, so they draw the same runs, and a larger sample holds a smaller one.
+
+    A run counts as drawn at random only if the draw could have reached every run of its system, slice and outcome.
+    With no `size` all are drawn, so that a failed check or an early stop still leaves a rate.
+    """
+    if size is not None:
+        _check_size(size)
+    scope = replace(scope, request=replace(scope.request, include_flawed=True, pool_suites=False))
+    runs = candidates(scope, needs, run_ids=run_ids)
+    if missing := sorted(set(run_ids) - set(runs.run_id)):
+        raise UsageError(f"No selected run has the id {missing[0]!r}. Runs whose harness broke are never judged.")
+    ordered = _hash_order(runs[runs.readable], _JUDGE_SALT)
+    drawn = ordered.iloc[:size]
+    chances = {
+        int(key): len(drawn) / len(ordered) if whole_cell else None
+        for key, whole_cell in zip(drawn.run_key, drawn.whole_cell, strict=True)
+    }
+    random = drawn[drawn.whole_cell]
+    frame = ordered[ordered.cell.isin(random.cell)]
+    return JudgeDraw(chances, _sample(JUDGE, frame.assign(stratum=frame.cell), len(random)), len(runs) - len(ordered))
+
+
+def in_judging_order(chances: Chances, run_ids: dict[int, str]) -> Chances:
+    return {key: chances[key] for key in sorted(run_ids, key=lambda key: _hash(_JUDGE_SALT, run_ids[key]))}
