@@ -18,5 +18,5 @@ with page("Data", "Bring your runs in, look after them, and take them out again.
         st.caption("This dashboard only reads, so nothing can be imported, renamed or removed here.")
         del offered["import"]
     section = url.tabs("section", offered)
-    data_library.say_what_was_done()
+    data_library.show_last_message()
     SECTIONS[section][1](view)

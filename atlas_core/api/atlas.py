@@ -6,11 +6,10 @@ Its parts are imported where they are used, so that an import of logs never wait
 from __future__ import annotations
 
 import gzip
-import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,18 +18,18 @@ import duckdb
 
 from atlas_core.errors import InputError, UsageError
 from atlas_core.importers.atlas_jsonl import encode_lines
-from atlas_core.ingest.importing import import_paths
-from atlas_core.ingest.jobs import Plan
-from atlas_core.ingest.pipeline import Arrival, Paths, store_arrivals
+from atlas_core.ingest.finding import Paths, path_list
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.pipeline import import_paths
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.relabelling import relabel
 from atlas_core.ingest.summary import ImportSummary
-from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.uploads import Upload, load_file, uploaded
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure, draft_procedure, load_procedure
 from atlas_core.records import Run
-from atlas_core.request import Request
+from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import catalogue
 from atlas_core.store.database import is_damage
 from atlas_core.store.rows import frame, select
@@ -53,6 +52,9 @@ if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
 
 
+_RUN_SELECTION = (*RUN_FILTERS, "shared_tasks", "include_flawed")
+
+
 def _report(name: str) -> Report:
     from atlas_core.reports import report_named
 
@@ -71,9 +73,16 @@ class Atlas:
     `**options` are the fields of `Request`: filters such as `benchmark="tau-bench"`, and report options.
     """
 
-    def __init__(self, path: PathLike | None = None, *, read_only: bool | None = None) -> None:
-        """With `read_only`, or else ATLAS_READ_ONLY=1, nothing is written, downloaded, sent or read from files."""
-        self.workspace = Workspace(path, read_only)
+    def __init__(
+        self, path: PathLike | None = None, *, read_only: bool | None = None, plugins: PathLike | Paths | None = None
+    ) -> None:
+        """With `read_only`, or else ATLAS_READ_ONLY=1, nothing is written, downloaded, sent or read from files.
+
+        `plugins`, or else ATLAS_PLUGINS, names Python files with your own formats and rules.
+        """
+        if plugins is None:
+            plugins = filter(None, os.environ.get("ATLAS_PLUGINS", "").split(os.pathsep))
+        self.workspace = Workspace(path, read_only, path_list(plugins))
         self.database = self.workspace.database
 
     @cached_property
@@ -143,76 +152,47 @@ class Atlas:
     def revision(self) -> str:
         """Changes with every write."""
         with self.workspace.ready().read() as connection:
-            return str(select(connection, "SELECT revision FROM atlas_meta")[0]["revision"])
+            return catalogue.revision(connection)
 
     def import_runs(
         self,
         paths: PathLike | Paths,
         *,
-        format: str | None = None,
-        collection: str | None = None,
-        model: str | None = None,
-        agent: str | None = None,
-        benchmark: str | None = None,
-        suite: str | None = None,
-        threshold: float | None = None,
+        procedure: PathLike | Paths = (),
         workers: int | None = None,
         scheduler: str | None = None,
         relative_to: PathLike | None = None,
         progress: Progress = no_progress,
-        **table_options: Any,
+        **options: Any,
     ) -> ImportSummary:
         """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised.
 
+        `options` are the flags of `atlas import`: `format`, `encoding`, `collection`, `model`, `agent`, `benchmark`,
+        `suite`, `threshold`, and those for tables. A wrong one raises before anything is stored.
         `relative_to` is for copies in a temporary folder: sources are stored without it.
         """
         self.database.check_writable()
-        if threshold is not None and not math.isfinite(threshold):
-            raise UsageError(f"--threshold cannot be {threshold}. Give the lowest score that is a success.")
-        given = {"model": model, "agent": agent, "benchmark": benchmark, "suite": suite}
-        names = {name: value for name, value in given.items() if value}
-        Options.of(names, **table_options)  # a wrong call must fail before anything is stored
-        summary = import_paths(
-            self.workspace,
-            [paths] if isinstance(paths, str | os.PathLike) else paths,
-            Plan(format, names, collection, threshold, self.workspace.own_procedures()),
-            Workers(workers, scheduler),
-            progress,
-            Path(relative_to) if relative_to else None,
-        )
-        self.workspace.record_samples()
-        if summary.attachments:
-            self.research.attach(summary, names)
-        if summary.tables or summary.runs:  # new logs may be of the rows of earlier tables
-            self.tables.import_files(summary, names, collection, threshold=threshold, **table_options)
-        if summary.runs:
-            self.search.refresh()
-        return summary
+        checked, pool = ImportOptions.of(self.workspace, options), Workers(workers, scheduler)
+        if procedures := [load_procedure(path) for path in path_list(procedure)]:
+            self._store_procedures(procedures, bundled=False)
+            checked = replace(checked, procedures=self.workspace.own_procedures())
+        return import_paths(self.workspace, path_list(paths), checked, pool, progress, relative_to)
+
+    def import_uploads(self, files: Sequence[Upload], **options: Any) -> ImportSummary:
+        """Like `import_runs`, for files in memory. Each is a name and its bytes."""
+        self.database.check_writable()
+        with uploaded(files) as (folder, target):
+            return self.import_runs(target, relative_to=folder, **options)
 
     def fetch(self, name: str, *, mirror: str | None = None, progress: Progress = no_progress) -> ImportSummary:
         """Downloads the transcripts of the bundled measurements under `name`."""
-        from atlas_core.ingest import fetch
-        from atlas_core.ingest.bundled import PUBLIC_COLLECTION
+        from atlas_core.ingest.fetch import fetch
 
         self.database.check_writable()
-        stored = set(self.sql("SELECT fingerprint FROM runs WHERE has_transcript").fingerprint)
-        downloads = fetch.plan(name, stored, mirror)
-
-        def arrivals() -> Iterator[Arrival]:
-            for n, (file, content) in enumerate(fetch.fetched(downloads), start=1):
-                progress(n / len(downloads), file)
-                yield Arrival(file, content)
-
-        summary = store_arrivals(
-            arrivals(),
-            lambda parcels: self.workspace.store(parcels, {}, True),
-            PUBLIC_COLLECTION,
-            self.workspace.own_procedures(),
-        )
-        self.search.refresh()
-        return summary
+        return fetch(self.workspace, name, mirror, progress)
 
     def runs(self, **options: Any) -> Iterator[Run]:
+        Request.checked("runs", _RUN_SELECTION, options)
         return self.workspace.runs(options)
 
     def run(self, run_id: str) -> Run:
@@ -221,20 +201,33 @@ class Atlas:
     def label(
         self,
         *,
+        procedure: PathLike | Paths = (),
+        forget_procedure: str | Sequence[str] = (),
         progress: Progress = no_progress,
         workers: int | None = None,
         scheduler: str | None = None,
         **options: Any,
     ) -> dict[str, int]:
-        """Applies today's rules and procedures to stored runs. Other labellers' labels stay."""
+        """Applies today's rules, procedures and plugins to stored runs. Other labellers' labels stay.
+
+        Returns how many runs are `changed`, `unchanged` and `without_transcript`.
+        """
         self.database.check_writable()
-        return relabel(self.workspace, options, Workers(workers, scheduler), progress)
+        Request.checked("label", _RUN_SELECTION, options)
+        checked, pool = ImportOptions.of(self.workspace, {}), Workers(workers, scheduler)
+        added = [load_procedure(path) for path in path_list(procedure)]
+        removed = [forget_procedure] if isinstance(forget_procedure, str) else forget_procedure
+        if added or removed:
+            self._store_procedures(added, removed)
+            checked = replace(checked, procedures=self.workspace.own_procedures())
+        return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
 
     def export_lines(self, **options: Any) -> Iterator[bytes]:
         from atlas_core.scoring import browse
         from atlas_core.store.search.kept import TAXONOMY, without_searches
 
-        with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
+        request = Request.checked("export", _RUN_SELECTION, options)
+        with self.scope(replace(request, include_flawed=True)) as scope:
             used = browse.labellers_in_use(scope)
             taxonomies = catalogue.stored_taxonomies(scope.connection)
             labellers = catalogue.stored_labellers(scope.connection)
@@ -301,9 +294,10 @@ class Atlas:
                     raise
                 raise UsageError(f"{error}\nThe connection only reads; docs/database.md lists the views.") from None
 
-    def add_taxonomy(self, path: PathLike) -> Taxonomy:
+    def add_taxonomy(self, path: PathLike, content: bytes | None = None) -> Taxonomy:
+        """With `content`, such as an upload's, `path` is only a name."""
         self.database.check_writable()
-        taxonomy = load_taxonomy(Path(path))
+        taxonomy = load_file(load_taxonomy, path, content)
         with self.workspace.ready().write() as connection:
             try:
                 catalogue.check_replacement(catalogue.stored_taxonomies(connection).get(taxonomy.name), taxonomy)
@@ -312,25 +306,30 @@ class Atlas:
             catalogue.put_taxonomy(connection, taxonomy)
         return taxonomy
 
-    def add_procedure(self, path: PathLike, bundled: bool = True) -> Procedure:
+    def add_procedure(self, path: PathLike, content: bytes | None = None) -> Procedure:
         """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
         self.database.check_writable()
-        procedure = load_procedure(Path(path))
-        with self.workspace.ready(bundled).write() as connection:
-            catalogue.put_procedure(connection, procedure)
+        procedure = load_file(load_procedure, path, content)
+        self._store_procedures([procedure])
         return procedure
 
     def remove_procedure(self, name: str) -> None:
-        with self.workspace.ready().write() as connection:
-            if not catalogue.remove_procedure(connection, name):
-                own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
-                raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
+        self._store_procedures([], [name])
+
+    def _store_procedures(self, added: Sequence[Procedure], removed: Sequence[str] = (), bundled: bool = True) -> None:
+        with self.workspace.ready(bundled).write() as connection:
+            for name in removed:
+                if not catalogue.remove_procedure(connection, name):
+                    own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
+                    raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
+            for procedure in added:
+                catalogue.put_procedure(connection, procedure)
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""
         from atlas_core.scoring import browse
 
-        with self.scope(Request.of(**options)) as scope:
+        with self.scope(Request.checked("procedure", _RUN_SELECTION, options)) as scope:
             tools = browse.tools_called(scope)
         if tools.empty:
             raise UsageError("The selected runs call no tools. `atlas report outcomes` lists what is stored.")

@@ -1,20 +1,29 @@
 """`Atlas.library`: what a database holds, and under which names."""
 
-import os
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
-from atlas_core.importers import IMPORTERS
-from atlas_core.ingest.pipeline import Paths, read_files
-from atlas_core.ingest.preview import Preview, preview_of
+from atlas_core.ingest.finding import File, Paths, path_list
+from atlas_core.ingest.options import LOG_KEYWORDS, ImportOptions
+from atlas_core.ingest.parsing import is_table_file
+from atlas_core.ingest.preview import Preview, preview_paths
 from atlas_core.ingest.progress import Progress, no_progress
+from atlas_core.ingest.summary import ImportSummary
+from atlas_core.ingest.uploads import Upload, uploaded
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.procedure import Procedure
 from atlas_core.scoring.symbols import save_symbols
-from atlas_core.store import library_collections, library_names
+from atlas_core.store import library_collections, library_listings, library_names
 from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
 from atlas_core.text import one_line
+
+__all__ = ["ImportSummary", "Library", "Preview"]
 
 
 def _name(typed: str) -> str:
@@ -27,9 +36,9 @@ class Library:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def _table(self, sql: str) -> pd.DataFrame:
+    def _table(self, query: Callable[[Connection], pd.DataFrame]) -> pd.DataFrame:
         with self._workspace.ready().read() as connection:
-            return connection.execute(sql).df()
+            return query(connection)
 
     def preview(
         self,
@@ -37,31 +46,34 @@ class Library:
         *,
         relative_to: PathLike | None = None,
         progress: Progress = no_progress,
-        **names: str | None,
+        **options: Any,
     ) -> Preview:
-        """What importing would read, with nothing stored. `names` are `model`, `agent`, `benchmark` and `suite`."""
+        """What `Atlas.import_runs` would read with these options, apart from those for tables. Nothing is stored."""
+        self._workspace.database.check_writable()  # a read-only Atlas reads no file
+        checked = ImportOptions.of(self._workspace, options, LOG_KEYWORDS)
+        return preview_paths(path_list(paths), checked, progress, relative_to)
+
+    def preview_uploads(self, files: Sequence[Upload], **options: Any) -> Preview:
+        """Like `preview`, for files in memory."""
         self._workspace.database.check_writable()
-        if unknown := set(names) - {field for pair in FIELDS.values() for field in pair}:
-            raise UsageError(f"There is no option {unknown.pop()!r}. Choose from: model, agent, benchmark, suite.")
-        aliases = library_names.Aliases({})
-        if self._workspace.database.exists():
-            with self._workspace.ready().read() as connection:
-                aliases = library_names.stored_aliases(connection)
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        overrides = {field: name for field, name in names.items() if name}
-        folder = os.path.join(relative_to, "") if relative_to else ""
-        return preview_of(read_files(listed, IMPORTERS, overrides, progress), aliases.run, folder)
+        with uploaded(files) as (folder, target):
+            return self.preview(target, relative_to=folder, **options)
+
+    def table_uploads(self, files: Sequence[Upload], encoding: str | None = None) -> list[bool]:
+        """For each file, whether an import takes it for a table of results or labels."""
+        options = ImportOptions.of(self._workspace, {"encoding": encoding})
+        return [is_table_file(File(name, PurePath(name), content), options) for name, content in files]
+
+    def formats(self) -> list[str]:
+        """The names of the log formats, the plugins' included."""
+        return [importer.name for importer in ImportOptions.of(self._workspace, {}).importers]
+
+    def procedures(self) -> list[Procedure]:
+        """The user's own, the latest first."""
+        return self._workspace.own_procedures()
 
     def collections(self) -> pd.DataFrame:
-        return self._table(
-            """WITH human AS (SELECT run_key, count(*) AS labels FROM stored_labels
-                              WHERE labeller IN (SELECT name FROM labellers WHERE kind = 'person') GROUP BY 1),
-                    members AS (SELECT run_key, has_transcript, unnest(collections) AS name FROM stored_runs)
-               SELECT name AS collection, origin, bundled, count(run_key) AS runs,
-                      count(*) FILTER (has_transcript) AS transcripts, coalesce(sum(labels), 0)::BIGINT AS human_labels
-               FROM collections LEFT JOIN members USING (name) LEFT JOIN human USING (run_key)
-               GROUP BY ALL ORDER BY bundled, name"""
-        )
+        return self._table(library_listings.collections)
 
     def rename_collection(self, old: str, new: str) -> None:
         with self._workspace.ready().write() as connection:
@@ -73,27 +85,20 @@ class Library:
             return library_collections.removal(connection, collection)
 
     def remove_collection(self, collection: str) -> Removal:
-        """Removes it for good, with the runs that no other collection holds and all that was said of them."""
+        """Removes it for good, with the runs that no other collection holds and their labels and reviews."""
         with self._workspace.ready().write() as connection:
             save_symbols(connection)
             return library_collections.remove_collection(connection, collection)
 
     def systems(self) -> pd.DataFrame:
-        return self._table(
-            """SELECT model, agent, count(*) AS runs,
-                      string_agg(DISTINCT benchmark, ', ' ORDER BY benchmark) AS benchmarks
-               FROM stored_runs GROUP BY model, agent ORDER BY lower(model), model, agent"""
-        )
+        return self._table(library_listings.systems)
 
     def suites(self) -> pd.DataFrame:
-        return self._table("SELECT benchmark, suite, count(*) AS runs FROM stored_runs GROUP BY ALL ORDER BY ALL")
+        return self._table(library_listings.suites)
 
     def aliases(self) -> pd.DataFrame:
         """The corrections that later imports follow."""
-        return self._table(
-            """SELECT kind, old[1] AS old_name, old[2] AS old_part, new[1] AS new_name, new[2] AS new_part
-               FROM name_aliases ORDER BY ALL"""
-        )
+        return self._table(library_listings.aliases)
 
     def _rename(self, kind: str, name: str, part: str | None, new_name: str | None, new_part: str | None) -> int:
         first, second = FIELDS[kind]
@@ -136,6 +141,6 @@ class Library:
         with self._workspace.ready().write() as connection:
             known = library_names.stored_aliases(connection).pairs
             if not (found := [(kind, old) for kind, old in known if old[0] == name and part in (None, old[1])]):
-                raise UsageError(f"{name!r} is no old name. `atlas names` lists them.")
+                raise UsageError(f"{name!r} is not an old name. `atlas names` lists them.")
             for kind, old in found:
                 library_names.forget_alias(connection, kind, old)

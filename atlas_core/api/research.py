@@ -1,6 +1,5 @@
 """`Atlas.research`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,25 +8,16 @@ from atlas_core.errors import UsageError
 from atlas_core.importers.arft import layout
 from atlas_core.importers.arft.artifacts import DiskArtifacts
 from atlas_core.importers.arft.tracing import trace_numbers
-from atlas_core.ingest import attaching
-from atlas_core.ingest.summary import ImportSummary
+from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.labellers import labelled
-from atlas_core.store import research
+from atlas_core.store import catalogue, research
 from atlas_core.store.identity import in_stored_order
-from atlas_core.store.rows import select
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
 
 
 class Research:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-
-    def attach(self, summary: ImportSummary, overrides: Mapping[str, str]) -> None:
-        """The last part of `Atlas.import_runs`."""
-        if summary.attachments:
-            with self._workspace.ready(bundled=False).write() as connection:
-                attaching.attach(connection, summary, overrides)
 
     def folders(self) -> dict[str, Path]:
         """The folder that a judge may open, by run id."""
@@ -60,10 +50,8 @@ class Research:
         return lost
 
     def _of_run(self, root: Path, run_id: str) -> dict[int, tuple[str, Path]]:
-        self._workspace.run(run_id)
         with self._workspace.ready().read() as connection:
-            (row,) = select(connection, "SELECT run_key FROM stored_runs WHERE run_id = ?", [run_id])
-        return {row["run_key"]: (run_id, root)}
+            return {catalogue.run_key(connection, run_id): (run_id, root)}
 
     def _in_sweeps(self, root: Path) -> dict[int, tuple[str, Path]]:
         with self._workspace.ready().read() as connection:
@@ -82,15 +70,16 @@ class Research:
 
     def _link(self, key: int, artifacts: DiskArtifacts) -> None:
         run = self._workspace.load([key])[key]
-        facts, procedures = run.research, self._workspace.own_procedures()
+        facts, options = run.research, ImportOptions.of(self._workspace, {})
         facts = facts and replace(facts, numbers=trace_numbers(facts.report, run, artifacts))
         with self._workspace.ready().write() as connection:
             research.put_links(connection, {key: research.Link(artifacts.root, artifacts.seal)})
             if facts:
                 # Read again, so that a label saved meanwhile is not overwritten.
-                run = labelled(replace(load_runs(connection, [key])[key], research=facts), procedures)
+                run = options.label(replace(load_runs(connection, [key])[key], research=facts))
                 delete_runs(connection, [key])
                 insert_runs(connection, {key: in_stored_order(run)})
+                catalogue.put_labellers(connection, options.labellers)
 
     def analyses(self, run_id: str) -> dict[str, str]:
         """The run's analysis.md, by labeller."""

@@ -1,6 +1,5 @@
 """`Atlas.tables`."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,17 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.store import table_runs
-from atlas_core.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from atlas_core.ingest.tables.mapping import Table
+    from atlas_core.ingest.tables.mapping import Table as Table
     from atlas_core.ingest.tables.plan import Plan
 
 _NAME_FLAGS = ("model", "agent", "benchmark", "suite")
@@ -64,90 +60,6 @@ class Tables:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-
-    def import_files(
-        self, summary: ImportSummary, names: Mapping[str, str], collection: str | None, **options: Any
-    ) -> None:
-        """Reads `summary.tables`, and adds what came of them to the summary."""
-        chosen, files, after_logs = Options.of(names, **options), list(summary.tables), bool(summary.runs)
-        summary.tables.clear()
-        if after_logs:
-            self._join_late_logs(summary)
-        if not files:
-            return
-        from atlas_core.ingest.tables.importing import read_tables
-
-        tables = []
-        for name, count, table in read_tables(files, chosen):
-            if table is None:
-                summary.skipped.append(name)
-            elif isinstance(table, InputError):
-                summary.refused.append((name, str(table)))
-            else:
-                tables.append((table, count))
-        # Results first, since labels may be of their runs.
-        for table, count in sorted(tables, key=lambda pair: pair[0].kind == "labels"):
-            try:
-                self._import(summary, table, chosen, collection, after_logs)
-                summary.files += count
-            except InputError as error:
-                summary.refused.append((table.file, str(error)))
-
-    def _import(
-        self, summary: ImportSummary, table: "Table", options: Options, collection: str | None, after_logs: bool
-    ) -> None:
-        from atlas_core.ingest.tables.importing import plan_table, store_plan
-
-        if cause := table.lacks():
-            raise InputError(cause)
-        with self._workspace.ready(bundled=False).write() as connection:
-            plan = plan_table(connection, table, options, collection)
-            summary.notes |= {(table.file, note): None for note in (table.guess(), *plan.notes)}
-            if plan.is_empty:
-                summary.said += [f"{table.file}:", *plan.listed()] if plan.problems else []
-                kinds = " or ".join(dict.fromkeys(problem.problem for problem in plan.problems))
-                raise InputError(f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in")
-            receipt = store_plan(connection, plan)
-        summary.changes += receipt.changes
-        if not after_logs:  # or the logs' runs would be counted twice
-            summary.changes += Counter({"updated": len(plan.changed), "unchanged": plan.unchanged})
-        summary.collections |= receipt.collections | plan.collections
-        summary.said += [f"{table.file}: {plan.headline()}.", *plan.listed()]
-
-    def _join_late_logs(self, summary: ImportSummary) -> None:
-        database = self._workspace.ready(bundled=False)
-        with database.read() as connection:
-            if not (table_runs.lost_outcomes(connection) or table_runs.sharing_a_task_with_a_log(connection)):
-                return
-        from atlas_core.ingest.tables.late_logs import plan_late_joins
-
-        with database.write() as connection:
-            plan = plan_late_joins(connection)
-            table_runs.retire(connection, plan.successors)
-            table_runs.replace_runs(connection, plan.changed)
-            for old, new in plan.renamed:
-                table_runs.rename_stand_ins(connection, old, new)
-            table_runs.forget_outcomes(connection, plan.forgotten)
-            table_runs.keep_outcomes(connection, plan.outcomes)
-        if plan.successors:
-            completed = min(len(plan.successors), summary.changes["added"])
-            summary.changes.update({"added": -completed, "completed": completed})
-            summary.changes = +summary.changes
-            summary.said.append(f"Joined {counted(len(plan.successors), 'run')} to the rows of earlier tables.")
-        summary.notes |= {("earlier tables", note): None for note in plan.notes}
-        summary.said += plan.listed()
-
-    def import_table(self, name: str, content: bytes, collection: str | None = None, **options: Any) -> ImportSummary:
-        """Imports an upload."""
-        self._workspace.database.check_writable()
-        summary = ImportSummary()
-        names = {flag: value for flag in _NAME_FLAGS if (value := options.pop(flag, None))}
-        try:
-            summary.tables.append(_unpacked(name, content))
-        except InputError as error:
-            summary.refused.append((name, str(error)))
-        self.import_files(summary, names, collection, **options)
-        return summary
 
     def preview(self, path: PathLike, content: bytes | None = None, **options: Any) -> Preview:
         """The guessed columns and the matches. Nothing is stored. With `content`, `path` is only a name."""

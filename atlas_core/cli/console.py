@@ -1,4 +1,4 @@
-"""What the command line says on the way: progress, and what came of an import."""
+"""What the commands share: common flags, tables, progress bars and the summary of an import."""
 
 import shlex
 import sys
@@ -19,19 +19,17 @@ if TYPE_CHECKING:
 
     from atlas_core.ingest.progress import Progress
     from atlas_core.ingest.summary import ImportSummary
-    from atlas_core.store.identity import Change
 
 Command = Callable[..., Any]
 _MOST_LISTED = 40
-_CHANGES: dict["Change", str] = {
-    "added": "new",
-    "completed": "given their transcript",
-    "updated": "updated",
-    "unchanged": "already stored",
-}
-
-
 db_option = click.option("--db", metavar="FILE", help="The database. Default: ATLAS_DB, else the usual place.")
+encoding_option = click.option("--encoding", metavar="NAME", help="The files' text encoding. Default: detected.")
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE",
+    help="A Python file with your own formats or rules. Default: ATLAS_PLUGINS.",
+)
 
 
 def request_options(names: Iterable[str]) -> Callable[[Command], Command]:
@@ -100,15 +98,14 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
     _warn_of_each([f"Note: {name}: {'; '.join(texts)}." for name, texts in by_file.items()], "notes")
     for name, cause in summary.refused:
         warn(f"Refused: {name}: {cause}.")
-    parts = [
-        f"{summary.changes[change]:,} {words}" for change, words in _CHANGES.items() if summary.changes.get(change)
-    ]
     read = f"Read {counted(summary.runs, 'run')} from {counted(summary.files, 'file')}"
-    click.echo(f"{read}: {', '.join(parts)}." if parts else f"{read}.")
+    click.echo(f"{read}: {summary.changes_text}." if summary.runs else f"{read}.")
     for line in summary.said:
         click.echo(one_line(line))
     if summary.skipped:
-        names = [one_line(Path(name).name) for name in summary.skipped[:3]] + ["..."] * (len(summary.skipped) > 3)
+        names = [one_line(Path(name).name) for name in summary.skipped[:3]]
+        if len(summary.skipped) > 3:
+            names.append("...")
         click.echo(f"Skipped {counted(len(summary.skipped), 'unrelated file')} ({', '.join(names)}).")
     if summary.refused:
         whole = not any(ONLY_A_PART in cause for _, cause in summary.refused)

@@ -8,7 +8,16 @@ import click
 
 import atlas_core
 from atlas_core.cli import tables
-from atlas_core.cli.console import Command, db_option, print_summary, progress_bar, request_options, warn
+from atlas_core.cli.console import (
+    Command,
+    db_option,
+    encoding_option,
+    plugin_option,
+    print_summary,
+    progress_bar,
+    request_options,
+    warn,
+)
 from atlas_core.request import RUN_FILTERS
 from atlas_core.text import counted
 
@@ -21,7 +30,7 @@ def _worker_options(command: Command) -> Command:
 
 @click.command("import", params=list(tables.IMPORT_OPTIONS))
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--format", help="Only this format, such as inspect. Default: found by content.")
+@click.option("--format", help="Only this format, such as inspect or table. Default: found by content.")
 @click.option("--collection", help="The collection to put the runs in. Default: imported.")
 @click.option("--model", help="The model, whatever the files say.")
 @click.option("--agent", help="The harness or prompting strategy, whatever the files say.")
@@ -29,16 +38,16 @@ def _worker_options(command: Command) -> Command:
 @click.option("--suite", help="The suite or domain, whatever the files say.")
 @click.option("--threshold", type=float, help="The lowest score that is a success. Default: 1.")
 @click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
+@encoding_option
+@plugin_option
 @_worker_options
 @db_option
-def import_(paths: tuple[str, ...], procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
+def import_(paths: tuple[str, ...], plugin: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Import and label runs from files, folders and archives."""
-    from atlas_core.ingest.workers import collect_garbage_seldom
+    from atlas_core.ingest.workers import raise_gc_threshold
 
-    collect_garbage_seldom()
-    atlas = atlas_core.Atlas(db)
-    for path in procedure:
-        atlas.add_procedure(path, bundled=False)
+    raise_gc_threshold()
+    atlas = atlas_core.Atlas(db, plugins=plugin or None)
     with progress_bar("Importing") as progress:
         summary = atlas.import_runs(paths, progress=progress, **options)
     print_summary(summary, atlas.path, db)
@@ -52,15 +61,16 @@ def import_(paths: tuple[str, ...], procedure: tuple[str, ...], db: str | None, 
 @click.option(
     "--mirror", metavar="URL", help="A server laid out as REPOSITORY/COMMIT/PATH. Default: ATLAS_MIRROR, else GitHub."
 )
+@plugin_option
 @db_option
-def fetch(name: str | None, mirror: str | None, db: str | None) -> None:
+def fetch(name: str | None, mirror: str | None, plugin: tuple[str, ...], db: str | None) -> None:
     """Download the transcripts of the bundled runs: NAME is a source, a benchmark or `all`."""
     if name is None:
         from atlas_core.ingest.fetch import fetchable
 
         click.echo("\n".join(source.name for source in fetchable()))
         return
-    atlas = atlas_core.Atlas(db)
+    atlas = atlas_core.Atlas(db, plugins=plugin or None)
     with progress_bar("Fetching") as progress:
         summary = atlas.fetch(name, mirror=mirror, progress=progress)
     if summary.files or summary.refused:
@@ -73,23 +83,24 @@ def fetch(name: str | None, mirror: str | None, db: str | None) -> None:
 @click.command()
 @click.option("--procedure", multiple=True, metavar="FILE", help="A procedure file to keep and use.")
 @click.option("--forget-procedure", multiple=True, metavar="NAME", help="Stop using one of your procedures.")
+@plugin_option
 @request_options(RUN_FILTERS)
 @_worker_options
 @db_option
-def label(procedure: tuple[str, ...], forget_procedure: tuple[str, ...], db: str | None, **options: Any) -> None:
-    """Apply today's rules and procedures to the stored runs."""
-    atlas = atlas_core.Atlas(db)
-    for name in forget_procedure:
-        atlas.remove_procedure(name)
-    added = [atlas.add_procedure(path).name for path in procedure]
+def label(procedure: tuple[str, ...], plugin: tuple[str, ...], db: str | None, **options: Any) -> None:
+    """Apply today's rules, procedures and plugins to the stored runs."""
+    from atlas_core.procedure import load_procedure
+
+    atlas = atlas_core.Atlas(db, plugins=plugin or None)
     with progress_bar("Labelling") as progress:
-        counts = atlas.label(progress=progress, **options)
+        counts = atlas.label(procedure=procedure, progress=progress, **options)
     click.echo(f"Labelled {counted(counts['changed'] + counts['unchanged'], 'run')}: {counts['changed']:,} changed.")
-    for name in set(added) - set(atlas.sql("SELECT DISTINCT procedure FROM runs").procedure):
+    added = {load_procedure(Path(path)).name for path in procedure}
+    for name in added - set(atlas.sql("SELECT DISTINCT procedure FROM runs").procedure):
         warn(f"No run got the procedure {name!r}. Check its `applies_to` against `atlas report outcomes`.")
     if missing := counts["without_transcript"]:
         warn(
-            f"{counted(missing, 'run')} without a transcript kept their labels; `atlas fetch` brings the bundled ones'."
+            f"{counted(missing, 'run')} without a transcript kept their labels; `atlas fetch` gets bundled transcripts."
         )
 
 

@@ -5,7 +5,15 @@ import sys
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, format_option, print_table, progress_bar, warn
+from atlas_core.cli.console import (
+    db_option,
+    encoding_option,
+    format_option,
+    plugin_option,
+    print_table,
+    progress_bar,
+    warn,
+)
 from atlas_core.errors import UsageError
 from atlas_core.text import counted, one_line
 
@@ -14,16 +22,22 @@ _format = format_option("table", "csv", "json")
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@encoding_option
+@plugin_option
 @_format
 @db_option
-def preview(paths: tuple[str, ...], format_name: str, db: str | None) -> None:
+def preview(
+    paths: tuple[str, ...], encoding: str | None, plugin: tuple[str, ...], format_name: str, db: str | None
+) -> None:
     """Show what an import would read, and store nothing."""
     import pandas as pd
 
     from atlas_core.records import OUTCOMES
 
     with progress_bar("Reading") as progress:
-        found = atlas_core.Atlas(db).library.preview(paths, progress=progress)
+        found = atlas_core.Atlas(db, plugins=plugin or None).library.preview(
+            paths, encoding=encoding, progress=progress
+        )
     rows = [
         {**group._asdict(), "runs": counts.total(), **{outcome: counts[outcome] for outcome in OUTCOMES}}
         for group, counts in found.outcomes.items()

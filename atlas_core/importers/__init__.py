@@ -1,6 +1,5 @@
-"""One file for each log format. A new format is a new file and a line in IMPORTERS."""
+"""One module for each log format. A new built-in format is a new module and a line in IMPORTERS."""
 
-from atlas_core.errors import UsageError
 from atlas_core.importers import agentdojo, arft, atlas_jsonl, coding, general, tau2_bench, tau_bench
 from atlas_core.importers.base import Document, Importer
 
@@ -12,15 +11,5 @@ IMPORTERS = (
     *coding.IMPORTERS,
     *general.IMPORTERS,
 )
-FORMATS = tuple(importer.name for importer in IMPORTERS)
 
-
-def importers_for(format_name: str | None) -> tuple[Importer, ...]:
-    if format_name is None:
-        return IMPORTERS
-    if format_name not in FORMATS:
-        raise UsageError(f"There is no format {format_name!r}. Choose from: {', '.join(FORMATS)}.")
-    return (IMPORTERS[FORMATS.index(format_name)],)
-
-
-__all__ = ["FORMATS", "IMPORTERS", "Document", "Importer", "importers_for"]
+__all__ = ["IMPORTERS", "Document", "Importer"]

@@ -1,4 +1,4 @@
-"""After an import: joins the folders and classifications that it found to their stored runs."""
+"""Joins the research folders and classifications that an import found to their stored runs."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,10 +10,38 @@ from atlas_core.importers.arft.classification import LABELLER, Classification
 from atlas_core.importers.arft.layout import model_and_suite
 from atlas_core.importers.arft.trajectory import FoundFolder
 from atlas_core.ingest.summary import ImportSummary
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.store import catalogue, research
 from atlas_core.store.rows import Row
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 from atlas_core.text import counted
+
+
+def attach(
+    workspace: Workspace, attachments: Sequence[object], overrides: Mapping[str, str], summary: ImportSummary
+) -> None:
+    if not attachments:
+        return
+    folders = [each for each in attachments if isinstance(each, FoundFolder)]
+    classifications = [each for each in attachments if isinstance(each, Classification)]
+    with workspace.ready(bundled=False).write() as connection:
+        rows = research.research_runs(connection)
+        _link_folders(connection, rows, folders, summary)
+        _store_classifications(connection, rows, classifications, overrides, summary)
+
+
+def _link_folders(
+    connection: Connection, rows: Sequence[Row], folders: Sequence[FoundFolder], summary: ImportSummary
+) -> None:
+    by_run = {(folder.fingerprint, folder.sweep): folder for folder in folders}
+    links = {
+        row["run_key"]: research.Link(folder.path, folder.seal)
+        for row in rows
+        if (folder := by_run.get((row["fingerprint"], row["sweep"])))
+    }
+    research.put_links(connection, links)
+    if links:
+        summary.said.append(f"Found the files of {counted(len(links), 'run')}.")
 
 
 def _run_of(found: Classification, of_task: Sequence[Row], overrides: Mapping[str, str]) -> int:
@@ -31,14 +59,18 @@ def _run_of(found: Classification, of_task: Sequence[Row], overrides: Mapping[st
     return int(runs[0]["run_key"])
 
 
-def _classify(
-    connection: Connection, rows: Sequence[Row], summary: ImportSummary, overrides: Mapping[str, str]
+def _store_classifications(
+    connection: Connection,
+    rows: Sequence[Row],
+    classifications: Sequence[Classification],
+    overrides: Mapping[str, str],
+    summary: ImportSummary,
 ) -> None:
     by_task = defaultdict(list)
     for row in rows:
         by_task[row["task_id"]].append(row)
     matched: dict[int, Classification] = {}
-    for found in (each for each in summary.attachments if isinstance(each, Classification)):
+    for found in classifications:
         try:
             first = matched.setdefault(_run_of(found, by_task[found.task_id], overrides), found)
             if first.labels != found.labels:
@@ -51,17 +83,3 @@ def _classify(
         replace_verdicts(connection, {key: [Verdict(found.check, found.labels)] for key, found in matched.items()})
         research.put_analyses(connection, [(key, LABELLER.name, found.analysis) for key, found in matched.items()])
         summary.said.append(f"Gave {counted(len(matched), 'run')} the labels of `{LABELLER.name}`.")
-
-
-def attach(connection: Connection, summary: ImportSummary, overrides: Mapping[str, str]) -> None:
-    rows = research.research_runs(connection)
-    folders = {(each.fingerprint, each.sweep): each for each in summary.attachments if isinstance(each, FoundFolder)}
-    links = {
-        row["run_key"]: research.Link(folder.path, folder.seal)
-        for row in rows
-        if (folder := folders.get((row["fingerprint"], row["sweep"])))
-    }
-    research.put_links(connection, links)
-    if links:
-        summary.said.append(f"Found the files of {counted(len(links), 'run')}.")
-    _classify(connection, rows, summary, overrides)

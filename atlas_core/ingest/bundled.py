@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.public_files import PublicSource, public_file, public_sources
-from atlas_core.ingest.pipeline import Paths, read_runs
+from atlas_core.ingest.finding import Paths
+from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import LABELLERS, labelled
 from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.records import Check, Label, Labeller, Run, Task

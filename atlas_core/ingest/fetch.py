@@ -1,10 +1,10 @@
-"""Downloads the pinned originals of the bundled measurements, and proves them unchanged."""
+"""Downloads the pinned originals of the bundled measurements, and verifies them by their fingerprints."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.client import HTTPException
 from pathlib import PurePath
 from urllib.error import HTTPError
@@ -12,14 +12,18 @@ from urllib.parse import quote
 from urllib.request import urlopen
 
 from atlas_core.errors import InputError, UsageError
-from atlas_core.files.finding import File
-from atlas_core.importers import IMPORTERS
-from atlas_core.importers.base import Reading
 from atlas_core.importers.public_files import PublicSource, public_sources
-from atlas_core.importers.reading import read_file
-from atlas_core.ingest.bundled import MEASUREMENTS
-from atlas_core.ingest.pipeline import read_runs
+from atlas_core.ingest.bundled import MEASUREMENTS, PUBLIC_COLLECTION
+from atlas_core.ingest.finding import File
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.parallel import FileResult, process_files
+from atlas_core.ingest.pipeline import read_and_label, read_runs, write
+from atlas_core.ingest.progress import Progress
+from atlas_core.ingest.summary import ImportSummary
+from atlas_core.ingest.workers import Workers
+from atlas_core.ingest.workspace import Workspace
 from atlas_core.store.identity import provenance
+from atlas_core.store.rows import select
 
 DEFAULT_MIRROR = "https://raw.githubusercontent.com"
 TIMEOUT_S = 30.0
@@ -37,6 +41,20 @@ class Download:
     url: str
     path: PurePath
     fingerprints: frozenset[str]
+
+
+def fetch(workspace: Workspace, name: str, mirror: str | None, progress: Progress) -> ImportSummary:
+    """The import pipeline, with downloading as its first step and a check of fingerprints before its last."""
+    with workspace.ready().read() as connection:
+        stored = {row["fingerprint"] for row in select(connection, "SELECT fingerprint FROM runs WHERE has_transcript")}
+    downloads = _downloads(name, stored, mirror)
+    options, summary = (
+        replace(ImportOptions.of(workspace, {}), collection=PUBLIC_COLLECTION, bundled=True),
+        ImportSummary(),
+    )
+    results = process_files(read_and_label, _files(downloads, progress), options, Workers(1))
+    write(workspace, _verified(results, downloads), options, summary)
+    return summary
 
 
 def fetchable() -> list[PublicSource]:
@@ -59,11 +77,11 @@ def _full_name(name: str) -> str:
     return fitting[0] if fitting else name
 
 
-def plan(name: str, stored: Set[str], mirror: str | None = None) -> list[Download]:
+def _downloads(name: str, stored: Set[str], mirror: str | None = None) -> list[Download]:
     """The files under `name` that hold a run whose fingerprint is not among the `stored` transcripts."""
     mirror = (mirror or os.environ.get("ATLAS_MIRROR") or DEFAULT_MIRROR).rstrip("/")
     if not mirror.startswith(("http://", "https://")):
-        raise UsageError(f"The mirror {mirror!r} is no web address. Begin it with https:// or http://.")
+        raise UsageError(f"The mirror {mirror!r} is not a web address. Begin it with https:// or http://.")
     name = _full_name(name)
     wanted: dict[str, set[str]] = defaultdict(set)
     for run in read_runs([MEASUREMENTS]):
@@ -98,31 +116,39 @@ def _get(url: str) -> bytes:
         raise Unreachable(f"{url} cannot be reached ({cause}). Check the connection, {local}") from None
 
 
-def _verified(download: Download) -> Reading | InputError:
+def _download(download: Download) -> bytes | InputError:
     try:
-        file = File(download.name, download.path, _get(download.url), 1.0, named=True)
+        return _get(download.url)
     except InputError as error:
         return error
-    try:
-        reading = read_file(file, IMPORTERS, {})
-    except InputError:
-        reading = None
-    found = {provenance(run).fingerprint for run in reading.runs} if isinstance(reading, Reading) else set()
-    if not isinstance(reading, Reading) or found != download.fingerprints:
-        return InputError(
-            f"{download.url} is not the file that was measured: {len(download.fingerprints - found)} of its "
-            f"{len(download.fingerprints)} stored fingerprints are missing. None of it was stored; try another mirror"
-        )
-    return reading
 
 
-def fetched(downloads: Sequence[Download]) -> Iterator[tuple[str, Reading | InputError]]:
-    """Each file's runs, or why not. Gives up once the server fails for a whole round."""
+def _files(downloads: Sequence[Download], progress: Progress) -> Iterator[File]:
+    """Stops once the server has failed for a whole batch."""
     with ThreadPoolExecutor(_PARALLEL) as pool:
         for start in range(0, len(downloads), _PARALLEL):
             batch, rest = downloads[start : start + _PARALLEL], downloads[start + _PARALLEL :]
-            results = list(pool.map(_verified, batch))
-            yield from zip((download.name for download in batch), results, strict=True)
-            if rest and all(isinstance(result, Unreachable) for result in results):
-                yield (f"{len(rest):,} more files", InputError("not tried. Fetching again takes up where this stopped"))
+            replies = list(pool.map(_download, batch))
+            for n, (download, reply) in enumerate(zip(batch, replies, strict=True), start=start + 1):
+                progress(n / len(downloads), download.name)
+                content, problem = (reply, None) if isinstance(reply, bytes) else (None, str(reply))
+                yield File(download.name, download.path, content, named=True, problem=problem)
+            if rest and all(isinstance(reply, Unreachable) for reply in replies):
+                problem = "not tried. Fetching again takes up where this stopped"
+                yield File(f"{len(rest):,} more files", PurePath(), None, problem=problem)
                 return
+
+
+def _verified(results: Iterable[FileResult], downloads: Sequence[Download]) -> Iterator[FileResult]:
+    """Replaces the runs of a file with an error, unless they have exactly the measured fingerprints."""
+    by_name = {download.name: download for download in downloads}
+    for result in results:
+        download = by_name.get(result.file.name)
+        if download and not result.file.problem and (found := set(result.fingerprints)) != download.fingerprints:
+            error = InputError(
+                f"{download.url} is not the file that was measured: {len(download.fingerprints - found)} of its "
+                f"{len(download.fingerprints)} stored fingerprints are missing. None of it was stored; "
+                "try another mirror"
+            )
+            result = FileResult(result.file, error)
+        yield result

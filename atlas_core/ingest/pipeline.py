@@ -1,96 +1,121 @@
-"""From log files to stored, labelled runs."""
+"""The import pipeline, from files to stored runs. Imports, uploads, previews, downloads and the bundled data share it.
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+1. find      list the files under the paths, and open the archives
+2. parse     decode a file, and let the importer that recognises it make its runs
+3. assemble  give the runs their final names, outcome and collection
+4. label     derive steps and measures, and apply the rules
+5. write     store the runs, then join attachments, tables and kept searches to them
 
-from msgspec.structs import replace
+Steps 2 to 4 take one file at a time and use no database, so they run in worker processes. A step that has to see
+all the files at once belongs between 1 and 2. A bad file is reported, and does not stop the others.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 
 from atlas_core.errors import InputError
-from atlas_core.files.finding import files_in, find_inputs
-from atlas_core.importers import IMPORTERS, Importer
 from atlas_core.importers.base import Reading
-from atlas_core.importers.reading import read_file
 from atlas_core.importers.table_file import TableFile
+from atlas_core.ingest.assembly import assemble
+from atlas_core.ingest.attaching import attach
+from atlas_core.ingest.finding import File, Input, Paths, files_in, find_inputs
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.parallel import FileResult, process_files
+from atlas_core.ingest.parsing import is_separable, parse_file
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.summary import ImportSummary
-from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION
-from atlas_core.labellers import LABELLERS, labelled
-from atlas_core.procedure import Procedure
-from atlas_core.records import BUILT_IN_LABELLERS, Run
-from atlas_core.store.writer import RunBatch, WriteResult
-
-Paths = Iterable[str | os.PathLike[str]]
-
-
-@dataclass(frozen=True)
-class Arrival:
-    name: str
-    content: Reading | TableFile | InputError | None  # None: an unrelated file
-    within: str = ""  # the file or archive that its assumptions are reported under
+from atlas_core.ingest.tables.step import import_tables
+from atlas_core.ingest.unchanged import ImportCache
+from atlas_core.ingest.workers import Workers
+from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.ingest.writing import RunWriter
+from atlas_core.labellers import LABELLERS
+from atlas_core.records import Run
 
 
-def read_runs(paths: Paths) -> Iterator[Run]:
-    """Every run under these paths, unlabelled. Raises at the first bad file."""
-    for arrival in read_files(paths, IMPORTERS, {}, no_progress):
-        if isinstance(arrival.content, InputError):
-            raise InputError(f"{arrival.name}: {arrival.content}.")
-        yield from arrival.content.runs if isinstance(arrival.content, Reading) else ()
+def import_paths(
+    workspace: Workspace,
+    paths: Paths,
+    options: ImportOptions,
+    workers: Workers,
+    progress: Progress,
+    relative_to: PathLike | None = None,
+) -> ImportSummary:
+    """Runs the whole pipeline. What is stored does not depend on `workers`."""
+    cache = ImportCache(workspace, options)
+    inputs, summary = cache.skip_unchanged(find_inputs(paths, relative_to))
+    files = open_inputs(inputs, options)  # step 1
+    results = process_files(read_and_label, files, options, workers)  # steps 2 to 4
+    write(workspace, with_progress(results, inputs, progress), options, summary, cache)  # step 5
+    return summary
 
 
-def parcel_of(reading: Reading) -> RunBatch:
-    labellers = [*LABELLERS, *(x for x in reading.labellers if x.name not in BUILT_IN_LABELLERS)]
-    return RunBatch(reading.runs, reading.taxonomies, labellers)
-
-
-def read_files(
-    paths: Paths, importers: Sequence[Importer], overrides: Mapping[str, str], progress: Progress
-) -> Iterator[Arrival]:
-    inputs = find_inputs(paths)
-    total, done = sum(source.size for source in inputs) or 1, 0.0
+def open_inputs(inputs: Iterable[Input], options: ImportOptions) -> Iterator[File]:
+    """Step 1: each file, archive member or part of a large file, with its bytes, one at a time."""
     for source in inputs:
-        for file in files_in(source):
-            progress(done / total, source.path.name)
-            try:
-                yield Arrival(file.name, read_file(file, importers, overrides), str(source.path))
-            except InputError as error:
-                yield Arrival(file.name, error)
-            done += source.size * file.share
+        yield from files_in(source, lambda first: is_separable(first, options))
+
+
+def read_file(file: File, options: ImportOptions) -> Reading | TableFile | None:
+    """Steps 2 and 3. Returns None for an unrelated file, and raises InputError for a bad one."""
+    content = parse_file(file, options)
+    if isinstance(content, Reading):
+        assemble(content, file, options)
+    return content
+
+
+def read_and_label(file: File, options: ImportOptions) -> Reading | TableFile | None:
+    """Steps 2 to 4."""
+    content = read_file(file, options)
+    if isinstance(content, Reading):
+        content.runs = [options.label(run) for run in content.runs]
+    return content
+
+
+def write(
+    workspace: Workspace,
+    results: Iterable[FileResult],
+    options: ImportOptions,
+    summary: ImportSummary,
+    cache: ImportCache | None = None,
+) -> None:
+    """Step 5. Attachments and tables wait until all the logs are stored, because they refer to those logs' runs."""
+    writer = RunWriter(workspace, options, summary, cache)
+    attachments: list[object] = []
+    tables: list[TableFile] = []
+    for result in results:
+        writer.add(result)
+        if isinstance(result.content, Reading):
+            attachments += result.content.attachments
+        elif isinstance(result.content, TableFile):
+            tables.append(result.content)
+    writer.finish()
+    workspace.record_samples()
+    attach(workspace, attachments, options.names, summary)
+    import_tables(workspace, tables, options.tables, options.collection, summary)
+    if summary.runs:
+        workspace.apply_kept_searches(no_progress)
+        if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:
+            summary.said.append(f"Plugins' rules label as {', '.join(added)}. Choose one in reports with --labeller.")
+
+
+def with_progress(results: Iterable[FileResult], inputs: Sequence[Input], progress: Progress) -> Iterator[FileResult]:
+    """Passes the results on, and reports the share of the inputs' bytes that is done."""
+    total, done = sum(source.size for source in inputs) or 1, 0.0
+    for result in results:
+        if source := result.file.input:
+            progress(min(done / total, 1.0), source.path.name)
+            done += source.size * result.file.share
+        yield result
     progress(1.0, "")
 
 
-def store_arrivals(
-    arrivals: Iterable[Arrival],
-    store: Callable[[Sequence[RunBatch]], list[WriteResult]],
-    collection: str | None,
-    procedures: Sequence[Procedure],
-) -> ImportSummary:
-    """Labels each file's runs and hands them to `store`. A bad file costs only itself."""
-    summary = ImportSummary()
-    waiting: list[tuple[str, RunBatch]] = []
-    waiting_runs = 0
-
-    def flush() -> None:
-        if waiting:
-            for (name, _), receipt in zip(waiting, store([parcel for _, parcel in waiting]), strict=True):
-                summary.count(name, receipt)
-            waiting.clear()
-
-    for arrival in arrivals:
-        if isinstance(arrival.content, InputError):
-            summary.refused.append((arrival.name, str(arrival.content)))
-        elif arrival.content is None:
-            summary.skipped.append(arrival.name)
-        elif isinstance(arrival.content, TableFile):
-            summary.tables.append(arrival.content)
-        else:
-            summary.notes |= {(arrival.within, note.text): None for note in arrival.content.notes if arrival.within}
-            runs = [labelled(run, procedures) for run in arrival.content.runs]
-            arrival.content.runs = [replace(run, collections=(collection,)) if collection else run for run in runs]
-            waiting.append((arrival.name, parcel_of(arrival.content)))
-            waiting_runs += len(arrival.content.runs)
-        if waiting_runs >= RUNS_PER_TRANSACTION:
-            flush()
-            waiting_runs = 0
-    flush()
-    return summary
+def read_runs(paths: Paths) -> Iterator[Run]:
+    """Steps 1 to 3 in this process, without a database: every run under the paths. Raises at the first bad file."""
+    options = ImportOptions()
+    for file in (file for source in find_inputs(paths) for file in files_in(source)):
+        try:
+            content = read_file(file, options)
+        except InputError as error:
+            raise InputError(f"{file.name}: {error}.") from None
+        if isinstance(content, Reading):
+            yield from content.runs

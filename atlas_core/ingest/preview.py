@@ -1,14 +1,18 @@
-"""What some files hold, summed up before any of it is stored."""
+"""A preview: the pipeline's first three steps, summed up instead of labelled and stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.pipeline import Arrival
-from atlas_core.records import Run
+from atlas_core.ingest.finding import Paths, find_inputs
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.parallel import process_files
+from atlas_core.ingest.pipeline import open_inputs, read_file, with_progress
+from atlas_core.ingest.progress import Progress
+from atlas_core.ingest.workers import Workers
+from atlas_core.ingest.workspace import PathLike
 
 
 class Group(NamedTuple):
@@ -34,22 +38,23 @@ class Preview:
         return sum(counts.total() for counts in self.outcomes.values())
 
 
-def preview_of(arrivals: Iterable[Arrival], corrected: Callable[[Run], Run], folder: str = "") -> Preview:
-    """Files are named without `folder`."""
-    preview = Preview()
-    for arrival in arrivals:
-        name, content = arrival.name.removeprefix(folder), arrival.content
+def preview_paths(paths: Paths, options: ImportOptions, progress: Progress, relative_to: PathLike | None) -> Preview:
+    inputs, preview, logs = find_inputs(paths, relative_to), Preview(), set()
+    results = process_files(read_file, open_inputs(inputs, options), options, Workers())
+    for result in with_progress(results, inputs, progress):
+        file, content = result.file, result.content
         if content is None:
-            preview.skipped.append(name)
+            preview.skipped.append(file.name)
         elif isinstance(content, InputError):
-            preview.refused.append((name, str(content)))
+            preview.refused.append((file.name, str(content)))
         elif isinstance(content, TableFile):
-            preview.tables.append(name)
+            preview.tables.append(file.name)
         else:
-            preview.files += bool(content.runs)
             preview.attachments += len(content.attachments)
             preview.notes |= dict.fromkeys(note.text for note in content.notes)
-            for run in map(corrected, content.runs):
+            for run in content.runs:
+                logs.add((file.input, file.log_name))
                 group = Group(content.format, run.benchmark, run.suite, run.model, run.agent)
                 preview.outcomes.setdefault(group, Counter())[run.outcome] += 1
+    preview.files = len(logs)
     return preview

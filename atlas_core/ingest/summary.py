@@ -3,24 +3,26 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from atlas_core.importers.table_file import TableFile
 from atlas_core.store.identity import Change
-from atlas_core.store.writer import WriteResult
 
 ONLY_A_PART = "the file is read in parts, and its other parts are stored"
+_CHANGES: dict[Change, str] = {
+    "added": "new",
+    "completed": "given their transcript",
+    "updated": "updated",
+    "unchanged": "already stored",
+}
 
 
 @dataclass
 class ImportSummary:
-    changes: Counter[Change] = field(default_factory=Counter)
-    files: int = 0
+    changes: Counter[Change] = field(default_factory=Counter)  # of runs
+    files: int = 0  # that were stored
     skipped: list[str] = field(default_factory=list)  # unrelated files
-    refused: list[tuple[str, str]] = field(default_factory=list)  # each with its cause
-    notes: dict[tuple[str, str], None] = field(default_factory=dict)  # (input, assumption), in order
+    refused: list[tuple[str, str]] = field(default_factory=list)  # (file, cause)
+    notes: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of (input, assumption)
     collections: set[str] = field(default_factory=set)
-    tables: list[TableFile] = field(default_factory=list)  # still to be read
-    attachments: list[object] = field(default_factory=list)  # still to be joined to their runs
-    said: list[str] = field(default_factory=list)  # what came of each table
+    said: list[str] = field(default_factory=list)  # lines on what came of tables, attachments and plugins
 
     @property
     def runs(self) -> int:
@@ -30,10 +32,18 @@ class ImportSummary:
     def added(self) -> int:
         return self.changes["added"]
 
-    def count(self, name: str, receipt: WriteResult, another_file: bool = True) -> None:
-        if receipt.refusal:
-            self.refused.append((name, receipt.refusal))
-            return
-        self.files += another_file
-        self.changes += receipt.changes
-        self.collections |= receipt.collections
+    @property
+    def changes_text(self) -> str:
+        """Such as "3 new, 2 already stored"."""
+        return ", ".join(
+            f"{self.changes[change]:,} {words}" for change, words in _CHANGES.items() if self.changes[change]
+        )
+
+    def add(self, other: "ImportSummary") -> None:
+        self.changes += other.changes
+        self.files += other.files
+        self.skipped += other.skipped
+        self.refused += other.refused
+        self.notes |= other.notes
+        self.collections |= other.collections
+        self.said += other.said

@@ -1,7 +1,6 @@
 """Runs calls on this machine's cores or on a Dask cluster, and gives their results in order."""
 
 import gc
-import hashlib
 import os
 import pickle
 import signal
@@ -11,13 +10,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 from atlas_core.errors import AtlasError, UsageError
-from atlas_core.paths import DATA_DIR
+from atlas_core.ingest.source_hash import source_hash
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,31 +22,21 @@ Submit = Callable[[Callable[[], Any]], Any]  # gives a future
 _CONNECT_S = 15
 
 
-@cache
-def code_digest() -> str:
-    """Of all that decides what a log file becomes."""
-    package, hashed = Path(__file__).parents[1], hashlib.sha256()
-    files = [*package.glob("*.py"), *(package / "importers").rglob("*.py"), *(package / "labellers").rglob("*.py")]
-    for file in sorted([*files, *(DATA_DIR / "procedures").glob("*.toml")], key=lambda file: file.parts[-2:]):
-        hashed.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return hashed.hexdigest()[:16]
-
-
-def collect_garbage_seldom() -> None:
+def raise_gc_threshold() -> None:
     """Reading makes millions of objects and no cycles, and searching them for cycles costs a third of the time."""
     gc.set_threshold(200_000, 50, 100)
 
 
 def _start_worker(parent: int) -> None:
-    def leave_with_parent() -> None:
+    def exit_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    collect_garbage_seldom()
+    raise_gc_threshold()
     if os.name == "posix":
-        threading.Thread(target=leave_with_parent, daemon=True).start()
+        threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @contextmanager
@@ -62,13 +49,13 @@ def _processes(count: int) -> Iterator[Submit]:
             yield pool.submit
     except loky.BrokenProcessPool:
         raise AtlasError(
-            "A worker process was killed, perhaps for want of memory. What was finished is stored: "
+            "A worker process was killed, perhaps because memory ran out. What was finished is stored: "
             "run the command again, with fewer --workers."
         ) from None
 
 
 def _on_cluster(call: bytes, expected: str) -> Any:
-    if code_digest() != expected:
+    if source_hash() != expected:
         raise AtlasError("A Dask worker has another version of Agent Atlas. Install this one on every worker.")
     return pickle.loads(call)()
 
@@ -91,7 +78,7 @@ def _cluster(address: str) -> Iterator[tuple[Submit, int]]:
         try:
             # Pickled here, or Dask would search every argument for futures.
             yield (
-                lambda call: client.submit(_on_cluster, pickle.dumps(call), code_digest(), pure=False),
+                lambda call: client.submit(_on_cluster, pickle.dumps(call), source_hash(), pure=False),
                 sum(client.nthreads().values()),
             )
         except (KilledWorker, ModuleNotFoundError) as error:

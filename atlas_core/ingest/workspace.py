@@ -37,10 +37,13 @@ def _refresh(connection: Connection) -> None:
 
 
 class Workspace:
-    def __init__(self, path: PathLike | None = None, read_only: bool | None = None) -> None:
+    def __init__(
+        self, path: PathLike | None = None, read_only: bool | None = None, plugins: Sequence[PathLike] = ()
+    ) -> None:
         if read_only is None:
             read_only = os.environ.get("ATLAS_READ_ONLY", "").lower() not in ("", "0", "false", "no")
         self.database = Database(path or default_database(), read_only)
+        self.plugin_files = plugins
         self._prepared = False
 
     def ready(self, bundled: bool = True) -> Database:

@@ -1,11 +1,11 @@
 """The built-in labellers: a Run in, the same Run with steps, labels and checks out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from atlas_core.labellers import benchmark, outcome_only
-from atlas_core.labellers.engine import apply_rules
+from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.measures import measure
 from atlas_core.labellers.rules import RULES
 from atlas_core.labellers.steps import Conduct, derive_steps, read_conduct
@@ -27,42 +27,50 @@ _HINTS = Labeller(
 _FAULT_RULES = tuple(rule for rule in RULES if not rule.hint)
 _HINT_RULES = tuple(rule for rule in RULES if rule.hint)
 LABELLERS: tuple[Labeller, ...] = (_RULES, outcome_only.LABELLER, _HINTS, benchmark.LABELLER)
+PluginRules = Mapping[Labeller, Sequence[Rule]]
 
 
-def _run_key(run: Run) -> str:
-    """What finding ids rest on. The store may change `run_id` when two runs share one."""
+def _finding_seed(run: Run) -> str:
+    """What finding ids are derived from. The store may change `run_id` when two runs share one."""
     return f"{run.provenance.base_id} {run.provenance.fingerprint}" if run.provenance else run.run_id
 
 
-def label_run(run: Run, procedure: Procedure, conduct: Conduct | None = None) -> Run:
-    """Derives the steps and replaces the built-in labellers' labels and checks. Others' are kept."""
-    if not run.messages:
-        return run
-    conduct = conduct or read_conduct(run, procedure)
-    steps = derive_steps(run, procedure, conduct)
-    labels = [label for label in run.labels if label.labeller not in BUILT_IN_LABELLERS]
-    checks = [check for check in run.checks if check.labeller not in BUILT_IN_LABELLERS]
-    if run.outcome != "error":
-        view, key = RunView(run, procedure, steps, conduct), _run_key(run)
-        for found, looked in (
-            apply_rules(_RULES, _FAULT_RULES, view, key),
-            outcome_only.label(key, steps),
-            apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
-            benchmark.label(run, key),
-        ):
-            labels += found
-            checks += looked
-    return replace(run, steps=steps, procedure=procedure.name, labels=tuple(labels), checks=tuple(checks))
+def labelled(run: Run, procedures: Sequence[Procedure] = (), plugin_rules: PluginRules | None = None) -> Run:
+    """The run with its steps, measures and labels, under the procedure that fits it best.
 
-
-def labelled(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
-    """The run with its steps, measures and built-in labels. One without a transcript keeps what it has."""
+    A run without a transcript keeps what it has.
+    """
     if not run.messages:
         return run
     procedure = procedure_for(run, procedures)
     conduct = read_conduct(run, procedure)
-    run = label_run(run, procedure, conduct)
+    run = label_run(run, procedure, conduct, plugin_rules)
     return replace(run, measures=measure(run, procedure, conduct))
+
+
+def label_run(
+    run: Run, procedure: Procedure, conduct: Conduct | None = None, plugin_rules: PluginRules | None = None
+) -> Run:
+    """Derives the steps, and replaces the labels and checks of the built-in labellers and these plugins."""
+    if not run.messages:
+        return run
+    conduct, plugin_rules = conduct or read_conduct(run, procedure), plugin_rules or {}
+    steps = derive_steps(run, procedure, conduct)
+    replaced = BUILT_IN_LABELLERS | {labeller.name for labeller in plugin_rules}
+    labels = [label for label in run.labels if label.labeller not in replaced]
+    checks = [check for check in run.checks if check.labeller not in replaced]
+    if run.outcome != "error":
+        view, key = RunView(run, procedure, steps, conduct), _finding_seed(run)
+        for new_labels, new_checks in (
+            apply_rules(_RULES, _FAULT_RULES, view, key),
+            outcome_only.label(key, steps),
+            apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
+            benchmark.label(run, key),
+            *(apply_rules(labeller, rules, view, key) for labeller, rules in plugin_rules.items()),
+        ):
+            labels += new_labels
+            checks += new_checks
+    return replace(run, steps=steps, procedure=procedure.name, labels=tuple(labels), checks=tuple(checks))
 
 
 def first_mistake(labels: Sequence[Label]) -> Label | None:

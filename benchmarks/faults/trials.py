@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from atlas_core import Atlas, AtlasError
-from atlas_core.ingest import importing, workspace
+from atlas_core.ingest import workspace, writing
 from atlas_core.records import Run
 from atlas_core.store.database import Database
 from benchmarks.faults.scenes import RUNS_PER_FILE, SCENES
@@ -28,7 +28,7 @@ _PROCESSES.set_forkserver_preload([__name__, "atlas_core.api.judges", "atlas_cor
 
 def _work(scene: str, folder: Path, database: Path, judge: str, said: Any, largest_file: int | None) -> None:
     """Says "started", then the tables' sizes after each commit."""
-    importing._TRANSACTION_RUNS = workspace.RUNS_PER_TRANSACTION = RUNS_PER_FILE  # type: ignore[attr-defined]
+    writing.TRANSACTION_RUNS = workspace.RUNS_PER_TRANSACTION = RUNS_PER_FILE  # type: ignore[attr-defined]
     write = Database.write
 
     @contextmanager

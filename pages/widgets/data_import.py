@@ -1,16 +1,13 @@
-"""Dropping files: what was recognised, the names to give it, and the import."""
+"""Uploading files: a preview of what they hold, the options, and the import."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from atlas_core.files.uploads import uploaded
-from atlas_core.importers import FORMATS
-from atlas_core.importers.table_file import is_table
-from atlas_core.ingest.preview import Preview
-from atlas_core.ingest.summary import ImportSummary
+from atlas_core.api.library import ImportSummary, Preview
 from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
@@ -21,13 +18,13 @@ from pages.widgets.table_import import import_table
 
 _MOST_LISTED = 20
 _NAMES = ("model", "agent", "benchmark", "suite")
-_CHANGES = {"added": "new", "completed": "given their transcript", "updated": "updated", "unchanged": "already stored"}
 
 
 def _listed(heading: str, lines: Sequence[str]) -> list[Html]:
-    more = [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
-    items = (tag("li", line) for line in [*lines[:_MOST_LISTED], *more])
-    return [tag("h4", heading), tag("ul", *items)] if lines else []
+    shown = list(lines[:_MOST_LISTED])
+    if len(lines) > _MOST_LISTED:
+        shown.append(f"and {len(lines) - _MOST_LISTED:,} more")
+    return [tag("h4", heading), tag("ul", *(tag("li", line) for line in shown))] if lines else []
 
 
 def _left_out(refused: Sequence[tuple[str, str]], skipped: Sequence[str]) -> list[Html]:
@@ -41,13 +38,12 @@ def _contents(files: Sequence[UploadedFile]) -> list[tuple[str, bytes]]:
     return [(file.name, file.getvalue()) for file in files]
 
 
-def _preview(view: View, files: Sequence[UploadedFile], names: Mapping[str, Any]) -> Preview:
+def _preview(view: View, files: Sequence[UploadedFile], options: Mapping[str, Any]) -> Preview:
     def read() -> Preview:
-        with uploaded(_contents(files)) as (folder, target):
-            return view.atlas.library.preview(target, relative_to=folder, **names)
+        return view.atlas.library.preview_uploads(_contents(files), **options)
 
     with st.spinner("Reading"):
-        return view.cached(("preview", [file.file_id for file in files], names), read)
+        return view.cached(("preview", [file.file_id for file in files], options), read)
 
 
 def _show_preview(found: Preview) -> None:
@@ -70,27 +66,25 @@ def _show_preview(found: Preview) -> None:
         st.warning("Some of these files do not name their model. Type it above, or correct it later under Names.")
 
 
-def _import(view: View, files: Sequence[UploadedFile], names: Mapping[str, Any], collection: str) -> ImportSummary:
+def _import(view: View, files: Sequence[UploadedFile], options: Mapping[str, Any], collection: str) -> ImportSummary:
     bar = st.progress(0.0, "Importing")
 
     def advance(done: float, name: str) -> None:
         bar.progress(min(done, 1.0), markdown_text(f"Importing {name}"))
 
-    with uploaded(_contents(files)) as (folder, target):
-        return view.atlas.import_runs(
-            target, progress=advance, relative_to=folder, collection=collection or None, **names
-        )
+    return view.atlas.import_uploads(_contents(files), progress=advance, collection=collection or None, **options)
 
 
 def _show_summary(summary: ImportSummary, found: Preview) -> None:
-    changes = ", ".join(f"{count:,} {_CHANGES[change]}" for change, count in summary.changes.items())
     pages = {"See the heatmap": "./", "Failure signatures": "Failure_signatures", "Runs": "Runs"}
     filters = {"collection": sorted(summary.collections), "benchmark": sorted({g.benchmark for g in found.outcomes})}
     links = [
         tag("span", tag("a", words, href=url.link(page, filters)), " \N{EM SPACE}") for words, page in pages.items()
     ]
-    said = f"Imported {counted(summary.runs, 'run')}: {changes}." if summary.runs else "No run was imported."
-    show(tag("strong", said), *links * bool(summary.runs), css="headline")
+    headline = (
+        f"Imported {counted(summary.runs, 'run')}: {summary.changes_text}." if summary.runs else "No run was imported."
+    )
+    show(tag("strong", headline), *(links if summary.runs else []), css="headline")
     if more := [*_listed("Also", summary.said), *_left_out(summary.refused, summary.skipped)]:
         show(*more)
 
@@ -100,25 +94,29 @@ def import_files(view: View) -> None:
     files = st.file_uploader(
         "Drop log files, tables of results or labels, or a .zip or .tar.gz of them",
         accept_multiple_files="directory" if whole_folder else True,
-        help=f"Formats are found by content: {', '.join(FORMATS)}.",
+        help=f"Formats are found by content: {', '.join(view.lookup(view.atlas.library.formats))}.",
     )
     if not files:
         return
     with st.container(horizontal=True):
         typed = {name: st.text_input(name.capitalize(), placeholder="As the files say").strip() for name in _NAMES}
         collection = st.text_input("Collection", placeholder="imported").strip()
-    names = {name: value for name, value in typed.items() if value}
-    tables = [file for file in files if not whole_folder and is_table(file.name, file.getvalue())]
+        typed["encoding"] = st.text_input("Encoding", placeholder="Detected").strip()
+    options = {name: value for name, value in typed.items() if value}
+    tables = []
+    if not whole_folder:
+        is_table = view.atlas.library.table_uploads(_contents(files), options.get("encoding"))
+        tables = list(compress(files, is_table))
     if logs := [file for file in files if file not in tables]:
-        job = ([file.file_id for file in logs], names, collection)
-        if (done := st.session_state.get("data.imported")) and done[0] == job:
+        asked = ([file.file_id for file in logs], options, collection)
+        if (done := st.session_state.get("data.imported")) and done[0] == asked:
             _show_summary(*done[1:])
         else:
-            found = _preview(view, logs, names)
+            found = _preview(view, logs, options)
             _show_preview(found)
             if st.button("Import", type="primary", disabled=not (found.runs or found.tables or found.attachments)):
-                st.session_state["data.imported"] = (job, _import(view, logs, names, collection), found)
+                st.session_state["data.imported"] = (asked, _import(view, logs, options, collection), found)
                 st.rerun()
     for file in {(file.name, file.getvalue()): file for file in tables}.values():
         with st.container(border=True):
-            import_table(view.atlas, file.name, file.getvalue(), names, collection or None)
+            import_table(view.atlas, file.name, file.getvalue(), options, collection or None)

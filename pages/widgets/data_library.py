@@ -1,17 +1,15 @@
-"""Looking after what is stored: collections, names, taxonomies and procedures, and downloads."""
+"""Managing what is stored: collections, names, taxonomies and procedures, and downloads."""
 
 import gzip
 import io
 from collections.abc import Callable
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from atlas_core.errors import InputError
-from atlas_core.files.uploads import uploaded
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.data import View
@@ -19,15 +17,15 @@ from pages.widgets.markup import show, table, tag
 from pages.widgets.table_import import export_labels
 
 
-def _done(words: str) -> None:
+def _rerun_with_message(message: str) -> None:
     """Draws the page again, from the changed database."""
-    st.session_state["data.said"] = words
+    st.session_state["data.message"] = message
     st.rerun()
 
 
-def say_what_was_done() -> None:
-    if words := st.session_state.pop("data.said", None):
-        st.success(markdown_text(words))
+def show_last_message() -> None:
+    if message := st.session_state.pop("data.message", None):
+        st.success(markdown_text(message))
 
 
 def _show_table(rows: pd.DataFrame, *header: str) -> None:
@@ -42,7 +40,9 @@ def _ask_before_removing(view: View, name: str) -> None:
         # The counts are in the key, so that a click never agrees to more than was shown.
         if st.button("Remove for good", f"remove {name} {removal}", type="primary"):
             del st.session_state["data.removing"]
-            _done(f"Removed {name} and {counted(view.atlas.library.remove_collection(name).runs, 'run')}.")
+            _rerun_with_message(
+                f"Removed {name} and {counted(view.atlas.library.remove_collection(name).runs, 'run')}."
+            )
         st.button("Keep it", on_click=lambda: st.session_state.pop("data.removing"))
 
 
@@ -64,12 +64,12 @@ def collections(view: View) -> None:
             st.session_state["data.removing"] = name
     if rename:
         view.atlas.library.rename_collection(name, new)
-        _done(f"{name} is now {new}.")
+        _rerun_with_message(f"{name} is now {new}.")
     if st.session_state.get("data.removing") == name:
         _ask_before_removing(view, name)
 
 
-def _renamer(rows: pd.DataFrame, what: str, rename: Callable[[str, str, str, str], int]) -> None:
+def _rename_form(rows: pd.DataFrame, what: str, rename: Callable[[str, str, str, str], int]) -> None:
     """The first two columns are the names."""
     runs = {(row[0], row[1]): row.runs for row in rows.itertuples(index=False)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -82,9 +82,9 @@ def _renamer(rows: pd.DataFrame, what: str, rename: Callable[[str, str, str, str
         pressed = st.button("Merge" if merging else "Rename", f"rename {what} {merging}")
     if merging:
         both = f"{counted(runs[old], 'run')} will join the {runs[first, second]:,} that have these names"
-        st.warning(f"{both}, as trials of the same tasks. They cannot be parted afterwards.")
+        st.warning(f"{both}, as trials of the same tasks. They cannot be separated afterwards.")
     if pressed:
-        _done(f"Renamed {counted(rename(*old, first, second), 'run')}.")
+        _rerun_with_message(f"Renamed {counted(rename(*old, first, second), 'run')}.")
 
 
 def names(view: View) -> None:
@@ -95,31 +95,30 @@ def names(view: View) -> None:
         return
     if not view.atlas.database.read_only:
         st.caption("Give a system another's names to merge the two. Later imports follow each correction.")
-        _renamer(systems, "System", lambda a, b, c, d: library.rename_system(a, c, agent=b, new_agent=d))
+        _rename_form(systems, "System", lambda a, b, c, d: library.rename_system(a, c, agent=b, new_agent=d))
         suites = view.cached("suites", library.suites)
-        _renamer(suites, "Suite", lambda a, b, c, d: library.rename_benchmark(a, c, suite=b, new_suite=d))
+        _rename_form(suites, "Suite", lambda a, b, c, d: library.rename_benchmark(a, c, suite=b, new_suite=d))
     for old in aliases.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             show(f"Imports read {old.old_name} · {old.old_part} as {old.new_name} · {old.new_part}")
             if not view.atlas.database.read_only and st.button("Forget", f"forget {old.Index}"):
                 library.forget_alias(old.old_name, old.old_part)
-                _done(f"Later imports keep the name {old.old_name}.")
+                _rerun_with_message(f"Later imports keep the name {old.old_name}.")
     _show_table(systems, "Model", "Agent", "Runs", "Benchmarks")
 
 
 _LAYOUTS = {"taxonomy": "docs/format.md", "procedure": "docs/procedures.md"}
 
 
-def _load(what: str, add: Callable[[Path], Any]) -> None:
+def _upload_definition(what: str, add: Callable[[str, bytes], Any]) -> None:
     file = st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")
     if file and st.button(f"Load the {what}", type="primary"):
-        with uploaded([(file.name, file.getvalue())]) as (_, path):
-            try:
-                added = add(path)
-            except InputError as error:
-                st.error(markdown_text(str(error).replace(str(path), file.name)))
-                return
-        _done(f"Stored the {what} {added.name}.")
+        try:
+            added = add(file.name, file.getvalue())
+        except InputError as error:
+            st.error(markdown_text(str(error)))
+            return
+        _rerun_with_message(f"Stored the {what} {added.name}.")
 
 
 def definitions(view: View) -> None:
@@ -129,14 +128,12 @@ def definitions(view: View) -> None:
         rows = [[t.name, len(t.categories)] for t in view.lookup(view.atlas.browse.taxonomies).values()]
         show(tag("h4", "Taxonomies"), table(["Name", "Categories"], rows))
         if writable:
-            _load("taxonomy", view.atlas.add_taxonomy)
+            _upload_definition("taxonomy", view.atlas.add_taxonomy)
     with right:
-        own = [
-            [p.name, ", ".join(p.applies_to) or "every run"] for p in view.lookup(view.atlas.workspace.own_procedures)
-        ]
+        own = [[p.name, ", ".join(p.applies_to) or "every run"] for p in view.lookup(view.atlas.library.procedures)]
         show(tag("h4", "Your procedures"), table(["Name", "Applies to"], own) if own else "None yet.")
         if writable:
-            _load("procedure", view.atlas.add_procedure)
+            _upload_definition("procedure", view.atlas.add_procedure)
             st.caption(
                 "Later imports use it. Stored runs follow a new procedure, or a new suite name, once relabelled."
             )
@@ -144,7 +141,9 @@ def definitions(view: View) -> None:
                 with st.spinner("Labelling", show_time=True):
                     counts = view.atlas.label()
                 labelled = counted(counts["changed"] + counts["unchanged"], "run")
-                _done(f"Labelled {labelled}: {counts['changed']:,} changed. People's and judges' labels stay.")
+                _rerun_with_message(
+                    f"Labelled {labelled}: {counts['changed']:,} changed. People's and judges' labels stay."
+                )
 
 
 def downloads(view: View) -> None:

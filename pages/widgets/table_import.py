@@ -2,19 +2,21 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
 
 from atlas_core import Atlas
+from atlas_core.api.library import ImportSummary
 from atlas_core.api.tables import Preview
 from atlas_core.errors import AtlasError
-from atlas_core.ingest.summary import ImportSummary
-from atlas_core.ingest.tables.mapping import Table
 from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
+
+if TYPE_CHECKING:
+    from atlas_core.api.tables import Table
 
 _KINDS = {"results": "Results", "labels": "Labels"}
 _NOT_THERE = "(none)"
@@ -57,7 +59,7 @@ def _typed_options(key: str) -> dict[str, Any]:
     return {**lines, "sheet": sheet.strip() or None, "encoding": encoding.strip() or None, "decimal": decimal}
 
 
-def _chosen_columns(guess: Table, key: str) -> list[str]:
+def _chosen_columns(guess: "Table", key: str) -> list[str]:
     """The corrections, as --column takes them."""
     usual = [name for name in guess.fields if name in _USUAL[guess.kind] or name in guess.sources]
     corrections = []
@@ -81,7 +83,7 @@ def _chosen_columns(guess: Table, key: str) -> list[str]:
     return corrections
 
 
-def _results_options(guess: Table, key: str) -> dict[str, Any]:
+def _results_options(guess: "Table", key: str) -> dict[str, Any]:
     usual = "1, unless the success column says" if "success" in guess.sources else "1"
     left, right = st.columns(2, vertical_alignment="bottom")
     return {
@@ -90,7 +92,7 @@ def _results_options(guess: Table, key: str) -> dict[str, Any]:
     }
 
 
-def _label_options(guess: Table, key: str) -> dict[str, Any]:
+def _label_options(guess: "Table", key: str) -> dict[str, Any]:
     left, right = st.columns(2)
     return {
         "person": left.multiselect("Labellers who are people", guess.labellers, key=f"{key}.people"),
@@ -147,7 +149,7 @@ def import_table(
         return None
     try:
         with st.spinner("Importing"):
-            summary = atlas.tables.import_table(name, content, collection, **options)
+            summary = atlas.import_uploads([(name, content)], format="table", collection=collection, **options)
     except AtlasError as error:
         st.error(markdown_text(str(error)))
         return None

@@ -1,7 +1,7 @@
 import pytest
 
 from atlas_core.errors import UsageError
-from atlas_core.files.uploads import safe_path, uploaded
+from atlas_core.ingest.uploads import safe_path, uploaded
 from tests.logs import row, tau, write
 
 

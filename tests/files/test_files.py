@@ -13,11 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
-from atlas_core.files import finding
-from atlas_core.files.finding import File
-from atlas_core.importers import IMPORTERS
-from atlas_core.importers.reading import read_file
-from atlas_core.ingest.pipeline import read_runs
+from atlas_core.ingest import finding
+from atlas_core.ingest.finding import File
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.pipeline import read_file, read_runs
 from atlas_core.labellers import labelled
 from tests.logs import dojo, judged, row, tau, tau2, tau2_run, tau_call, write, write_lines
 
@@ -103,7 +102,7 @@ def test_refusals_name_the_cause_and_create_nothing(atlas, tmp_path, content, ca
 
 
 def test_a_file_that_unpacks_past_the_limit(atlas, tmp_path, monkeypatch):
-    monkeypatch.setattr(finding, "MAX_FILE_BYTES", 10_000)
+    monkeypatch.setattr(finding, "MAX_IN_MEMORY_BYTES", 10_000)
     monkeypatch.setattr(finding, "WHOLE_BYTES", 1000)
     (tmp_path / "r.json.gz").write_bytes(gzip.compress(b" " * 20_000))
     assert "Split it" in atlas.import_runs(tmp_path / "r.json.gz").refused[0][1]
@@ -159,7 +158,7 @@ SAMPLES = [
 
 def runs_or_a_named_error(content):
     try:
-        reading = read_file(File("r.json", PurePath("r.json"), content, 1.0, named=True), IMPORTERS, {})
+        reading = read_file(File("r.json", PurePath("r.json"), content, 1.0, named=True), ImportOptions())
     except InputError as error:
         assert str(error)
     else:

@@ -3,14 +3,14 @@
 import json
 from pathlib import PurePath
 
-from atlas_core.files.finding import File
-from atlas_core.importers import IMPORTERS
-from atlas_core.importers.reading import read_file
+from atlas_core.ingest.finding import File
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.pipeline import read_file
 from atlas_core.transcript import actions
 
 
-def read_bytes(content, name="log.json", importers=IMPORTERS):
-    return read_file(File(name, PurePath("/logs", name), content, 1.0), importers, {})
+def read_bytes(content, name="log.json"):
+    return read_file(File(name, PurePath("/logs", name), content), ImportOptions())
 
 
 def encoded(value, name):

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from atlas_core.importers import FORMATS
+from atlas_core.importers import IMPORTERS
 from atlas_core.importers.general.atif_export import atif_document, write_trials
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.records import Call, Message, Run
@@ -167,7 +167,7 @@ def test_damage_is_named(value):
 
 def test_the_manual_lists_every_format_and_its_new_importer_works():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
-    assert [name for name in FORMATS if f"| `{name}`" not in page] == []
+    assert [name for name in [importer.name for importer in IMPORTERS] if f"| `{name}`" not in page] == []
     module = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], module)
     (run,) = read_bytes(

@@ -18,10 +18,11 @@ ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo u
 SCRIPT = """
 import json, os, signal, sys
 from distributed import LocalCluster
-from atlas_core import Atlas, importing
+from atlas_core import Atlas
+from atlas_core.ingest import parallel
 
 if __name__ == "__main__":
-    importing._JOB_BYTES = 1
+    parallel.CHUNK_BYTES = 1
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         victims = [cluster.workers[0].pid]
 

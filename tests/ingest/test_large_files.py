@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atlas_core import Atlas
-from atlas_core.files import finding, parts
+from atlas_core.files import parts
 from atlas_core.files.decoding import decode_document
-from atlas_core.ingest import importing, jobs
+from atlas_core.ingest import finding, parallel, pipeline
 from tests.logs import tau, tau2, tau2_run, write
 
 RUNS = [tau(n % 9, reward=float(n % 2)) for n in range(40)]  # records 0 and 18 read alike
@@ -113,8 +113,10 @@ def test_a_bomb_is_refused(atlas, tmp_path, monkeypatch, kind):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that were decoded."""
-    names, read_file = [], jobs.read_file
-    monkeypatch.setattr(jobs, "read_file", lambda file, *more: names.append(file.path.name) or read_file(file, *more))
+    names, read_file = [], pipeline.read_file
+    monkeypatch.setattr(
+        pipeline, "read_file", lambda file, *more: names.append(file.path.name) or read_file(file, *more)
+    )
     return names
 
 
@@ -159,7 +161,7 @@ def test_a_threshold_decides_and_lasts(atlas, tmp_path):
 
 
 def test_several_processes_store_what_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(importing, "_JOB_BYTES", 1)
+    monkeypatch.setattr(parallel, "CHUNK_BYTES", 1)
     with zipfile.ZipFile(tmp_path / "logs.zip", "w") as archive:
         for n in range(6):
             archive.writestr(f"m{n}-airline.json", json.dumps(RUNS[n : n + 3]))

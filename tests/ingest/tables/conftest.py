@@ -42,7 +42,7 @@ def bring(atlas, tmp_path):
 
     def run(content, name=None, into=atlas, **options):
         if isinstance(content, str):
-            return into.tables.import_table(name or "table.csv", content.encode(), **options)
+            return into.import_uploads([(name or "table.csv", content.encode())], format="table", **options)
         return into.import_runs(write_lines(tmp_path / "logs.jsonl", content), workers=1)
 
     return run

@@ -1,16 +1,16 @@
-"""Finds the files in what a user names: files, folders, `.gz`, `.zip` and `.tar.gz`."""
+"""Step 1 of an import: finds the files in what a user names, be it files, folders, `.gz`, `.zip` and `.tar.gz`."""
 
 import gzip
 import io
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import DAMAGE, Archive, is_archive, storable
+from atlas_core.files.archives import DAMAGE, MAX_IN_MEMORY_BYTES, Archive, is_archive, storable
 from atlas_core.files.folders import ArchiveFolder, DiskFolder, Folder, Stamp, stamp
 from atlas_core.files.parts import Part, slices
 from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
@@ -18,7 +18,6 @@ from atlas_core.importers.table_file import TABLE_SUFFIXES
 from atlas_core.records import digest
 
 WHOLE_BYTES = 16 * 2**20  # a larger file is read in parts, where its format allows
-MAX_FILE_BYTES = 4 * 2**30  # one file that cannot be read in parts, or one run
 MAX_UNPACKED_BYTES = 256 * 2**30  # all that one archive holds
 MAX_RATIO = 500  # of unpacked to packed size, past the first FREE_BYTES; real logs reach about 30
 FREE_BYTES = 256 * 2**20
@@ -30,11 +29,18 @@ _OPENED = (*_LOG_SUFFIXES, *_MAYBE_LOG_SUFFIXES, *TABLE_SUFFIXES, *_PACKED_SUFFI
 _DAMAGED = "the archive is damaged or cut short ({}). Copy or download it again"
 
 
-@dataclass(frozen=True)
+Paths = Iterable[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True, eq=False)
 class Input:
+    """A file on disk, not yet opened."""
+
     path: Path
+    name: str  # as shown
     named: bool  # by the user, not found in a folder
     stamp: Stamp
+    temporary: bool = False  # the copy of an upload
 
     @property
     def size(self) -> int:
@@ -43,14 +49,23 @@ class Input:
 
 @dataclass(frozen=True)
 class File:
+    """What an importer reads at one time: an input, a member of an archive, a part of either, or a download."""
+
     name: str  # as shown, and stored as a run's source
     path: PurePath  # in full
     content: bytes | None  # None: its name says that it is no log
-    share: float  # of its input, for the progress bar
+    share: float = 1.0  # of its input, for the progress bar
     named: bool = False
     problem: str | None = None
     folder: Folder = field(default_factory=Folder)
     part: Part | None = None
+    input: Input | None = None  # None for a download
+    earlier_records: Mapping[str, int] = field(default_factory=dict)  # in the earlier parts, by fingerprint
+
+    @property
+    def log_name(self) -> str:
+        """What the user counts as one file. An Inspect log is an archive, with a member for each sample."""
+        return "".join(self.name.partition(".eval/")[:2])
 
 
 Separable = Callable[[File], bool]  # whether the rest of a file can be read apart from this first part
@@ -67,18 +82,30 @@ def _worth_opening(name: str) -> bool:
     return not copy and name.lower().endswith(_OPENED)
 
 
-def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
-    def unlisted(error: OSError) -> None:
-        found.append(Input(Path(error.filename), True, ()))  # reading it will report why
+def path_list(paths: str | os.PathLike[str] | Paths) -> list[Path]:
+    """One path or several, as a list."""
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
+
+def find_inputs(paths: Paths, relative_to: str | os.PathLike[str] | None = None) -> list[Input]:
+    """Lists the files, folders in sorted order. `relative_to` is a temporary folder, which is left out of the names."""
     found: list[Input] = []
+
+    def add(path: Path, named: bool) -> None:
+        name = storable(str(path.relative_to(relative_to) if relative_to else path))
+        found.append(Input(path, name, named, stamp(path), temporary=relative_to is not None))
+
+    def add_unlistable(error: OSError) -> None:
+        add(Path(error.filename), named=True)  # opening it will report why
+
     for path in (Path(path).expanduser() for path in paths):
         if not os.path.isdir(path):
-            found.append(Input(path, True, stamp(path)))
+            add(path, named=True)
             continue
-        for folder, subfolders, names in os.walk(path, onerror=unlisted):
+        for folder, subfolders, names in os.walk(path, onerror=add_unlistable):
             subfolders[:] = sorted(x for x in subfolders if not (x.startswith(".") or holds_artifacts(x, subfolders)))
-            found += [Input(file, False, stamp(file)) for name in sorted(names) for file in [Path(folder, name)]]
+            for name in sorted(names):
+                add(Path(folder, name), named=False)
     return found
 
 
@@ -86,8 +113,8 @@ def _gigabytes(size: int) -> str:
     return f"{size / 2**30:.3g} GB"
 
 
-class _Unpacking:
-    """One input, through all its layers."""
+class _Unpacker:
+    """Opens one input through all its layers of packing, and limits how much it may unpack to."""
 
     def __init__(self, size: int, separable: Separable) -> None:
         self.size, self.separable = size, separable
@@ -115,13 +142,13 @@ class _Unpacking:
     def _opened(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
         start = stream.read(512)
         while start.startswith(b"\x1f\x8b") and depth <= MAX_NESTING:
-            stream = _Resumed(b"", gzip.GzipFile(fileobj=_Resumed(start, stream)), self.count)
+            stream = _PrefixedStream(b"", gzip.GzipFile(fileobj=_PrefixedStream(start, stream)), self.count)
             start, on_disk, depth = stream.read(512), None, depth + 1
         if depth > MAX_NESTING:
             raise InputError(f"it is packed more than {MAX_NESTING} layers deep. Unpack it first")
         if is_archive(start) and not _is_workbook(file.name):
             yield from self._members(
-                file, Archive(on_disk) if on_disk else Archive.spooled(_Resumed(start, stream)), depth
+                file, Archive(on_disk) if on_disk else Archive.spooled(_PrefixedStream(start, stream)), depth
             )
             return
         start += stream.read(WHOLE_BYTES)
@@ -132,12 +159,13 @@ class _Unpacking:
 
     def _members(self, file: File, archive: Archive, depth: int) -> Iterator[File]:
         self.count(sum(archive.sizes.values()))
-        made_by_runs = artifact_prefixes(archive.sizes)
+        artifacts = artifact_prefixes(archive.sizes)
         for name in archive.sizes:
-            if name.startswith(made_by_runs):
+            if name.startswith(artifacts):
                 continue
             folder = ArchiveFolder(archive, posixpath.dirname(name))
-            inner = File(f"{file.name}/{name}", file.path / name, None, file.share / len(archive.sizes), folder=folder)
+            share = file.share / len(archive.sizes)
+            inner = File(f"{file.name}/{name}", file.path / name, None, share, folder=folder, input=file.input)
             if not _worth_opening(name):
                 yield inner
                 continue
@@ -154,7 +182,7 @@ class _Unpacking:
 
         first = next(parts(io.BytesIO(start)), None)
         if first and self.separable(first):
-            yield from parts(_Resumed(start, stream))
+            yield from parts(_PrefixedStream(start, stream))
         elif file.named or not file.name.lower().endswith(_MAYBE_LOG_SUFFIXES) or start.lstrip()[:1] == b"{":
             if not self.unpacked:
                 _check_size(self.size)
@@ -172,8 +200,8 @@ def _is_workbook(name: str) -> bool:
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"it holds over {_gigabytes(MAX_FILE_BYTES)} that cannot be read in parts. Split it")
+    if size > MAX_IN_MEMORY_BYTES:
+        raise InputError(f"it holds over {_gigabytes(MAX_IN_MEMORY_BYTES)} that cannot be read in parts. Split it")
 
 
 def _limited(stream: IO[bytes], size: int) -> bytes:
@@ -181,8 +209,8 @@ def _limited(stream: IO[bytes], size: int) -> bytes:
     return stream.read(size)
 
 
-class _Resumed(io.BytesIO):
-    """A stream whose start has been read already. `count` hears how much more is read."""
+class _PrefixedStream(io.BytesIO):
+    """A stream whose start has been read already. `count` is called with the size of each further read."""
 
     def __init__(self, start: bytes, rest: Any, count: Callable[[int], None] | None = None) -> None:
         super().__init__(start)
@@ -197,10 +225,11 @@ class _Resumed(io.BytesIO):
         return start + more
 
 
-def files_in(source: Input, separable: Separable = lambda first: False, shown: str | None = None) -> Iterator[File]:
+def files_in(source: Input, separable: Separable = lambda first: False) -> Iterator[File]:
     full = source.path.absolute()
-    name = storable(shown or str(source.path))
-    file = File(name, PurePath(storable(str(full))), None, 1.0, source.named, folder=DiskFolder(full))
+    file = File(
+        source.name, PurePath(storable(str(full))), None, 1.0, source.named, folder=DiskFolder(full), input=source
+    )
     # Opening a pipe that merely lies in a folder would wait for ever.
     regular = os.path.isfile(full)
     if not (source.named or (regular and _worth_opening(full.name))):
@@ -213,7 +242,7 @@ def files_in(source: Input, separable: Separable = lambda first: False, shown: s
         return
     with stream:
         read = 0
-        for found in _Unpacking(source.size, separable).files(file, stream, str(full) if regular else None, 0):
+        for found in _Unpacker(source.size, separable).files(file, stream, str(full) if regular else None, 0):
             if found.part:  # its share is as much of the input as it took to read it
                 before, read = read, stream.tell() if regular else 0
                 found = replace(found, share=(read - before) / max(source.size, 1))

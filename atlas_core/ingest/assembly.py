@@ -1,0 +1,88 @@
+"""Step 3 of an import: gives a file's runs their final names, source, outcome and collection."""
+
+import math
+
+from msgspec.structs import replace
+
+from atlas_core.errors import InputError
+from atlas_core.importers import atlas_jsonl
+from atlas_core.importers.base import Note, Reading, system_name
+from atlas_core.importers.public_files import public_file
+from atlas_core.ingest.finding import File
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.records import Run
+
+_REQUIRED = ("benchmark", "suite", "condition", "model", "agent", "task_id")
+
+
+def assemble(reading: Reading, file: File, options: ImportOptions) -> None:
+    """Changes `reading` in place. Names must be final before labelling, since they choose the procedure."""
+    if reading.runs and reading.format != atlas_jsonl.IMPORTER.name:  # an export has its names and digests already
+        _apply_public_names(reading)
+        if file.part:
+            reading.runs = [_with_file_digest(run, file.part.file_digest) for run in reading.runs]
+    runs = (replace(run, source=run.source or file.name, **options.names) for run in reading.runs)
+    reading.runs = [options.aliases.run(_validated(run, f"run {n}")) for n, run in enumerate(runs, start=1)]
+    reading.notes = [note for note in reading.notes if note.about not in options.names]
+    if options.threshold is not None:
+        _apply_threshold(reading, options.threshold)
+    if options.collection:
+        reading.runs = [replace(run, collections=(options.collection,)) for run in reading.runs]
+
+
+def _apply_public_names(reading: Reading) -> None:
+    """The public files do not say, or say wrongly, which system wrote them. They are known by their checksum."""
+    first = reading.runs[0]
+    known = public_file(first.provenance.file_digest) if first.provenance else None
+    if known is None:
+        return
+    model, agent = known.model, known.agent
+    settled = ("model", "agent", "suite") if known.suite else ("model", "agent")
+    assumed = any(note.about in settled for note in reading.notes)
+    # What the file itself states is kept, since a part of the file would state the same.
+    stated = system_name(model, agent) if assumed else system_name(first.model, first.agent)
+    reading.runs = [
+        replace(
+            run,
+            model=model,
+            agent=agent,
+            suite=known.suite or run.suite,
+            simulator=known.simulator or None,
+            provenance=run.provenance and replace(run.provenance, system=stated),
+        )
+        for run in reading.runs
+    ]
+    reading.notes = [note for note in reading.notes if note.about not in settled]
+    if assumed or (model, agent) != (first.model, first.agent):
+        reading.notes.insert(0, Note(f"known by its checksum as {model} ({agent})", "model"))
+    if known.left_out_because.startswith("the model"):
+        reading.notes.append(Note(known.left_out_because, "model"))
+
+
+def _with_file_digest(run: Run, file_digest: str) -> Run:
+    return replace(run, provenance=run.provenance and replace(run.provenance, file_digest=file_digest))
+
+
+def _validated(run: Run, place: str) -> Run:
+    """Refuses what the database cannot hold. A NaN or an infinity becomes None."""
+    for name in _REQUIRED:
+        if not getattr(run, name).strip():
+            raise InputError(f"{place}: `{name}` is empty. Give it a value")
+    for name in ("trial", "tokens"):
+        if abs(getattr(run, name) or 0) >= 2**63:
+            raise InputError(f"{place}: `{name}` is too large to be a count. Correct it")
+    numbers = {name: getattr(run, name) for name in ("score", "duration_s", "cost")}
+    return replace(run, **{name: None for name, value in numbers.items() if value and not math.isfinite(value)})
+
+
+def _apply_threshold(reading: Reading, threshold: float) -> None:
+    def graded(run: Run) -> Run:
+        if run.score is None or run.outcome == "error":
+            return run
+        outcome = "success" if run.score >= threshold - 1e-6 else "failure"
+        return replace(run, outcome=outcome, threshold=threshold)
+
+    reading.runs = [graded(run) for run in reading.runs]
+    reading.notes = [note for note in reading.notes if note.about != "outcome"]
+    if any(run.threshold is not None for run in reading.runs):
+        reading.notes.append(Note(f"a score of {threshold:g} or more is a success"))

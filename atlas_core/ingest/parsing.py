@@ -1,0 +1,111 @@
+"""Step 2 of an import: decodes a file, finds its format, and lets that format's importer read it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from atlas_core.errors import InputError
+from atlas_core.files.decoding import decode_document, decode_printed
+from atlas_core.files.encoding import UTF_8, encoding_note
+from atlas_core.importers import IMPORTERS
+from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
+from atlas_core.importers.table_file import TableFile, is_table
+from atlas_core.ingest.finding import File, is_log_name
+from atlas_core.ingest.options import TABLE_FORMAT, ImportOptions
+
+
+def parse_file(file: File, options: ImportOptions) -> Reading | TableFile | None:
+    """The file's runs, or a table to be read later, or None for an unrelated file in a folder or archive."""
+    if file.problem:
+        raise InputError(file.problem)
+    if file.content is None:
+        return None
+    if options.format == TABLE_FORMAT or (options.format is None and not file.part and is_table_file(file, options)):
+        return TableFile(file.name, file.content, file.named)
+    must_be_a_log = file.named or file.part is not None
+    notes: list[Note] = []
+    try:
+        document = _decode(file, options)
+    except InputError:
+        if found := _decode_mixed_output(file, options):
+            document, *notes = found
+        elif is_log_name(file.name) or (must_be_a_log and file.content.lstrip()[:1] in b"[{"):
+            raise
+        elif must_be_a_log:
+            raise _unknown_format(options) from None
+        else:
+            return None
+    importer = _find_importer(document, options.importers)
+    if importer is None:
+        if document.cut and (must_be_a_log or is_log_name(file.name)):
+            raise document.cut
+        if must_be_a_log:
+            raise _unknown_format(options)
+        return None
+    if importer.name not in ("atif", "atlas") and not file.named and is_raw_log_of_trial(document):
+        return Reading([], format=importer.name)  # the trial's ATIF file holds the same run
+    reading = importer.read(document)
+    return replace(reading, format=importer.name, notes=[*reading.notes, *_decoding_notes(document), *notes])
+
+
+def is_separable(first_part: File, options: ImportOptions) -> bool:
+    """Whether a large file that begins with this part can be read in parts."""
+    # Parts are cut at bytes, and in an encoding such as Shift JIS a byte of a character can look like a bracket.
+    if options.encoding not in (None, UTF_8) or is_table_file(first_part, options):
+        return False
+    try:
+        document = _decode(first_part, options)
+        importer = _find_importer(document, options.importers)
+        return importer is not None and importer.separable(document)
+    except InputError:
+        return False
+
+
+def is_table_file(file: File, options: ImportOptions) -> bool:
+    """JSON with flat rows looks like a table, so the plugins' formats are asked first."""
+    if not is_table(file.name, file.content or b"", options.encoding):
+        return False
+    added = [importer for importer in options.importers if importer not in IMPORTERS]
+    try:
+        return not (added and _find_importer(_decode(file, options), added))
+    except InputError:
+        return True
+
+
+def _decode(file: File, options: ImportOptions) -> Document:
+    lines, records = (file.part.lines_before, file.part.records_before) if file.part else (0, None)
+    document = decode_document(file.path, file.content or b"", lines, options.encoding)
+    return replace(
+        document, folder=file.folder, named=file.named, records_before=records, earlier_records=file.earlier_records
+    )
+
+
+def _decode_mixed_output(file: File, options: ImportOptions) -> tuple[Document, Note] | None:
+    """A coding agent's events, where `2>&1` or a restart left other lines among them."""
+    try:
+        document, others = decode_printed(file.path, file.content or b"", options.encoding)
+    except InputError:
+        return None
+    document = replace(document, folder=file.folder, named=file.named)
+    if file.part or not others or not ((importer := _find_importer(document, options.importers)) and importer.printed):
+        return None
+    return document, Note(f"lines that are not JSON were left out: {len(others):,}, from line {others[0]}")
+
+
+def _find_importer(document: Document, importers: Sequence[Importer]) -> Importer | None:
+    return next((importer for importer in importers if importer.recognises(document)), None)
+
+
+def _decoding_notes(document: Document) -> list[Note]:
+    notes = []
+    if document.cut:
+        place = str(document.cut).partition(":")[0]
+        notes.append(Note(f"it is cut short at {place}, so only what comes before was read"))
+    if text := encoding_note(document.encoding):
+        notes.append(Note(text))
+    return notes
+
+
+def _unknown_format(options: ImportOptions) -> InputError:
+    names = ", ".join(importer.name for importer in options.importers)
+    return InputError(f"it holds no runs in a known format ({names}). docs/formats.md describes each")
