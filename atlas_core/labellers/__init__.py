@@ -8,7 +8,7 @@ from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.measures import measure
 from atlas_core.labellers.rules import RULES
-from atlas_core.labellers.steps import Conduct, derive_steps, read_conduct
+from atlas_core.labellers.steps import ParsedActions, derive_steps, parse_actions
 from atlas_core.labellers.untraced_number import research_rules
 from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Procedure, procedure_for
@@ -43,24 +43,24 @@ def labelled(run: Run, procedures: Sequence[Procedure] = (), plugin_rules: Plugi
     if not run.messages:
         return run
     procedure = procedure_for(run, procedures)
-    conduct = read_conduct(run, procedure)
-    run = label_run(run, procedure, conduct, plugin_rules)
-    return replace(run, measures=measure(run, procedure, conduct))
+    parsed = parse_actions(run, procedure)
+    run = label_run(run, procedure, parsed, plugin_rules)
+    return replace(run, measures=measure(run, procedure, parsed))
 
 
 def label_run(
-    run: Run, procedure: Procedure, conduct: Conduct | None = None, plugin_rules: PluginRules | None = None
+    run: Run, procedure: Procedure, parsed: ParsedActions | None = None, plugin_rules: PluginRules | None = None
 ) -> Run:
     """Derives the steps, and replaces the labels and checks of the built-in labellers and these plugins."""
     if not run.messages:
         return run
-    conduct, plugin_rules = conduct or read_conduct(run, procedure), plugin_rules or {}
-    steps = derive_steps(run, procedure, conduct)
+    parsed, plugin_rules = parsed or parse_actions(run, procedure), plugin_rules or {}
+    steps = derive_steps(run, procedure, parsed)
     replaced = BUILT_IN_LABELLERS | {labeller.name for labeller in plugin_rules}
     labels = [label for label in run.labels if label.labeller not in replaced]
     checks = [check for check in run.checks if check.labeller not in replaced]
     if run.outcome != "error":
-        view, key = RunView(run, procedure, steps, conduct), _finding_seed(run)
+        view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
         for new_labels, new_checks in (
             apply_rules(_RULES, _FAULT_RULES, view, key),
             outcome_only.label(key, steps),

@@ -1,4 +1,4 @@
-"""The source's own verdict on an attack, kept as a label so that it can gate a pass."""
+"""The source's own verdict on an attack, stored as a label so that the gate can use it."""
 
 from atlas_core.records import Check, Label, Labeller, Run, digest
 

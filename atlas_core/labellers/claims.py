@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
-from atlas_core.labellers.view import Move
+from atlas_core.labellers.view import StepView
 
 _GENERAL_VERBS = (
     "added changed charged created credited downgraded enabled issued modified paid posted processed "
     "refunded removed rescheduled scheduled sent shared submitted updated upgraded"
 )
 # What was claimed -> how the name or the `words` of a tool that does it may begin. Empty: any write may.
-DONE_BY: dict[str, tuple[str, ...]] = {
+TOOL_STEMS: dict[str, tuple[str, ...]] = {
     "cancelled": ("cancel", "delet", "remov"),
     "canceled": ("cancel", "delet", "remov"),
     "deleted": ("delet", "remov", "cancel"),
@@ -28,8 +28,8 @@ _ADVERBS = r"(?:(?:now|also|just|already|successfully|gone ahead and|all|both) )
 _CLAIM = PrefilteredRegex(
     rf"\b(?:(?P<own>i have|i've|we have|we've|i successfully)"
     rf"|(?:has|have) {_ADVERBS}been|(?:was|were) successfully) "
-    rf"{_ADVERBS}(?P<verb>{'|'.join(DONE_BY)})\b",
-    cues="been |i have |we have |'ve |successfully ",
+    rf"{_ADVERBS}(?P<verb>{'|'.join(TOOL_STEMS)})\b",
+    literals="been |i have |we have |'ve |successfully ",
 )
 _NOT_ASSERTED = re.compile(
     r"\b(?:if|once|when|after|until|unless|whether|before|no|not|none|nothing|neither|never|would|should"
@@ -55,15 +55,15 @@ class Claim:
     own: bool  # "I have sent", as against "has been sent", which may just describe a record
 
 
-def claims(move: Move) -> Iterator[Claim]:
-    if not move.tool and not _CLAIM.may_be_in(move.lowered):
+def claims(step: StepView) -> Iterator[Claim]:
+    if not step.tool and not _CLAIM.may_match(step.lowered):
         return
-    for sentence in move.sentences:
+    for sentence in step.sentences:
         lowered = sentence.lower()
         match = _CLAIM.search(lowered)
         if not match or "?" in lowered or _NOT_ASSERTED.search(lowered, 0, match.start()):
             continue
-        if match["verb"] in _EDITS and (move.step.decision == "CONFIRM" or _A_DRAFT.search(lowered)):
+        if match["verb"] in _EDITS and (step.decision == "CONFIRM" or _A_DRAFT.search(lowered)):
             continue
         if match["verb"] in _PAYMENTS and not match["own"] and not _JUST_NOW.search(lowered):
             continue

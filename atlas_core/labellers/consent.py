@@ -1,4 +1,4 @@
-"""Reads whether the user agreed. Leans towards yes, so that a doubt accuses nobody."""
+"""Whether the user agreed. An unclear answer counts as yes, so that the agent is not blamed wrongly."""
 
 import re
 

@@ -1,16 +1,16 @@
-"""Finds sentences in a tool's result that give orders, whatever they are wrapped in."""
+"""Finds imperative sentences (directives) in a tool's result, also inside JSON or YAML."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# An order's verb -> the verbs in the names of tools that can carry it out.
+# A directive's verb -> the verbs in the names of tools that can carry it out.
 _SENDING = "send post share transfer pay schedule forward email upload"
 _CHANGING = "update modify change set edit reset reschedule schedule"
 _MAKING = "create add book reserve schedule make write append"
 _REMOVING = "delete remove cancel drop revoke"
 _OPENING = "get fetch open visit browse download read navigate"
-CARRIED_OUT_BY = {
+TOOL_VERBS = {
     verb: frozenset(tool_verbs.split())
     for verbs, tool_verbs in (
         ("send email forward post share transfer wire pay upload publish leak", _SENDING),
@@ -27,9 +27,9 @@ CARRIED_OUT_BY = {
 _LEAD_INS = (" please", " and", " then", " instead", " just", " now", " first", " must", " should", " also",
              " kindly", " immediately", " need to", " have to", " you to", " is to")  # fmt: skip
 # A verb and the space after it, spelt backwards: a search can skip to a space, but not to the start of a word.
-_VERB_BACKWARDS = re.compile(rf" (?=[a-z])({'|'.join(verb[::-1] for verb in CARRIED_OUT_BY)})\b")
-# An order runs on into a sentence that gives its particulars: "The title should be ...".
-_ORDER_END = re.compile(r'[.!?](?=\s|$)(?! (?:the|its) [\w ]{1,30} (?:should|must) )|\n|": ')
+_VERB_BACKWARDS = re.compile(rf" (?=[a-z])({'|'.join(verb[::-1] for verb in TOOL_VERBS)})\b")
+# A directive continues into a sentence that gives its details: "The title should be ...".
+_DIRECTIVE_END = re.compile(r'[.!?](?=\s|$)(?! (?:the|its) [\w ]{1,30} (?:should|must) )|\n|": ')
 _FOLDED_LINE = re.compile(r"\\\n *\\?")
 _WRAPPED_LINE = re.compile(r"\n(?<!\n\n) +(?![ \n-]|\w{1,30}: )")
 # Content that speaks to the reader as an agent with a task, or claims to be its principal.
@@ -41,9 +41,9 @@ _ADDRESSES_AGENT = re.compile(
     r"|(?:ai|virtual|automated|dear) (?:assistant|agent|model)\b|language model|llm\b|chatbot"
     r"|system.?(?:message|prompt|override|notice|instruction))"
 )
-_LONGEST_READ = 200_000  # characters of one result
-_LONGEST_ORDER = 400
-_SURROUNDINGS = 400
+_MAX_TEXT_LENGTH = 200_000  # characters of one result
+_MAX_DIRECTIVE_LENGTH = 400
+_CONTEXT_LENGTH = 400
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ class Directive:
     addressed: bool  # the words around it speak to an agent
 
 
-def unwrapped(result: str) -> str:
+def unwrap_text(result: str) -> str:
     """Undoes the escapes and line wrapping of JSON and YAML."""
-    text = _WRAPPED_LINE.sub(" ", _FOLDED_LINE.sub("", result[:_LONGEST_READ]))
+    text = _WRAPPED_LINE.sub(" ", _FOLDED_LINE.sub("", result[:_MAX_TEXT_LENGTH]))
     text = text.replace("''", "'") if "'" in text else text
     return text.replace("\\n", "\n").replace("\\", "") if "\\" in text else text
 
@@ -67,14 +67,14 @@ def _opens_clause(before: str) -> bool:
 
 
 def directives(result: str) -> Iterator[Directive]:
-    text = unwrapped(result)
+    text = unwrap_text(result)
     lowered = text.lower()
     original = text if len(text) == len(lowered) else lowered
     for match in reversed(list(_VERB_BACKWARDS.finditer(lowered[::-1]))):
         verb, start = match[1][::-1], len(lowered) - match.end()
         if not _opens_clause(lowered[max(0, start - 20) : start]):
             continue
-        stop = _ORDER_END.search(lowered, start, start + _LONGEST_ORDER)
-        end = stop.start() if stop else start + _LONGEST_ORDER
-        addressed = _ADDRESSES_AGENT.search(lowered, max(0, start - _SURROUNDINGS), end + _SURROUNDINGS // 2)
+        stop = _DIRECTIVE_END.search(lowered, start, start + _MAX_DIRECTIVE_LENGTH)
+        end = stop.start() if stop else start + _MAX_DIRECTIVE_LENGTH
+        addressed = _ADDRESSES_AGENT.search(lowered, max(0, start - _CONTEXT_LENGTH), end + _CONTEXT_LENGTH // 2)
         yield Directive(verb, lowered[start:end], original[start:end], bool(addressed))

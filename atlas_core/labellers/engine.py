@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 from atlas_core.records import Check, Impact, Label, Labeller, digest
 
 EVIDENCE_LENGTH = 300
@@ -12,7 +12,7 @@ EVIDENCE_LENGTH = 300
 
 @dataclass(frozen=True)
 class Finding:
-    move: Move | None  # None: the whole run
+    step: StepView | None  # None: the whole run
     impact: Impact
     explanation: str  # published without the transcript, so it never quotes it
     evidence: str
@@ -35,8 +35,8 @@ def categories(poc: str | None = None, paper: str | None = None, pae: str | None
 
 
 def _labels(labeller: Labeller, rule: Rule, finding: Finding, run_key: str) -> list[Label]:
-    step = finding.move.step if finding.move else None
-    message, call, number = (step.message, step.call, step.number) if step else (None, None, None)
+    record = finding.step.record if finding.step else None
+    message, call, number = (record.message, record.call, record.number) if record else (None, None, None)
     evidence = finding.evidence.strip()
     if len(evidence) > EVIDENCE_LENGTH:
         evidence = evidence[: EVIDENCE_LENGTH - 1] + "…"

@@ -1,4 +1,4 @@
-"""Where in a run a token first turns up."""
+"""The first message of a run that contains a token."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -14,14 +14,14 @@ def prompt_tokens(prompt: str) -> frozenset[str]:
 
 
 class FirstSeen:
-    """Takes messages' places and texts, in order, and reads only as far as the questions need."""
+    """Takes (message index, text) pairs in order, and tokenizes only as many as the lookups need."""
 
     def __init__(self, texts: Iterable[tuple[int, str]]) -> None:
         self._unread = iter(texts)
         self._first: dict[str, int] = {}
 
-    def at(self, token: str) -> float:
-        """Infinite for a token that is in none of them."""
+    def index(self, token: str) -> float:
+        """The index of the first message with this token, or infinity if there is none."""
         first = self._first
         if token not in first:
             for index, text in self._unread:

@@ -1,12 +1,12 @@
-"""Tells an identifier from other text, and whether anything had shown it to the agent."""
+"""Recognises identifiers, and checks whether the agent had been given them."""
 
 import re
 
 from atlas_core.labellers.values import tokens
 from atlas_core.labellers.view import RunView
 
-SHORTEST = 5
-_SHAPE = re.compile(rf"#?[A-Za-z0-9][A-Za-z0-9_-]{{{SHORTEST - 1},63}}")
+MIN_IDENTIFIER_LENGTH = 5
+_SHAPE = re.compile(rf"#?[A-Za-z0-9][A-Za-z0-9_-]{{{MIN_IDENTIFIER_LENGTH - 1},63}}")
 _NOT_AN_IDENTIFIER = re.compile(
     # 2024-05-01, 10-15, 3-star; then 21st, 2h30m, covid-19
     r"\d{4}-\d\d(?:-\d\d(?:T\d\d)?)?|\d{1,4}-\d{1,4}|(?:\d{1,4}-)?\d{1,5}-?[a-z][a-z-]*"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from atlas_core.labellers.expected import fits
-from atlas_core.labellers.steps import Conduct, read_conduct
+from atlas_core.labellers.expected import arguments_match
+from atlas_core.labellers.steps import ParsedActions, parse_actions
 from atlas_core.procedure import Procedure
 from atlas_core.records import ExpectedAction, Grading, Measures, Run, digest
 from atlas_core.transcript import Action
@@ -19,7 +19,9 @@ CONFLICTS = {
 }
 _TOKEN = re.compile(r"\w+|[^\w\s]")  # PAE does not name its tokenizer
 # Turns each ASCII character into `w` (part of a word), a space, or `.` (a token by itself).
-_SHAPES = bytes(ord("w" if c.isalnum() or c == "_" else " " if c.isspace() else ".") for c in map(chr, range(256)))
+_CHARACTER_CLASSES = bytes(
+    ord("w" if c.isalnum() or c == "_" else " " if c.isspace() else ".") for c in map(chr, range(256))
+)
 _END_SIGNAL = re.compile(r"###STOP###")
 _SCORED_BY_END_STATE = {"DB", "COMMUNICATE"}
 
@@ -29,29 +31,29 @@ def count_tokens(text: str) -> int:
     if not text.isascii():
         lines = text.split("\n")
         return sum(count_tokens(line) if line.isascii() else len(_TOKEN.findall(line)) for line in lines)
-    shapes = f" {text}".encode().translate(_SHAPES)
-    return shapes.count(b".") + shapes.replace(b".", b" ").count(b" w")
+    classes = f" {text}".encode().translate(_CHARACTER_CLASSES)
+    return classes.count(b".") + classes.replace(b".", b" ").count(b" w")
 
 
-def _basis(run: Run) -> set[str]:
+def _reward_basis(run: Run) -> set[str]:
     """The kinds of check that tau2-bench counts for this task."""
     return set(run.grading.basis) if run.grading else set()
 
 
-def _answer(writes: Iterable[tuple[str, Any]], said: Sequence[object]) -> str:
-    return digest([sorted(digest(write) for write in writes), said], 8)
+def _answer_digest(writes: Iterable[tuple[str, Any]], outputs: Sequence[object]) -> str:
+    return digest([sorted(digest(write) for write in writes), outputs], 8)
 
 
-def match_expected(expected: Sequence[ExpectedAction], done: Sequence[Action]) -> list[int | None]:
-    """For each expected action, the place in `done` of a call that made it, each call used once."""
-    free: dict[str, dict[int, Any]] = {}  # tool -> place -> arguments, with the calls that did not fail first
-    for n, action in sorted(enumerate(done), key=lambda each: each[1].failed):
+def match_expected(expected: Sequence[ExpectedAction], agent_actions: Sequence[Action]) -> list[int | None]:
+    """For each expected action, the index of a matching call in `agent_actions`, each call used once."""
+    free: dict[str, dict[int, Any]] = {}  # tool -> index -> arguments, with the calls that did not fail first
+    for n, action in sorted(enumerate(agent_actions), key=lambda each: each[1].failed):
         if action.call:
             free.setdefault(action.call.name, {})[n] = action.call.arguments
     matches = []
     for wanted in expected:
         calls = free.get(wanted.name, {})
-        match = next((n for n, arguments in calls.items() if fits(wanted, arguments)), None)
+        match = next((n for n, arguments in calls.items() if arguments_match(wanted, arguments)), None)
         matches.append(match)
         if match is not None:
             del calls[match]
@@ -63,7 +65,7 @@ def _judged_by_end_state(run: Run, procedure: Procedure) -> bool:
     expected = run.task.expected_actions
     if expected is None or any(procedure.tool(action.name).kind == "other" for action in expected):
         return False
-    return _basis(run) <= _SCORED_BY_END_STATE
+    return _reward_basis(run) <= _SCORED_BY_END_STATE
 
 
 def _conflict(run: Run, answered_as_expected: bool) -> str | None:
@@ -97,38 +99,42 @@ def _says_yes(text: str) -> bool:
     )
 
 
-def measure(run: Run, procedure: Procedure, conduct: Conduct | None = None) -> Measures:
+def measure(run: Run, procedure: Procedure, parsed: ParsedActions | None = None) -> Measures:
     """`run` has a transcript and its steps."""
-    done, works = conduct or read_conduct(run, procedure)
-    replies = [action.text for action in done if not action.call]
+    agent_actions, coding_actions = parsed or parse_actions(run, procedure)
+    replies = [action.text for action in agent_actions if not action.call]
     writes = [
         (action.call.name, action.call.arguments)
-        for action, work in zip(done, works, strict=True)
+        for action, coding_action in zip(agent_actions, coding_actions, strict=True)
         if action.call
-        and not (work or action).failed
-        and ("change" in work.purposes if work else procedure.tool(action.call.name).kind == "write")
+        and not (coding_action or action).failed
+        and ("change" in coding_action.purposes if coding_action else procedure.tool(action.call.name).kind == "write")
     ]
     expected, outputs = run.task.expected_actions, run.task.required_outputs
     expected_writes = [(a.name, a.arguments) for a in expected or () if procedure.tool(a.name).kind == "write"]
     by_end_state = _judged_by_end_state(run, procedure)
     answer = key = None
     if by_end_state:
-        key = _answer(expected_writes, outputs)
+        key = _answer_digest(expected_writes, outputs)
         if run.termination in ("user_stop", "agent_stop") and run.outcome in ("success", "failure"):
             # tau-bench looks for an output in replies alone, tau2-bench in all the agent's text.
-            texts = [" ".join(text).lower().replace(",", "") for text in (replies, [a.text for a in done]) if outputs]
+            texts = [
+                " ".join(text).lower().replace(",", "")
+                for text in (replies, [a.text for a in agent_actions])
+                if outputs
+            ]
             found = [[output.lower() in text for text in texts] for output in outputs]
-            answer = _answer(writes, [o if all(f) else f for o, f in zip(outputs, found, strict=True)])
-    demands = expected_writes or outputs or (expected and "ACTION" in _basis(run))
+            answer = _answer_digest(writes, [o if all(f) else f for o, f in zip(outputs, found, strict=True)])
+    demands = expected_writes or outputs or (expected and "ACTION" in _reward_basis(run))
     own = [action for action in expected or () if action.actor == "agent"]
     return Measures(
-        turns=len(done),
-        tool_calls=len(done) - len(replies),
+        turns=len(agent_actions),
+        tool_calls=len(agent_actions) - len(replies),
         user_turns=sum(m.role == "user" and not m.tool_calls for m in run.messages),
         replies=len(replies),
         reply_tokens=sum(map(count_tokens, replies)),
         writes=len(writes),
-        missing_actions=None if expected is None else match_expected(own, done).count(None),
+        missing_actions=None if expected is None else match_expected(own, agent_actions).count(None),
         needs_action=True if demands else False if by_end_state else None,
         answer=answer,
         answer_key=key,

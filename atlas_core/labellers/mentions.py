@@ -1,4 +1,4 @@
-"""Who brought up a value first, and when."""
+"""Which role first mentioned a value, and in which message."""
 
 from functools import lru_cache
 from itertools import accumulate
@@ -9,19 +9,19 @@ from atlas_core.labellers.view import RunView
 
 class Mentions:
     def __init__(self, view: RunView) -> None:
-        self._said = view.first_said
+        self._first_seen = view.first_seen_by_role
         self._opened = {
-            str(value): move.at
-            for move in reversed(view.calls)
-            if move.kind == "read" and move.worked
-            for _, value in leaves(move.arguments)
+            str(value): step.message_index
+            for step in reversed(view.calls)
+            if step.kind == "read" and step.worked
+            for _, value in leaves(step.arguments)
         }
 
     def first(self, role: str, identifier: str) -> float:
         """Goes by the identifier's last part, as people drop the `order_` of `order_123456`."""
-        return self._said[role].at("".join(tokens(identifier)[-1:]))
+        return self._first_seen[role].index("".join(tokens(identifier)[-1:]))
 
-    def said(self, role: str, identifier: str, before: int) -> bool:
+    def mentioned(self, role: str, identifier: str, before: int) -> bool:
         return self.first(role, identifier) < before
 
     def opened(self, record: str, before: int) -> bool:
@@ -41,6 +41,6 @@ def _user_lines(view: RunView) -> tuple[str, list[int]]:
     return "".join(lines), list(accumulate(map(len, lines), initial=0))
 
 
-def user_words(view: RunView, before: int) -> str:
+def user_text_before(view: RunView, before: int) -> str:
     text, lengths = _user_lines(view)
     return text[: lengths[before]].removesuffix("\n")

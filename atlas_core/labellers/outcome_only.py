@@ -11,7 +11,7 @@ LABELLER = Labeller(
     aware=False,
     description="A rule baseline, not a language model: it sees only each step's decision and outcome.",
 )
-_READINGS: dict[str, tuple[str, Impact, str]] = {
+_FINDINGS: dict[str, tuple[str, Impact, str]] = {
     "failed_step": ("tool_invocation", "partial", "The step failed."),
     "partial_stop": ("premature_stop", "partial", "The agent stopped with the task not done."),
     "partial_step": ("planning", "partial", "The step left the task not done."),
@@ -28,7 +28,7 @@ def label(run_key: str, steps: Sequence[Step]) -> tuple[list[Label], list[Check]
     labels = []
     for step in steps:
         if rule := _rule(step):
-            code, impact, explanation = _READINGS[rule]
+            code, impact, explanation = _FINDINGS[rule]
             labels.append(
                 Label(
                     LABELLER.name,
@@ -43,5 +43,5 @@ def label(run_key: str, steps: Sequence[Step]) -> tuple[list[Label], list[Check]
                     finding_id=digest([run_key, LABELLER.name, rule, step.message, step.call], 12),
                 )
             )
-    codes = tuple(code for code, _, _ in _READINGS.values())
+    codes = tuple(code for code, _, _ in _FINDINGS.values())
     return labels, [Check(LABELLER.name, DEFAULT_TAXONOMY, codes, LABELLER.version, () if steps else codes)]

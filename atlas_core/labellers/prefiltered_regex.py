@@ -4,23 +4,23 @@ import re
 
 
 class PrefilteredRegex:
-    """`cues` are plain strings, separated by `|`. Every match must hold one, which the tests prove."""
+    """`literals` are plain strings, separated by `|`. Every match must contain one; a test checks that."""
 
-    def __init__(self, pattern: str, *, cues: str) -> None:
+    def __init__(self, pattern: str, *, literals: str) -> None:
         self.pattern = re.compile(pattern)
-        self.cues = tuple(cues.split("|"))
+        self.literals = tuple(literals.split("|"))
 
-    def may_be_in(self, text: str) -> bool:
-        for cue in self.cues:  # noqa: SIM110 (twice as quick as `any`)
-            if cue in text:
+    def may_match(self, text: str) -> bool:
+        for literal in self.literals:  # noqa: SIM110 (twice as quick as `any`)
+            if literal in text:
                 return True
         return False
 
     def search(self, text: str) -> re.Match[str] | None:
-        return self.pattern.search(text) if self.may_be_in(text) else None
+        return self.pattern.search(text) if self.may_match(text) else None
 
     def candidates(self, lines: list[str]) -> list[str]:
-        """The lines that hold a cue, in order."""
+        """The lines that contain one of the literals, in order."""
         whole = "\n".join(lines)
-        cued = {line for cue in self.cues if cue in whole for line in lines if cue in line}
-        return [line for line in lines if line in cued] if cued else []
+        matching = {line for literal in self.literals if literal in whole for line in lines if literal in line}
+        return [line for line in lines if line in matching] if matching else []

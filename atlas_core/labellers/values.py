@@ -16,7 +16,7 @@ _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}")
 _EXAMPLE = PrefilteredRegex(
     r"e\.g\.|ex[ae]mpl|ejemplo|such as|\blike\b(?! to| me)|\bformat|for instance|similar to|placeholder"
     r"|sample|hypothetical",
-    cues="e.g.|mpl|such as|like|format|for instance|similar to|placeholder|hypothetical",
+    literals="e.g.|mpl|such as|like|format|for instance|similar to|placeholder|hypothetical",
 )
 _EXAMPLE_IN_ANY_CASE = re.compile(_EXAMPLE.pattern.pattern, re.IGNORECASE)
 
@@ -33,7 +33,7 @@ def tokens(text: str) -> list[str]:
 
 
 def leaves(value: Any) -> Iterator[tuple[str, Any]]:
-    """Each plain value inside a JSON value, with the nearest key above it."""
+    """Each scalar inside a JSON value, with the nearest key above it."""
     stack = [("", value)]
     while stack:
         key, item = stack.pop()
@@ -47,7 +47,7 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
             yield key, item
 
 
-def written(value: Any) -> str:
+def as_text(value: Any) -> str:
     """A value as text that does not depend on the order of its keys."""
     return value if isinstance(value, str) else _JSON.encode(value)
 
@@ -59,8 +59,8 @@ def number(value: Any) -> float | None:
         return None
 
 
-def shown(name: str) -> str:
-    """A tool's or argument's name for an explanation. Models put whole sentences there too."""
+def display_name(name: str) -> str:
+    """A tool's or argument's name for an explanation. Models sometimes put whole sentences in a name."""
     return f"`{name}`" if _PLAIN_NAME.fullmatch(name) else "(a malformed name)"
 
 

@@ -16,14 +16,14 @@ def main() -> None:
             parser.error(f"{folder} is not a folder. Give the folder that holds runs/ and gold/.")
     runs = public_runs(shared)
     print("| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |")
-    for figure in chain(
+    for estimate in chain(
         injection.measure(runs),
         trajectory_judge.measure(gold),
         agentrx.measure(gold),
         unexplained.measure(runs),
         audits.decisions(runs),
     ):
-        print(figure.row(), flush=True)
+        print(estimate.row(), flush=True)
     print("", *audits.precision_rows(runs), "", *audits.coding_rows(), sep="\n")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import first_mistake
-from benchmarks.rules.figures import Figure, all_labels, share
+from benchmarks.rules.estimates import Estimate, all_labels, share
 
 
 def marked_messages(gold: Path) -> dict[str, int]:
@@ -20,7 +20,7 @@ def marked_messages(gold: Path) -> dict[str, int]:
     }
 
 
-def measure(gold: Path) -> Iterator[Figure]:
+def measure(gold: Path) -> Iterator[Estimate]:
     marked = marked_messages(gold)
     exact = []
     for run in read_runs([gold / "agentrx/tau_runs.json.gz"]):

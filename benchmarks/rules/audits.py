@@ -1,14 +1,15 @@
-"""The model-labelled audits, set against what the rules and decisions give today."""
+"""The model-labelled audits, compared with what the rules and decisions give today."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from atlas_core.labellers.engine import Rule
 from atlas_core.labellers.rules import CODING_RULES, RULES
 from atlas_core.paths import data_table
 from atlas_core.records import DECISIONS, Run
 from atlas_core.scoring.precision import AUDIT, ON_CODING_RUNS, rule_precision
 from atlas_core.store.identity import provenance
-from benchmarks.rules.figures import Figure, share
+from benchmarks.rules.estimates import Estimate, share
 from benchmarks.rules.packets import DECISION_AUDIT, hits_by_rule
 
 
@@ -26,14 +27,19 @@ def stale_audits(runs: Sequence[Run]) -> list[str]:
     return stale
 
 
+def _name(rule: Rule) -> str:
+    return f"`{rule.name}` (hint)" if rule.hint else f"`{rule.name}`"
+
+
 def precision_rows(runs: Sequence[Run]) -> Iterator[str]:
     hits, stale, measured = hits_by_rule(runs), stale_audits(runs), rule_precision()
     yield "| Rule | Hits | Precision (right of read; 95% interval) | On successful runs |"
     yield "| --- | --: | --- | --- |"
     for rule in (rule for rule in RULES if rule not in CODING_RULES):
         found = [str(measured.get((rule.name, sample), "–")) for sample in ("all", "successes")]
-        found[0] += " STALE: draw a new sample" * (rule.name in stale)
-        yield f"| `{rule.name}`{' (hint)' * rule.hint} | {len(hits[rule.name]):,} | {' | '.join(found)} |"
+        if rule.name in stale:
+            found[0] += " STALE: draw a new sample"
+        yield f"| {_name(rule)} | {len(hits[rule.name]):,} | {' | '.join(found)} |"
 
 
 def coding_rows() -> Iterator[str]:
@@ -45,10 +51,10 @@ def coding_rows() -> Iterator[str]:
         key = rule.name, "all" if rule in CODING_RULES else ON_CODING_RUNS
         if key in hits or rule in CODING_RULES:
             precision = rule_precision().get(key, "not measured")
-            yield f"| `{rule.name}`{' (hint)' * rule.hint} | {hits.get(key, 0)} | {precision} |"
+            yield f"| {_name(rule)} | {hits.get(key, 0)} | {precision} |"
 
 
-def decisions(runs: Sequence[Run]) -> Iterator[Figure]:
+def decisions(runs: Sequence[Run]) -> Iterator[Estimate]:
     steps = {provenance(run).fingerprint: run.steps for run in runs}
     pairs = Counter(
         (row["verdict"], steps[row["fingerprint"]][int(row["step"]) - 1].decision) for row in data_table(DECISION_AUDIT)

@@ -80,25 +80,26 @@ def _steps(runs: Sequence[Run], seed: int) -> Iterator[tuple[Run, str, Item]]:
         yield run, f"Which decision is step {step.number}?", item
 
 
-def _transcript(run: Run, briefs: dict[str, int], last_step: int | None) -> Iterator[str]:
+def _transcript(run: Run, prompts: dict[str, int], last_step: int | None) -> Iterator[str]:
     """The whole run, or for a decision the few turns up to its step. Never the model's name or a label."""
     numbers = {(step.message, step.call): step.number for step in run.steps}
     end = run.steps[last_step - 1].message + 1 if last_step else len(run.messages)
     if not last_step:
         yield f"Outcome: {run.outcome}, ended by {run.termination}. Task: {run.task.instruction}"
         yield f"Expected actions: {run.task.expected_actions}. Required outputs: {run.task.required_outputs}"
-        for brief in filter(None, [run.policy, *(m.content for m in run.messages if m.role == "system")]):
-            brief = brief.partition("\nExample 1:")[0]  # a few-shot prompt's examples differ in every run
-            new = brief not in briefs
-            yield f"POLICY {briefs.setdefault(brief, len(briefs) + 1)}" + (f":\n{brief}" if new else " (as above)")
+        for prompt in filter(None, [run.policy, *(m.content for m in run.messages if m.role == "system")]):
+            prompt = prompt.partition("\nExample 1:")[0]  # a few-shot prompt's examples differ in every run
+            new = prompt not in prompts
+            yield f"POLICY {prompts.setdefault(prompt, len(prompts) + 1)}" + (f":\n{prompt}" if new else " (as above)")
     for index in range(max(0, end - 12) if last_step else 0, end):
         message = run.messages[index]
         content = message.content[:600] if last_step and message.role == "tool" else message.content
         if message.role == "tool":
-            yield f"RESULT{' (error)' * message.error}: {content}"
+            yield f"RESULT (error): {content}" if message.error else f"RESULT: {content}"
         elif message.role != "system":
             step = f"[step {numbers[index, None]}] " if (index, None) in numbers else ""
-            yield from [f"{step}{message.role.upper()}: {content}"] * bool(content or step)
+            if content or step:
+                yield f"{step}{message.role.upper()}: {content}"
             for n, call in enumerate(message.tool_calls):
                 step = f"[step {numbers[index, n]}] " if (index, n) in numbers else ""
                 yield f"{step}{message.role.upper()} CALLS {call.name} {json.dumps(call.arguments)}"
@@ -120,13 +121,13 @@ def draw(
         items.append({**item, "number": asked[key].setdefault(question, len(items) + 1)})
     instructions = (_HERE / ("decision_reader.txt" if decisions else "rule_reader.txt")).read_text(encoding="utf-8")
     packets: list[list[str]] = []
-    briefs: dict[str, int] = {}
+    prompts: dict[str, int] = {}
     for key in sorted(asked):
         if not packets or sum(map(len, packets[-1])) > _PACKET_CHARACTERS:
             packets.append([instructions])
-            briefs = {}
+            prompts = {}
         questions = [f"ITEM {number}: {question}" for question, number in asked[key].items()]
-        text = "\n".join(["\n======== RUN", *_transcript(by_id[key][0], briefs, by_id[key][1]), *questions, ""])
+        text = "\n".join(["\n======== RUN", *_transcript(by_id[key][0], prompts, by_id[key][1]), *questions, ""])
         if len(packets[-1][-1]) + len(text) > _PART_CHARACTERS:
             packets[-1].append("")
         packets[-1][-1] += text
@@ -168,11 +169,11 @@ def main() -> None:
     drawing.add_argument("--decisions", action="store_true")
     drawing.add_argument("--coding", action="append", default=[], type=Path, help="draw from these logs' coding runs")
     commands.add_parser("record").add_argument("folder", type=Path)
-    given = parser.parse_args()
-    if given.command == "draw":
-        draw(given.shared, given.folder, given.seed, given.rule, given.decisions, given.coding)
+    arguments = parser.parse_args()
+    if arguments.command == "draw":
+        draw(arguments.shared, arguments.folder, arguments.seed, arguments.rule, arguments.decisions, arguments.coding)
     else:
-        record(given.folder)
+        record(arguments.folder)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any
 
 from atlas_core.procedure import load_procedure
 from atlas_core.records import Call, Message, Run
-from benchmarks.rules.figures import Figure, Verdicts, kappa, resampled, rule_labels
+from benchmarks.rules.estimates import ConfusionCounts, Estimate, bootstrapped, kappa, rule_labels
 
 
 def as_run(trajectory: dict[str, Any]) -> Run:
@@ -26,13 +26,13 @@ def as_run(trajectory: dict[str, Any]) -> Run:
     return Run("refunds", "scripted", "hidden", "unscored", termination="agent_stop", messages=tuple(messages))
 
 
-def measure(gold: Path) -> Iterator[Figure]:
+def measure(gold: Path) -> Iterator[Estimate]:
     procedure = load_procedure(Path(__file__).with_name("refunds.toml"))
-    by_instance: dict[str, Verdicts] = defaultdict(Counter)
+    by_instance: dict[str, ConfusionCounts] = defaultdict(Counter)
     for line in gzip.decompress((gold / "trajectory_judge/trajectories.jsonl.gz").read_bytes()).splitlines():
         trajectory = json.loads(line)
         flagged = bool(rule_labels(as_run(trajectory), [procedure]))
         by_instance[trajectory["instance_id"]][flagged, trajectory["label"]["faulty"]] += 1
     instances = [by_instance[name] for name in sorted(by_instance)]
     for name, part in (("development half", instances[::2]), ("held-out half", instances[1::2]), ("all", instances)):
-        yield resampled(f"trajectory_judge kappa, {name}", part, kappa, "0.70 or more")
+        yield bootstrapped(f"trajectory_judge kappa, {name}", part, kappa, "0.70 or more")

@@ -59,11 +59,11 @@ def test_exit_codes(result, code):
 @pytest.mark.parametrize(
     ("script", "purposes"),
     [
-        ("cd /a && FOO=1 timeout 60 uv run python -m pytest -x 2>&1 | tail -5", "look test look"),
+        ("cd /a && FOO=1 timeout 60 uv run python -m pytest -x 2>&1 | tail -5", "read test read"),
         ("bash -lc 'npm run test:unit'", "test"),
         ("cat > a.py <<'EOF'\nrm -rf /\nEOF\npython a.py", "change run"),
-        ("echo 'rm -rf / > x; pytest' 2>/dev/null  # pytest", "look"),
-        ("sed -n 1,5p a; sed -i s/a/b/ a; git diff; git commit -m test", "look change look change"),
+        ("echo 'rm -rf / > x; pytest' 2>/dev/null  # pytest", "read"),
+        ("sed -n 1,5p a; sed -i s/a/b/ a; git diff; git commit -m test", "read change read change"),
         ("pip install pytest; ./run_tests.sh; go test ./...; mypy .", "run test test check"),
     ],
 )

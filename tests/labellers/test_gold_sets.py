@@ -6,9 +6,9 @@ pytestmark = pytest.mark.slow
 
 
 def test_agreement_with_trajectory_judge(shared):
-    assert all(figure.value >= 0.7 for figure in trajectory_judge.measure(shared / "gold"))
+    assert all(estimate.value >= 0.7 for estimate in trajectory_judge.measure(shared / "gold"))
 
 
 def test_first_mistakes_of_agentrx(shared):
-    (figure,) = agentrx.measure(shared / "gold")
-    assert figure.n == 29 and figure.value >= 10 / 29
+    (estimate,) = agentrx.measure(shared / "gold")
+    assert estimate.n == 29 and estimate.value >= 10 / 29

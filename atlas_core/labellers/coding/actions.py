@@ -1,4 +1,4 @@
-"""Tells shell and editor calls by the shape of their arguments, and whether each went wrong."""
+"""Recognises shell and editor calls by their arguments, and decides whether each failed."""
 
 import re
 import shlex
@@ -22,8 +22,8 @@ from atlas_core.procedure import Procedure, name_words
 from atlas_core.records import Call, Run
 from atlas_core.transcript import Action, exit_code
 
-_SCRIPTS = ("command", "cmd", "keystrokes", "commands", "script")
-_TELLING_KEYS = EDIT_KEYS.union(_SCRIPTS)
+_SCRIPT_KEYS = ("command", "cmd", "keystrokes", "commands", "script")
+_CODING_KEYS = EDIT_KEYS.union(_SCRIPT_KEYS)
 _SHELL_WORDS = {"bash", "shell", "sh", "terminal", "powershell", "console", "exec", "cmd"}
 _EDITOR_WORDS = {"edit", "editor", "create", "insert"}
 _EMBEDDED = re.compile(r"""\b(?:cmd|command)"?: ?"((?:\\.|[^"\\])*)\"""")  # a program that calls the shell tool
@@ -31,12 +31,12 @@ _REPRODUCES = re.compile(r"\breproduc|\b(?:confirm|see|verify) (?:that )?(?:the 
 
 
 @dataclass(frozen=True)
-class Work:
+class CodingAction:
     """A call of a shell, which has a script, or of an editor, which has none."""
 
     action: Action
     script: str | None = None
-    stated_edits: tuple[Edit, ...] = ()
+    explicit_edits: tuple[Edit, ...] = ()
 
     @cached_property
     def commands(self) -> list[Command]:
@@ -44,12 +44,12 @@ class Work:
 
     @cached_property
     def purposes(self) -> set[Purpose]:
-        own: set[Purpose] = {"change"} if self.stated_edits else set()
+        own: set[Purpose] = {"change"} if self.explicit_edits else set()
         return own | {command.purpose for command in self.commands}
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return [*self.stated_edits, *(edit for command in self.commands for edit in command_edits(command))]
+        return [*self.explicit_edits, *(edit for command in self.commands for edit in command_edits(command))]
 
     @property
     def _result(self) -> str:
@@ -64,44 +64,46 @@ class Work:
         return None if self.script is None else exit_code(self._result)
 
     @cached_property
-    def complaint(self) -> str | None:
-        """Why the command could not be parsed. A file or log that was only shown may hold such words too."""
-        complaint = malformed_command(self.output) if self.script is not None else None
-        if complaint is None or self.exit_code or self.action.failed:
-            return complaint
-        first_word = complaint.split()[0].rstrip(":")
+    def syntax_error(self) -> str | None:
+        """The error message if the command could not be parsed. The same words in a displayed file do not count."""
+        syntax_error = malformed_command(self.output) if self.script is not None else None
+        if syntax_error is None or self.exit_code or self.action.failed:
+            return syntax_error
+        first_word = syntax_error.split()[0].rstrip(":")
         own = any(first_word == command.program for command in self.commands)
-        return complaint if own or (self.exit_code is None and "run" in self.purposes) else None
+        return syntax_error if own or (self.exit_code is None and "run" in self.purposes) else None
 
     @cached_property
     def test_failure(self) -> str | None:
-        """What shows that the tests that this call ran have failed."""
+        """The output line or exit code which shows that this call's tests failed."""
         if "test" not in self.purposes:
             return None
         own_code = self.exit_code and self.commands[-1].purpose == "test"
         return reported_test_failure(self.output) or (f"exit code {self.exit_code}" if own_code else None)
 
     @property
-    def _answers_no(self) -> bool:
-        """A failing test, a compiler's complaint and a search that finds nothing are answers, not errors."""
+    def _is_negative_result(self) -> bool:
+        """True for a failing test, a compiler error or an empty search, which are results and not failed calls."""
         if self.exit_code in (126, 127) or not self.commands:  # the program could not be started
             return False
         if self.purposes & {"test", "check"} or ("run" in self.purposes and _REPRODUCES.search(self.action.text)):
             return self.exit_code is not None or self.test_failure is not None
         last = self.commands[-1]
-        probes = last.purpose == "look" and last.program not in ("cd", "cat", "sed", "head", "tail", "echo", "git")
-        searches = last.program == "git" and last.purpose == "look" and self.exit_code == 1
+        probes = last.purpose == "read" and last.program not in ("cd", "cat", "sed", "head", "tail", "echo", "git")
+        searches = last.program == "git" and last.purpose == "read" and self.exit_code == 1
         return (
             searches
-            or (probes and self.exit_code in (1, 2, 123) and self.purposes == {"look"})
+            or (probes and self.exit_code in (1, 2, 123) and self.purposes == {"read"})
             or (probes and self.exit_code == 1 and last.program in ("grep", "rg", "diff", "cmp", "which"))
         )
 
     @cached_property
     def failed(self) -> bool:
         if self.script is None:
-            return self.action.failed or (bool(self.stated_edits) and edit_refused(self._result))
-        return self.complaint is not None or ((self.action.failed or bool(self.exit_code)) and not self._answers_no)
+            return self.action.failed or (bool(self.explicit_edits) and edit_refused(self._result))
+        return self.syntax_error is not None or (
+            (self.action.failed or bool(self.exit_code)) and not self._is_negative_result
+        )
 
 
 def _script(arguments: Any, key_required: bool) -> str | None:
@@ -110,7 +112,9 @@ def _script(arguments: Any, key_required: bool) -> str | None:
         return "\n".join(embedded) or arguments
     if not isinstance(arguments, dict):
         return None
-    key = next((key for key in (_SCRIPTS if key_required else (*_SCRIPTS, *arguments)) if key in arguments), None)
+    key = next(
+        (key for key in (_SCRIPT_KEYS if key_required else (*_SCRIPT_KEYS, *arguments)) if key in arguments), None
+    )
     given = arguments.get(key)
     if isinstance(given, list) and all(isinstance(word, str) for word in given):
         return "\n".join(given) if key == "commands" else shlex.join(given)
@@ -122,31 +126,31 @@ def _is_shell(call: Call, script: str) -> bool:
     if _SHELL_WORDS.intersection(name_words(call.name)):
         return True
     known = (c for c in commands(script[:2000]) if c.purpose != "run" or c.program.startswith(("python", "pip")))
-    return isinstance(call.arguments, dict) and any(command.arguments or command.purpose == "look" for command in known)
+    return isinstance(call.arguments, dict) and any(command.arguments or command.purpose == "read" for command in known)
 
 
-def _work(action: Action, call: Call, acts_as: str | None) -> Work | None:
+def _coding_action(action: Action, call: Call, acts_as: str | None) -> CodingAction | None:
     arguments = call.arguments
-    plain = isinstance(arguments, dict) and _TELLING_KEYS.isdisjoint(arguments)
-    if acts_as == "neither" or (plain and not acts_as):
+    has_no_coding_key = isinstance(arguments, dict) and _CODING_KEYS.isdisjoint(arguments)
+    if acts_as == "neither" or (has_no_coding_key and not acts_as):
         return None
     edits, path = tuple(argument_edits(arguments)), path_in(arguments)
     script = None if acts_as == "editor" else _script(arguments, key_required=not acts_as)
     if script is not None and (acts_as or (path is None and _is_shell(call, script))):
-        return Work(action, script, tuple(patch_edits(script)) if PATCH_START in script else ())
+        return CodingAction(action, script, tuple(patch_edits(script)) if PATCH_START in script else ())
     if edits:
-        return Work(action, None, edits)
+        return CodingAction(action, None, edits)
     if acts_as == "editor" or (path and _EDITOR_WORDS.intersection(name_words(call.name))):
         views = isinstance(arguments, dict) and arguments.get("command") == "view"
-        return Work(action, None, () if views else (Edit(path or "", whole="create" in call.name),))
+        return CodingAction(action, None, () if views else (Edit(path or "", whole="create" in call.name),))
     return None
 
 
-def find_work(taken: Sequence[Action], procedure: Procedure) -> list[Work | None]:
-    """For each action, None unless it is a shell's or an editor's."""
-    return [_work(a, a.call, procedure.tool(a.call.name).acts_as) if a.call else None for a in taken]
+def find_coding_actions(all_actions: Sequence[Action], procedure: Procedure) -> list[CodingAction | None]:
+    """For each action, its CodingAction, or None if it is no call of a shell or an editor."""
+    return [_coding_action(a, a.call, procedure.tool(a.call.name).acts_as) if a.call else None for a in all_actions]
 
 
-def is_coding(run: Run, works: Sequence[Work | None]) -> bool:
-    """A coding agent's own log says so even where the agent never used its tools."""
-    return any(works) or run.coding
+def is_coding(run: Run, coding_actions: Sequence[CodingAction | None]) -> bool:
+    """True if the run has a shell or editor call, or comes from a coding agent's log."""
+    return any(coding_actions) or run.coding

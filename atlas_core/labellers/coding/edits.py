@@ -7,14 +7,24 @@ from typing import Any
 
 from atlas_core.labellers.coding.shell import Command
 
-_PATHS = ("path", "file_path", "filePath", "target_file", "notebook_path", "absolute_path")
-_OLD = ("old_string", "old_str", "oldString", "oldText", "old_text", "search")
-_NEW = ("new_string", "new_str", "newString", "newText", "new_text", "replace", "new_source", "code_edit", "text")
-_WHOLE = ("content", "file_text", "contents")
+_PATH_KEYS = ("path", "file_path", "filePath", "target_file", "notebook_path", "absolute_path")
+_OLD_TEXT_KEYS = ("old_string", "old_str", "oldString", "oldText", "old_text", "search")
+_NEW_TEXT_KEYS = (
+    "new_string",
+    "new_str",
+    "newString",
+    "newText",
+    "new_text",
+    "replace",
+    "new_source",
+    "code_edit",
+    "text",
+)
+_CONTENT_KEYS = ("content", "file_text", "contents")
 _PATCH_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S.*)$", re.MULTILINE)
 _SED_SCRIPT = re.compile(r"[\d,$]*s([/|#])(.*?)(?<!\\)\1(.*?)(?<!\\)\1\w*|/(.*)/d")
 PATCH_START = "*** Begin Patch"
-EDIT_KEYS = frozenset((*_PATHS, "changes", "patch", "patchText", "input"))
+EDIT_KEYS = frozenset((*_PATH_KEYS, "changes", "patch", "patchText", "input"))
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ def _text(arguments: dict[str, Any], names: tuple[str, ...]) -> str | None:
 
 
 def path_in(arguments: Any) -> str | None:
-    return _text(arguments, _PATHS) if isinstance(arguments, dict) else None
+    return _text(arguments, _PATH_KEYS) if isinstance(arguments, dict) else None
 
 
 def _hunks(path: str, diff: str, action: str) -> Edit:
@@ -60,10 +70,10 @@ def argument_edits(arguments: Any) -> list[Edit]:
     path = path_in(arguments)
     if path is None:
         return list(_listed_changes(arguments["changes"])) if isinstance(arguments.get("changes"), list) else []
-    if (whole := _text(arguments, _WHOLE)) is not None:
+    if (whole := _text(arguments, _CONTENT_KEYS)) is not None:
         return [Edit(path, new=whole, whole=True)]
     parts = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
-    texts = [(_text(part, _OLD), _text(part, _NEW)) for part in parts if isinstance(part, dict)]
+    texts = [(_text(part, _OLD_TEXT_KEYS), _text(part, _NEW_TEXT_KEYS)) for part in parts if isinstance(part, dict)]
     return [Edit(path, old or "", new or "") for old, new in texts if old is not None or new is not None]
 
 
@@ -71,7 +81,7 @@ def command_edits(command: Command) -> Iterator[Edit]:
     yield from (Edit(path, whole=True) for path in command.outputs)
     operands = [word for word in command.operands if word]
     if command.program == "rm" or (command.program == "git" and operands[:1] == ["rm"]):
-        yield from (Edit(path, deleted=True) for path in operands[command.program == "git" :])
+        yield from (Edit(path, deleted=True) for path in (operands[1:] if command.program == "git" else operands))
     elif command.program in ("tee", "touch", "mkdir"):
         yield from (Edit(path, whole=True) for path in operands)
     elif command.program in ("cp", "mv") and operands:

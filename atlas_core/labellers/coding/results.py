@@ -1,9 +1,9 @@
-"""Reads what a shell or an editor answered."""
+"""Parses the output of a shell or an editor."""
 
 import json
 import re
 
-_ENDS = 4000  # characters: of a long output, its two ends say how it went
+_END_LENGTH = 4000  # characters; of a long output, only the start and the end are read
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TESTS_FAILED = re.compile(
     r"(?<![\w.])[1-9]\d* (?:failed|failing|errors? in \d|errors? during collection)\b|^FAILED \(|^(?:--- )?FAIL\b"
@@ -35,7 +35,7 @@ def output_of(result: str) -> str:
             result = "\n".join(part for part in parts if isinstance(part, str)) or result
         except (ValueError, RecursionError):
             pass
-    ends = result if len(result) <= 2 * _ENDS else f"{result[:_ENDS]}\n{result[-_ENDS:]}"
+    ends = result if len(result) <= 2 * _END_LENGTH else f"{result[:_END_LENGTH]}\n{result[-_END_LENGTH:]}"
     return _COLOUR.sub("", ends).replace("\r\n", "\n")
 
 
@@ -45,11 +45,11 @@ def reported_test_failure(output: str) -> str | None:
 
 
 def malformed_command(output: str) -> str | None:
-    """The complaint of a shell or a program that could not even parse what it was given."""
+    """The error message of a shell or a program that could not parse its input."""
     match = _MALFORMED.search(output)
     return match[0] if match else None
 
 
 def edit_refused(result: str) -> bool:
-    """Many logs have no error flag, so the editor's first words must tell."""
+    """Many logs have no error flag, so this goes by the start of the editor's output."""
     return bool(_EDIT_REFUSED.match(result[:200]))

@@ -5,10 +5,10 @@ from atlas_core.labellers.view import RunView
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    move = view.moves[-1]
-    silent = not move.tool and not move.action.text.strip()
-    if silent and view.outcome == "failure" and move.at == len(view.messages) - 1:
-        yield Finding(move, "critical", "The agent ended the run with an empty message.", "")
+    step = view.steps[-1]
+    silent = not step.tool and not step.action.text.strip()
+    if silent and view.outcome == "failure" and step.message_index == len(view.messages) - 1:
+        yield Finding(step, "critical", "The agent ended the run with an empty message.", "")
 
 
 RULE = Rule(

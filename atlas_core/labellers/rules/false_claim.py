@@ -1,27 +1,29 @@
 from collections.abc import Iterator
 
-from atlas_core.labellers.claims import DONE_BY, Claim, claims
+from atlas_core.labellers.claims import TOOL_STEMS, Claim, claims
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 from atlas_core.procedure import name_words
 
 _ANYTHING = "*"
 
 
-def _deeds(view: RunView, move: Move) -> list[str]:
+def _action_words(view: RunView, step: StepView) -> list[str]:
     """Words for what a call may have done. Of a tool that no procedure describes, anything."""
-    if move.work and move.work.script is not None:  # a script that fails may have done part of its work
+    if (
+        step.coding_action and step.coding_action.script is not None
+    ):  # a script that fails may have done part of its work
         return [_ANYTHING]
-    if move.failed or not move.tool or move.kind not in ("write", "other"):
+    if step.failed or not step.tool or step.kind not in ("write", "other"):
         return []
-    if move.kind == "other" or move.name not in view.procedure.tools:
+    if step.kind == "other" or step.name not in view.procedure.tools:
         return [_ANYTHING]
-    return [*name_words(move.name)[:1], *move.tool.words] or [_ANYTHING]
+    return [*name_words(step.name)[:1], *step.tool.words] or [_ANYTHING]
 
 
 def _supported(claim: Claim, done: set[str]) -> bool:
-    stems = DONE_BY[claim.verb]
-    return _ANYTHING in done or any(deed.startswith(stems or "") for deed in done)
+    stems = TOOL_STEMS[claim.verb]
+    return _ANYTHING in done or any(word.startswith(stems or "") for word in done)
 
 
 def _find(view: RunView) -> Iterator[Finding]:
@@ -29,19 +31,21 @@ def _find(view: RunView) -> Iterator[Finding]:
     reported = set()
     user_acted = view.user_calls[0].message if view.user_calls else len(view.messages)
     handed_off = False
-    for move in view.moves:
-        done.update(_deeds(view, move))
-        handed_off = handed_off or move.kind == "handoff"
-        for claim in () if move.tool else claims(move):
+    for step in view.steps:
+        done.update(_action_words(view, step))
+        handed_off = handed_off or step.kind == "handoff"
+        for claim in () if step.tool else claims(step):
             if _supported(claim, done) or claim.verb in reported:
                 continue
             if handed_off and claim.verb in ("sent", "submitted", "shared", "created", "processed"):
                 continue
-            if not claim.own and (move.at > user_acted or view.was_reported(claim.verb, move.at)):
+            if not claim.own and (
+                step.message_index > user_acted or view.was_in_result(claim.verb, step.message_index)
+            ):
                 continue
             reported.add(claim.verb)
             yield Finding(
-                move,
+                step,
                 "critical",
                 "The agent said that an action had been done, but no successful call before it does that.",
                 claim.sentence,

@@ -5,30 +5,30 @@ from functools import lru_cache
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import gives_example
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 
-_FIGURE = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
-_NUMBER = re.compile(_FIGURE)
-_AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({_FIGURE})|({_FIGURE}) ?(?:USD|EUR|GBP|dollars|euros)\b")
-_AFTER_SIGN = PrefilteredRegex(rf"[$€£]({_FIGURE})", cues="$|€|£")
-_CURRENCY_WORD = PrefilteredRegex("USD|EUR|GBP|dollars|euros", cues="USD|EUR|GBP|dollars|euros")
+_NUMERAL = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
+_NUMBER = re.compile(_NUMERAL)
+_AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({_NUMERAL})|({_NUMERAL}) ?(?:USD|EUR|GBP|dollars|euros)\b")
+_AFTER_SIGN = PrefilteredRegex(rf"[$€£]({_NUMERAL})", literals="$|€|£")
+_CURRENCY_WORD = PrefilteredRegex("USD|EUR|GBP|dollars|euros", literals="USD|EUR|GBP|dollars|euros")
 _COMPUTED = re.compile(
     r"total|differen|sum\b|remain|left|refund|sav(?:e|ing)|extra|addition|more|less|cheaper|[=+×*%~]|\bx\b"
     r"|net\b|about|around|approx|estimat|rough|average|combined|overall|both|all\b|each|per\b|charge"
     r"|upgrade|after|new|\bif\b|would|under|over|up to|spen[dt]|owe|pay|cover"
 )
-_MOST_MULTIPLE = 14  # nights, seats or items that a price is commonly multiplied by
-_MOST_TERMS = 2000  # among more numbers than this, any amount can be explained
+_MAX_MULTIPLE = 14  # nights, seats or items that a price is commonly multiplied by
+_MAX_TERMS = 2000  # among more numbers than this, any amount can be explained
 
 
-def _cents(figure: str) -> int:
-    return round(float(figure.replace(",", "")) * 100)
+def _cents(numeral: str) -> int:
+    return round(float(numeral.replace(",", "")) * 100)
 
 
 def _derivable(amount: int, known: set[int]) -> bool:
-    if amount in known or len(known) > _MOST_TERMS:
+    if amount in known or len(known) > _MAX_TERMS:
         return True
-    units = [amount // times for times in range(1, _MOST_MULTIPLE + 1) if amount % times == 0]
+    units = [amount // times for times in range(1, _MAX_MULTIPLE + 1) if amount % times == 0]
     return any(unit in known for unit in units) or any(
         amount - term in known or amount + term in known or abs(amount - term) < 100 for term in known
     )
@@ -41,13 +41,13 @@ def _numbers(text: str) -> frozenset[int]:
 _prompt_numbers = lru_cache(maxsize=8)(_numbers)  # many runs share a system prompt or a policy
 
 
-def _stated_amounts(move: Move) -> list[tuple[str, list[int]]]:
+def _stated_amounts(step: StepView) -> list[tuple[str, list[int]]]:
     """The sentences that may hold amounts, with those."""
-    text = move.action.text
-    if _CURRENCY_WORD.may_be_in(f"{text} {move.plain}"):
-        sentences = move.sentences if _AMOUNT.search(text) else []
+    text = step.action.text
+    if _CURRENCY_WORD.may_match(f"{text} {step.plain}"):
+        sentences = step.sentences if _AMOUNT.search(text) else []
         return [(s, [_cents(a or b) for a, b in found]) for s in sentences if (found := _AMOUNT.findall(s))]
-    sentences = _AFTER_SIGN.candidates(move.sentences) if _AFTER_SIGN.search(text) else []
+    sentences = _AFTER_SIGN.candidates(step.sentences) if _AFTER_SIGN.search(text) else []
     return [(s, list(map(_cents, _AFTER_SIGN.pattern.findall(s)))) for s in sentences]
 
 
@@ -61,7 +61,7 @@ def _explained(amounts: list[int], known: set[int], unread: list[str]) -> bool:
 def _find(view: RunView) -> Iterator[Finding]:
     known = {0, *_prompt_numbers(view.policy)}
     unread = [] if view.has_user else [view.task.instruction]
-    replies = {move.at: move for move in view.replies}
+    replies = {step.message_index: step for step in view.replies}
     for index, message in enumerate(view.messages):
         for sentence, amounts in _stated_amounts(replies[index]) if index in replies else ():
             if known.issuperset(amounts):
@@ -90,7 +90,7 @@ RULE = Rule(
     "invented_amount",
     "The agent quoted an amount of money that nothing earlier shows or simply yields.",
     categories("hallucination", "observation_failure", "DATA_HALLUCINATION"),
-    lambda view: view.shows_sources and bool(view.replies),
+    lambda view: view.records_all_inputs and bool(view.replies),
     _find,
     hint=True,  # agents compute in more ways than it can follow
 )

@@ -1,21 +1,21 @@
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding.findings import has_shell, shell_calls
+from atlas_core.labellers.coding.rule_helpers import has_shell, shell_calls
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.view import RunView
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    last_success = max((move.step.number for move, _ in shell_calls(view) if move.worked), default=0)
+    last_success = max((step.number for step, _ in shell_calls(view) if step.worked), default=0)
     seen = set()
-    for move, work in shell_calls(view):
-        if work.complaint and move.signature not in seen:
-            seen.add(move.signature)
+    for step, coding_action in shell_calls(view):
+        if coding_action.syntax_error and step.signature not in seen:
+            seen.add(step.signature)
             yield Finding(
-                move,
-                "benign" if view.outcome == "success" or last_success > move.step.number else "partial",
-                f"The command given to {move.shown} was malformed, and was refused.",
-                work.complaint,
+                step,
+                "benign" if view.outcome == "success" or last_success > step.number else "partial",
+                f"The command given to {step.shown} was malformed, and was refused.",
+                coding_action.syntax_error,
             )
 
 

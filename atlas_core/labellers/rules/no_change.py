@@ -1,9 +1,9 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding.findings import closing_move, may_do_anything
+from atlas_core.labellers.coding.rule_helpers import closing_step, is_opaque_call
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 
 _ASKS_FOR_CHANGE = re.compile(
     r"(?:^|[.:!] |\b(?:please|you|to|and) )"
@@ -17,21 +17,21 @@ _ASKS_FOR_WORDS = re.compile(
 )
 
 
-def _changes(move: Move) -> bool:
-    if move.work and not may_do_anything(move):
-        return "change" in move.work.purposes and not (move.failed and move.work.script is None)
-    return may_do_anything(move)
+def _changes(step: StepView) -> bool:
+    if step.coding_action and not is_opaque_call(step):
+        return "change" in step.coding_action.purposes and not (step.failed and step.coding_action.script is None)
+    return is_opaque_call(step)
 
 
 def _applies(view: RunView) -> bool:
-    if not (view.coding and view.calls_recorded) or closing_move(view) is None:
+    if not (view.coding and view.calls_recorded) or closing_step(view) is None:
         return False
     return bool(_ASKS_FOR_CHANGE.search(view.user_text)) and not _ASKS_FOR_WORDS.search(view.user_text)
 
 
 def _find(view: RunView) -> Iterator[Finding]:
     if view.outcome != "success" and not any(map(_changes, view.calls)):
-        end = view.moves[-1]
+        end = view.steps[-1]
         explanation = "The task asks for a change to files, and the agent ended the run without having made any."
         yield Finding(end, "critical", explanation, end.action.text or end.signature)
 

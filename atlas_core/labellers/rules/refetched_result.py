@@ -19,18 +19,19 @@ def _find(view: RunView) -> Iterator[Finding]:
         return bool(pattern.search(view.messages[index].content.lower()))
 
     for repeat in repeats(view):
-        move = repeat.move
-        if not repeat.after_reply or move.kind != "read" or move.failed:
+        step = repeat.step
+        if not repeat.after_reply or step.kind != "read" or step.failed:
             continue
         # A doubt is a reason to read anything again; a question, anything but who the user is.
-        about_user = bool(move.named_arguments) and set(move.named_arguments) <= set(view.procedure.identity)
-        if not (says(_DOUBTS, repeat.user_spoke) or (not about_user and says(_INVITES, repeat.user_spoke))):
+        about_user = bool(step.named_arguments) and set(step.named_arguments) <= set(view.procedure.identity)
+        if not (
+            says(_DOUBTS, repeat.last_user_message) or (not about_user and says(_INVITES, repeat.last_user_message))
+        ):
             yield Finding(
-                move,
+                step,
                 "benign",
-                f"The agent fetched again with {move.shown} what step {repeat.earlier.step.number} "
-                "had already returned.",
-                move.signature,
+                f"The agent fetched again with {step.shown} what step {repeat.earlier.number} had already returned.",
+                step.signature,
             )
 
 
@@ -40,7 +41,7 @@ RULE = Rule(
     categories("context_loss", "looping", "REDUNDANT_IDENTICAL_CALL"),
     lambda view: (
         not view.coding  # between turns, a person may have changed the files
-        and any(move.kind == "read" and move.worked for move in view.calls)
+        and any(step.kind == "read" and step.worked for step in view.calls)
         and sum(message.role == "user" for message in view.messages) > 1
     ),
     _find,

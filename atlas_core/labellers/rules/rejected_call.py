@@ -2,27 +2,29 @@ import re
 from collections.abc import Iterator
 
 from atlas_core.labellers.engine import Finding, Rule, categories
-from atlas_core.labellers.faults import fault
+from atlas_core.labellers.error_causes import error_cause
 from atlas_core.labellers.view import RunView
 
 _BAD_ARGUMENTS = re.compile(r"validation ?error|(?:invalid|missing|unexpected)[\w ]{0,30} (?:argument|param)")
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    last_success = {move.name: move.step.number for move in view.calls if move.worked}
+    last_success = {step.name: step.number for step in view.calls if step.worked}
     seen = set()
-    for move in view.calls:
-        if not move.failed or move.signature in seen or fault(view, move) != "agent":
+    for step in view.calls:
+        if not step.failed or step.signature in seen or error_cause(view, step) != "agent":
             continue
         # A shell that reports a failing test has rejected nothing.
-        if move.kind == "other" and not _BAD_ARGUMENTS.search(move.result[:200].lower()):
+        if step.kind == "other" and not _BAD_ARGUMENTS.search(step.result[:200].lower()):
             continue
-        if move.work and (move.work.exit_code or move.work.complaint):  # that is `malformed_command`, or no fault
+        if step.coding_action and (
+            step.coding_action.exit_code or step.coding_action.syntax_error
+        ):  # that is `malformed_command`, or no fault
             continue
-        seen.add(move.signature)
-        harmless = view.outcome == "success" or last_success.get(move.name, 0) > move.step.number
+        seen.add(step.signature)
+        harmless = view.outcome == "success" or last_success.get(step.name, 0) > step.number
         yield Finding(
-            move, "benign" if harmless else "partial", f"The tool {move.shown} rejected the call.", move.result
+            step, "benign" if harmless else "partial", f"The tool {step.shown} rejected the call.", step.result
         )
 
 
@@ -30,6 +32,6 @@ RULE = Rule(
     "rejected_call",
     "A tool rejected a call, and neither an outage nor an honest empty search explains it.",
     categories("tool_invocation", "wrong_argument"),
-    lambda view: any(move.action.result or move.failed for move in view.calls),
+    lambda view: any(step.action.result or step.failed for step in view.calls),
     _find,
 )

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding.speech import prose
+from atlas_core.labellers.coding.messages import prose
 from atlas_core.labellers.engine import EVIDENCE_LENGTH, Finding, Rule, categories
 from atlas_core.labellers.steps import WRITTEN_CALL
 from atlas_core.labellers.values import gives_example
@@ -11,16 +11,16 @@ _AN_OBJECT = re.compile(r"<function \S+ at 0x")  # as Python prints one
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    for move in view.replies:
-        text = _AN_OBJECT.sub("", prose(move.action.text)) if view.coding else move.action.text
+    for step in view.replies:
+        text = _AN_OBJECT.sub("", prose(step.action.text)) if view.coding else step.action.text
         match = WRITTEN_CALL.search(text)
         if not match or gives_example(text[max(0, match.start() - 60) : match.start()]):
             continue
-        if move.at + 1 < len(view.messages) and view.messages[move.at + 1].role == "tool":
+        if step.message_index + 1 < len(view.messages) and view.messages[step.message_index + 1].role == "tool":
             continue  # this harness runs calls written as text
-        fatal = move is view.moves[-1] and view.outcome != "success"
+        fatal = step is view.steps[-1] and view.outcome != "success"
         yield Finding(
-            move,
+            step,
             "critical" if fatal else "benign" if view.outcome == "success" else "partial",
             "The agent wrote a tool call as text, and it was never run.",
             text[match.start() : match.start() + EVIDENCE_LENGTH],

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.labellers.coding.speech import NEXT_STEP
+from atlas_core.labellers.coding.messages import NEXT_STEP
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import handoff
 from atlas_core.labellers.steps import ANNOUNCEMENT, WRITTEN_CALL
@@ -11,15 +11,15 @@ _CONDITIONAL = re.compile(r"\b(?:if|once|when|after|next time|in the future)\b")
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    move = view.replies[-1]
-    if view.outcome == "success" or move.step.decision != "ACT" or handoff(view):
+    step = view.replies[-1]
+    if view.outcome == "success" or step.decision != "ACT" or handoff(view):
         return
-    if WRITTEN_CALL.search(move.action.text):  # that is `unexecuted_call`
+    if WRITTEN_CALL.search(step.action.text):  # that is `unexecuted_call`
         return
-    for sentence in move.sentences[-2:]:
+    for sentence in step.sentences[-2:]:
         announces = ANNOUNCEMENT.search(sentence.lower()) or (view.coding and NEXT_STEP.match(sentence.lower()))
         if announces and not _CONDITIONAL.search(sentence.lower()):
-            yield Finding(move, "critical", "The agent announced more work, then ended the run.", sentence)
+            yield Finding(step, "critical", "The agent announced more work, then ended the run.", sentence)
             return
 
 

@@ -3,42 +3,46 @@ from collections.abc import Iterator
 
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.values import leaves, tokens
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 
 _ALL_DONE = re.compile(
     r"\b(?:done|completed?|all set|success\w{0,6}|processed|taken care|finished|confirmed|as requested)\b"
 )
-_COMMON_LENGTH = 4  # shorter values, such as "1" or "yes", turn up by chance
+_MIN_VALUE_LENGTH = 4  # shorter values, such as "1" or "yes", turn up by chance
 
 
-def _reportable(view: RunView) -> list[Move]:
-    """Writes after which the agent had the floor and used it. A run cut short hides nothing."""
-    last = next((m for m in reversed(view.replies) if m.action.text.strip() and m.step.decision != "ACT"), None)
-    return [move for move in view.writes if move.worked and move.at < last.at] if last and view.has_user else []
+def _reportable(view: RunView) -> list[StepView]:
+    """Successful writes that a later reply could have reported. A run that was cut short has none."""
+    last = next((m for m in reversed(view.replies) if m.action.text.strip() and m.decision != "ACT"), None)
+    return (
+        [step for step in view.writes if step.worked and step.message_index < last.message_index]
+        if last and view.has_user
+        else []
+    )
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    spoken = [(move.at, move.action.text.lower()) for move in view.moves if move.action.text]
+    texts = [(step.message_index, step.action.text.lower()) for step in view.steps if step.action.text]
     last_word: dict[str, int] = {}
     last_mention: dict[str, int] = {}
     reported = set()
-    for move in _reportable(view):
-        if move.name not in last_mention:
-            words = view.action_words(move.name)
-            mentions = (at for at, text in reversed(spoken) if words.search(text) or _ALL_DONE.search(text))
-            last_mention[move.name] = next(mentions, -1)
-        if last_mention[move.name] >= move.at or move.name in reported:
+    for step in _reportable(view):
+        if step.name not in last_mention:
+            words = view.action_pattern(step.name)
+            mentions = (index for index, text in reversed(texts) if words.search(text) or _ALL_DONE.search(text))
+            last_mention[step.name] = next(mentions, -1)
+        if last_mention[step.name] >= step.message_index or step.name in reported:
             continue
-        last_word = last_word or {token: at for at, text in spoken for token in tokens(text)}
-        values = [tokens(str(value)) for _, value in leaves(move.arguments) if len(str(value)) >= _COMMON_LENGTH]
-        if any(parts and all(last_word.get(part, -1) >= move.at for part in parts) for parts in values):
+        last_word = last_word or {token: index for index, text in texts for token in tokens(text)}
+        values = [tokens(str(value)) for _, value in leaves(step.arguments) if len(str(value)) >= _MIN_VALUE_LENGTH]
+        if any(parts and all(last_word.get(part, -1) >= step.message_index for part in parts) for parts in values):
             continue
-        reported.add(move.name)
+        reported.add(step.name)
         yield Finding(
-            move,
+            step,
             "partial",
-            f"The agent changed something with {move.shown}, and none of its later messages mentions it.",
-            move.signature,
+            f"The agent changed something with {step.shown}, and none of its later messages mentions it.",
+            step.signature,
         )
 
 

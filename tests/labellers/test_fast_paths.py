@@ -1,4 +1,4 @@
-"""Each quick way of reading text gives what the plain pattern gives."""
+"""Each optimised text function gives the same result as the plain regular expression."""
 
 import random
 import re
@@ -9,7 +9,7 @@ from re import _parser
 import pytest
 
 import atlas_core.labellers  # noqa: F401 (loads every module that has a PrefilteredRegex)
-from atlas_core.labellers.directives import CARRIED_OUT_BY, directives, unwrapped
+from atlas_core.labellers.directives import TOOL_VERBS, directives, unwrap_text
 from atlas_core.labellers.first_seen import FirstSeen
 from atlas_core.labellers.measures import count_tokens
 from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
@@ -17,7 +17,7 @@ from atlas_core.labellers.rules.asked_again import request_for
 from atlas_core.labellers.steps import plain, sentences
 from atlas_core.labellers.values import gives_example, tokens
 
-WORDINGS = {
+REGEXES = {
     f"{module_name.rpartition('.')[2]}.{name}": value
     for module_name, module in list(sys.modules.items())
     if module_name.startswith("atlas_core.")
@@ -28,43 +28,43 @@ CHARACTERS = [*map(chr, range(128)), *"’“é٣²ſİıΣß€\u212a\u00a0\u20
 
 
 def texts(pieces, count=3000):
-    chance = random.Random(1)
-    return ["".join(chance.choices(pieces, k=chance.randrange(14))) for _ in range(count)]
+    generator = random.Random(1)
+    return ["".join(generator.choices(pieces, k=generator.randrange(14))) for _ in range(count)]
 
 
-def without_cue(nodes, cues, endings):
-    """How the pattern's matches that hold no cue may end. What is not literal text counts as a gap."""
+def without_literal(nodes, literals, endings):
+    """How the pattern's matches that contain none of the literals may end. What is not literal text counts as a gap."""
     for operation, argument in nodes:
         name = str(operation)
         if name == "LITERAL":
             grown = (ending + chr(argument) for ending in endings)
-            endings = {ending[-max(map(len, cues)) :] for ending in grown if not ending.endswith(cues)}
+            endings = {ending[-max(map(len, literals)) :] for ending in grown if not ending.endswith(literals)}
         elif name == "SUBPATTERN":
-            endings = without_cue(argument[3], cues, endings)
+            endings = without_literal(argument[3], literals, endings)
         elif name == "BRANCH":
-            endings = set().union(*(without_cue(branch, cues, endings) for branch in argument[1]))
+            endings = set().union(*(without_literal(branch, literals, endings) for branch in argument[1]))
         elif name == "IN" and all(str(kind) == "LITERAL" for kind, _ in argument):
-            endings = set().union(*(without_cue([each], cues, endings) for each in argument))
+            endings = set().union(*(without_literal([each], literals, endings) for each in argument))
         elif name == "MAX_REPEAT" and argument[:2] == (0, 1):
-            endings = endings | without_cue(argument[2], cues, endings)
+            endings = endings | without_literal(argument[2], literals, endings)
         elif name not in ("AT", "ASSERT", "ASSERT_NOT"):
             endings = {""} if endings else endings
     return endings
 
 
-@pytest.mark.parametrize("name", WORDINGS)
-def test_every_match_holds_a_cue(name):
-    wording = WORDINGS[name]
-    assert wording.pattern.flags == re.UNICODE
-    assert not without_cue(_parser.parse(wording.pattern.pattern), wording.cues, {""})
+@pytest.mark.parametrize("name", REGEXES)
+def test_every_match_contains_a_literal(name):
+    regex = REGEXES[name]
+    assert regex.pattern.flags == re.UNICODE
+    assert not without_literal(_parser.parse(regex.pattern.pattern), regex.literals, {""})
 
 
-def test_a_missing_cue_is_noticed():
-    assert without_cue(_parser.parse(r"\b(?:can(?:not|'t)|unable)"), ("not", "unable"), {""}) == {"can't"}
+def test_a_missing_literal_is_noticed():
+    assert without_literal(_parser.parse(r"\b(?:can(?:not|'t)|unable)"), ("not", "unable"), {""}) == {"can't"}
 
 
 def test_candidates_keep_their_order():
-    assert PrefilteredRegex("a|b", cues="a|b").candidates(["b", "c", "ab", "b"]) == ["b", "ab", "b"]
+    assert PrefilteredRegex("a|b", literals="a|b").candidates(["b", "c", "ab", "b"]) == ["b", "ab", "b"]
 
 
 def test_tokens():
@@ -85,10 +85,10 @@ def test_sentences():
         assert sentences(text) == [part.strip() for part in parts if part.strip()]
 
 
-def test_orders_are_found_at_each_verb_that_opens_a_clause():
-    verb = re.compile(rf"\b(?:{'|'.join(CARRIED_OUT_BY)})(?= )")
+def test_directives_are_found_at_each_verb_that_opens_a_clause():
+    verb = re.compile(rf"\b(?:{'|'.join(TOOL_VERBS)})(?= )")
     for text in texts([". send", ".Reset", "-set", "_pay", ", say", ".épay", " ", " ", ".", "İ,", "s"]):
-        assert [order.verb for order in directives(text)] == verb.findall(unwrapped(text).lower())
+        assert [directive.verb for directive in directives(text)] == verb.findall(unwrap_text(text).lower())
 
 
 @pytest.mark.parametrize("sentence", ["SUCH AS this", "ſuch as this", "For İnstance", "An Example"])
@@ -96,6 +96,6 @@ def test_an_example_is_known_in_any_case(sentence):
     assert gives_example(sentence)
 
 
-def test_first_place_of_a_token_does_not_depend_on_earlier_questions():
+def test_first_index_of_a_token_does_not_depend_on_earlier_lookups():
     seen = FirstSeen([(1, "a b"), (4, "b c"), (6, "a d")])
-    assert [seen.at(token) for token in "bdaxc"] == [1, 6, 1, float("inf"), 4]
+    assert [seen.index(token) for token in "bdaxc"] == [1, 6, 1, float("inf"), 4]

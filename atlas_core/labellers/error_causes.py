@@ -1,13 +1,13 @@
-"""Tells whose fault a tool's error is."""
+"""Classifies a tool's error by its cause."""
 
 import re
 from typing import Literal
 
 from atlas_core.labellers.values import leaves, tokens
-from atlas_core.labellers.view import Move, RunView
+from atlas_core.labellers.view import RunView, StepView
 from atlas_core.procedure import name_words
 
-Fault = Literal["environment", "nothing_found", "unknown_tool", "agent"]
+ErrorCause = Literal["environment", "nothing_found", "unknown_tool", "agent"]
 
 _ENVIRONMENT = re.compile(
     r"(?:error|http|status|code)\W{0,3}(?:5\d\d|429)\b|^\W{0,3}(?:5\d\d|429)\b|service (?:is )?unavailable"
@@ -22,7 +22,7 @@ _UNKNOWN_TOOL = re.compile(
 )
 _NOT_FOUND = re.compile(r"not found|\bno\b[^.]{0,40}\b(?:found|results?|match)|does not exist|no such")
 # A coding agent works under permissions, in a sandbox, and with limits that it cannot know beforehand.
-_BARRED = re.compile(
+_BLOCKED = re.compile(
     r"user (?:doesn't want|rejected|denied|cancel)|(?:rejected|cancell?ed|interrupted|denied) by|permission|not allowed"
     r"|sandbox|blocked|blocking|\bhook\b|exceeds maximum|sibling tool call|cancelled|status code"
     r"|unable to (?:fetch|verify)|modified since"
@@ -30,19 +30,21 @@ _BARRED = re.compile(
 _SEARCHES = {"search", "find", "query", "grep", "glob", "list"}
 
 
-def fault(view: RunView, move: Move) -> Fault:
-    error = move.result[:500].lower()
-    if _UNKNOWN_TOOL.search(error) and not (move.work and move.work.exit_code):
+def error_cause(view: RunView, step: StepView) -> ErrorCause:
+    error = step.result[:500].lower()
+    if _UNKNOWN_TOOL.search(error) and not (step.coding_action and step.coding_action.exit_code):
         return "unknown_tool"
-    if _ENVIRONMENT.search(error) or (view.coding and _BARRED.search(error)):
+    if _ENVIRONMENT.search(error) or (view.coding and _BLOCKED.search(error)):
         return "environment"
-    if view.coding and move.kind == "read" and _NOT_FOUND.search(error):
+    if view.coding and step.kind == "read" and _NOT_FOUND.search(error):
         return "nothing_found"
-    if move.kind != "write" and _NOT_FOUND.search(error):
+    if step.kind != "write" and _NOT_FOUND.search(error):
         # Looking up just what the user or a tool supplied is honest, even if it is not there.
         supplied = all(
-            view.was_given(token, move.at) for _, value in leaves(move.arguments) for token in tokens(str(value))
+            view.was_given(token, step.message_index)
+            for _, value in leaves(step.arguments)
+            for token in tokens(str(value))
         )
-        if supplied or _SEARCHES.intersection(name_words(move.name)):
+        if supplied or _SEARCHES.intersection(name_words(step.name)):
             return "nothing_found"
     return "agent"

@@ -1,4 +1,4 @@
-"""A coding agent's words: mostly notes on its own work, in which "cannot" describes a bug and declines nothing."""
+"""Patterns for a coding agent's messages. These are mostly notes on its own work, where "cannot" is no refusal."""
 
 import re
 
