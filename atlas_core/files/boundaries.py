@@ -1,11 +1,17 @@
-"""Finds where the records of a JSON list end, without decoding them."""
+"""Finds where the records of a JSON list end, without parsing them.
 
+Not ijson: version 3.6 is faster on tau-bench logs (130 against 75 MB/s), but does not read all that Python writes. It
+stops at NaN and Infinity, and half an emoji either stops it or becomes "?". It also gives no line numbers for errors.
+Cutting the bytes leaves all parsing to one parser, so a run is the same whatever the size of its file.
+"""
+
+import codecs
 import re
 from dataclasses import dataclass
 
 # The keys under which formats keep their list of runs.
 _LIST_KEY = re.compile(rb'"(?:results|simulations|samples)"\s*:\s*\Z')
-_MARK = b"\xef\xbb\xbf"
+_IS_PUNCTUATION = bytes(code in b'"[]{},' for code in range(256))
 
 
 @dataclass(frozen=True)
@@ -20,11 +26,11 @@ def _structure(text: bytes) -> tuple[list[int], list[int], bytes]:
     """The brackets and commas outside strings that lie at most two deep: their places, depths after, and kinds."""
     import numpy as np
 
-    codes = np.frombuffer(text.replace(b"\\\\", b"  ").replace(b'\\"', b"  "), np.uint8)
-    wanted, change = np.zeros(256, bool), np.zeros(256, np.int8)
-    wanted[list(b'"[]{},')] = True
+    unescaped = text.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
+    codes = np.frombuffer(unescaped, np.uint8)
+    change = np.zeros(256, np.int8)
     change[list(b"[{")], change[list(b"]}")] = 1, -1
-    places = np.flatnonzero(wanted[codes])
+    places = np.flatnonzero(np.frombuffer(unescaped.translate(_IS_PUNCTUATION), bool))
     quotes = codes[places] == ord('"')
     places = places[~quotes & ~np.logical_xor.accumulate(quotes)]
     depths = np.cumsum(change[codes[places]], dtype=np.int32)
@@ -34,7 +40,7 @@ def _structure(text: bytes) -> tuple[list[int], list[int], bytes]:
 
 def shell_of(text: bytes) -> Shell | None:
     """For the start of a list, bare or in an object. None where this text holds none."""
-    first = text.removeprefix(_MARK).lstrip()[:1]
+    first = text.removeprefix(codecs.BOM_UTF8).lstrip()[:1]
     if first == b"[":
         return Shell(text[: text.index(b"[") + 1], b"]")
     if first == b"{":

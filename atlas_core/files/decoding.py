@@ -14,12 +14,11 @@ import msgspec
 from atlas_core.errors import InputError
 from atlas_core.files.boundaries import shell_of, whole_records
 from atlas_core.files.document import Document
-from atlas_core.files.encoding import NUL_BYTES, DecodedText, decode_text
+from atlas_core.files.encoding import NON_ASCII, NUL_BYTES, DecodedText, decode_text
 
 MAX_DEPTH = 100
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
-_NON_ASCII = bytes(range(128, 256))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -108,7 +107,7 @@ def is_json(raw: bytes) -> bool:
 def _json_text(raw: bytes, encoding: str | None) -> DecodedText:
     """Without what a crash leaves at the end (half a character, a block of zeros), or Windows' Ctrl-Z."""
     if (written := raw.rstrip(b"\0"))[-1:] > b"\x7f":  # complete JSON ends in ASCII
-        raw = written.rstrip(_NON_ASCII)
+        raw = written.rstrip(NON_ASCII)
     decoded = decode_text(raw, encoding)
     return replace(decoded, text=decoded.text.rstrip("\x1a\0"))
 

@@ -1,5 +1,6 @@
 """A decoded JSON or JSON Lines file."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -32,7 +33,7 @@ class Document:
 
     @property
     def stem(self) -> str:
-        return self.path.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")
+        return re.sub(r"(?i)(\.json)?(\.jsonl)?(\.gz)?$", "", self.path.name)
 
     def place(self, index: int) -> str:
         return f"line {self.lines[index]}" if self.lines else f"record {(self.records_before or 0) + index + 1}"

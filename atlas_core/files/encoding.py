@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from atlas_core.errors import InputError, UsageError
 
 UTF_8 = "utf-8"
+NON_ASCII = bytes(range(128, 256))  # stripped where bytes were cut, as half a character would make them invalid UTF-8
 _DETECTED = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _FIX = "Name its encoding with --encoding, or save it as UTF-8"
 # For readers of formats that cannot start with a zero byte.

@@ -10,6 +10,8 @@ from typing import Literal
 
 DecimalMark = Literal[".", ","]
 DECIMAL_MARKS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
+# The minus sign, and the full-width forms that East Asian keyboards type.
+_TO_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)\s*(?:\$\s*(?P<late_sign>-?))?(?P<digits>[0-9.,][0-9.,'’\s]*?)"
     r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*(?:(?P<percent>%)|\$)?"
@@ -31,7 +33,7 @@ class AmbiguousNumber(ValueError):
 
 def _readings(cell: str) -> dict[DecimalMark, str]:
     """The cell in plain notation, for each decimal mark with which it is a number."""
-    number = _NUMBER.fullmatch(cell.strip().replace("\u2212", "-"))
+    number = _NUMBER.fullmatch(cell.strip().translate(_TO_ASCII))
     if not number or (number["sign"] and number["late_sign"]):
         return {}
     sign = "-" if "-" in (number["sign"], number["late_sign"]) else ""
@@ -113,6 +115,6 @@ def plain_column(
             mark = "."  # how programs write numbers; only people's `1,234` as a cost or a duration is in doubt
         try:
             plain[cell] = plain_number(cell, mark)
-        except AmbiguousNumber as doubt:
-            plain[cell] = doubt
+        except AmbiguousNumber as error:
+            plain[cell] = error
     return plain

@@ -125,6 +125,8 @@ class SheetReader:
     def read(self, source: Path | tuple[str, bytes], *layouts: Layout) -> Sheet:
         """A file, or an upload's name and content. It is an error if it has no such table, or an empty one."""
         file, raw = source if isinstance(source, tuple) else (str(source), read_bytes(source))
+        if not raw:
+            raise InputError(f"{file} is empty. Check that it was saved.")
         sheet = self.find(file, raw, *layouts)
         if sheet is None:
             wanted = ", or ".join(" and ".join(layout.required) for layout in layouts)

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
+from atlas_core.files.document import Document
 from atlas_core.ingest import finding
 from atlas_core.ingest.finding import File
 from atlas_core.ingest.options import ImportOptions
@@ -181,3 +182,8 @@ def test_any_value_anywhere_gives_runs_or_a_named_error(data):
 def test_damaged_bytes_give_runs_or_a_named_error(log, start, noise, length):
     content = json.dumps(log).encode()
     runs_or_a_named_error(content[:start] + noise + content[start + length :])
+
+
+@pytest.mark.parametrize("name", ["m-airline.json", "m-airline.JSON", "m-airline.jsonl.GZ"])
+def test_a_suffix_in_capitals_is_still_a_suffix(name):
+    assert Document(PurePath(name), []).stem == "m-airline"

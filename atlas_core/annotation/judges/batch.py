@@ -43,8 +43,8 @@ def _lines(path: Path) -> list[str]:
         text = decode_text(path.read_bytes()).text
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}.") from None
+    except InputError:
+        raise InputError(f"{path} is not a text file. Unpack it, or download it again.") from None
     # Not splitlines, which also breaks at characters that a JSON string may hold.
     return without_key(text).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from atlas_core.errors import InputError
-from atlas_core.files.encoding import decode_text
+from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import Folder
 from atlas_core.records import digest
 
@@ -47,7 +47,7 @@ def _decoded(raw: bytes) -> str:
         raise Unreadable("it is a binary file")
     try:
         text = decode_text(raw).text
-    except InputError:
+    except InputError:  # a run's output is evidence even where it is damaged
         text = raw.decode("utf-16" if raw.startswith(_WIDE_MARKS) else "utf-8", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -127,6 +127,8 @@ class DiskArtifacts(Artifacts):
                 tail = (head[:2] if head.startswith(_WIDE_MARKS) else b"") + stream.read(MOST_BYTES // 2)
         except OSError as error:
             raise Unreadable(f"it cannot be opened ({error.strerror})") from None
+        if not head.startswith(_WIDE_MARKS):
+            head, tail = head.rstrip(NON_ASCII), tail.lstrip(NON_ASCII)
         gap = f"[{entry.size - MOST_BYTES:,} bytes are left out here, and lines after this are numbered without them]"
         return f"{_decoded(head)}\n{gap}\n{_decoded(tail)}"
 

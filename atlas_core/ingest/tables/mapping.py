@@ -1,6 +1,7 @@
 """Which column holds which field: guessed from the header, and corrected by the user."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from atlas_core.text import normalize_name
 _PART = re.compile(r"\{([^{}]+)\}")
 _KNOWN = {name for names in NAMES.values() for name in names}
 _ESSENTIAL = ("task_id", "success", "score", "code")
+_NAME_FIELDS = ("benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "labeller")
 _OUR_WORDS = {"origin": {"measured", "synthetic"}}
 
 
@@ -144,6 +146,12 @@ def _revalued(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     return rows
 
 
+def _unify_accents(names: pd.Series) -> pd.Series:
+    """An accent can be stored in two ways that look alike. Each name takes its first spelling in the column."""
+    first: dict[str, str] = {}
+    return names.map({name: first.setdefault(unicodedata.normalize("NFC", name), name) for name in names.unique()})
+
+
 def mapped(file: str, cells: pd.DataFrame, options: Options) -> Table:
     for name, template in options.split.items():
         cells = _split(cells, name, template)
@@ -151,6 +159,7 @@ def mapped(file: str, cells: pd.DataFrame, options: Options) -> Table:
     sources = _sources(cells, kind, options)
     constants = {name: value for name, value in options.constant.items() if name in fields_of(kind)}
     rows = pd.DataFrame({name: _built(cells, source) for name, source in sources.items()}, index=cells.index)
+    rows = rows.assign(**{name: _unify_accents(rows[name]).astype(str) for name in _NAME_FIELDS if name in rows})
     rows = rows.assign(**constants)
     header = [name for name in cells if normalize_name(name) not in map(normalize_name, options.split)]
     for name, listed in options.wide.items():

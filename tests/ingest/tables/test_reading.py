@@ -125,3 +125,8 @@ def test_text_stays_text_in_every_format():
     assert pd.read_parquet(io.BytesIO(file_content(table, "parquet"))).equals(table)
     mixed = pd.DataFrame({"x": [1, "a", None]})
     assert pd.read_parquet(io.BytesIO(file_content(mixed, "parquet"))).x.tolist()[:2] == ["1", "a"]
+
+
+def test_two_ways_of_storing_an_accent_are_one_model():
+    rows = read("t.csv", "model,task,success\nCaf\u00e9,1,1\nCafe\u0301,2,0\n".encode())
+    assert [key.model for key, _ in rows] == ["Café", "Café"]
