@@ -1,4 +1,4 @@
-"""Bytes to text as people really save it, and numbers to words."""
+"""Small helpers for messages and names."""
 
 import math
 import re
@@ -11,7 +11,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def percent(rate: float) -> str:
-    """Whole percentages, never rounding a few down to none or nearly all up to all."""
+    """Whole percentages, never rounded to 0% or 100% unless exact."""
     if 0 < rate < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= rate < 1 else f"{math.floor(rate * 100 + 0.5 + 1e-9)}%"

@@ -49,7 +49,7 @@ def preview_table(file: str, format_name: str, db: str | None, **options: Any) -
     """Show how a table would be read, and list the rows that would not be applied."""
     preview = atlas_core.Atlas(db).tables.preview(file, **options)
     if preview.table:
-        warn(f"{file}: {preview.table.guess()}.")
+        warn(f"{file}: {preview.table.describe_columns()}.")
     if preview.plan is None:
         warn(f"It would be refused: {preview.refusal}.")
         sys.exit(1)

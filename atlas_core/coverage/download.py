@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import DAMAGE, Archive
+from atlas_core.files.archives import UNPACK_ERRORS, Archive
 from atlas_core.files.sheets import Layout, Sheet, SheetReader
 from atlas_core.files.tables import read_bytes
 
@@ -48,7 +48,7 @@ def _unzipped(path: Path) -> Iterator[tuple[str, bytes]]:
             yield f"{path}/{name}", archive.read(name)
     except InputError as error:
         raise InputError(f"{path}/{name}: {error}.") from None
-    except DAMAGE as error:
+    except UNPACK_ERRORS as error:
         raise InputError(f"{path} cannot be unzipped ({error}). Check the path, or download it again.") from None
 
 
@@ -61,7 +61,7 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
             yield str(file), read_bytes(file)
 
 
-def _keep(found: dict[str, Sheet], sheet: Sheet) -> None:
+def _add_sheet(found: dict[str, Sheet], sheet: Sheet) -> None:
     earlier = found.setdefault(sheet.layout.name, sheet)
     if not earlier.rows.equals(sheet.rows):
         raise InputError(
@@ -78,13 +78,13 @@ def open_download(paths: Sequence[Path], layouts: Sequence[Layout], reader: Shee
         if not (path.is_dir() or path.suffix.lower() == ".zip"):
             if (sheet := reader.find(str(path), read_bytes(path), *layouts)) is None:
                 raise InputError(f"{path} is no O*NET or ESCO table. docs/coverage-data.md lists their columns.")
-            _keep(named, sheet)
+            _add_sheet(named, sheet)
             continue
         for file, raw in _members(path):
             if stated := _RELEASE_IN_README.match(raw.removeprefix(b"\xef\xbb\xbf")):
                 download.release = stated[1].decode()
             elif sheet := reader.find(file, raw, *layouts):
-                _keep(download.sheets, sheet)
+                _add_sheet(download.sheets, sheet)
                 if not download.release and (in_name := _RELEASE_IN_NAME.search(file)):
                     download.release = ".".join(in_name.groups())
     download.sheets |= named

@@ -23,7 +23,7 @@ def _major_groups(download: Download) -> pd.Series:
     sheet = download.needed(OCCUPATIONS)
     codes = sheet.ids("iscoGroup").astype(str)
     sheet.refuse_any(~codes.str.len().between(3, 4), "iscoGroup", "is not an ISCO code. Write its four digits")
-    # A spreadsheet drops the 0 that opens the armed forces' codes, which would make them managers.
+    # A spreadsheet drops the leading 0 of the armed forces' codes, which would make them managers.
     table = sheet.rows.assign(iscoGroup=codes.str.zfill(4))
     return sheet.once_each(table, ["conceptUri"], "conceptUri").set_index("conceptUri").iscoGroup.str[0]
 
@@ -35,7 +35,7 @@ def read_esco(download: Download) -> Corpus:
     skills = skills[skills.skillType.str.casefold().str.startswith("skill")]
     essential = relations.keywords("relationType", ["essential", "optional"]) == "essential"
     needs, groups = relations.rows[essential].drop_duplicates(["occupationUri", "skillUri"]), _major_groups(download)
-    loose = int((~needs.occupationUri.isin(groups.index) | ~needs.skillUri.isin(sheet.rows.conceptUri)).sum())
+    dangling = int((~needs.occupationUri.isin(groups.index) | ~needs.skillUri.isin(sheet.rows.conceptUri)).sum())
     needs = needs.assign(family=needs.occupationUri.map(groups).map(_KNOWLEDGE_WORK))
     needs = needs.dropna(subset="family").merge(skills, left_on="skillUri", right_on="conceptUri")
     if needs.empty:
@@ -53,5 +53,7 @@ def read_esco(download: Download) -> Corpus:
         pd.DataFrame({"task_id": links.task_id, "activity_id": links.task_id, "title": links.task}),
         "Computed by Agent Atlas from ESCO (European Commission): skills essential in ISCO major groups 1–3.",
         "This uses the ESCO classification of the European Commission, as modified by Agent Atlas.",
-        (f"Left out: {counted(loose, 'relation')} to skills or occupations that the files lack.",) * bool(loose),
+        (f"Left out: {counted(dangling, 'relation')} to skills or occupations that the files lack.",)
+        if dangling
+        else (),
     )

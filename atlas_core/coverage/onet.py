@@ -83,7 +83,7 @@ def read_onet(download: Download) -> Corpus:
     tasks["salience"] = salience(tasks.importance, tasks.relevance, tasks.task_type == "Core")
     links = _links(download)
     name = f"O*NET {download.release} Database" if download.release else "O*NET Database (release not stated)"
-    pivoted = " Its ratings were read from a pivot of Task Ratings." * bool(ratings and ratings.layout is PIVOT)
+    pivoted = " Its ratings were read from a pivot of Task Ratings." if ratings and ratings.layout is PIVOT else ""
     return Corpus(
         "onet",
         tasks,

@@ -27,7 +27,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 MAX_IN_MEMORY_BYTES = 4 * 2**30
-DAMAGE = (
+UNPACK_ERRORS = (
     *(OSError, EOFError, RuntimeError, ValueError),
     *(zlib.error, lzma.LZMAError, ZstdError, tarfile.TarError, zipfile.BadZipFile),
 )
@@ -47,7 +47,7 @@ def gunzip(raw: bytes, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
             while unpacked.write(stream.read(2**20)):
                 if unpacked.tell() > limit:
                     raise InputError(f"it unpacks to over {limit // 2**30} GB. Split it")
-    except DAMAGE as error:
+    except UNPACK_ERRORS as error:
         raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
     return unpacked.getvalue()
 
@@ -58,7 +58,7 @@ def _remove(path: str) -> None:
 
 
 class Archive:
-    """An archive file on disk. It can be sent to another process, which opens it again if it needs to."""
+    """An archive file on disk. It is pickled as its path, so a worker process opens it again."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -68,7 +68,7 @@ class Archive:
 
     @classmethod
     def spooled(cls, stream: IO[bytes]) -> "Archive":
-        """For an archive inside another layer of packing. Its temporary copy goes when it does."""
+        """Copies a nested archive to a temporary file, which is deleted with this object."""
         descriptor, path = tempfile.mkstemp(prefix="atlas-archive-")
         archive = cls(path)
         weakref.finalize(archive, _remove, path)
@@ -86,16 +86,16 @@ class Archive:
 
     @cached_property
     def _entries(self) -> dict[str, Any]:
-        """Plain files only, so no link leads anywhere. Of two with one name, the later counts, as when unpacking."""
+        """Regular files only, so links are never followed. Of two with one name the later wins, as when unpacking."""
         if isinstance(self._opened, tarfile.TarFile):
             found: list[tuple[str, Any]] = [(m.name, m) for m in self._opened.getmembers() if m.isfile()]
         else:
             found = [(entry.filename, entry) for entry in self._opened.infolist() if not entry.is_dir()]
-        return {posixpath.normpath(storable(name).replace("\\", "/")).lstrip("/"): entry for name, entry in found}
+        return {posixpath.normpath(valid_unicode(name).replace("\\", "/")).lstrip("/"): entry for name, entry in found}
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        """Each member, unpacked."""
+        """Each member's unpacked size."""
         return {n: e.size if isinstance(e, tarfile.TarInfo) else e.file_size for n, e in self._entries.items()}
 
     @cached_property
@@ -105,7 +105,7 @@ class Archive:
         for name in self._entries:
             parts = name.split("/")
             for n, part in enumerate(parts):
-                held["/".join(parts[:n]) or "."].add(part + "/" * (n < len(parts) - 1))
+                held["/".join(parts[:n]) or "."].add(f"{part}/" if n < len(parts) - 1 else part)
         return dict(held)
 
     def read(self, name: str, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
@@ -114,7 +114,7 @@ class Archive:
         try:
             with self.open(name) as stream:
                 return stream.read()
-        except DAMAGE as error:
+        except UNPACK_ERRORS as error:
             raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
 
     def open(self, name: str) -> IO[bytes]:
@@ -125,6 +125,6 @@ class Archive:
         return stream
 
 
-def storable(name: str) -> str:
-    """A file's name without the bytes that are no text."""
+def valid_unicode(name: str) -> str:
+    """A file name with its undecodable bytes replaced, so that it can be stored."""
     return name.encode("utf-8", "replace").decode()

@@ -15,20 +15,20 @@ from atlas_core.files.folders import Folder, unpacked_name
 class Document:
     """A decoded file. A JSON Lines file is the list of its lines' values."""
 
-    path: PurePath  # in full, since some benchmarks name the model only in a folder
+    path: PurePath  # absolute, since some benchmarks name the model only in a folder
     value: Any
     lines: Sequence[int] = ()  # the line of each value, in a JSON Lines file
     folder: Folder = field(default_factory=Folder)
-    named: bool = False  # by the user, not found in a folder or archive
+    named: bool = False  # True if the user named it, False if it was found in a folder or archive
     cut: InputError | None = None  # why the file could not be read to its end
-    records_before: int | None = None  # where it is a part of a large file
+    records_before: int | None = None  # set if this is a part of a large file
     earlier_records: Mapping[str, int] = field(default_factory=dict)  # in that file's earlier parts, by fingerprint
     encoding: str = UTF_8  # what it was read in
     given_encoding: str | None = None  # by the user; it also applies to the other files of its run
 
     @property
     def name(self) -> str:
-        """As the other files of its run know it."""
+        """The file name without `.gz`, as the other files of its run refer to it."""
         return unpacked_name(self.path.name)
 
     @property

@@ -11,19 +11,19 @@ from typing import Any
 from atlas_core.errors import InputError
 from atlas_core.files.archives import Archive, gunzip
 
-# A log may name other files, and must not lead its reader far from where it lies.
-_FURTHEST_UP = 4
+# A log may name other files, but only near its own folder.
+_MAX_PARENT_LEVELS = 4
 MAX_NEIGHBOUR_BYTES = 2**30
 _PACKED_LOG = re.compile(r"(\.(?:jsonl?|txt))\.gz$")
 Stamp = tuple[int, ...]
 
 
-class OutOfReach(BaseException):
-    """This machine does not see the log's folder. No reader may take that for a missing file, so it is no Exception."""
+class FolderUnavailable(BaseException):
+    """This worker cannot see the log's folder. Not an Exception, so that no importer takes it for a missing file."""
 
 
 def stamp(path: str | os.PathLike[str]) -> Stamp:
-    """Changes whenever the file does, or a folder's list of files. Empty where there is none."""
+    """Size and modification times, to tell whether a file or a folder's listing changed. Empty if it is missing."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -31,26 +31,27 @@ def stamp(path: str | os.PathLike[str]) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _near(path: str) -> str | None:
+def _allowed_path(path: str) -> str | None:
+    """The normalized path, or None if it is absolute or leads too far up."""
     path = posixpath.normpath(path.replace("\\", "/"))
-    far = path.startswith("/") or ":" in path[:2] or "\0" in path or path.split("/").count("..") > _FURTHEST_UP
+    far = path.startswith("/") or ":" in path[:2] or "\0" in path or path.split("/").count("..") > _MAX_PARENT_LEVELS
     return None if far else path
 
 
 def unpacked_name(name: str) -> str:
-    """Logs that name each other still do after `gzip -r`."""
+    """A log's name without `.gz`, so that logs still find each other after `gzip -r`."""
     return _PACKED_LOG.sub(r"\1", name)
 
 
 class Folder:
-    """A log's folder. Paths are relative to it, with `/`. This one is empty, as for a download."""
+    """A log's folder. Paths are relative to it, with `/`. This base class is empty, as for a download."""
 
     def __init__(self) -> None:
-        self.consulted: dict[str, Stamp] = {}  # a change to any of these may change what the log gives
+        self.consulted: dict[str, Stamp] = {}  # the paths that were read or listed, for the import cache
 
     def read(self, path: str) -> bytes | None:
         """None where there is no such file."""
-        near = _near(path)
+        near = _allowed_path(path)
         if near is None:
             return None
         try:
@@ -62,7 +63,7 @@ class Folder:
         return raw
 
     def mentions(self, path: str, *words: str) -> bool:
-        """Whether a file holds any of these, in any encoding. It is far quicker than decoding it."""
+        """Whether a file holds any of these ASCII words, in UTF-8 or UTF-16. Far quicker than parsing it."""
         raw = (self.read(path) or b"").replace(b"\0", b"")
         return any(word.encode() in raw for word in words)
 
@@ -72,11 +73,11 @@ class Folder:
 
     def names(self, path: str = ".") -> list[str]:
         """What a folder holds, sorted. The names of folders end in `/`."""
-        near = _near(path)
+        near = _allowed_path(path)
         return [] if near is None else sorted(self._names(near))
 
     def on_disk(self, path: str = ".") -> Path | None:
-        """None in an archive."""
+        """The path on disk, or None in an archive."""
         return None
 
     def _read(self, path: str) -> bytes | None:
@@ -92,12 +93,12 @@ class DiskFolder(Folder):
         self._log = log
 
     def on_disk(self, path: str = ".") -> Path | None:
-        near = _near(path)
+        near = _allowed_path(path)
         return None if near is None else Path(os.path.normpath(self._log.parent / near))
 
     def _consult(self, path: str) -> Path:
         if not os.path.exists(self._log):
-            raise OutOfReach
+            raise FolderUnavailable
         full = os.path.normpath(self._log.parent / path)
         self.consulted.setdefault(full, stamp(full))
         return Path(full)
@@ -115,25 +116,25 @@ class DiskFolder(Folder):
 
     def _names(self, path: str) -> set[str]:
         folder = self._consult(path)
-        # A disk's clock is coarse, so only a listing that has stood for a while is known by its stamp.
+        # File times are coarse, so a listing is cached only if the folder has not changed in the last 3 seconds.
         found = stamp(folder)
         settled = bool(found) and time.time_ns() - found[1] > 3 * 10**9
-        return (_remembered_listing if settled else _listing)(folder, found)
+        return (_cached_listing if settled else _listing)(folder, found)
 
 
-def _listing(folder: Path, unchanged: Stamp) -> set[str]:
+def _listing(folder: Path, cache_key: Stamp) -> set[str]:
     try:
         with os.scandir(folder) as entries:
-            return {entry.name + "/" * entry.is_dir() for entry in entries}
+            return {f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries}
     except OSError:
         return set()
 
 
-_remembered_listing = lru_cache(maxsize=8)(_listing)  # each of a run's thousands of files may ask for it
+_cached_listing = lru_cache(maxsize=8)(_listing)  # each of a run's thousands of files may ask for it
 
 
 @lru_cache(maxsize=2)
-def _reopened(path: str, unchanged: Stamp) -> Archive:
+def _reopened(path: str, cache_key: Stamp) -> Archive:
     return Archive(path)
 
 
@@ -150,7 +151,7 @@ class ArchiveFolder(Folder):
         if isinstance(self._source, Archive):
             return self._source
         if not (found := stamp(self._source)):
-            raise OutOfReach
+            raise FolderUnavailable
         return _reopened(self._source, found)
 
     def _member(self, path: str) -> str:

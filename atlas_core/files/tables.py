@@ -13,9 +13,9 @@ import pandas as pd
 
 from atlas_core.errors import InputError
 from atlas_core.files.archives import gunzip
-from atlas_core.files.decoding import decode_document
 from atlas_core.files.document import Document
 from atlas_core.files.encoding import NUL_BYTES, UTF_8, DecodedText, decode_text
+from atlas_core.files.json_text import decode_document
 from atlas_core.text import counted, normalize_name
 
 MISSING_VALUES = ("", "n/a", "na", "nan", "null", "none", "-", "–", "#n/a", "\\n")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.base import Note
 from atlas_core.records import Outcome, Run
 

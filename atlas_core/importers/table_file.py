@@ -10,7 +10,7 @@ from atlas_core.files.encoding import decode_text
 from atlas_core.text import normalize_name
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
-# Each field with the other names that its column goes by, the likeliest first.
+# Each field with the other names that its column may have, the likeliest first.
 RUN_FIELDS = {
     "run_id": "",
     "benchmark": "benchmark_name bench dataset dataset_name eval",
@@ -47,7 +47,7 @@ LABEL_FIELDS = {
     **dict.fromkeys(("message", "call", "steps", "evidence", "rule", "finding_id", "aware", "version"), ""),
     **dict.fromkeys(("looked_for", "not_applicable", "failed_codes", "stale"), ""),
 }
-NAMES = {
+COLUMN_NAMES = {
     field: [normalize_name(name) for name in (field, *others.split())]
     for field, others in (RUN_FIELDS | RESULT_FIELDS | LABEL_FIELDS).items()
 }
@@ -64,12 +64,12 @@ class TableFile:
     named: bool  # by the user, not found in a folder
 
 
-def names_a_table(columns: Iterable[str]) -> bool:
-    """Whether these columns say which run a row is of, and its result or label."""
+def is_table_header(columns: Iterable[str]) -> bool:
+    """Whether these columns identify a run and give its result or label."""
     names = set(map(normalize_name, columns))
-    has = {field for field, known in NAMES.items() if not names.isdisjoint(known)}
-    # A bare `id` could be anything's.
-    task = bool(names & set(NAMES["task_id"]) - {"id"}) or {"task_id", "model"} <= has
+    has = {field for field, known in COLUMN_NAMES.items() if not names.isdisjoint(known)}
+    # A column `id` alone may not be a task's.
+    task = bool(names & set(COLUMN_NAMES["task_id"]) - {"id"}) or {"task_id", "model"} <= has
     return (task and bool(has & {"success", "score", "code"})) or {"run_id", "labeller", "code"} <= has
 
 
@@ -85,7 +85,7 @@ def is_swe_bench_report(head: str) -> bool:
     return bool(_SWE_BENCH.match(head) or _SWE_BENCH_LIST.match(head))
 
 
-def _opens_with_a_row(text: str) -> bool:
+def _starts_with_flat_record(text: str) -> bool:
     try:
         record = json.JSONDecoder().raw_decode(text.lstrip())[0]
     except (ValueError, RecursionError):
@@ -95,24 +95,24 @@ def _opens_with_a_row(text: str) -> bool:
     if {"task_id", "outcome"} <= record.keys() and ("model" in record or "benchmark" in record):
         return False  # our own JSON Lines
     values = [inner for value in record.values() for inner in (value.values() if isinstance(value, dict) else [value])]
-    nested = (v for v in values if isinstance(v, dict) or (isinstance(v, list) and any(map(_holds_more, v))))
-    return next(nested, None) is None and names_a_table(record)
+    nested = (v for v in values if isinstance(v, dict) or (isinstance(v, list) and any(map(_is_container, v))))
+    return next(nested, None) is None and is_table_header(record)
 
 
-def _holds_more(value: object) -> bool:
+def _is_container(value: object) -> bool:
     return isinstance(value, dict | list)
 
 
 def is_table(name: str, content: bytes, encoding: str | None = None) -> bool:
-    """By its name, or by how it opens."""
+    """Judged by the file's name, or else by its first lines."""
     name = name.lower().removesuffix(".gz")
     if name.endswith(TABLE_SUFFIXES) or content.startswith(b"PAR1"):
         return True
     head = head_text(content, encoding).lstrip()
     if head.startswith("["):
-        return _opens_with_a_row(head[1:])
+        return _starts_with_flat_record(head[1:])
     if head.startswith("{"):
         one_on_each_line = name.endswith((".jsonl", ".ndjson")) or bool(re.match(r"[^\n]*\}\s*\n\s*\{", head))
-        return is_swe_bench_report(head) or (one_on_each_line and _opens_with_a_row(head))
+        return is_swe_bench_report(head) or (one_on_each_line and _starts_with_flat_record(head))
     lines = head.split("\n", 5)[:5]
-    return any(names_a_table(line.split(mark)) for line in lines if len(line) < 2000 for mark in "\t,;" if mark in line)
+    return any(is_table_header(line.split(sep)) for line in lines if len(line) < 2000 for sep in "\t,;" if sep in line)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.base import (
     UNKNOWN,
     Document,

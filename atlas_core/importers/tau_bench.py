@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.base import (
     Document,
     Importer,

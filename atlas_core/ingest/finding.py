@@ -10,9 +10,9 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import DAMAGE, MAX_IN_MEMORY_BYTES, Archive, is_archive, storable
+from atlas_core.files.archives import MAX_IN_MEMORY_BYTES, UNPACK_ERRORS, Archive, is_archive, valid_unicode
 from atlas_core.files.folders import ArchiveFolder, DiskFolder, Folder, Stamp, stamp
-from atlas_core.files.parts import Part, slices
+from atlas_core.files.json_parts import Part, split_json
 from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
 from atlas_core.importers.table_file import TABLE_SUFFIXES
 from atlas_core.records import digest
@@ -92,7 +92,7 @@ def find_inputs(paths: Paths, relative_to: str | os.PathLike[str] | None = None)
     found: list[Input] = []
 
     def add(path: Path, named: bool) -> None:
-        name = storable(str(path.relative_to(relative_to) if relative_to else path))
+        name = valid_unicode(str(path.relative_to(relative_to) if relative_to else path))
         found.append(Input(path, name, named, stamp(path), temporary=relative_to is not None))
 
     def add_unlistable(error: OSError) -> None:
@@ -136,7 +136,7 @@ class _Unpacker:
             if depth and self.unpacked > self.allowed:
                 raise
             yield replace(file, problem=str(error))
-        except DAMAGE as error:
+        except UNPACK_ERRORS as error:
             yield replace(file, problem=_DAMAGED.format(error))
 
     def _opened(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
@@ -176,7 +176,7 @@ class _Unpacker:
         file_digest = digest([start[: 2**20].hex(), self.size], 16)
 
         def parts(source: IO[bytes]) -> Iterator[File]:
-            for n, piece in enumerate(slices(start, lambda size: _limited(source, size))):
+            for n, piece in enumerate(split_json(start, lambda size: _limited(source, size))):
                 part = Part(file_digest, piece.lines_before, piece.records_before, follows=n > 0)
                 yield replace(file, content=piece.content, part=part)
 
@@ -228,7 +228,7 @@ class _PrefixedStream(io.BytesIO):
 def files_in(source: Input, separable: Separable = lambda first: False) -> Iterator[File]:
     full = source.path.absolute()
     file = File(
-        source.name, PurePath(storable(str(full))), None, 1.0, source.named, folder=DiskFolder(full), input=source
+        source.name, PurePath(valid_unicode(str(full))), None, 1.0, source.named, folder=DiskFolder(full), input=source
     )
     # Opening a pipe that merely lies in a folder would wait for ever.
     regular = os.path.isfile(full)

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from atlas_core.errors import InputError
-from atlas_core.files.folders import Folder, OutOfReach, Stamp
+from atlas_core.files.folders import Folder, FolderUnavailable, Stamp
 from atlas_core.importers.base import Reading
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.finding import File
@@ -83,7 +83,7 @@ def _process(steps: Steps, file: File, options: ImportOptions) -> _Reply | None:
         content = steps(file, options)
         if isinstance(content, Reading):
             return replace(content, runs=[]), encode_runs(content.runs), file.folder.consulted
-    except OutOfReach:
+    except FolderUnavailable:
         return None
     except InputError as error:
         content = error

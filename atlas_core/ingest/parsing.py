@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from atlas_core.errors import InputError
-from atlas_core.files.decoding import decode_document, decode_printed
 from atlas_core.files.encoding import UTF_8, encoding_note
+from atlas_core.files.json_text import decode_document, decode_mixed_output
 from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import Document, Importer, Note, Reading
 from atlas_core.importers.general.harbor_trial import is_raw_log_of_trial
@@ -83,7 +83,7 @@ def _decode(file: File, options: ImportOptions) -> Document:
 def _decode_mixed_output(file: File, options: ImportOptions) -> tuple[Document, Note] | None:
     """A coding agent's events, where `2>&1` or a restart left other lines among them."""
     try:
-        document, others = decode_printed(file.path, file.content or b"", options.encoding)
+        document, others = decode_mixed_output(file.path, file.content or b"", options.encoding)
     except InputError:
         return None
     document = replace(document, folder=file.folder, named=file.named)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.files.archives import storable
+from atlas_core.files.archives import valid_unicode
 from atlas_core.files.folders import Stamp, stamp
 from atlas_core.importers.base import Reading
 from atlas_core.ingest.finding import Input
@@ -100,7 +100,7 @@ class ImportCache:
 
 
 def _path(source: Input) -> str:
-    return storable(os.path.abspath(source.path))
+    return valid_unicode(os.path.abspath(source.path))
 
 
 def _stamp_is_reliable(source: Input) -> bool:

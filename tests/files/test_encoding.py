@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.errors import InputError, UsageError
-from atlas_core.files.decoding import decode_document
 from atlas_core.files.encoding import DecodedText, check_encoding, decode_text, encoding_note
+from atlas_core.files.json_text import decode_document
 
 SYMBOLS = st.sampled_from(["→", "✅", "█", "\x1b[0m", "é", "日本", "\n", ";", "a", 'charset="windows-1252"'])
 

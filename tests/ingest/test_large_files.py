@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atlas_core import Atlas
-from atlas_core.files import parts
-from atlas_core.files.decoding import decode_document
+from atlas_core.files import json_parts
+from atlas_core.files.json_text import decode_document
 from atlas_core.ingest import finding, parallel, pipeline
 from tests.logs import tau, tau2, tau2_run, write
 
@@ -31,7 +31,7 @@ LAYOUTS = {
 @pytest.fixture
 def small_parts(monkeypatch):
     monkeypatch.setattr(finding, "WHOLE_BYTES", 6000)
-    monkeypatch.setattr(parts, "PART_BYTES", 2500)
+    monkeypatch.setattr(json_parts, "PART_BYTES", 2500)
 
 
 def stored(atlas):
@@ -61,8 +61,8 @@ TEXTS = st.text('a\\"[]{},\n é', max_size=6)
 def test_the_parts_of_any_list_join_to_that_list(records, size):
     content = json.dumps(records, ensure_ascii=False).encode()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parts, "PART_BYTES", size)
-        pieces = list(parts.slices(content, io.BytesIO(content).read))
+        patch.setattr(json_parts, "PART_BYTES", size)
+        pieces = list(json_parts.split_json(content, io.BytesIO(content).read))
     assert [record for piece in pieces for record in json.loads(piece.content)] == records
     assert pieces[-1].records_before == len(records) - len(json.loads(pieces[-1].content))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.records import Call, Message, Role
 
 _CODEX_BLOCK = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from atlas_core.files.decoding import neighbour
+from atlas_core.files.json_text import read_neighbour
 from atlas_core.importers.base import Document, Importer, Note, Reading
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.coding.claude_code_lines import Conversation, thread_of
@@ -61,7 +61,7 @@ def _subagent_lines(document: Document, session_id: str, lines: list[Event]) -> 
     ]
     named = (as_text(as_dict(line.get("toolUseResult")).get("agentId")) for line in lines)
     paths += dict.fromkeys(f"agent-{agent}.jsonl" for agent in named if agent)
-    logs = (records(found) for path in paths if (found := neighbour(document, path)))
+    logs = (records(found) for path in paths if (found := read_neighbour(document, path)))
     return [log for log in logs if _first(log[::-1], "sessionId") == session_id]
 
 

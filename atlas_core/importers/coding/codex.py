@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.base import Document, Importer, Note, Reading
 from atlas_core.importers.chat import as_dict, as_text, content_text
 from atlas_core.importers.coding.codex_exec import exec_sessions

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.files.decoding import neighbour
+from atlas_core.files.json_text import read_neighbour
 from atlas_core.importers.base import Document, Importer, Note, Reading, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, call_arguments, content_text
 from atlas_core.importers.coding.sessions import (
@@ -89,7 +89,7 @@ def _entries(lines: list[Event]) -> list[Event]:
 def _subagent_entries(document: Document, session_id: str) -> Iterator[list[Event]]:
     """The entries of each subagent. Their files are in a folder named after the parent's session."""
     for name in document.folder.log_names(session_id):
-        found = neighbour(document, f"{session_id}/{name}") if name.endswith((".json", ".jsonl")) else None
+        found = read_neighbour(document, f"{session_id}/{name}") if name.endswith((".json", ".jsonl")) else None
         if found and any(map(_is_header, first_records(found))):
             yield [{**e, "type": "info"} if e.get("type") == "user" else e for e in _entries(records(found))]
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from atlas_core.files.decoding import neighbour
+from atlas_core.files.json_text import read_neighbour
 from atlas_core.importers.base import Document, Importer, Reading, first_user_message
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text, scored
 from atlas_core.importers.coding.openhands_events import event_messages, is_event, model_response
@@ -127,8 +127,8 @@ def _event_folder(document: Document) -> Reading:
     names = [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
     if document.name != names[0]:
         return Reading([])
-    files = [document, *filter(None, (neighbour(document, name) for name in names[1:]))]
-    state = neighbour(document, "../base_state.json") or neighbour(document, "base_state.json")
+    files = [document, *filter(None, (read_neighbour(document, name) for name in names[1:]))]
+    state = read_neighbour(document, "../base_state.json") or read_neighbour(document, "base_state.json")
     session = _session(as_dict(state and state.value), [event for file in files for event in records(file)])
     folder = document.path.parent
     return sessions_reading(

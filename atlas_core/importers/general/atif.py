@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from atlas_core.files.decoding import neighbour
+from atlas_core.files.json_text import read_neighbour
 from atlas_core.importers.base import (
     Document,
     Importer,
@@ -125,7 +125,7 @@ def _trial_of_steps(document: Document, root: str, trial: Trial) -> Reading:
     """A trial with several steps, or with no trajectory at all, is read from its result."""
     notes: list[Note] = []
     paths = [f"{root}steps/{step.get('step_name')}/{TRAJECTORY}" for step in trial.steps]
-    found = [(path, neighbour(document, path)) for path in paths or [root + TRAJECTORY]]
+    found = [(path, read_neighbour(document, path)) for path in paths or [root + TRAJECTORY]]
     parts = [(path, file.value) for path, file in found if file and is_trajectory(file.value)]
     if len(parts) == 1 and (exported := _exported(parts[0][1], trial, notes)):
         return exported

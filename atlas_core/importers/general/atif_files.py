@@ -4,7 +4,7 @@ import dataclasses
 import posixpath
 from typing import Any
 
-from atlas_core.files.decoding import neighbour
+from atlas_core.files.json_text import read_neighbour
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text
 from atlas_core.importers.general.atif_steps import subagent_refs
@@ -25,7 +25,7 @@ def chain(document: Document, path: str, first: Trajectory, notes: list[Note]) -
     found, seen = [first], {_file_name(path)}
     while (name := _file_name(found[-1].get("continued_trajectory_ref"))) and name not in seen:
         seen.add(name)
-        following = neighbour(document, posixpath.join(posixpath.dirname(path), name))
+        following = read_neighbour(document, posixpath.join(posixpath.dirname(path), name))
         if following is None or not is_trajectory(following.value):
             notes.append(Note(f"the run continues in {name}, which is missing, so its end is too"))
             break
@@ -61,7 +61,7 @@ def parent_of(document: Document) -> Document | None:
     for other in _candidates(document):
         if not document.folder.mentions(other, name, "continued_trajectory_ref"):
             continue
-        if (found := neighbour(document, other)) is None or not is_trajectory(found.value):
+        if (found := read_neighbour(document, other)) is None or not is_trajectory(found.value):
             continue
         found = dataclasses.replace(found, folder=document.folder)
         # Of two files that name each other, the first by name holds the run.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from atlas_core.files.decoding import loads_or_text, neighbour
 from atlas_core.files.encoding import decode_text
+from atlas_core.files.json_text import loads_or_text, read_neighbour
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.chat import as_dict, as_list, as_text, scored
 from atlas_core.importers.general.fields import as_integer, error_text, first_text, total
@@ -119,7 +119,7 @@ NO_TRIAL = Trial({}, {}, {})
 
 
 def _object(document: Document, path: str) -> dict[str, Any]:
-    found = neighbour(document, path)
+    found = read_neighbour(document, path)
     return as_dict(found and found.value)
 
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.errors import InputError
-from atlas_core.files.decoding import decode_document
+from atlas_core.files.json_text import decode_document
 from atlas_core.importers.base import Document, Importer, Note, Reading, benchmark_or_format
 from atlas_core.importers.chat import as_dict, as_list, as_number, as_text, content_text, scored
 from atlas_core.importers.general.fields import (

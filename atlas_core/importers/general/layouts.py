@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.base import Document
 from atlas_core.importers.chat import as_dict, as_list
 from atlas_core.importers.general.fields import first_text

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from atlas_core.files.decoding import loads_or_text
+from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.chat import as_dict, as_list, as_text, content_text
 from atlas_core.importers.general.anthropic_blocks import anthropic_messages
 from atlas_core.importers.general.fields import first_text

@@ -1,4 +1,4 @@
-"""A cell's text to its value. What cannot be read is refused with its line."""
+"""Converts cells to values. A cell that cannot be converted is an error that names its line."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from atlas_core.text import normalize_name
 T = TypeVar("T")
 YES = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "x", "✓", "✔", "✅"}
 NO = {"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "✗", "✘", "❌"}
-_NO_NUMBER = {"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "#div/0!", "#num!", "#value!"}
+_NOT_FINITE = {"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "#div/0!", "#num!", "#value!"}
 _DECIMAL_FIELDS = ("success", "score", "cost", "duration_s", "chance")
 _WHOLE_FIELDS = ("trial", "tokens", "step", "message", "call", "steps")
 
@@ -23,7 +23,7 @@ def absent(cell: str) -> bool:
     return cell.casefold() in MISSING_VALUES
 
 
-def plain(cell: str) -> str:
+def clean_name(cell: str) -> str:
     """A name without the no-break spaces and padding that copying brings."""
     return " ".join(cell.replace("\0", "").replace("\u200b", "").split())
 
@@ -33,17 +33,17 @@ def name(cell: str) -> str | None:
 
 
 def optional_name(cell: str) -> str | None:
-    """`none` may be the name of a condition, but `NaN` is only ever a gap."""
-    return None if absent(cell) and cell != "none" else plain(cell) or None
+    """`none` may be the name of a condition, but `NaN` always means a missing value."""
+    return None if absent(cell) and cell != "none" else clean_name(cell) or None
 
 
 def task_name(cell: str) -> str | None:
-    """A column of whole numbers with a gap in it is saved as 7.0."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", plain(cell)) or None
+    """A column of whole numbers with a missing value is saved as 7.0."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", clean_name(cell)) or None
 
 
 def number(cell: str) -> float | None:
-    if absent(cell) or cell.casefold() in _NO_NUMBER:
+    if absent(cell) or cell.casefold() in _NOT_FINITE:
         return None
     value = parse_number(cell)
     return value if math.isfinite(value) else None
@@ -53,7 +53,7 @@ def whole(cell: str) -> int | None:
     return None if absent(cell) else parse_whole(cell)
 
 
-def truth(cell: str) -> bool | None:
+def boolean(cell: str) -> bool | None:
     word = re.sub(r"[.,]0+$", "", cell.casefold())
     if word in YES or word in NO:
         return word in YES

@@ -44,7 +44,7 @@ def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[
 
 
 def plan_table(connection: Connection, table: Table, options: Options, collection: str | None) -> Plan:
-    if cause := table.lacks():
+    if cause := table.why_not_importable():
         raise InputError(cause)
     digested = hashlib.sha256(table.rows.to_csv(index=False).encode()).hexdigest()[:16]
     plan = (plan_labels if table.kind == "labels" else plan_results)(connection, table, options, digested, collection)

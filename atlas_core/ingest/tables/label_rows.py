@@ -75,9 +75,9 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "impact": cells.one_of(IMPACTS),
     "rule": cells.name,
     "chance": _chance,
-    **dict.fromkeys(("labeller", "taxonomy"), cells.plain),
+    **dict.fromkeys(("labeller", "taxonomy"), cells.clean_name),
     **dict.fromkeys(("message", "call", "steps"), _place),
-    **dict.fromkeys(("failed", "random_sample", "stale"), cells.truth),
+    **dict.fromkeys(("failed", "random_sample", "stale"), cells.boolean),
     **dict.fromkeys(("looked_for", "not_applicable", "failed_codes"), _codes),
 }
 
@@ -153,7 +153,7 @@ def _labellers(
     if strangers := people - set(spelt.values()):
         raise InputError(f"no row is by {min(strangers)!r}, whom --person names. Check the spelling")
     kinds: list[Any] = cells.values(table, "kind", cells.one_of(KINDS))
-    aware = cells.values(table, "aware", cells.truth)
+    aware = cells.values(table, "aware", cells.boolean)
     found: dict[str, Labeller] = {}
     for name, stated, is_aware, version in dict.fromkeys(
         zip(columns["labeller"], kinds, aware, columns["version"], strict=True)

@@ -1,4 +1,4 @@
-"""What a user may say about a table: the flags of `atlas import`, and the keywords of `Atlas.import_runs`."""
+"""The options for tables: the flags of `atlas import`, and the keywords of `Atlas.import_runs`."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from typing import Any
 from atlas_core.errors import UsageError
 from atlas_core.files.encoding import check_encoding
 from atlas_core.files.numbers import DECIMAL_MARKS
-from atlas_core.importers.table_file import NAMES
+from atlas_core.importers.table_file import COLUMN_NAMES
 from atlas_core.text import normalize_name
 
 _PAIRS = {
@@ -20,11 +20,11 @@ _PAIRS = {
 }
 
 
-def _field(name: str, flag: str) -> str:
-    for known in (lambda f: NAMES[f][:1], NAMES.__getitem__):
-        if found := [f for f in NAMES if normalize_name(name) in known(f)]:
+def _field_named(name: str, flag: str) -> str:
+    for known in (lambda f: COLUMN_NAMES[f][:1], COLUMN_NAMES.__getitem__):
+        if found := [f for f in COLUMN_NAMES if normalize_name(name) in known(f)]:
             return found[0]
-    raise UsageError(f"--{flag} names no field {name!r}. Choose from: {', '.join(NAMES)}.")
+    raise UsageError(f"--{flag} names no field {name!r}. Choose from: {', '.join(COLUMN_NAMES)}.")
 
 
 def _pairs(flag: str, given: str | Iterable[str] | Mapping[str, Any]) -> dict[str, str]:
@@ -37,9 +37,9 @@ def _pairs(flag: str, given: str | Iterable[str] | Mapping[str, Any]) -> dict[st
             raise UsageError(f"--{flag} {text!r} is not of the form {_PAIRS[flag]}.")
         if flag == "value":
             name, _, old = key.partition(":")
-            key = f"{_field(name, flag)}:{old.strip()}"
+            key = f"{_field_named(name, flag)}:{old.strip()}"
         elif flag != "split":
-            key = _field(key, flag)
+            key = _field_named(key, flag)
         pairs[key.strip()] = value.strip()
     return pairs
 
@@ -64,7 +64,10 @@ class Options:
 
     @classmethod
     def of(cls, names: Mapping[str, str], **given: Any) -> "Options":
-        """`names` are those that --model and its like gave. A pair may be `"a=b"`, a list of such, or a dict."""
+        """`names` holds the values of --model, --agent and so on.
+
+        A pair may be `"a=b"`, a list of such, or a dict.
+        """
         known = [option.name for option in fields(cls)]
         if unknown := [name for name in given if name not in known]:
             raise UsageError(f"There is no option {unknown[0]!r}. Those for tables are: {', '.join(known)}.")

@@ -54,11 +54,11 @@ def _import_table(
 ) -> None:
     from atlas_core.ingest.tables.importing import plan_table, store_plan
 
-    if cause := table.lacks():
+    if cause := table.why_not_importable():
         raise InputError(cause)
     with workspace.ready(bundled=False).write() as connection:
         plan = plan_table(connection, table, options, collection)
-        summary.notes |= {(table.file, note): None for note in (table.guess(), *plan.notes)}
+        summary.notes |= {(table.file, note): None for note in (table.describe_columns(), *plan.notes)}
         if plan.is_empty:
             summary.said += [f"{table.file}:", *plan.listed()] if plan.problems else []
             kinds = " or ".join(dict.fromkeys(problem.problem for problem in plan.problems))

@@ -13,7 +13,7 @@ from atlas_core.errors import InputError
 from atlas_core.files.tables import complete_json, records_grid
 from atlas_core.importers.base import Loose, checked
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.tables.mapping import Table, mapped
+from atlas_core.ingest.tables.mapping import Table, map_columns
 from atlas_core.ingest.tables.options import Options
 from atlas_core.text import counted
 
@@ -72,7 +72,7 @@ def report_table(name: str, rows: Sequence[dict[str, Any]], notes: Sequence[str]
     rows = [row | {"model": row["model"].replace("__", "/")} if "model" in row else row for row in rows]
     if not rows:
         raise InputError("the SWE-bench report lists no evaluated instance. Check that the evaluation ran")
-    table = mapped(name, records_grid(rows).rows(), options)
+    table = map_columns(name, records_grid(rows).rows(), options)
     table.notes += notes
     table.benchmark = "swe-bench"
     return table

@@ -63,8 +63,8 @@ REPORT = json.dumps({"total_instances": 2, "resolved_ids": ["a"], "unresolved_id
 def read(name, content, **options):
     options = Options.of({}, **options)
     ((_, _, table),) = read_tables([TableFile(name, content, True)], options)
-    if not isinstance(table, Table) or table.lacks():
-        raise table if isinstance(table, InputError) else InputError(table.lacks())
+    if not isinstance(table, Table) or table.why_not_importable():
+        raise table if isinstance(table, InputError) else InputError(table.why_not_importable())
     if table.kind == "labels":
         return read_answers(table, options, built_in_taxonomies(), {})
     return [(key, result[:2]) for key, (_, result) in read_results(table, options.threshold).items()]

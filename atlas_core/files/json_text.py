@@ -1,4 +1,4 @@
-"""Text to JSON values, with the place of any fault."""
+"""Parses JSON and JSON Lines. Errors give the line and column."""
 
 import json
 import math
@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from atlas_core.errors import InputError
-from atlas_core.files.boundaries import shell_of, whole_records
 from atlas_core.files.document import Document
 from atlas_core.files.encoding import NON_ASCII, NUL_BYTES, DecodedText, decode_text
+from atlas_core.files.json_boundaries import complete_records, find_envelope
 
 MAX_DEPTH = 100
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -22,20 +22,21 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def _storable(value: Any) -> Any:
+def _sanitized(value: Any) -> Any:
+    """Replaces lone surrogates and non-finite numbers, which the database cannot hold."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, list):
-        return [_storable(item) for item in value]
+        return [_sanitized(item) for item in value]
     if isinstance(value, dict):
-        return {_storable(key): _storable(item) for key, item in value.items()}
+        return {_sanitized(key): _sanitized(item) for key, item in value.items()}
     return value
 
 
 def _looks_deep(text: str) -> bool:
-    """By its brackets alone, those in strings too, which is ten times quicker than walking the value."""
+    """A quick test that counts all brackets, also those in strings. Walking the value takes ten times as long."""
     if len(text) <= 2 * MAX_DEPTH:
         return False
     changes = text.encode("utf-8", "replace").translate(_DEPTH_CHANGES, _NOT_BRACKETS)
@@ -58,12 +59,12 @@ def _too_deep(value: Any) -> bool:
 
 
 def loads(text: str) -> Any:
-    """JSON as Python writes it, with NaN (read as null) and halves of emoji. Raises ValueError."""
+    """Parses JSON as Python writes it, with NaN (read as null) and lone surrogates. Raises ValueError."""
     try:
         try:
             value = msgspec.json.decode(text)
         except msgspec.DecodeError:
-            value = _storable(json.loads(text))
+            value = _sanitized(json.loads(text))
         if not (_looks_deep(text) and _too_deep(value)):
             return value
     except RecursionError:
@@ -79,7 +80,7 @@ def loads_or_text(text: str) -> Any:
         return text
 
 
-def _refusal(error: ValueError, line: int | None = None) -> InputError:
+def _syntax_error(error: ValueError, line: int | None = None) -> InputError:
     fix = "If the file was cut short or edited, restore it or remove the broken record"
     if isinstance(error, json.JSONDecodeError):
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
@@ -87,8 +88,8 @@ def _refusal(error: ValueError, line: int | None = None) -> InputError:
     return InputError(f"{f'line {line}: ' if line else ''}{error}. {fix}")
 
 
-def neighbour(document: Document, path: str) -> Document | None:
-    """Another file of the same run, by its path from the document's folder. None where there is none."""
+def read_neighbour(document: Document, path: str) -> Document | None:
+    """Another JSON file of the same run, by its path from the document's folder. None if it does not exist."""
     raw = document.folder.read(path)
     try:
         return None if raw is None else decode_document(document.path.parent / path, raw, 0, document.given_encoding)
@@ -112,18 +113,18 @@ def _json_text(raw: bytes, encoding: str | None) -> DecodedText:
     return replace(decoded, text=decoded.text.rstrip("\x1a\0"))
 
 
-def _before_the_cut(text: str) -> Any:
-    """The whole records of a list that never ends. None where that is not what is wrong."""
+def _records_before_truncation(text: str) -> Any:
+    """The complete records of a list that is never closed. None if the text has some other error."""
     raw = text.encode()
-    if shell := shell_of(raw):
-        end, count, ended = whole_records(raw[len(shell.opening) :])
+    if envelope := find_envelope(raw):
+        end, count, ended = complete_records(raw[len(envelope.opening) :])
         if count and not ended:
             with suppress(ValueError):
-                return loads((raw[: len(shell.opening) + end] + shell.closing).decode())
+                return loads((raw[: len(envelope.opening) + end] + envelope.closing).decode())
     return None
 
 
-def _one_after_another(text: str) -> list[Any]:
+def _concatenated_objects(text: str) -> list[Any]:
     """Objects that were each printed over several lines, as a console exporter does. Empty for anything else."""
     with suppress(ValueError):
         if (objects := re.split(r"(?<=\n\})\s*\n(?=\{)", text))[1:]:
@@ -132,7 +133,7 @@ def _one_after_another(text: str) -> list[Any]:
 
 
 def decode_document(path: PurePath, raw: bytes, lines_before: int = 0, encoding: str | None = None) -> Document:
-    """One JSON value, or one on each line. Of a file that was cut short, the records before the cut."""
+    """One JSON value, or one on each line. A file that was cut short gives its complete records."""
     decoded = _json_text(raw, encoding)
     return replace(_parse(path, decoded.text, lines_before), encoding=decoded.encoding, given_encoding=encoding)
 
@@ -145,7 +146,9 @@ def _parse(path: PurePath, text: str, lines_before: int) -> Document:
     try:
         return Document(path, loads(text))
     except ValueError as error:
-        whole_file = _refusal(error, lines_before + error.lineno if isinstance(error, json.JSONDecodeError) else None)
+        whole_file = _syntax_error(
+            error, lines_before + error.lineno if isinstance(error, json.JSONDecodeError) else None
+        )
     values: list[Any] = []
     lines: list[int] = []
     # Not splitlines(): JSON strings may hold the other Unicode line separators.
@@ -158,18 +161,18 @@ def _parse(path: PurePath, text: str, lines_before: int) -> Document:
             values.append(loads(line))
         except ValueError as error:
             if values and number == lines_before + len(all_lines) and _is_unfinished(line):
-                return Document(path, values, lines, cut=_refusal(error, number))
-            if not values and (whole := _before_the_cut(text)) is not None:
+                return Document(path, values, lines, cut=_syntax_error(error, number))
+            if not values and (whole := _records_before_truncation(text)) is not None:
                 return Document(path, whole, cut=whole_file)
-            if not values and (several := _one_after_another(text)):
+            if not values and (several := _concatenated_objects(text)):
                 return Document(path, several)
-            raise (_refusal(error, number) if values else whole_file) from None
+            raise (_syntax_error(error, number) if values else whole_file) from None
         lines.append(number)
     return Document(path, values, lines)
 
 
-def decode_printed(path: PurePath, raw: bytes, encoding: str | None = None) -> tuple[Document, list[int]]:
-    """The lines that are objects, and the numbers of the others: warnings, or what a crash cut before a restart."""
+def decode_mixed_output(path: PurePath, raw: bytes, encoding: str | None = None) -> tuple[Document, list[int]]:
+    """The lines that are JSON objects, and the numbers of the other lines, such as warnings or unfinished records."""
     values, lines, others = [], [], []
     decoded = _json_text(raw, encoding)
     for number, line in enumerate(decoded.text.split("\n"), start=1):
@@ -184,4 +187,4 @@ def decode_printed(path: PurePath, raw: bytes, encoding: str | None = None) -> t
 
 
 def _is_unfinished(line: str) -> bool:
-    return line.lstrip()[:1] in "[{" and whole_records(line.encode())[1:] == (0, False)
+    return line.lstrip()[:1] in "[{" and complete_records(line.encode())[1:] == (0, False)
