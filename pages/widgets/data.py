@@ -1,7 +1,7 @@
 """Cached reads. Every key holds the database and its revision, so an import shows on the next refresh."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
@@ -12,14 +12,6 @@ from atlas_core.reports import Result, report_named
 from atlas_core.request import Request
 
 T = TypeVar("T")
-
-
-class _NotCached(Exception):
-    pass
-
-
-def _miss() -> None:
-    raise _NotCached
 
 
 @st.cache_data(max_entries=300, show_spinner=False)
@@ -50,16 +42,8 @@ class View:
         return replace(self, request=Request())
 
     def cached(self, what: object, compute: Callable[[], T]) -> T:
-        """Computed outside Streamlit's lock on the key.
-
-        A tab that held that lock while it waited for a writer would stop another tab that holds the database, and
-        the writer waits for that one.
-        """
-        key = repr((self.atlas.path, self.revision, self.request, what))
-        with suppress(_NotCached):
-            return cast(T, _cached(key, _miss))
-        value = compute()
-        return cast(T, _cached(key, lambda: value))
+        """`what` must identify the value, given the database's revision and the view's options."""
+        return cast(T, _cached(repr((self.atlas.path, self.revision, self.request, what)), compute))
 
     def query(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         """Calls a method of `Atlas` with the view's options, and caches the result."""

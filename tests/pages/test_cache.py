@@ -1,15 +1,48 @@
 import threading
 
+from atlas_core import Atlas
 from atlas_core.request import Request
 from pages.widgets.data import View
+from tests.logs import row
+
+TIMEOUT_S = 60  # only reached in a deadlock
 
 
-def test_a_tab_never_waits_for_another_tabs_query(atlas):
-    view, started, release = View(atlas, "revision", Request()), threading.Event(), threading.Event()
-    waiting = threading.Thread(target=view.cached, args=("same", lambda: (started.set(), release.wait(20), "slow")[2]))
+def current(atlas):
+    return View(atlas, atlas.revision(), Request())
+
+
+def test_a_value_is_cached_by_its_options_until_the_next_write(atlas, load):
+    load([row(1), row(2, model="other")])
+    view = current(atlas)
+    assert view.query(atlas.browse.systems) == ["m", "other"]
+    assert view.asking(model="m").query(atlas.browse.systems) == ["m"]
+    atlas.mark_flawed("b", "default", "2")
+    assert view.query(atlas.browse.systems) == ["m", "other"]
+    assert current(atlas).query(atlas.browse.systems) == ["m"]
+
+
+def test_a_tab_that_waits_for_another_tabs_query_does_not_block_a_writer(atlas, load):
+    load([row(1)])
+    view, computing, has_read = current(atlas), threading.Event(), threading.Event()
+
+    def write_first():
+        computing.set()
+        has_read.wait(TIMEOUT_S)
+        Atlas(atlas.path).mark_flawed("b", "default", "1")
+        return "first"
+
+    answers = []
+
+    def second_tab():
+        with atlas.database.read_session():
+            atlas.revision()
+            has_read.set()
+            answers.append(view.cached("same", lambda: "second"))
+
+    threading.Thread(target=view.cached, args=("same", write_first), daemon=True).start()
+    computing.wait(TIMEOUT_S)
+    waiting = threading.Thread(target=second_tab, daemon=True)
     waiting.start()
-    started.wait()
-    answer = view.cached("same", lambda: "quick")
-    release.set()
-    waiting.join()
-    assert (answer, view.cached("same", lambda: "again")) == ("quick", "quick")
+    waiting.join(TIMEOUT_S)
+    assert (answers, view.cached("same", lambda: "again")) == (["first"], "first")
