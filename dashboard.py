@@ -4,14 +4,14 @@ import streamlit as st
 
 from atlas_core.reports.headline import Headline, do_nothing_warning, headline
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs, page
 from pages.widgets.labels import explain_categories
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import open_cell
 from pages.widgets.markup import show, tag
 from pages.widgets.reliability import reliability_table
 
 
-def say(found: Headline | None) -> None:
+def show_headline(found: Headline | None) -> None:
     if found:
         show(tag("strong", found.text), tag("span", found.basis, css="quiet"), css="headline")
 
@@ -20,10 +20,10 @@ with page("Overview", "Each system's success rate, beside the failures that the 
     if has_runs(view):
         headlines = st.container()
         with headlines:
-            say(headline(view.result("overview").data))
+            show_headline(headline(view.result("overview").data))
         open_cell(view, figure(view, "overview", clickable=True))
         with headlines:  # after the figure, which need not wait for pass^k
-            say(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
+            show_headline(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
         st.caption(
             "Click a cell to list its runs. Rules blame the agent only where they are sure, so a 0 is no clean bill. "
             "For the hinted failures by category, choose the labeller `hints` under Failure signatures."

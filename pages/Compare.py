@@ -8,36 +8,37 @@ from atlas_core.reports.comparison import place
 from atlas_core.reports.summaries import comparison_summary
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.figure import figure
-from pages.widgets.filters import carried
-from pages.widgets.frame import has_runs, page
+from pages.widgets.filters import shared_params
 from pages.widgets.labels import choose_labeller
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import paged, runs_link
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.transcript import show_transcript
+from pages.widgets.view import View
 
-STATE = ("baseline", "candidate", "labeller", "taxonomy", "page")
+PARAMS = ("baseline", "candidate", "labeller", "taxonomy", "page")
 
 
 def link(text: str, **more: str) -> Html:
-    return tag("a", text, href=url.link("Compare", {**carried(), **{name: url.read(name) for name in STATE}, **more}))
+    return tag(
+        "a", text, href=url.link("Compare", {**shared_params(), **{name: url.read(name) for name in PARAMS}, **more})
+    )
 
 
 def choose_sides(view: View) -> View:
     named = view.query(view.atlas.browse.sides)
-    words = {name: side.name if side.kind == "system" else f"Collection: {side.name}" for name, side in named.items()}
+    choices = {name: side.name if side.kind == "system" else f"Collection: {side.name}" for name, side in named.items()}
     with st.container(horizontal=True):
-        baseline = url.one(
-            "Baseline", "baseline", words, (*(view.query(view.atlas.browse.closest_pair) or ()), None)[0]
-        )
+        default, _ = view.query(view.atlas.browse.closest_pair) or (None, None)
+        baseline = url.selectbox("Baseline", "baseline", choices, default)
         partner = (view.query(view.atlas.browse.closest_pair, baseline) or (baseline, baseline))[1]
-        why = "Choose the baseline again to compare two halves of its trials, which shows what chance alone does."
-        candidate = url.one("Candidate", "candidate", words, partner, help=why)
-        asked = choose_labeller(view).asking(baseline=baseline, candidate=candidate, rename=url.read("rename"))
+        help_text = "Choose the baseline again to compare two halves of its trials, which shows what chance alone does."
+        candidate = url.selectbox("Candidate", "candidate", choices, partner, help=help_text)
+        selected = choose_labeller(view).with_options(baseline=baseline, candidate=candidate, rename=url.read("rename"))
     # Naming the rules would take the benchmark's own verdicts out of the gate.
-    return asked.asking(labeller=()) if asked.request.labeller == ("rules",) else asked
+    return selected.with_options(labeller=()) if selected.request.labeller == ("rules",) else selected
 
 
 def verdicts(view: View) -> None:
@@ -53,10 +54,10 @@ def verdicts(view: View) -> None:
     )
 
 
-def flip_row(flip: Any, several: bool) -> list[object]:
+def flip_row(flip: Any, show_slice: bool) -> list[object]:
     task = flip.task_id if pd.isna(flip.variant) else f"{flip.task_id} with {flip.variant}"
     return [
-        tag("div", task, tag("div", place(flip), css="quiet") if several else None),
+        tag("div", task, tag("div", place(flip), css="quiet") if show_slice else None),
         badge(flip.change, "failure" if flip.difference < 0 else "success"),
         f"{flip.baseline_successes} of {flip.baseline_runs}",
         f"{flip.candidate_successes} of {flip.candidate_runs}",
@@ -64,16 +65,16 @@ def flip_row(flip: Any, several: bool) -> list[object]:
     ]
 
 
-def flipped(view: View) -> None:
+def flipped_tasks(view: View) -> None:
     st.subheader("Tasks that flipped", anchor=False)
     flips = paged("page", lambda limit, offset: view.query(view.atlas.browse.flips, limit, offset))
     if flips.empty:
         st.caption("None: no shared task was passed more often by one side.")
         return
     st.caption("The largest changes first. A single flip is often chance; the intervals above allow for that.")
-    several = view.request.pool_suites or comparison_summary(view.result("compare")).comparisons > 1
+    show_slice = view.request.pool_suites or comparison_summary(view.result("compare")).comparisons > 1
     header = [counted(flips.total.iloc[0], "task"), "Change", "Baseline passed", "Candidate passed", "Runs"]
-    show(table(header, [flip_row(flip, several) for flip in flips.itertuples()]))
+    show(table(header, [flip_row(flip, show_slice) for flip in flips.itertuples()]))
 
 
 def describe(label: Label) -> Html:
@@ -83,8 +84,8 @@ def describe(label: Label) -> Html:
 def one_side(view: View, role: str, run: Run, step: int | None) -> None:
     step = min(step or 1, len(run.steps)) or None
     trial = "" if run.trial is None else f", trial {run.trial}"
-    whole = runs_link("Open", {"run": run.run_id, "step": [str(step)] if step else []})
-    show(tag("b", f"{role}: {run.model}"), f" ({run.agent}){trial} ", badge(run.outcome, run.outcome), whole)
+    open_link = runs_link("Open", {"run": run.run_id, "step": [str(step)] if step else []})
+    show(tag("b", f"{role}: {run.model}"), f" ({run.agent}){trial} ", badge(run.outcome, run.outcome), open_link)
     chosen = ((*view.request.labeller, "rules")[0], view.request.taxonomy)
     labels = [label for label in run.labels if (label.labeller, label.taxonomy) == chosen]
     if run.steps or run.messages:
@@ -94,23 +95,23 @@ def one_side(view: View, role: str, run: Run, step: int | None) -> None:
 
 
 def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
-    parted = view.atlas.browse.first_difference(baseline, candidate)
-    title = f"Task {baseline.task_id}" + (f": they part at step {parted.step}" if parted.step else "")
+    difference = view.atlas.browse.first_difference(baseline, candidate)
+    title = f"Task {baseline.task_id}" + (f": they part at step {difference.step}" if difference.step else "")
     show(link("← Back to the comparison"))
-    show(tag("strong", title), parted.reason, css="headline")
+    show(tag("strong", title), difference.reason, css="headline")
     if not view.atlas.database.read_only:
         offer_transcripts(view, [run.source for run in (baseline, candidate) if not run.messages], whole_sources=False)
     for column, role, run in zip(st.columns(2), ("Baseline", "Candidate"), (baseline, candidate), strict=True):
         with column:
-            one_side(view, role, run, parted.step)
+            one_side(view, role, run, difference.step)
 
 
 with page("Compare", "Whether two systems or collections really differ, on the tasks that they share.") as view:
     if (left := url.first("left")) and (right := url.first("right")):
-        labelled = view.asking(labeller=url.first("labeller"), taxonomy=url.first("taxonomy"))
+        labelled = view.with_options(labeller=url.first("labeller"), taxonomy=url.first("taxonomy"))
         side_by_side(labelled, view.atlas.run(left), view.atlas.run(right))
     elif has_runs(view):
         view = choose_sides(view)
         verdicts(view)
         figure(view, "compare")
-        flipped(view)
+        flipped_tasks(view)

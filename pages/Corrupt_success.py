@@ -5,13 +5,13 @@ from atlas_core.request import GATE_FACTORS
 from pages.widgets import url
 from pages.widgets.audit import benchmark_audit
 from pages.widgets.corrected import corrected_corruption
-from pages.widgets.data import View
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs, page
 from pages.widgets.judged import judged_gate
 from pages.widgets.labels import rule_precision_table
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import open_cell
 from pages.widgets.markup import show, table
+from pages.widgets.view import View
 
 SECTIONS = {
     "gate": "Raw against gated",
@@ -25,19 +25,23 @@ SECTIONS = {
 def choose_gate(view: View) -> View:
     names, defaults = view.query(view.atlas.browse.gate_labellers)
     with st.container(horizontal=True):
-        labellers = url.many("Labellers", "labeller", names, placeholder=", ".join(defaults), width=260)
-        factors = url.many("Factors", "factor", GATE_FACTORS, placeholder="All six")
-    return view.asking(labeller=labellers, factor=factors)
+        labellers = url.multiselect("Labellers", "labeller", names, placeholder=", ".join(defaults), width=260)
+        factors = url.multiselect("Factors", "factor", GATE_FACTORS, placeholder="All six")
+    return view.with_options(labeller=labellers, factor=factors)
 
 
 def factor_table(view: View) -> None:
     rows = [
         [
-            slice_name(f.origin, f.benchmark, f.suite, f.condition),
-            f.factor.replace("_", " ") + " (switched off)" * (not f.in_gate),
-            *([f.checked_by, f"{f.checked} of {f.successes}", f.violated] if f.checked else ["not checked", "–", "–"]),
+            slice_name(factor.origin, factor.benchmark, factor.suite, factor.condition),
+            factor.factor.replace("_", " ") + ("" if factor.in_gate else " (switched off)"),
+            *(
+                [factor.checked_by, f"{factor.checked} of {factor.successes}", factor.violated]
+                if factor.checked
+                else ["not checked", "–", "–"]
+            ),
         ]
-        for f in view.result("gate-factors").data.itertuples()
+        for factor in view.result("gate-factors").data.itertuples()
     ]
     with st.expander("Which factors were checked, and by whom"):
         show(table(["Slice", "Factor", "Checked by", "Successes that it applied to", "Violated in"], rows))
@@ -53,13 +57,13 @@ def raw_against_gated(view: View) -> None:
             f"for a model judge's. {caption}"
         )
     st.caption(caption)
-    open_cell(view.asking(taxonomy="pae"), figure(view, "corrupt", clickable=True))
+    open_cell(view.with_options(taxonomy="pae"), figure(view, "corrupt", clickable=True))
     corrected_corruption(view)
     factor_table(view)
     rule_precision_table(view)
     figure(view, "attacks")
     figure(view, "ranking")
-    open_cell(view.asking(taxonomy="pae"), figure(view, "violations", clickable=True))
+    open_cell(view.with_options(taxonomy="pae"), figure(view, "violations", clickable=True))
 
 
 with page(

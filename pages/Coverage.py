@@ -1,5 +1,5 @@
 from pages.widgets import coverage_behaviour, coverage_inventory, coverage_suite, coverage_tasks, url
-from pages.widgets.frame import page
+from pages.widgets.layout import page
 
 SENTENCE = "Which kinds of real work, and which agent behaviours, the benchmarks test, and which they never do."
 SECTIONS = {

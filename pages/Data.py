@@ -2,7 +2,7 @@ import streamlit as st
 
 from pages.widgets import data_library, url
 from pages.widgets.data_import import import_files
-from pages.widgets.frame import page
+from pages.widgets.layout import page
 
 SECTIONS = {
     "import": ("Import", import_files),

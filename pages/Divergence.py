@@ -3,29 +3,31 @@ import streamlit as st
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.agreement import against_reference, all_labellers, bounded, reasons
-from pages.widgets.data import View
+from pages.widgets.agreement import against_reference, all_labellers, undefined_reasons, with_interval
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs, page
 from pages.widgets.judged import unmapped_descriptions
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import estimate, paged, runs_link
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 SECTIONS = {"pair": "Two labellers", "reference": "Against a reference", "all": "All labellers"}
 UNITS = {"": "Step, if possible", "step": "Step", "run": "Run"}
 
 
-def choose_items(view: View) -> View:
-    """Opens on a taxonomy in which there is something to compare."""
+def choose_taxonomy(view: View) -> View:
+    """Defaults to a taxonomy in which two labellers checked the same runs."""
     known, used = view.lookup(view.atlas.browse.taxonomies), view.query(view.atlas.browse.labellers_in_use).taxonomy
-    likely = dict.fromkeys([DEFAULT_TAXONOMY, *used[used.duplicated()]])
+    candidates = dict.fromkeys([DEFAULT_TAXONOMY, *used[used.duplicated()]])
     comparable = view.atlas.browse.comparable_labellers
-    usual = next((name for name in likely if view.asking(taxonomy=name).query(comparable)), DEFAULT_TAXONOMY)
-    taxonomy = url.one("Taxonomy", "taxonomy", list(known), usual, width=170)
+    default = next(
+        (name for name in candidates if view.with_options(taxonomy=name).query(comparable)), DEFAULT_TAXONOMY
+    )
+    taxonomy = url.selectbox("Taxonomy", "taxonomy", list(known), default, width=170)
     groups = known[taxonomy].categories[0].groups
     levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
-    level = url.one("Roll up by", "level", levels, width=130) if groups else ""
-    return view.asking(taxonomy=taxonomy, level=level, unit=url.one("Compare by", "unit", UNITS, width=160))
+    level = url.selectbox("Roll up by", "level", levels, width=130) if groups else ""
+    return view.with_options(taxonomy=taxonomy, level=level, unit=url.selectbox("Compare by", "unit", UNITS, width=160))
 
 
 def choose_pair(view: View) -> View:
@@ -34,9 +36,11 @@ def choose_pair(view: View) -> View:
         view.query(view.atlas.browse.labeller_pairs, judges_first=True),
     )
     names = list(used.labeller[used.taxonomy == view.request.taxonomy])
-    a = url.one("Labeller A", "a", names, pairs[0][0], width=250)
+    a = url.selectbox("Labeller A", "a", names, pairs[0][0], width=250)
     partner = next((y if x == a else x for x, y in pairs if a in (x, y)), None)
-    return view.asking(a=a, b=url.one("Labeller B", "b", [name for name in names if name != a], partner, width=250))
+    return view.with_options(
+        a=a, b=url.selectbox("Labeller B", "b", [name for name in names if name != a], partner, width=250)
+    )
 
 
 def summary(view: View) -> None:
@@ -52,7 +56,7 @@ def summary(view: View) -> None:
             "That is ",
             estimate(found.divergence, found.low, found.high),
             f": they agree on {1 - found.divergence:.1%}, with kappa ",
-            f"{bounded(found.kappa, found.kappa_low, found.kappa_high)}.{reasons(found.note)}",
+            f"{with_interval(found.kappa, found.kappa_low, found.kappa_high)}.{undefined_reasons(found.note)}",
             *flagged,
             css="headline",
         )
@@ -67,8 +71,8 @@ def disagreements(view: View, answers: tuple[str, str] | None) -> None:
         return
     rows = []
     for s in found.astype({"decision": object, "tool": object}).fillna({"decision": "", "tool": ""}).itertuples():
-        place = {"run": s.run_id, "step": str(s.step), "labeller": [a, b], "taxonomy": view.request.taxonomy}
-        link = runs_link(f"Step {s.step}" if s.step else "Run", place)
+        params = {"run": s.run_id, "step": str(s.step), "labeller": [a, b], "taxonomy": view.request.taxonomy}
+        link = runs_link(f"Step {s.step}" if s.step else "Run", params)
         rows.append([link, f"{s.benchmark} {s.suite}", s.system, s.task_id, s.decision, s.tool, s.a, s.b])
     show(table([counted(found.total[0], found.unit[0]), "Slice", "System", "Task", "Decision", "Tool", a, b], rows))
 
@@ -78,8 +82,8 @@ def two_labellers(view: View) -> None:
         st.info("No run here was checked by both of these labellers for the same category. Choose another pair.")
         return
     known = view.lookup(view.atlas.browse.labellers)
-    about = [known[name] for name in (view.request.a, view.request.b)]
-    show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in about), css="quiet")
+    labellers = [known[name] for name in (view.request.a, view.request.b)]
+    show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in labellers), css="quiet")
     summary(view)
     figure(view, "divergence-by-system")
     cell = figure(view, "confusion", clickable=True)
@@ -93,7 +97,7 @@ with page("Divergence", "Whether labellers see the same failures, and which of t
         section = url.tabs("section", SECTIONS)
         controls = st.container(horizontal=True)
         with controls:
-            view = choose_items(view)
+            view = choose_taxonomy(view)
         if not view.query(view.atlas.browse.comparable_labellers):
             st.info(
                 "No run here was checked by two such labellers in this taxonomy. `rules` and `outcome-only` "

@@ -4,39 +4,41 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
-from pages.widgets.data import View
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs, page
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import open_cell
+from pages.widgets.view import View
 
 
 def measured(view: View) -> None:
     with st.container(horizontal=True):
-        asked = choose_labeller(view)
-        measure = url.one(
+        selected = choose_labeller(view)
+        measure = url.selectbox(
             "Show", "measure", {"rate": "Rate of runs checked", "share": "Share of violations"}, width=190
         )
-        among = url.one("Runs", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=120)
-        impact = url.many("Impact", "impact", IMPACTS, placeholder="Any", width=150)
-        groups = view.lookup(view.atlas.browse.taxonomies)[asked.request.taxonomy].categories[0].groups
+        among = url.selectbox(
+            "Runs", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=120
+        )
+        impact = url.multiselect("Impact", "impact", IMPACTS, placeholder="Any", width=150)
+        groups = view.lookup(view.atlas.browse.taxonomies)[selected.request.taxonomy].categories[0].groups
         levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
-        level = url.one("Roll up by", "level", levels, width=130) if groups else ""
-        order = url.one("Order by", "order", {"success": "Success", "similarity": "Similarity"}, width=130)
-    asked = asked.asking(measure=measure, among=among, impact=impact, level=level, order=order)
-    open_cell(asked, figure(asked, "signatures", clickable=True))
+        level = url.selectbox("Roll up by", "level", levels, width=130) if groups else ""
+        order = url.selectbox("Order by", "order", {"success": "Success", "similarity": "Similarity"}, width=130)
+    selected = selected.with_options(measure=measure, among=among, impact=impact, level=level, order=order)
+    open_cell(selected, figure(selected, "signatures", clickable=True))
     st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
-    corrected_signatures(asked)
-    explain_categories(asked)
+    corrected_signatures(selected)
+    explain_categories(selected)
     rule_precision_table(view)
-    figure(asked.asking(measure="rate"), "timing")
+    figure(selected.with_options(measure="rate"), "timing")
     figure(view, "decisions")
 
 
 def arft(view: View) -> None:
     levels = {"": "All 45 patterns", "stage": "Stage", "root_cause": "Root cause"}
-    level = url.one("Roll up by", "arft_level", levels, width=190)
-    figure(view.asking(level=level), "arft")
+    level = url.selectbox("Roll up by", "arft_level", levels, width=190)
+    figure(view.with_options(level=level), "arft")
     st.subheader(f"Hits by {(level or 'stage').replace('_', ' ')} and pattern", anchor=False)
     st.plotly_chart(arft_sunburst(view.result("arft").data, level or "stage"), config={"displaylogo": False})
 

@@ -7,9 +7,9 @@ from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.figure import chart_spec, draw, file_buttons
-from pages.widgets.frame import has_runs, page
+from pages.widgets.layout import has_runs, page
+from pages.widgets.view import View
 
 
 def bundle(view: View) -> None:
@@ -17,37 +17,36 @@ def bundle(view: View) -> None:
         "For the runs that the sidebar selects: each figure with its data and caption, LaTeX tables, a methods "
         "paragraph, BibTeX, checksums, and one HTML report for co-authors. The saved figures come too."
     )
-    view = view.asking(rename=url.read("rename"))
-    runs_only = not url.switch("Add the published figures, and those on coverage", "reference")
-    asked = (view.atlas.path, view.revision, view.request, runs_only)
+    view = view.with_options(rename=url.read("rename"))
+    runs_only = not url.toggle("Add the published figures, and those on coverage", "reference")
+    key = (view.atlas.path, view.revision, view.request, runs_only)
     if st.button("Make the bundle", type="primary", help="It takes some seconds for each suite and condition."):
         bar = st.progress(0.0)
 
         def progress(done: float, name: str) -> None:
             bar.progress(done, markdown_text(name))
 
-        made = view.atlas.publishing.build_bundle(runs_only=runs_only, progress=progress, **view.request.changed())
+        built = view.atlas.publishing.build_bundle(runs_only=runs_only, progress=progress, **view.request.changed())
         bar.empty()
-        st.session_state["bundle"] = (asked, made, made.zipped())
-    if (kept := st.session_state.get("bundle")) and kept[0] == asked:
-        _, made, zipped = kept
+        st.session_state["bundle"] = (key, built, built.zipped())
+    if (previous := st.session_state.get("bundle")) and previous[0] == key:
+        _, built, zipped = previous
         with st.container(horizontal=True, vertical_alignment="center"):
             st.download_button("Bundle (ZIP)", zipped, "bundle.zip", "application/zip", on_click="ignore")
             st.download_button(
-                "Report (HTML)", made.files["report.html"], "report.html", "text/html", on_click="ignore"
+                "Report (HTML)", built.files["report.html"], "report.html", "text/html", on_click="ignore"
             )
-            st.caption(f"{counted(made.figures, 'figure')}, {len(zipped) / 1e6:.1f} MB")
+            st.caption(f"{counted(built.figures, 'figure')}, {len(zipped) / 1e6:.1f} MB")
         with st.expander("Methods paragraph"):
-            st.text(made.files["methods.txt"].decode())
-        for note in made.notes:
+            st.text(built.files["methods.txt"].decode())
+        for note in built.notes:
             st.caption(markdown_text(note))
-    st.code(
-        f"atlas bundle -o bundle {'--runs-only ' * runs_only}{view.request.flags()}", language=None, wrap_lines=True
-    )
+    flags = f"--runs-only {view.request.flags()}" if runs_only else view.request.flags()
+    st.code(f"atlas bundle -o bundle {flags}", language=None, wrap_lines=True)
 
 
 def saved_figure(view: View, saved: Saved) -> None:
-    view = view.unfiltered().asking(**saved.request.changed())
+    view = view.unfiltered().with_options(**saved.request.changed())
     st.text(f"atlas figure {saved.report} {saved.request.flags()}")
     try:
         draw(chart_spec(view, saved.report), "saved", clickable=False)
@@ -69,7 +68,7 @@ def saved_figures(view: View) -> None:
         return
     st.markdown("Each keeps its own filters, and is drawn from today's runs. `atlas figures -o DIR` writes them all.")
     st.dataframe(view.atlas.publishing.saved(), hide_index=True)
-    saved_figure(view, saved[url.one("Show", "figure", list(saved))])
+    saved_figure(view, saved[url.selectbox("Show", "figure", list(saved))])
 
 
 with page("Publish", "Figures, tables and methods for a paper, made again from the runs whenever you ask.") as view:

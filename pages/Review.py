@@ -3,12 +3,12 @@ import streamlit as st
 from atlas_core.request import RUN_FILTERS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import review_queues, url
-from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.findings import reviewer_name, show_tally
-from pages.widgets.frame import has_runs, page
-from pages.widgets.review_work import work_through
+from pages.widgets.layout import has_runs, page
+from pages.widgets.review_progress import show_queue
 from pages.widgets.table_import import export_labels, import_table
+from pages.widgets.view import View
 
 SECTIONS = {
     "random": "Random sample",
@@ -28,10 +28,10 @@ def spreadsheet(view: View, reviewer: str | None) -> None:
 def start(view: View) -> None:
     with st.container(horizontal=True):
         reviewer = reviewer_name(view, "Your labels are saved under it")
-        taxonomy = url.one(
+        taxonomy = url.selectbox(
             "Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), DEFAULT_TAXONOMY, width=200
         )
-    view = view.asking(taxonomy=taxonomy)
+    view = view.with_options(taxonomy=taxonomy)
     section = url.tabs("section", SECTIONS)
     if section == "random":
         review_queues.random_sample(view)
@@ -44,13 +44,13 @@ def start(view: View) -> None:
     offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
 
 
-queue = url.asked_page("queue") if url.first("queue") else None
+queue = url.requested_page("queue") if url.first("queue") else None
 with page("Review", "Label a sample of runs yourself, to learn how far a labeller can be trusted.", not queue) as view:
     if view.atlas.database.read_only:
         st.info("This dashboard only reads, so runs cannot be reviewed here.")
         show_tally(view)
     elif queue:
-        work_through(view, queue)
+        show_queue(view, queue)
     else:
         if has_runs(view):
             start(view)

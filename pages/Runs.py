@@ -9,14 +9,14 @@ from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import OUTCOMES
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.figure import SCREEN_ZOOM, draw
-from pages.widgets.frame import go_to_runs, has_runs, page
+from pages.widgets.layout import go_to_runs, has_runs, page
 from pages.widgets.lists import CELL_OPTIONS, paged, runs_link
 from pages.widgets.markup import badge, show, table, tag
 from pages.widgets.review_queues import offer_cell_review
 from pages.widgets.run import show_run
+from pages.widgets.view import View
 
 GRID_TASKS = 50
 GRID_WIDTH = 540
@@ -29,9 +29,11 @@ def clicked_cell() -> dict[str, str]:
         return {}
 
 
-def list_state(labels: bool = True) -> dict[str, list[str]]:
-    """What it takes to come back to this list."""
-    return {name: url.read(name) for name in ("cell", "outcome", "task", "tasks", "page", *CELL_OPTIONS * labels)}
+def list_params(labels: bool = True) -> dict[str, list[str]]:
+    """The URL parameters that reopen this list."""
+    return {
+        name: url.read(name) for name in ("cell", "outcome", "task", "tasks", "page", *(CELL_OPTIONS if labels else ()))
+    }
 
 
 def grid(view: View) -> None:
@@ -47,10 +49,10 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     options: dict[str, Any] = {
         name: url.read(name) if name in ("impact", "labeller", "factor") else url.first(name) for name in CELL_OPTIONS
     }
-    view = view.asking(**options, **view.atlas.browse.cell_filters(cell))
+    view = view.with_options(**options, **view.atlas.browse.cell_filters(cell))
     with st.container(horizontal=True):
-        outcome = url.one("Outcome", "outcome", {"": "Any"} | {name: name for name in OUTCOMES}, width=170)
-        task = cell.get("task_id") or url.text("Task", "task", placeholder="Any", width=170).strip()
+        outcome = url.selectbox("Outcome", "outcome", {"": "Any"} | {name: name for name in OUTCOMES}, width=170)
+        task = cell.get("task_id") or url.text_input("Task", "task", placeholder="Any", width=170).strip()
         narrowing = {name: cell.get(name) for name in ("origin", "system", "code", "finding")}
         narrowing |= {"task_id": task, "outcome": outcome}
         runs = paged("page", lambda limit, offset: view.query(view.atlas.browse.runs, limit, offset, narrowing))
@@ -60,7 +62,7 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     rows = [
         [
             runs_link(
-                "Open", {**list_state(), "run": run.run_id, "step": [] if pd.isna(run.step) else str(int(run.step))}
+                "Open", {**list_params(), "run": run.run_id, "step": [] if pd.isna(run.step) else str(int(run.step))}
             ),
             f"{run.benchmark} {run.suite} {run.condition}".removesuffix(" standard"),
             run.system,
@@ -79,11 +81,11 @@ def run_table(view: View, cell: dict[str, str]) -> None:
 with page("Runs", "What happened in each run, down to the step and the words that earned a label.") as view:
     cell = clicked_cell()
     if run_id := url.first("run"):
-        show(runs_link("← Back to the list", list_state() if cell else list_state(labels=False)))
+        show(runs_link("← Back to the list", list_params() if cell else list_params(labels=False)))
         show_run(view, run_id)
     elif cell:
-        words = [cell.get("system"), cell.get("name"), cell.get("task_id") and f"task {cell['task_id']}"]
-        show(tag("strong", " · ".join(filter(None, words))), runs_link("Show all runs", {}), css="headline")
+        title_parts = [cell.get("system"), cell.get("name"), cell.get("task_id") and f"task {cell['task_id']}"]
+        show(tag("strong", " · ".join(filter(None, title_parts))), runs_link("Show all runs", {}), css="headline")
         run_table(view, cell)
     elif has_runs(view):
         offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))

@@ -9,12 +9,12 @@ from atlas_core.api.search import LABELLER, TAXONOMY
 from atlas_core.figures.rows import slice_name
 from atlas_core.reports.formats import markdown_text
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
-from pages.widgets.filters import carried
-from pages.widgets.frame import has_runs, page
+from pages.widgets.filters import shared_params
+from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import PAGE_SIZE, runs_link
 from pages.widgets.markup import Html, badge, show, table, tag
+from pages.widgets.view import View
 
 if TYPE_CHECKING:
     from atlas_core.api.search import Found
@@ -29,14 +29,14 @@ def current_page(view: View, text: str, places: tuple[str, ...]) -> "Found":
     """A new search, or a page number past the end, goes back to the first page."""
 
     def load() -> "Found":
-        offset = (url.asked_page("page") - 1) * PAGE_SIZE
+        offset = (url.requested_page("page") - 1) * PAGE_SIZE
         return view.query(view.atlas.search.find, text, places, limit=PAGE_SIZE, offset=offset)
 
     if st.session_state.setdefault("search.asked", (text, places)) != (text, places):
         st.session_state["search.asked"] = (text, places)
         url.write("page", [])
     found = load()
-    if found.hits.empty and url.asked_page("page") > 1:
+    if found.hits.empty and url.requested_page("page") > 1:
         url.write("page", [])
         return load()
     return found
@@ -63,7 +63,7 @@ def matches(found: "Found") -> None:
     show(table(["At", "In", "Match"], rows))
 
 
-def offer_keeping(view: View, text: str, places: tuple[str, ...]) -> None:
+def offer_to_keep(view: View, text: str, places: tuple[str, ...]) -> None:
     if view.atlas.database.read_only:
         st.caption("This database is read-only, so searches cannot be kept.")
         return
@@ -81,7 +81,7 @@ def kept_searches(view: View, text: str) -> None:
         return
     with st.expander(f"Kept searches ({len(kept)})", expanded=" ".join(text.split()) in ("", *kept.text)):
         rows = [[k.name, k.text, k.places, f"{k.runs:,} of {k.searched:,}"] for k in kept.itertuples()]
-        heatmap = url.link("Failure_signatures", {**carried(), "labeller": LABELLER, "taxonomy": TAXONOMY})
+        heatmap = url.link("Failure_signatures", {**shared_params(), "labeller": LABELLER, "taxonomy": TAXONOMY})
         show(
             table(["Label", "Words", "In", "Runs that match, of all searched"], rows),
             tag("p", tag("a", "Show them as a heatmap", href=heatmap), style="margin: 0.5rem 0 0"),
@@ -101,7 +101,7 @@ def results(view: View, text: str, places: tuple[str, ...]) -> None:
         offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         url.page_number("page", math.ceil(found.total / PAGE_SIZE))
-        offer_keeping(view, text, places)
+        offer_to_keep(view, text, places)
     if found.total:
         matches(found)
 
@@ -109,10 +109,12 @@ def results(view: View, text: str, places: tuple[str, ...]) -> None:
 with page("Search", "Find words in messages, arguments and results, and keep a search as a label.") as view:
     if has_runs(view):
         with st.container(horizontal=True):
-            text = url.text(
+            text = url.text_input(
                 "Word or phrase", "q", placeholder=f"Plain text, up to {view.atlas.search.max_length} characters"
             )
-            places = url.many("In", "in", view.atlas.search.places, placeholder="All but system prompts", width=300)
+            places = url.multiselect(
+                "In", "in", view.atlas.search.places, placeholder="All but system prompts", width=300
+            )
         kept_searches(view, text)
         if text.strip():
             results(view, text, places)

@@ -54,12 +54,12 @@ async def _review(tab: Page, address: str, reviewer: str, importing: subprocess.
     """All four take the same queue, and so mark the same runs at about the same time."""
     await tab.goto(f"{address}/Review?reviewer={reviewer}&queue=1")
     while importing.poll() is None:
-        run_id = await tab.locator(".desk:not(.leaving)").get_attribute("data-run")
+        run_id = await tab.locator(".review-form:not(.leaving)").get_attribute("data-run")
         await asyncio.sleep(_THINKING_S)
         start = time.perf_counter()
         await tab.keyboard.type("j2\n")
         seen.reviews.add((reviewer, str(run_id)))
-        await tab.wait_for_selector(f'.desk:not(.leaving):not([data-run="{run_id}"])')
+        await tab.wait_for_selector(f'.review-form:not(.leaving):not([data-run="{run_id}"])')
         seen.review_seconds.append(time.perf_counter() - start)
         seen.errors += await tab.locator(_TROUBLE).all_inner_texts()
 

@@ -15,18 +15,18 @@ def main() -> None:
     parser.add_argument(
         "--runs", type=int, nargs="*", default=[100_000, 1_000_000], help="time the pages on databases of these sizes"
     )
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         print(f"`atlas --help`: {atlas('--help').seconds:.2f} s")
         print(f"A first start's database: {atlas('sql', 'SELECT 1', '--db', scratch / 'first.duckdb').seconds:.1f} s\n")
-        for line in import_table(asked.shared, scratch, asked.times, asked.scout):
+        for line in import_table(arguments.shared, scratch, arguments.times, arguments.scout):
             print(line, flush=True)
-        if asked.runs:
+        if arguments.runs:
             # Only now: a child's peak memory starts from this process's.
             from benchmarks.speed.pages import page_table
 
-            print("", *page_table(asked.shared, scratch, asked.runs), sep="\n")
+            print("", *page_table(arguments.shared, scratch, arguments.runs), sep="\n")
 
 
 if __name__ == "__main__":

@@ -28,15 +28,15 @@ class Timing:
 def timed(*command: str | Path) -> Timing:
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        said = process.stderr.read() if process.stderr else b""
+        stderr = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise RuntimeError(f"{command} failed: {said.decode()[-2000:]}")
+        raise RuntimeError(f"{command} failed: {stderr.decode()[-2000:]}")
     return Timing(time.perf_counter() - start, usage.ru_maxrss / 1000)
 
 
-def atlas(*words: str | Path) -> Timing:
-    return timed(sys.executable, "-m", "atlas_core", *words)
+def atlas(*arguments: str | Path) -> Timing:
+    return timed(sys.executable, "-m", "atlas_core", *arguments)
 
 
 def _row(work: str, runs: int, timing: Timing, more: str = "") -> str:
@@ -44,7 +44,7 @@ def _row(work: str, runs: int, timing: Timing, more: str = "") -> str:
     return f"| {' | '.join(cells)} | {more} |"
 
 
-def _others(logs: Path, folder: Path, ours: Timing, scout_python: Path | None) -> Iterator[str]:
+def _baselines(logs: Path, folder: Path, ours: Timing, scout_python: Path | None) -> Iterator[str]:
     yield _row(
         "DuckDB's bare `read_json`", RUNS, timed(sys.executable, "-c", _BARE_LOAD, logs / "*", folder / "bare.db")
     )
@@ -62,12 +62,15 @@ def import_table(shared: Path, scratch: Path, scales: Sequence[int], scout_pytho
     for scale in scales:
         folder, runs = scratch / f"times-{scale}", RUNS * scale
         logs, database = folder / "logs", folder / "atlas.duckdb"
-        size = write_logs(shared, logs, runs, large_file_bytes=_LARGE_FILE_BYTES * (scale >= 100))
+        with_large_file = scale >= 100
+        size = write_logs(shared, logs, runs, large_file_bytes=_LARGE_FILE_BYTES if with_large_file else 0)
         command = ("import", logs, "--model=repeated", "--db", database)
         first, again = atlas(*command), atlas(*command)
         stored = f"{size / 1e6:,.0f} MB of JSON became {database.stat().st_size / 1e6:,.0f} MB"
-        yield _row("Import and label" + ", one 2 GB file included" * (scale >= 100), runs, first, stored)
+        yield _row(
+            "Import and label, one 2 GB file included" if with_large_file else "Import and label", runs, first, stored
+        )
         yield _row("Import again, unchanged", runs, again, f"{again.seconds / first.seconds:.1%} of the first")
         if scale == 1:
-            yield from _others(logs, folder, first, scout_python)
+            yield from _baselines(logs, folder, first, scout_python)
         shutil.rmtree(folder)

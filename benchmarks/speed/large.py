@@ -1,4 +1,4 @@
-"""A lab's database of any size, copied together by SQL from the real runs, with their steps, labels and checks."""
+"""A database of any size, made by SQL from copies of the real runs, with their steps, labels and checks."""
 
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from scipy.optimize import brentq
 
 from atlas_core.api.atlas import Atlas
 
-STEPS_A_RUN = 20
+STEPS_PER_RUN = 20
 TRIALS = 4
-MOST_TRANSCRIPTS = 100_000  # a million would be about 15 GB of text
-_AT_ONCE = 20_000
+MAX_TRANSCRIPTS = 100_000  # a million would be about 15 GB of text
+_BATCH_SIZE = 20_000
 _SYSTEM = ["benchmark", "suite", "model", "agent"]
 _REAL_RUNS = """
     SELECT run_key, benchmark, suite, model, agent, count(*) AS steps
@@ -23,7 +23,7 @@ _REAL_RUNS = """
         ('tau2-bench', 'airline', 'standard'), ('agentdojo', 'travel', 'attacked'))
     GROUP BY ALL ORDER BY ALL"""
 _WORD = "left(md5(new_key::VARCHAR), 6)"
-# What a copy has of its own, beside its key. Every sentence differs from those of the run's other copies.
+# The columns that change in a copy, beside its key. Every sentence differs from those of the run's other copies.
 _CHANGES = {
     "stored_runs": """md5('run' || new_key)[:16] AS run_id, md5('base' || new_key)[:16] AS base_id,
         md5('print' || new_key) AS fingerprint, 'synthetic' AS origin, 'copy of ' || model AS model,
@@ -44,19 +44,19 @@ def import_real_runs(shared: Path, path: Path) -> None:
 def _copies(real: pd.DataFrame, runs: int) -> pd.DataFrame:
     """Each system runs each new task of its slice, a trial at a time. A copy is a draw from that system's real runs.
 
-    Longer runs are drawn more often, by the power of their length that makes the mean STEPS_A_RUN.
+    Longer runs are drawn more often, by the power of their length that makes the mean STEPS_PER_RUN.
     """
     systems, rng = [part for _, part in real.groupby(_SYSTEM)], np.random.default_rng(0)
 
-    def chances(part: pd.DataFrame, power: float) -> np.ndarray:
+    def probabilities(part: pd.DataFrame, power: float) -> np.ndarray:
         weights = part.steps.to_numpy(float) ** power
         return np.asarray(weights / weights.sum())
 
-    power = brentq(lambda p: np.mean([chances(part, p) @ part.steps for part in systems]) - STEPS_A_RUN, 0, 20)
+    power = brentq(lambda p: np.mean([probabilities(part, p) @ part.steps for part in systems]) - STEPS_PER_RUN, 0, 20)
     tasks = np.arange(-(-runs // (len(systems) * TRIALS)))
     files = [
-        pd.DataFrame({"run_key": rng.choice(part.run_key, len(tasks), p=chances(part, power))}).assign(
-            new_task=tasks, new_trial=trial, with_text=tasks % -(-runs // MOST_TRANSCRIPTS) == 0
+        pd.DataFrame({"run_key": rng.choice(part.run_key, len(tasks), p=probabilities(part, power))}).assign(
+            new_task=tasks, new_trial=trial, with_text=tasks % -(-runs // MAX_TRANSCRIPTS) == 0
         )
         for trial in range(TRIALS)
         for part in systems
@@ -85,6 +85,6 @@ def build(real: Path, path: Path, runs: int) -> None:
         connection.execute("INSERT INTO collections VALUES ('repeated', 'synthetic', false)")
         connection.execute("INSERT INTO shared_texts FROM real.shared_texts")
         copies = _copies(connection.execute(_REAL_RUNS).df(), runs)
-        for start in range(0, runs, _AT_ONCE):
-            _insert(connection, copies[start : start + _AT_ONCE])
+        for start in range(0, runs, _BATCH_SIZE):
+            _insert(connection, copies[start : start + _BATCH_SIZE])
     draft.replace(path)

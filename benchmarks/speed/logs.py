@@ -31,8 +31,8 @@ def _templates(shared: Path, source: str) -> list[str]:
 def _records(templates: list[str], first: int, count: int) -> Iterator[str]:
     """Every sentence and id differs from those of the run's other copies."""
     for n, template in enumerate(islice(cycle(templates), count), start=first):
-        chance = random.Random(n)
-        word, digits = "".join(chance.choices(string.ascii_lowercase, k=6)), f"{chance.randrange(10_000):04}"
+        rng = random.Random(n)
+        word, digits = "".join(rng.choices(string.ascii_lowercase, k=6)), f"{rng.randrange(10_000):04}"
         yield template.replace('"@TASK@"', str(n)).replace("@WORD@", word).replace("@DIGITS@", digits)
 
 

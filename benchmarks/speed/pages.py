@@ -14,10 +14,10 @@ from playwright.sync_api import Page, sync_playwright
 from atlas_core.api.atlas import Atlas
 from benchmarks.speed import large
 from benchmarks.speed.browser import chromium, dashboard
-from pages.widgets.frame import MENU
+from pages.widgets.layout import MENU
 
 SIZES = (100_000, 1_000_000)
-_PATIENCE_MS = 600_000
+_TIMEOUT_MS = 600_000
 _FIGURE = '[data-testid="stVegaLiteChart"] svg'
 _CAPTION = '[data-testid="stCaptionContainer"]'
 
@@ -57,11 +57,11 @@ _WATCH = """first => {
 }"""
 
 
-def _seconds(tab: Page, address: str, name: str, narrow: dict[str, str]) -> tuple[float, float]:
+def _seconds(tab: Page, address: str, name: str, filters: dict[str, str]) -> tuple[float, float]:
     """Opens the page on one model of a benchmark, then clears the model."""
     visit = _VISITS.get(name, Visit())
     path = Path(MENU[name]).stem.removeprefix("dashboard")
-    tab.goto(f"{address}/{path}?{urlencode(narrow)}&{visit.query}")
+    tab.goto(f"{address}/{path}?{urlencode(filters)}&{visit.query}")
     if visit.section:
         control = tab.get_by_test_id("stMain").get_by_text(visit.section, exact=True)
     else:
@@ -73,7 +73,7 @@ def _seconds(tab: Page, address: str, name: str, narrow: dict[str, str]) -> tupl
     control.click(timeout=30_000)
     found = tab.evaluate("window.timing")
     if (errors := tab.get_by_test_id("stException").all_inner_texts()) or not found:
-        raise RuntimeError(f"{name} drew nothing new for {narrow}. {' '.join(errors)}")
+        raise RuntimeError(f"{name} drew nothing new for {filters}. {' '.join(errors)}")
     return found[0] / 1000, found[1] / 1000
 
 
@@ -104,13 +104,13 @@ def _database(shared: Path, folder: Path, runs: int) -> Path:
 
 
 def _contents(database: Path) -> str:
-    runs, steps, texts, least, most = Atlas(database).sql(
-        """SELECT sum(runs), (SELECT count(*) FROM stored_steps), sum(texts), min(runs), max(runs)
+    runs, steps, texts, smallest, largest = Atlas(database).sql(
+        """SELECT sum(runs), (SELECT count(*) FROM steps), sum(texts), min(runs), max(runs)
            FROM (SELECT count(*) AS runs, count_if(has_transcript) AS texts FROM runs GROUP BY benchmark)"""
     ).iloc[0]  # fmt: skip
     return (
         f"{runs:,} runs: {steps:,} steps, message text for {texts:,} runs, {database.stat().st_size / 1e6:,.0f} MB. "
-        f"A change selects {least:,} to {most:,} runs."
+        f"A change selects {smallest:,} to {largest:,} runs."
     )
 
 
@@ -123,14 +123,16 @@ def page_table(
         tab = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"]).new_page(
             viewport={"width": 1400, "height": 1000}
         )
-        tab.set_default_timeout(_PATIENCE_MS)
+        tab.set_default_timeout(_TIMEOUT_MS)
         measured = [_medians(tab, database, names, port) for database in databases]
     header = [cell for runs in sizes for cell in (f"First draw, {runs:,} runs", "Complete")]
-    header += ["First draws' ratio"] * (len(sizes) > 1)
+    if len(sizes) > 1:
+        header.append("First draws' ratio")
     yield f"| Page | {' | '.join(header)} |\n| --- |{' --: |' * len(header)}"
     for name in names:
         cells = [f"{seconds:.2f}" for medians in measured for seconds in medians[name]]
-        cells += [f"{measured[-1][name][0] / measured[0][name][0]:.1f}"] * (len(sizes) > 1)
+        if len(sizes) > 1:
+            cells.append(f"{measured[-1][name][0] / measured[0][name][0]:.1f}")
         yield f"| {name} | {' | '.join(cells)} |"
     yield from (f"\n{_contents(database)}" for database in databases)
 
@@ -142,9 +144,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, nargs="+", default=SIZES, help="the databases' sizes")
     parser.add_argument("--pages", nargs="+", default=list(MENU), choices=list(MENU), metavar="PAGE")
     parser.add_argument("--port", type=int, default=8700)
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for line in page_table(asked.shared, asked.keep or Path(scratch), asked.runs, asked.pages, asked.port):
+        for line in page_table(
+            arguments.shared, arguments.keep or Path(scratch), arguments.runs, arguments.pages, arguments.port
+        ):
             print(line, flush=True)
 
 

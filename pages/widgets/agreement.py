@@ -5,34 +5,34 @@ import streamlit as st
 
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.lists import estimate
 from pages.widgets.markup import show, tag
+from pages.widgets.view import View
 
 
-def bounded(value: float, low: float, high: float, digits: int = 3) -> str:
+def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
     interval = "too few tasks" if pd.isna(low) else f"{low:.{digits}f} to {high:.{digits}f}"
     return "undefined" if pd.isna(value) else f"{value:.{digits}f} ({interval})"
 
 
-def reasons(note: str) -> str:
-    """Why a coefficient is undefined, or cannot but be 0."""
+def undefined_reasons(note: str) -> str:
+    """Why a coefficient is undefined, or necessarily 0."""
     return "".join(f" {part.capitalize()}." for part in note.split("; ") if ":" in part)
 
 
-def _drop(view: View) -> None:
+def _aware_against_blind(view: View) -> None:
     reference = view.request.reference
     pairs = [pair for pair in view.query(view.atlas.browse.aware_and_blind) if reference not in pair]
     if not pairs:
         return
     st.subheader("Aware against blind", anchor=False)
     names = {f"{a} against {b}": (a, b) for a, b in pairs}
-    a, b = names[url.one("Pair", "drop", list(names), width=520)] if len(pairs) > 1 else pairs[0]
-    view = view.asking(a=a, b=b)
-    for found in view.result("aware-blind-drop").data.itertuples():
-        if found.n:
-            points = bounded(found.drop_points, found.drop_points_low, found.drop_points_high, 1)
+    a, b = names[url.selectbox("Pair", "drop", list(names), width=520)] if len(pairs) > 1 else pairs[0]
+    view = view.with_options(a=a, b=b)
+    for row in view.result("aware-blind-drop").data.itertuples():
+        if row.n:
+            points = with_interval(row.drop_points, row.drop_points_low, row.drop_points_high, 1)
             show(tag("strong", f"Drop in accuracy without the taxonomy, in points: {points}."), css="headline")
             figure(view, "aware-blind-drop")
         else:
@@ -40,8 +40,8 @@ def _drop(view: View) -> None:
 
 
 def against_reference(view: View) -> None:
-    view = view.asking(
-        reference=url.one("Reference", "reference", view.query(view.atlas.browse.comparable_labellers), width=260)
+    view = view.with_options(
+        reference=url.selectbox("Reference", "reference", view.query(view.atlas.browse.comparable_labellers), width=260)
     )
     ranked = view.result("agreement").data
     if ranked.empty:
@@ -52,28 +52,33 @@ def against_reference(view: View) -> None:
         tag("strong", f"Closest to {best.reference}: {best.labeller}."),
         f"On {counted(best.n, best.unit)} they agree on ",
         estimate(best.agreement, best.agreement_low, best.agreement_high),
-        f", with kappa {bounded(best.kappa, best.kappa_low, best.kappa_high)}.{reasons(best.note)}",
+        f", with kappa {with_interval(best.kappa, best.kappa_low, best.kappa_high)}.{undefined_reasons(best.note)}",
         css="headline",
     )
     figure(view, "agreement")
     st.subheader("By category", anchor=False)
-    figure(view.asking(labeller=url.one("Labeller", "of", list(ranked.labeller), width=320)), "agreement-by-category")
-    _drop(view)
+    figure(
+        view.with_options(labeller=url.selectbox("Labeller", "of", list(ranked.labeller), width=320)),
+        "agreement-by-category",
+    )
+    _aware_against_blind(view)
 
 
 def all_labellers(view: View) -> None:
-    chosen = url.many("Labellers", "labeller", view.query(view.atlas.browse.comparable_labellers), placeholder="All")
+    chosen = url.multiselect(
+        "Labellers", "labeller", view.query(view.atlas.browse.comparable_labellers), placeholder="All"
+    )
     if len(chosen) == 1:
         st.info("Choose at least two labellers, or none for all.")
         return
-    view = view.asking(labeller=chosen)
+    view = view.with_options(labeller=chosen)
     if view.result("agreement-alpha").data.empty:
         st.info("No two of these labellers answered the same thing.")
         return
-    for found in view.result("agreement-alpha").data.itertuples():
+    for row in view.result("agreement-alpha").data.itertuples():
         show(
-            tag("strong", f"Krippendorff's alpha is {bounded(found.alpha, found.alpha_low, found.alpha_high)}."),
-            f"Over {found.labellers} labellers and {counted(found.n, found.unit)}.{reasons(found.note)}",
+            tag("strong", f"Krippendorff's alpha is {with_interval(row.alpha, row.alpha_low, row.alpha_high)}."),
+            f"Over {row.labellers} labellers and {counted(row.n, row.unit)}.{undefined_reasons(row.note)}",
             css="headline",
         )
     if pair := figure(view, "agreement-matrix", clickable=True):

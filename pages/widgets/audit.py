@@ -1,4 +1,4 @@
-"""The audit of a benchmark, and the controls that set a flawed task aside."""
+"""The audit of a benchmark, and the controls that exclude a flawed task."""
 
 import json
 
@@ -8,27 +8,28 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
-from pages.widgets.data import View
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs
+from pages.widgets.layout import has_runs
 from pages.widgets.lists import open_cell, runs_link
 from pages.widgets.markup import Html, show, table, tag
+from pages.widgets.view import View
 
-_MOST_TASKS = 200
+_MAX_TASKS = 200
 
 
-def _tasks_behind(view: View) -> None:
+def _tasks_by_finding(view: View) -> None:
     rows, findings = [], view.atlas.browse.audit_findings()
     for (*key, finding), tasks in view.result("audit-tasks").data.groupby([*SLICE, "finding"], sort=False):
         name, meaning = findings[finding]
         cell = dict(zip(SLICE, key, strict=True)) | {"finding": finding, "name": name}
         links = [
             runs_link(task.task_id, {"cell": json.dumps(cell | {"suite": task.task_suite, "task_id": task.task_id})})
-            for task in tasks.head(_MOST_TASKS).itertuples()
+            for task in tasks.head(_MAX_TASKS).itertuples()
         ]
-        more = [f"and {len(tasks) - _MOST_TASKS:,} more"] * (len(tasks) > _MOST_TASKS)
+        if len(tasks) > _MAX_TASKS:
+            links.append(Html(f"and {len(tasks) - _MAX_TASKS:,} more"))
         about = tag("div", tag("b", name), tag("div", meaning, css="quiet"))
-        rows.append([slice_name(*key), about, Html(", ".join(links + more))])
+        rows.append([slice_name(*key), about, Html(", ".join(links))])
     if rows:
         show(table(["Slice", "Finding", "Tasks (each leads to its runs)"], rows))
     else:
@@ -39,17 +40,17 @@ def _tasks_behind(view: View) -> None:
         )
 
 
-def _mark(view: View) -> None:
+def _flawed_task_form(view: View) -> None:
     suites = view.result("outcomes").data[["benchmark", "suite"]].drop_duplicates()
     with st.form("flawed", clear_on_submit=True), st.container(horizontal=True, vertical_alignment="bottom"):
-        place = st.selectbox("Suite", list(suites.itertuples(index=False, name=None)), format_func=" ".join)
+        suite = st.selectbox("Suite", list(suites.itertuples(index=False, name=None)), format_func=" ".join)
         task_id, reason = st.text_input("Task"), st.text_input("Reason")
-        if st.form_submit_button("Mark as flawed") and place:
-            view.atlas.mark_flawed(place[0], place[1], task_id.strip(), reason)
+        if st.form_submit_button("Mark as flawed") and suite:
+            view.atlas.mark_flawed(suite[0], suite[1], task_id.strip(), reason)
             st.rerun()
 
 
-def _marked(view: View) -> None:
+def _flawed_tasks(view: View) -> None:
     marked = view.result("flawed").data
     st.caption(
         f"{counted(len(marked), 'task')} marked. Every page and report leaves them out, and every caption names them."
@@ -65,8 +66,8 @@ def _marked(view: View) -> None:
 def benchmark_audit(view: View) -> None:
     if runs := has_runs(view):
         open_cell(view, figure(view, "audit", clickable=True))
-        _tasks_behind(view)
+        _tasks_by_finding(view)
     st.subheader("Flawed tasks", anchor=False)
-    _marked(view)
+    _flawed_tasks(view)
     if runs and not view.atlas.database.read_only:
-        _mark(view.asking(pool_suites=False))
+        _flawed_task_form(view.with_options(pool_suites=False))

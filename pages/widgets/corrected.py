@@ -8,39 +8,39 @@ import streamlit as st
 from atlas_core.figures.rows import interval_text
 from atlas_core.reports.summaries import sample_misses_an_outcome, sample_summary
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.figure import figure
-from pages.widgets.filters import carried
+from pages.widgets.filters import shared_params
 from pages.widgets.lists import estimate
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 _WIDTHS = {"0.05": "5 points", "0.1": "10 points", "0.2": "20 points", "0.3": "30 points"}
-_PAE = (
+_PAE_ADVICE = (
     " Review them in the taxonomy pae; other taxonomies do not say what is corrupt. If the gate checks question "
     "fulfilment, review the same runs in pae-metrics too, or leave that factor out."
 )
 
 
-def _how_to_review(view: View, runs: str, params: url.Params, more: str) -> None:
-    words = f"Review a random sample of {runs}"
-    link = tag("a", words, href=url.link("Review", {**carried(), **params}))
+def _how_to_review(view: View, runs: str, params: url.Params, advice: str) -> None:
+    link_text = f"Review a random sample of {runs}"
+    link = tag("a", link_text, href=url.link("Review", {**shared_params(), **params}))
     needed = view.atlas.review.min_tasks
     ending = f" to correct these rates for the labeller's errors. An interval takes {needed} tasks of a system."
-    show(words if view.atlas.database.read_only else link, ending, more, css="quiet")
+    show(link_text if view.atlas.database.read_only else link, ending, advice, css="quiet")
 
 
-def _more(runs: Any) -> str:
+def _more_runs(runs: Any) -> str:
     return "needs more tasks" if pd.isna(runs) else f"{runs:,}" if runs else "none"
 
 
-def _plan(rows: pd.DataFrame) -> None:
+def _sample_counts(rows: pd.DataFrame) -> None:
     header = ["System", "Category", "Reviewed", "Found", "Missed", "False alarms", "Sample alone", "Corrected"]
     header += ["These very runs", "More runs, for these runs", "More runs, for tasks like these"]
     lines = [
         [
             *(r.system, r.name, r.reviewed, *("–" if pd.isna(n) else n for n in (r.found, r.missed, r.false_alarms))),
             *(estimate(r.sample_rate, r.sample_low, r.sample_high), estimate(r.rate, r.low, r.high)),
-            *(interval_text(r.fixed_low, r.fixed_high) or "–", _more(r.fixed_more_runs), _more(r.more_runs)),
+            *(interval_text(r.fixed_low, r.fixed_high) or "–", _more_runs(r.fixed_more_runs), _more_runs(r.more_runs)),
         ]
         for r in rows.itertuples()
     ]
@@ -57,12 +57,12 @@ def _section(view: View, report: str) -> None:
     if not not_models:
         offered = {"": "None"} | offered
     with st.container(horizontal=True):
-        reference = url.one("Reference", "reference", offered, width=260, help="Samples are never merged.")
+        reference = url.selectbox("Reference", "reference", offered, width=260, help="Samples are never merged.")
         if not reference:
             st.caption("Only a model judge has a random sample here. Choose it to correct by it; its errors remain.")
             return
-        width = url.one("Wanted width of interval", "interval_width", _WIDTHS, "0.1", width=190)
-    view = view.asking(reference=reference, interval_width=width)
+        width = url.selectbox("Wanted width of interval", "interval_width", _WIDTHS, "0.1", width=190)
+    view = view.with_options(reference=reference, interval_width=width)
     data = view.result(report).data
     rows = data[data.rate.notna()]
     if rows.empty:
@@ -74,18 +74,18 @@ def _section(view: View, report: str) -> None:
     size, advice = sample_summary(rows, reference, _WIDTHS[width])
     show(tag("strong", size), advice, css="headline")
     figure(view, report)
-    _plan(rows)
+    _sample_counts(rows)
 
 
 def corrected_signatures(view: View) -> None:
-    """Under the heatmap, for its labeller and taxonomy."""
+    """The corrected rates for the heatmap's labeller and taxonomy."""
     request = view.request
-    _section(view.asking(measure="rate"), "corrected-signatures")
+    _section(view.with_options(measure="rate"), "corrected-signatures")
     among = {"among": request.among} if request.among != "all" else {}
     _how_to_review(view, f"{among.get('among', 'these')} runs", {"taxonomy": request.taxonomy, **among}, "")
 
 
 def corrected_corruption(view: View) -> None:
-    """Under the gated figure, for its labellers and factors."""
+    """The corrected rates for the gate's labellers and factors."""
     _section(view, "corrected-corrupt")
-    _how_to_review(view, "successful runs", {"taxonomy": "pae", "among": "successful"}, _PAE)
+    _how_to_review(view, "successful runs", {"taxonomy": "pae", "among": "successful"}, _PAE_ADVICE)

@@ -5,12 +5,12 @@ import streamlit as st
 from atlas_core.api.coverage import Table
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.coverage_inventory import Said, editor
-from pages.widgets.data import View
+from pages.widgets.coverage_inventory import ChangeMessage, editor
 from pages.widgets.figure import figure
-from pages.widgets.frame import has_runs
 from pages.widgets.labels import choose_labeller, explain_categories
+from pages.widgets.layout import has_runs
 from pages.widgets.markup import show, table
+from pages.widgets.view import View
 
 
 def scored(view: View) -> None:
@@ -18,7 +18,9 @@ def scored(view: View) -> None:
     figure(view, "behaviour")
     with st.expander("The rubric"):
         show(
-            table(["Score", "Name", "Given when"], [(score, *words) for score, words in audit.scores.items()]),
+            table(
+                ["Score", "Name", "Given when"], [(score, *description) for score, description in audit.scores.items()]
+            ),
             table(["Decision", "The agent must"], audit.decisions.items()),
         )
     st.subheader("Reasons and sources", anchor=False)
@@ -32,8 +34,8 @@ def scored(view: View) -> None:
         "labelled_by": st.column_config.TextColumn("Labelled by", disabled=True),
     }
 
-    def store(rows: Table, whole: bool) -> Said:
-        return f"The matrix now has {counted(audit.import_behaviour(rows, replace=whole), 'score')}.", ""
+    def store(rows: Table, replace: bool) -> ChangeMessage:
+        return f"The matrix now has {counted(audit.import_behaviour(rows, replace=replace), 'score')}.", ""
 
     editor(view, "behaviour", view.result("behaviour").data, columns, store, audit.reset_behaviour)
 
@@ -43,7 +45,7 @@ def measured(view: View) -> None:
         return
     stored = list(view.result("decision-coverage").data.benchmark.unique())
     with st.sidebar:
-        view = view.asking(benchmark=url.many("Benchmark", "run_benchmark", stored, placeholder="All"))
+        view = view.with_options(benchmark=url.multiselect("Benchmark", "run_benchmark", stored, placeholder="All"))
     figure(view, "decision-coverage")
     with st.container(horizontal=True):
         view = choose_labeller(view)

@@ -12,28 +12,28 @@ from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import formatted, markdown_text
 from pages.widgets import url
 from pages.widgets.coverage_filters import choose_inventory
-from pages.widgets.data import View
 from pages.widgets.figure import figure
+from pages.widgets.view import View
 
-Said = tuple[str, str]  # what a change did, and a warning or ""
-_SAID = "coverage.said"  # outlives the rerun after a change
-_CHANGES = "coverage.changes"  # how many were made here; each empties the editor and the upload
-_ROW_PIXELS, _MOST_ROWS = 35, 20
+ChangeMessage = tuple[str, str]  # what a change did, and a warning or ""
+_MESSAGE = "coverage.message"  # survives the rerun after a change
+_CHANGES = "coverage.changes"  # a count, used in widget keys so that each change resets the editor and the upload
+_ROW_PIXELS, _MAX_ROWS = 35, 20
 
 
-def _change(action: Callable[[], Said], opening: str = "") -> None:
+def _change(action: Callable[[], ChangeMessage], prefix: str = "") -> None:
     try:
         message, warning = action()
     except AtlasError as error:
         st.error(markdown_text(f"{error} Nothing was changed."))
     else:
-        st.session_state[_SAID] = (f"{opening} {message}".strip(), warning)
+        st.session_state[_MESSAGE] = (f"{prefix} {message}".strip(), warning)
         st.session_state[_CHANGES] = st.session_state.get(_CHANGES, 0) + 1
         st.rerun()
 
 
 def last_change() -> None:
-    message, warning = st.session_state.pop(_SAID, ("", ""))
+    message, warning = st.session_state.pop(_MESSAGE, ("", ""))
     with st.container():
         if message:
             st.toast(markdown_text(message), duration="long")
@@ -51,7 +51,7 @@ def editor(
     name: str,
     shown: pd.DataFrame,
     columns: Mapping[str, Any],
-    store: Callable[[Table, bool], Said],
+    store: Callable[[Table, bool], ChangeMessage],
     reset: Callable[[], None],
     lost: str = "",
 ) -> None:
@@ -63,19 +63,19 @@ def editor(
         st.dataframe(shown, column_config=columns, hide_index=True)
         download(view.result(name).data, name)
         return
-    place = f"{name}.{view.request.inventory}.{view.request.operations}"
-    key = f"{place}.{st.session_state.get(_CHANGES, 0)}"
+    table_id = f"{name}.{view.request.inventory}.{view.request.operations}"
+    key = f"{table_id}.{st.session_state.get(_CHANGES, 0)}"
     # Edits are held by row number, so they only apply to the very table that they were made on.
     content = f"{key}.{hashlib.sha256(shown.to_csv(index=False).encode()).hexdigest()}"
     stale = st.session_state.get(f"shown.{name}", content) != content
     st.session_state[f"shown.{name}"] = content
 
-    def undo() -> Said:
+    def undo() -> ChangeMessage:
         reset()
         return f"Deleted {lost}." if lost else "Your edits are undone.", ""
 
     with st.form(f"form.{name}", border=False):
-        shown, height = shown.reset_index(drop=True), _ROW_PIXELS * min(len(shown) + 2, _MOST_ROWS) + 4
+        shown, height = shown.reset_index(drop=True), _ROW_PIXELS * min(len(shown) + 2, _MAX_ROWS) + 4
         edited = st.data_editor(
             shown, column_config=columns, num_rows="dynamic", hide_index=True, key=f"edit.{content}", height=height
         )
@@ -92,12 +92,12 @@ def editor(
         with st.popover("Import"):
             file = st.file_uploader("A CSV file or workbook, laid out like the download", key=f"upload.{key}")
             replace = st.checkbox("Drop the rows that the file lacks", key=f"replace.{key}")
-            if st.button("Import the file", disabled=file is None, key=f"import.{place}") and file:
+            if st.button("Import the file", disabled=file is None, key=f"import.{table_id}") and file:
                 _change(lambda: store((file.name, file.getvalue()), replace), "Imported.")
         with st.popover("Reset"):
             discards = "This discards all of your edits to this table."
             st.write(markdown_text(f"This deletes {lost}. It cannot be undone.") if lost else discards)
-            if st.button("Delete this inventory" if lost else "Discard my edits", key=f"reset.{place}"):
+            if st.button("Delete this inventory" if lost else "Discard my edits", key=f"reset.{table_id}"):
                 _change(undo)
 
 
@@ -110,8 +110,10 @@ def inventory(view: View) -> None:
         st.dataframe(units.loc[:, (units != "").any()], hide_index=True)
         download(units, "inventory")
     else:
-        how = "Double-click a cell to edit it, add a unit in the last row, or select rows to delete. Then save."
-        st.caption("This dashboard is read-only." if view.atlas.database.read_only else how)
+        instructions = (
+            "Double-click a cell to edit it, add a unit in the last row, or select rows to delete. Then save."
+        )
+        st.caption("This dashboard is read-only." if view.atlas.database.read_only else instructions)
         columns = {column: column.replace("_", " ").capitalize() for column in units.columns} | {
             "scored_unit": st.column_config.TextColumn("Scored unit", width="large"),
             "operations": st.column_config.MultiselectColumn("Operations", options=list(operations.names), width=260),
@@ -120,8 +122,8 @@ def inventory(view: View) -> None:
         }
         audit = view.atlas.coverage
 
-        def store(table: Table, whole: bool) -> Said:
-            done = audit.import_inventory(table, inventory=name, operations=operations.name, replace=whole)
+        def store(table: Table, replace: bool) -> ChangeMessage:
+            done = audit.import_inventory(table, inventory=name, operations=operations.name, replace=replace)
             return done.summary(), done.warning()
 
         def reset() -> None:

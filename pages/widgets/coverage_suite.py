@@ -4,9 +4,9 @@ import streamlit as st
 
 from pages.widgets import url
 from pages.widgets.coverage_filters import choose_suite
-from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 
 def attribution(view: View) -> None:
@@ -33,9 +33,11 @@ def covered(view: View) -> None:
 def gaps(view: View) -> None:
     view = choose_suite(view)
     names = {name: key for key, name in view.query(view.atlas.coverage.operations).names.items()}
-    aims = url.many("Suppose a new benchmark that tests", "suppose", list(names), placeholder="Choose operations")
-    if aims:
-        view = view.asking(add=(*view.request.add, f"New benchmark={';'.join(names[name] for name in aims)}"))
+    supposed = url.multiselect(
+        "Suppose a new benchmark that tests", "suppose", list(names), placeholder="Choose operations"
+    )
+    if supposed:
+        view = view.with_options(add=(*view.request.add, f"New benchmark={';'.join(names[name] for name in supposed)}"))
     ranked = view.result("gaps").data
     closed = view.result("what-if").data.query("tier_before == 'missing' and tier != 'missing'").name
     advice = "Every operation of this work has two units or more."
@@ -46,7 +48,10 @@ def gaps(view: View) -> None:
     st.caption("Add, drop or filter benchmarks in the sidebar. Nothing here is stored: to keep one, use Inventory.")
     figure(view, "gaps")
     keeps = {"operations": "Every tested operation tested", "tiers": "Every operation in its tier"}
-    figure(view.asking(keep=url.one("The smallest suite that keeps", "keep", keeps, width=300)), "smallest-suite")
+    figure(
+        view.with_options(keep=url.selectbox("The smallest suite that keeps", "keep", keeps, width=300)),
+        "smallest-suite",
+    )
     attribution(view)
 
 
@@ -59,7 +64,7 @@ def method(view: View) -> None:
     )
     built = view.result("corpora").data.query("operation_set == 'final-18' and not corpus.str.startswith('published')")
     with st.sidebar:
-        view = view.asking(corpus=url.one("Corpus of work", "corpus", list(built.corpus)))
+        view = view.with_options(corpus=url.selectbox("Corpus of work", "corpus", list(built.corpus)))
     figure(view, "assignment")
     agreement = view.result("assignment-agreement")
     rows = [

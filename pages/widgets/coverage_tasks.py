@@ -6,16 +6,16 @@ from atlas_core.figures.coverage_explore import hierarchy_treemap, task_scatter
 from atlas_core.reports import hierarchy_text
 from pages.widgets import url
 from pages.widgets.coverage_suite import attribution
-from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 _PLOTLY = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
 
 
 def _grouped(view: View) -> View:
     groupings = {"operations": "Operations", "clusters": "Groups found by clustering"}
-    return view.asking(grouping=url.one("Sort tasks into", "grouping", groupings, width=260))
+    return view.with_options(grouping=url.selectbox("Sort tasks into", "grouping", groupings, width=260))
 
 
 def _hierarchy(view: View) -> None:
@@ -29,7 +29,7 @@ def _hierarchy(view: View) -> None:
 
 def _map(view: View) -> None:
     view = _grouped(view)
-    if url.switch("Show the figure for export", "paper"):
+    if url.toggle("Show the figure for export", "paper"):
         figure(view, "task-map")
         return
     result = view.result("task-map")
@@ -39,7 +39,7 @@ def _map(view: View) -> None:
 
 def _examples(view: View) -> None:
     view = _grouped(view)
-    if url.switch("Show the figure for export", "paper"):
+    if url.toggle("Show the figure for export", "paper"):
         figure(view, "examples")
         return
     result = view.result("examples")
@@ -58,8 +58,8 @@ def _examples(view: View) -> None:
 
 def tasks(view: View) -> None:
     with st.sidebar:
-        view = view.asking(
-            corpus=url.one("Corpus of work", "corpus", view.lookup(view.atlas.coverage.corpora_with_hierarchy))
+        view = view.with_options(
+            corpus=url.selectbox("Corpus of work", "corpus", view.lookup(view.atlas.coverage.corpora_with_hierarchy))
         )
     parts = {"hierarchy": ("Hierarchy", _hierarchy), "map": ("Map", _map), "examples": ("Examples", _examples)}
     parts[url.tabs("part", {name: label for name, (label, _) in parts.items()})][1](view)

@@ -12,9 +12,9 @@ from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.markup import Html, show, table, tag
 from pages.widgets.table_import import import_table
+from pages.widgets.view import View
 
 _MOST_LISTED = 20
 _NAMES = ("model", "agent", "benchmark", "suite")

@@ -12,9 +12,9 @@ import streamlit as st
 from atlas_core.errors import InputError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
-from pages.widgets.data import View
 from pages.widgets.markup import show, table, tag
 from pages.widgets.table_import import export_labels
+from pages.widgets.view import View
 
 
 def _rerun_with_message(message: str) -> None:

@@ -5,13 +5,13 @@ import streamlit as st
 from atlas_core.records import Run
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import url
-from pages.widgets.data import View
+from pages.widgets.view import View
 
 _FORMATS = {"latex": ("LaTeX", "tex"), "markdown": ("Markdown", "md")}
 
 
 def excerpt_control(view: View, run: Run, opened: int | None = None) -> None:
-    """It starts around the step `opened`, with the labellers that the page shows."""
+    """Defaults to the steps around `opened`, and to the labellers that the page shows."""
     if not (run.messages and run.steps):
         return
     last, middle = run.steps[-1].number, opened or 1

@@ -6,7 +6,7 @@ import streamlit as st
 
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
-from pages.widgets.data import View
+from pages.widgets.view import View
 
 
 def offer_transcripts(view: View, files: Sequence[str], whole_sources: bool = True) -> bool:

@@ -16,7 +16,7 @@ from atlas_core.reports.formats import formatted, markdown_text
 from atlas_core.reports.latex import latex_text
 from atlas_core.request import COLUMN_INCHES, Request
 from pages.widgets import url
-from pages.widgets.data import View
+from pages.widgets.view import View
 
 SCREEN_ZOOM = 2.0
 
@@ -32,7 +32,7 @@ def draw(spec: dict[str, Any], key: str, clickable: bool) -> Mapping[str, str] |
 
 
 def _short_names(name: str, systems: Sequence[str]) -> list[str]:
-    """They hold for every figure."""
+    """Fields for the systems' short names, which every figure shares. Returns OLD=NEW pairs."""
     names = {old: new for old, _, new in (pair.rpartition("=") for pair in url.read("rename")) if old}
 
     def changed(system: str, key: str) -> None:
@@ -47,14 +47,14 @@ def _short_names(name: str, systems: Sequence[str]) -> list[str]:
     return [f"{system}={names[system]}" for system in systems if system in names]
 
 
-def _styled(view: View, name: str) -> View:
+def _style_controls(view: View, name: str) -> View:
     result = view.result(name)
-    style: dict[str, Any] = {"title": url.text("Title", f"{name}.title", placeholder=result.title)}
+    style: dict[str, Any] = {"title": url.text_input("Title", f"{name}.title", placeholder=result.title)}
     if "system" in result.data:
         systems = list(result.data.system.unique())
-        chosen = url.many("Systems, in order", f"{name}.system", systems, placeholder="All")
+        chosen = url.multiselect("Systems, in order", f"{name}.system", systems, placeholder="All")
         style |= {"system": chosen, "rename": _short_names(name, chosen or systems)}
-    return view.asking(**style)
+    return view.with_options(**style)
 
 
 def file_buttons(name: str, result: Result, request: Request, stem: str) -> None:
@@ -73,11 +73,13 @@ def _save(view: View, name: str, request: Request) -> None:
         st.caption("This database is open read-only, so the figure cannot be saved by name.")
         return
     with st.form(f"save.{name}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input("Keep it under a name", key=f"save.{name}.name", help="In place of any of that name.")
-        asked = st.form_submit_button("Save", key=f"save.{name}.button")
-    if asked:
+        saved_name = st.text_input(
+            "Keep it under a name", key=f"save.{name}.name", help="In place of any of that name."
+        )
+        submitted = st.form_submit_button("Save", key=f"save.{name}.button")
+    if submitted:
         try:
-            view.atlas.publishing.save(typed, name, **request.changed())
+            view.atlas.publishing.save(saved_name, name, **request.changed())
         except UsageError as error:
             st.error(markdown_text(str(error)))
         else:
@@ -87,7 +89,9 @@ def _save(view: View, name: str, request: Request) -> None:
 def _downloads(view: View, name: str) -> None:
     widths = {width: f"{width.capitalize()} column, {inches} in" for width, inches in COLUMN_INCHES.items()}
     result = view.result(name)
-    request = view.asking(width=url.one("Width", f"{name}.width", widths, "double")).for_report(name).request
+    request = (
+        view.with_options(width=url.selectbox("Width", f"{name}.width", widths, "double")).for_report(name).request
+    )
     file_buttons(name, result, request, name)
     _save(view, name, request)
     caption = result.caption(request)
@@ -111,7 +115,7 @@ def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] 
         return None
     picture = st.container()
     with st.popover("Export", key=f"export.{name}"), st.container(width=520):
-        view = _styled(view, name)
+        view = _style_controls(view, name)
         _downloads(view, name)
     with picture:
         return draw(chart_spec(view, name), f"chart.{name}", clickable)

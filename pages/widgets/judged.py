@@ -8,30 +8,30 @@ import streamlit as st
 from atlas_core.records import Run
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.figure import figure
 from pages.widgets.lists import open_cell, paged, runs_link
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 
 def judged_gate(view: View) -> bool:
-    """On the Corrupt success page, beside the default gate. False where no judge checked these successes."""
+    """Shows a model judge's gate. Returns False if no judge checked these successes."""
     judges = view.query(view.atlas.browse.gate_judges)
     if not judges:
         return False
     st.subheader("By a model judge", anchor=False)
-    name = url.one("Judge", "judge", judges, width=320) if len(judges) > 1 else judges[0]
+    name = url.selectbox("Judge", "judge", judges, width=320) if len(judges) > 1 else judges[0]
     st.caption(
         "A judge also sees a misread policy. It may have read only a sample, so it stays out of the default gate: "
         "choose it under Labellers to use it throughout. Click a row to list its corrupt successes."
     )
-    view = view.asking(labeller=name)
-    open_cell(view.asking(taxonomy="pae"), figure(view, "judged-corrupt", clickable=True))
+    view = view.with_options(labeller=name)
+    open_cell(view.with_options(taxonomy="pae"), figure(view, "judged-corrupt", clickable=True))
     return True
 
 
 def unmapped_descriptions(view: View) -> None:
-    """On the Divergence page, for the pair in the request."""
+    """Lists the faults that a blind judge of the chosen pair described and that fit no category."""
     found = view.query(view.atlas.browse.unmapped)
     if found.empty:
         return
@@ -55,10 +55,10 @@ def unmapped_descriptions(view: View) -> None:
 
 
 def judge_replies(view: View, run: Run) -> None:
-    """On a run's page."""
-    whole = view.unfiltered().asking(include_flawed=True)
-    unmapped = whole.query(view.atlas.browse.unmapped, run.run_id)
-    failures = whole.query(view.atlas.browse.judge_failures, run.run_id)
+    """Shows one run's unmapped descriptions and failed judge requests."""
+    unfiltered = view.unfiltered().with_options(include_flawed=True)
+    unmapped = unfiltered.query(view.atlas.browse.unmapped, run.run_id)
+    failures = unfiltered.query(view.atlas.browse.judge_failures, run.run_id)
     if not unmapped.empty:
         with st.expander(f"{counted(len(unmapped), 'fault')} that a blind judge saw and no category fits"):
             rows = [

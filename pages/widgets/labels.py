@@ -4,18 +4,20 @@ import streamlit as st
 
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 
 def choose_labeller(view: View) -> View:
-    """Offers those that checked any selected run."""
+    """Offers the labellers that checked any selected run."""
     used = view.query(view.atlas.browse.labellers_in_use)
-    labeller = url.one("Labeller", "labeller", list(used.labeller.unique()) or ["rules"], width=165)
-    theirs = list(used.taxonomy[used.labeller == labeller])
-    default = DEFAULT_TAXONOMY if DEFAULT_TAXONOMY in theirs or not theirs else theirs[0]
-    taxonomy = url.one("Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), default, width=165)
-    return view.asking(labeller=labeller, taxonomy=taxonomy)
+    labeller = url.selectbox("Labeller", "labeller", list(used.labeller.unique()) or ["rules"], width=165)
+    taxonomies = list(used.taxonomy[used.labeller == labeller])
+    default = DEFAULT_TAXONOMY if DEFAULT_TAXONOMY in taxonomies or not taxonomies else taxonomies[0]
+    taxonomy = url.selectbox(
+        "Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), default, width=165
+    )
+    return view.with_options(labeller=labeller, taxonomy=taxonomy)
 
 
 def explain_categories(view: View) -> None:

@@ -8,17 +8,17 @@ import pandas as pd
 
 from atlas_core.figures.rows import interval_text
 from pages.widgets import url
-from pages.widgets.data import View
-from pages.widgets.filters import carried
-from pages.widgets.frame import go_to_runs
+from pages.widgets.filters import shared_params
+from pages.widgets.layout import go_to_runs
 from pages.widgets.markup import Html, tag
+from pages.widgets.view import View
 
 PAGE_SIZE = 25
 CELL_OPTIONS = ("labeller", "taxonomy", "level", "among", "impact", "factor")
 
 
 def runs_link(text: str, params: url.Params) -> Html:
-    return tag("a", text, href=url.link("Runs", {**carried(), **params}))
+    return tag("a", text, href=url.link("Runs", {**shared_params(), **params}))
 
 
 def estimate(rate: float, low: float, high: float, basis: str = "") -> Html:
@@ -37,8 +37,8 @@ def open_cell(view: View, cell: Mapping[str, str] | None) -> None:
 
 def paged(name: str, load: Callable[[int, int], pd.DataFrame], size: int = PAGE_SIZE) -> pd.DataFrame:
     """One page of `load(limit, offset)`, whose rows carry the whole list's length as `total`."""
-    rows = load(size, (url.asked_page(name) - 1) * size)
-    if rows.empty and url.asked_page(name) > 1:
+    rows = load(size, (url.requested_page(name) - 1) * size)
+    if rows.empty and url.requested_page(name) > 1:
         url.write(name, [])
         rows = load(size, 0)
     if not rows.empty:

@@ -27,7 +27,7 @@ def badge(text: str, kind: str = "") -> Html:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
     head = tag("thead", tag("tr", *(tag("th", name) for name in header)))
     body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
-    return tag("div", tag("table", head, body), css="sheet")
+    return tag("div", tag("table", head, body), css="scrolling-table")
 
 
 def show(*content: object, css: str = "") -> None:

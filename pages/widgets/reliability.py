@@ -7,11 +7,11 @@ import streamlit as st
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
 from atlas_core.text import counted
-from pages.widgets.data import View
 from pages.widgets.lists import estimate, runs_link
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
-_MOST_K = 4
+_MAX_K = 4
 _SYSTEM = [*SLICE, "system", "model", "agent"]
 
 
@@ -20,7 +20,7 @@ def reliability_table(view: View) -> None:
     curves = view.query(view.atlas.browse.pass_curves).set_index([*_SYSTEM, "k"])
     st.caption(
         "pass^k is the chance that k trials of a task all succeed, with its 95% interval. A dash means that no "
-        f"task has k scored trials. `atlas report reliability` goes beyond k = {_MOST_K}."
+        f"task has k scored trials. `atlas report reliability` goes beyond k = {_MAX_K}."
     )
     for key, part in outcomes.groupby(SLICE, sort=False):
         rows = []
@@ -28,7 +28,7 @@ def reliability_table(view: View) -> None:
             cell = json.dumps(system[[*SLICE, "system"]].to_dict())
             errors = runs_link(str(system.errors), {"cell": cell, "outcome": "error"}) if system.errors else 0
             row = [runs_link(system.system, {"cell": cell}), f"{system.runs:,}", errors, system.unscored]
-            for k in range(1, _MOST_K + 1):
+            for k in range(1, _MAX_K + 1):
                 if (at := (*system[_SYSTEM], k)) in curves.index:
                     found = curves.loc[at]
                     tasks = counted(int(found.tasks), "task")
@@ -36,5 +36,5 @@ def reliability_table(view: View) -> None:
                 else:
                     row.append("–")
             rows.append(row)
-        header = ["System", "Runs", "Errored", "Unscored", *(f"pass^{k}" for k in range(1, _MOST_K + 1))]
+        header = ["System", "Runs", "Errored", "Unscored", *(f"pass^{k}" for k in range(1, _MAX_K + 1))]
         show(tag("h4", slice_name(*key)), table(header, rows))

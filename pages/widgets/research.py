@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from atlas_core.records import Run
-from pages.widgets.data import View
 from pages.widgets.markup import Html, safe, show, tag
+from pages.widgets.view import View
 
 # Only the structure is read. Links, images and HTML stay the characters that they were written with,
 # and so do single asterisks, which are mostly products.
@@ -29,7 +29,7 @@ def _parts(node: SyntaxTreeNode) -> Iterator[Html]:
         elif child.type == "ordered_list":
             yield tag("ol", *inner, start=str(child.attrs.get("start", 1)))
         elif child.type == "table":
-            yield tag("div", tag("table", *inner), css="sheet")
+            yield tag("div", tag("table", *inner), css="scrolling-table")
         elif child.type == "heading":
             yield tag("h4", *inner)
         else:
@@ -41,16 +41,18 @@ def document(markdown: str) -> Html:
 
 
 def analysis(view: View, run: Run) -> None:
-    """On a run's page."""
+    """Shows the agent's report and each judge's analysis.md."""
     facts = run.research
     if facts and facts.report:
         with st.expander("The agent's report"):
             show(document(facts.report))
-    written = view.cached(("analyses", run.run_id), lambda: view.atlas.research.analyses(run.run_id))
-    if not written:
+    analyses = view.cached(("analyses", run.run_id), lambda: view.atlas.research.analyses(run.run_id))
+    if not analyses:
         return
     with st.expander("analysis.md", expanded=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            labeller = st.selectbox("Written by", list(written), key=f"analysis of {run.run_id}")
-            st.download_button("Save analysis.md", written[labeller], "analysis.md", "text/markdown", on_click="ignore")
-        show(tag("div", document(written[labeller]), style="max-height: 26rem; overflow-y: auto"))
+            labeller = st.selectbox("Written by", list(analyses), key=f"analysis of {run.run_id}")
+            st.download_button(
+                "Save analysis.md", analyses[labeller], "analysis.md", "text/markdown", on_click="ignore"
+            )
+        show(tag("div", document(analyses[labeller]), style="max-height: 26rem; overflow-y: auto"))

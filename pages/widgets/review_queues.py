@@ -6,55 +6,60 @@ import streamlit as st
 
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.fetching import offer_transcripts
-from pages.widgets.filters import carried
-from pages.widgets.frame import MENU
+from pages.widgets.filters import shared_params
+from pages.widgets.layout import MENU
 from pages.widgets.markup import show, table, tag
+from pages.widgets.view import View
 
 _STRATA_HELP = "Each stratum gets as many runs, and rates are weighted back. Flagged: by the labeller, or not."
 
 
-def _open(number: int) -> None:
-    params = {**carried(), "reviewer": url.read("reviewer"), "queue": str(number)}
+def _open_queue(number: int) -> None:
+    params = {**shared_params(), "reviewer": url.read("reviewer"), "queue": str(number)}
     st.switch_page(MENU["Review"], query_params=url.pairs(params))
 
 
-def _say_what_can_be_drawn(view: View, size: int) -> int:
-    """Returns how many runs can."""
-    found, min_tasks = view.query(view.atlas.review.population), view.atlas.review.min_tasks
-    drawable = f"{counted(found.runs, 'run')} of {counted(found.systems, 'system')}" if found.runs else "No run"
-    words = [f"{drawable} can be drawn."]
-    if found.without_transcript:
-        words.append(f"{counted(found.without_transcript, 'run')} without a transcript cannot be reviewed.")
-    if found.held_back:
-        words.append(
-            f"{counted(found.held_back, 'run')} with one cannot be drawn either, until the rest of that system's "
+def _describe_population(view: View, size: int) -> int:
+    """Returns the number of runs that can be drawn."""
+    population, min_tasks = view.query(view.atlas.review.population), view.atlas.review.min_tasks
+    drawable = (
+        f"{counted(population.runs, 'run')} of {counted(population.systems, 'system')}" if population.runs else "No run"
+    )
+    sentences = [f"{drawable} can be drawn."]
+    if population.without_transcript:
+        sentences.append(f"{counted(population.without_transcript, 'run')} without a transcript cannot be reviewed.")
+    if population.held_back:
+        sentences.append(
+            f"{counted(population.held_back, 'run')} with one cannot be drawn either, until the rest of that system's "
             "transcripts are here: they would not stand for its rates."
         )
-    if found.runs and size < min_tasks * found.systems:
-        several = " stratified by system, or choose a model in the sidebar" * (found.systems > 1)
-        advice = f"draw {min_tasks * found.systems:,} runs{several}"
-        words.append(f"A corrected interval takes {min_tasks} reviewed tasks of each system: {advice}.")
-    st.caption(" ".join(words))
-    return found.runs
+    if population.runs and size < min_tasks * population.systems:
+        advice = f"draw {min_tasks * population.systems:,} runs"
+        if population.systems > 1:
+            advice += " stratified by system, or choose a model in the sidebar"
+        sentences.append(f"A corrected interval takes {min_tasks} reviewed tasks of each system: {advice}.")
+    st.caption(" ".join(sentences))
+    return population.runs
 
 
 def random_sample(view: View) -> None:
     with st.container(horizontal=True):
         size = st.number_input("Runs", 1, 100_000, 20, width=130)
         seed = st.number_input("Seed", 0, 2**31, 0, width=130)
-        among = url.one("Among", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=140)
-        strata = url.many(
+        among = url.selectbox(
+            "Among", "among", {"all": "All", "failed": "Failed", "successful": "Successful"}, width=140
+        )
+        strata = url.multiselect(
             "Stratify by", "strata", view.atlas.review.strata, placeholder="Nothing", help=_STRATA_HELP, width=330
         )
         used = view.query(view.atlas.browse.labellers_in_use)
         names = list(used.labeller[used.taxonomy == view.request.taxonomy]) or ["rules"]
-        labeller = url.one("Flagged by", "labeller", names, width=170) if "flagged" in strata else None
-    view = view.asking(among=among, labeller=labeller, pool_suites=False, shared_tasks=False)
-    drawable = _say_what_can_be_drawn(view, size)
+        labeller = url.selectbox("Flagged by", "labeller", names, width=170) if "flagged" in strata else None
+    view = view.with_options(among=among, labeller=labeller, pool_suites=False, shared_tasks=False)
+    drawable = _describe_population(view, size)
     if st.button("Start reviewing", type="primary", disabled=not drawable):
-        _open(view.atlas.review.random_queue(size, seed=seed, strata=strata, **view.request.changed()).number)
+        _open_queue(view.atlas.review.random_queue(size, seed=seed, strata=strata, **view.request.changed()).number)
 
 
 def disagreements(view: View) -> None:
@@ -62,27 +67,27 @@ def disagreements(view: View) -> None:
     if not pairs:
         st.info("No two labellers checked the same runs here in this taxonomy.")
         return
-    asked = {url.first("a"), url.first("b")}
-    default = next((words for words, pair in pairs.items() if set(pair) == asked), None)
-    a, b = pairs[url.one("Labellers", "pair", list(pairs), default, width=420)]
-    st.caption("The runs with the most differing steps come first. They are no random sample, and correct no rate.")
+    requested = {url.first("a"), url.first("b")}
+    default = next((sentences for sentences, pair in pairs.items() if set(pair) == requested), None)
+    a, b = pairs[url.selectbox("Labellers", "pair", list(pairs), default, width=420)]
+    st.caption("The runs with the most differing steps come first. Not a random sample, so no rate is corrected.")
     if st.button("Start reviewing", type="primary"):
-        _open(view.atlas.review.disagreement_queue(**view.asking(a=a, b=b).request.changed()).number)
+        _open_queue(view.atlas.review.disagreement_queue(**view.with_options(a=a, b=b).request.changed()).number)
 
 
 def offer_cell_review(view: View, narrowing: dict[str, Any]) -> None:
-    """Above the list of a cell's runs."""
+    """The button that makes a queue of a cell's runs."""
     if view.atlas.database.read_only:
         return
-    if st.button("Review these runs", help="Those with a transcript. They are no random sample, and correct no rate."):
+    if st.button("Review these runs", help="Those with a transcript. Not a random sample, so no rate is corrected."):
         if not view.query(view.atlas.review.reviewable, narrowing):
             st.session_state["review.lacks_transcripts"] = narrowing
         else:
-            _open(view.atlas.review.cell_queue(narrowing=narrowing, **view.request.changed()).number)
+            _open_queue(view.atlas.review.cell_queue(narrowing=narrowing, **view.request.changed()).number)
     pressed = st.session_state.get("review.lacks_transcripts") == narrowing
     if pressed and not view.query(view.atlas.review.reviewable, narrowing):
         st.info("None of these runs has a transcript to review.")
-        of_system = view.asking(system=narrowing["system"]) if narrowing["system"] else view
+        of_system = view.with_options(system=narrowing["system"]) if narrowing["system"] else view
         offer_transcripts(view, of_system.query(view.atlas.browse.missing_transcripts))
 
 
@@ -95,7 +100,7 @@ def stored_queues(view: View) -> None:
             tag(
                 "a",
                 f"Queue {q.queue}",
-                href=url.link("Review", {**carried(), "reviewer": url.read("reviewer"), "queue": str(q.queue)}),
+                href=url.link("Review", {**shared_params(), "reviewer": url.read("reviewer"), "queue": str(q.queue)}),
             ),
             *(q.title, q.taxonomy, f"{q.runs:,} of {q.population:,}", q.finished or "none yet"),
         ]

@@ -12,7 +12,6 @@ from atlas_core.records import Label, Run
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted, percent
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.excerpt import excerpt_control
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.findings import show_findings
@@ -20,6 +19,7 @@ from pages.widgets.judged import judge_replies
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.research import analysis
 from pages.widgets.transcript import arguments_text, clipped, show_transcript
+from pages.widgets.view import View
 
 
 def _summary(view: View, run: Run) -> RunSummary:
@@ -39,8 +39,8 @@ def _heading(view: View, run: Run) -> None:
         run.termination and f"ended by {run.termination}",
         run.simulator and f"user simulated by {run.simulator}",
     ]
-    broken = summary.violated_factors
-    corrupt = badge(f"corrupt: {', '.join(broken)}", "wrong") if broken and run.outcome == "success" else None
+    violated = summary.violated_factors
+    corrupt = badge(f"corrupt: {', '.join(violated)}", "wrong") if violated and run.outcome == "success" else None
     share = (
         f"{succeeded:,} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
     )
@@ -55,6 +55,7 @@ def _heading(view: View, run: Run) -> None:
 
 
 def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
+    """Returns a function that renders one of these labels."""
     taxonomies = view.lookup(view.atlas.browse.taxonomies).values()
     names = {(t.name, c.code): c.name for t in taxonomies for c in t.categories}
     first = view.atlas.browse.first_mistake(labels)
@@ -62,10 +63,10 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
 
     def describe(label: Label) -> Html:
         hint = label.labeller == "hints"
-        trust = None
+        precision_note = None
         if label.rule and label.labeller in ("rules", "hints"):
             measured = precision.get(label.rule)
-            trust = f"precision {measured}, model-labelled" if measured else "precision not measured"
+            precision_note = f"precision {measured}, model-labelled" if measured else "precision not measured"
         return tag(
             "div",
             badge(names.get((label.taxonomy, label.code), label.code), "" if hint else label.impact or ""),
@@ -73,7 +74,9 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
             badge("likely first mistake") if label is first else None,
             label.explanation,
             tag("q", clipped(label.evidence)) if label.evidence else None,
-            tag("div", " · ".join(filter(None, [label.labeller, label.rule, label.impact, trust])), css="quiet"),
+            tag(
+                "div", " · ".join(filter(None, [label.labeller, label.rule, label.impact, precision_note])), css="quiet"
+            ),
             css="finding",
         )
 
@@ -82,15 +85,15 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[[Label], Html]:
 
 def _chosen_labels(view: View, run: Run) -> list[Label]:
     labellers = list(dict.fromkeys(check.labeller for check in run.checks))
-    usual = [name for name in labellers if name != "outcome-only"]
-    chosen = url.many("Labellers", "labeller", labellers, placeholder=", ".join(usual)) or usual
+    defaults = [name for name in labellers if name != "outcome-only"]
+    chosen = url.multiselect("Labellers", "labeller", labellers, placeholder=", ".join(defaults)) or defaults
     labels = (label for label in run.labels if label.labeller in chosen)
     return view.atlas.browse.findings(labels, url.first("taxonomy") or DEFAULT_TAXONOMY)
 
 
 def expected_actions(view: View, run: Run) -> list[Html]:
-    pairings = _summary(view, run).expected_actions
-    if pairings is None:
+    matches = _summary(view, run).expected_actions
+    if matches is None:
         return [
             tag(
                 "p",
@@ -99,14 +102,16 @@ def expected_actions(view: View, run: Run) -> list[Html]:
             )
         ]
     rows = []
-    for pair in pairings:
-        sides = {"expected": pair.expected, "actual": None if pair.status == "done" else pair.actual}
+    for match in matches:
+        sides = {"expected": match.expected, "actual": None if match.status == "done" else match.actual}
         details = [tag("div", tag("b", f"{side} "), arguments_text(value)) for side, value in sides.items() if value]
-        place = tag("a", f"step {pair.step}", href=f"#step-{pair.step}") if pair.step else f"by the {pair.actor}"
-        status = tag("div", badge(pair.status, "done" if pair.status == "done" else "wrong"), tag("div", place))
-        rows.append([status, tag("div", tag("b", pair.tool), *details, css="code")])
-    outputs = [tag("p", "Must be said: ", "; ".join(run.task.required_outputs))] * bool(run.task.required_outputs)
-    return [table(["Actual", "Action"], rows) if rows else tag("p", "None expected, and no change made."), *outputs]
+        anchor = tag("a", f"step {match.step}", href=f"#step-{match.step}") if match.step else f"by the {match.actor}"
+        status = tag("div", badge(match.status, "done" if match.status == "done" else "wrong"), tag("div", anchor))
+        rows.append([status, tag("div", tag("b", match.tool), *details, css="code")])
+    parts = [table(["Actual", "Action"], rows) if rows else tag("p", "None expected, and no change made.")]
+    if run.task.required_outputs:
+        parts.append(tag("p", "Must be said: ", "; ".join(run.task.required_outputs)))
+    return parts
 
 
 def show_run(view: View, run_id: str) -> None:
@@ -124,7 +129,7 @@ def show_run(view: View, run_id: str) -> None:
         first = view.atlas.browse.first_mistake(labels)
         flagged = (first and first.step) or next((label.step for label in labels if label.step), 1)
         steps = {str(s.number): f"{s.number}: {s.tool or s.decision}" for s in run.steps}
-        opened = int(url.one("Step", "step", steps, str(flagged))) if steps else None
+        opened = int(url.selectbox("Step", "step", steps, str(flagged))) if steps else None
         excerpt_control(view, run, opened)
     describe = describer(view, labels)
     with right:

@@ -13,12 +13,12 @@ from atlas_core.transcript import pair_results
 from pages.widgets import url
 from pages.widgets.markup import Html, badge, tag
 
-_LONGEST_TEXT = 20_000
-_MOST_TURNS = 300
-_MOST_CHARACTERS = 1_000_000
+_MAX_TEXT_LENGTH = 20_000
+_MAX_TURNS = 300
+_MAX_CHARACTERS = 1_000_000
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Harness (scripted)", "tool": "A result with no call"}
-# Scrolls the transcript's own box, not the page. It keeps watch, since Streamlit may draw the box late or
-# twice, and holds nothing from the log.
+# Scrolls the transcript's own box, not the page. It polls, since Streamlit may draw the box late or twice.
+# It contains no text from the log.
 _SCROLL = """<script>(function place(tries) {
   const turn = document.querySelector(".transcript .opened:not([data-placed])"), box = turn && turn.parentNode;
   if (box && box.scrollHeight > box.clientHeight) {
@@ -30,8 +30,8 @@ _SCROLL = """<script>(function place(tries) {
 
 
 def clipped(text: str) -> str:
-    left = len(text) - _LONGEST_TEXT
-    return text if left <= 0 else f"{text[:_LONGEST_TEXT]}\n[{left:,} more characters; `atlas export` has them all]"
+    left = len(text) - _MAX_TEXT_LENGTH
+    return text if left <= 0 else f"{text[:_MAX_TEXT_LENGTH]}\n[{left:,} more characters; `atlas export` has them all]"
 
 
 def arguments_text(arguments: Any) -> str:
@@ -42,7 +42,7 @@ def _folded(summary: str, text: str) -> Html | None:
     return tag("details", tag("summary", summary), tag("div", clipped(text), css="words")) if text else None
 
 
-def _words(message: Message) -> list[Html | None]:
+def _message_text(message: Message) -> list[Html | None]:
     return [_folded("Reasoning", message.reasoning), tag("div", clipped(message.content), css="words")]
 
 
@@ -57,32 +57,32 @@ def _call(call: Call, result: Message | None) -> list[Html]:
 def _step(run: Run, step: Step, findings: Sequence[Html], opened: bool) -> Html:
     outcome = None if step.outcome == "success" else badge(step.outcome, step.outcome)
     known = step.decision in DECISIONS  # a table of labels gives only the steps' numbers
-    body: list[Html | None] = [tag("div", step.tool or "(a message)", css="code")] * known
+    body: list[Html | None] = [tag("div", step.tool or "(a message)", css="code")] if known else []
     if run.messages:
         message = run.messages[step.message]
-        body = [] if step.call else _words(message)
+        body = [] if step.call else _message_text(message)
         if step.call is not None:
             body += _call(message.tool_calls[step.call], None if step.result is None else run.messages[step.result])
-    head = tag("div", tag("b", f"Step {step.number} "), *[badge(step.decision), outcome] * known)
-    css = f"turn step{' flagged' * bool(findings)}{' opened' * opened}"
+    head = tag("div", tag("b", f"Step {step.number} "), *([badge(step.decision), outcome] if known else []))
+    css = "turn step" + (" flagged" if findings else "") + (" opened" if opened else "")
     return tag("div", head, *body, *findings, css=css, id=f"step-{step.number}")
 
 
-def _other(run: Run, index: int, answers: dict[tuple[int, int], int], findings: Sequence[Html]) -> Html:
+def _other_message(run: Run, index: int, answers: dict[tuple[int, int], int], findings: Sequence[Html]) -> Html:
     message = run.messages[index]
-    body = [_folded("Show", message.content)] if message.role == "system" else _words(message)
+    body = [_folded("Show", message.content)] if message.role == "system" else _message_text(message)
     for n, call in enumerate(message.tool_calls):
         body += _call(call, run.messages[answers[index, n]] if (index, n) in answers else None)
     return tag("div", tag("b", _SPEAKERS[message.role]), *body, *findings, css="turn")
 
 
 def _window(count: int, centre: int, draw: Callable[[int], Html]) -> dict[int, Html]:
-    """The turns around `centre`, as many as a browser lays out at once."""
+    """The turns around `centre`, limited to what a browser can lay out quickly."""
     drawn: dict[int, Html] = {}
-    room = _MOST_CHARACTERS
-    for n in sorted(range(count), key=lambda n: abs(n - centre))[:_MOST_TURNS]:
+    remaining = _MAX_CHARACTERS
+    for n in sorted(range(count), key=lambda n: abs(n - centre))[:_MAX_TURNS]:
         drawn[n] = draw(n)
-        if (room := room - len(drawn[n])) < 0:
+        if (remaining := remaining - len(drawn[n])) < 0:
             break
     return dict(sorted(drawn.items()))
 
@@ -94,7 +94,7 @@ def turns(
     opened: int | None,
     link: Callable[[str, int], Html],
 ) -> list[Html]:
-    """`link` makes a way, with these words, to a step beyond the part of a long run that is shown."""
+    """Renders the turns around the step `opened`. `link(text, step)` renders a link to an omitted step."""
     on_step: dict[int, list[Html]] = defaultdict(list)
     on_message: dict[int | None, list[Html]] = defaultdict(list)
     steps_at: dict[int, list[Step]] = defaultdict(list)
@@ -104,38 +104,38 @@ def turns(
         steps_at[step.message].append(step)
     answers = pair_results(run.messages)
     answered = set(answers.values())
-    places = [n for n in range(len(run.messages)) if n not in answered] or sorted(steps_at)
+    indices = [n for n in range(len(run.messages)) if n not in answered] or sorted(steps_at)
     items: list[Step | int] = []  # a step, or the index of another message
-    for place in places:
-        items += steps_at[place] if steps_at[place] else [place]
+    for index in indices:
+        items += steps_at[index] if steps_at[index] else [index]
 
     def draw(n: int) -> Html:
         if isinstance(item := items[n], Step):
             return _step(run, item, on_step[item.number], item.number == opened)
-        return _other(run, item, answers, on_message[item])
+        return _other_message(run, item, answers, on_message[item])
 
-    def beyond(words: str, left_out: Sequence[Step | int]) -> list[Html]:
+    def omitted_note(text: str, left_out: Sequence[Step | int]) -> list[Html]:
         nearest = next((item.number for item in left_out if isinstance(item, Step)), None)
-        way = link(f"Show {words} steps", nearest) if nearest else None
-        said = f"A long run: {counted(len(left_out), f'{words} turn')} not shown. "
-        return [tag("p", said, way, css="quiet")] if left_out else []
+        step_link = link(f"Show {text} steps", nearest) if nearest else None
+        note = f"A long run: {counted(len(left_out), f'{text} turn')} not shown. "
+        return [tag("p", note, step_link, css="quiet")] if left_out else []
 
     centre = next((n for n, item in enumerate(items) if isinstance(item, Step) and item.number == opened), 0)
     shown = _window(len(items), centre, draw)
     policy = [tag("div", tag("b", "Policy"), _folded("Show", run.policy), css="turn")] if run.policy else []
     before, after = items[: min(shown, default=0)], items[max(shown, default=0) + 1 :]
-    return [*policy, *beyond("earlier", before[::-1]), *shown.values(), *beyond("later", after)]
+    return [*policy, *omitted_note("earlier", before[::-1]), *shown.values(), *omitted_note("later", after)]
 
 
-def _step_link(words: str, step: int) -> Html:
+def _step_link(text: str, step: int) -> Html:
     params = {name: url.read(name) for name in st.query_params}
-    return tag("a", words, href=url.link("Runs", params | {"step": [str(step)]}))
+    return tag("a", text, href=url.link("Runs", params | {"step": [str(step)]}))
 
 
 def step_anchor(run: Run, step: int) -> Html:
-    """In a long run the step may not be on the page, which then opens again at it."""
-    words = f"Step {step}"
-    return tag("a", words, href=f"#step-{step}") if len(run.messages) <= _MOST_TURNS else _step_link(words, step)
+    """A link to a step. In a long run the step may be omitted, so the link reloads the page at it."""
+    text = f"Step {step}"
+    return tag("a", text, href=f"#step-{step}") if len(run.messages) <= _MAX_TURNS else _step_link(text, step)
 
 
 def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html], opened: int | None) -> None:

@@ -21,7 +21,7 @@ def first(name: str) -> str | None:
 
 
 def update(changes: Mapping[str, Sequence[str]]) -> None:
-    """All at once, so that the browser's history gains one entry."""
+    """Sets several parameters at once, so that the browser's history gains only one entry."""
     params = {name: st.query_params.get_all(name) for name in st.query_params} | dict(changes)
     st.query_params.from_dict({name: list(values) for name, values in params.items() if values})
 
@@ -38,53 +38,54 @@ def link(page: str, params: Params) -> str:
     return f"{page}?{urlencode(pairs(params))}"
 
 
-def _bound(name: str, value: Any, encode: Callable[[Any], Sequence[str]]) -> dict[str, Any]:
+def _bind(name: str, value: Any, encode: Callable[[Any], Sequence[str]]) -> dict[str, Any]:
+    """Sets a widget's value, and returns the arguments that make it write changes to the URL."""
     key = f"url.{name}"
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: write(name, encode(st.session_state[key]))}
 
 
-def one(
+def selectbox(
     label: str, name: str, options: Sequence[str] | Mapping[str, str], default: str | None = None, **more: Any
 ) -> str:
-    """A select box. A mapping gives each option the words to show for it."""
-    words = dict(options) if isinstance(options, Mapping) else {option: option for option in options}
-    value = next(v for v in (*st.query_params.get_all(name), default, *words) if v in words)
+    """`options` may map each value to the label shown for it."""
+    labels = dict(options) if isinstance(options, Mapping) else {option: option for option in options}
+    value = next(v for v in (*st.query_params.get_all(name), default, *labels) if v in labels)
     return str(
-        st.selectbox(label, list(words), format_func=words.__getitem__, **_bound(name, value, lambda v: [v]), **more)
+        st.selectbox(label, list(labels), format_func=labels.__getitem__, **_bind(name, value, lambda v: [v]), **more)
     )
 
 
-def many(label: str, name: str, options: Sequence[str], **more: Any) -> tuple[str, ...]:
+def multiselect(label: str, name: str, options: Sequence[str], **more: Any) -> tuple[str, ...]:
     chosen = [value for value in dict.fromkeys(read(name)) if value in options]
-    return tuple(st.multiselect(label, options, **_bound(name, chosen, list), **more))
+    return tuple(st.multiselect(label, options, **_bind(name, chosen, list), **more))
 
 
-def switch(label: str, name: str, **more: Any) -> bool:
-    return st.toggle(label, **_bound(name, first(name) == "1", lambda on: ["1"] * on), **more)
+def toggle(label: str, name: str, **more: Any) -> bool:
+    return st.toggle(label, **_bind(name, first(name) == "1", lambda on: ["1"] if on else []), **more)
 
 
-def text(label: str, name: str, **more: Any) -> str:
-    return str(st.text_input(label, **_bound(name, first(name) or "", lambda v: [v] * bool(v)), **more))
+def text_input(label: str, name: str, **more: Any) -> str:
+    return str(st.text_input(label, **_bind(name, first(name) or "", lambda v: [v] if v else []), **more))
 
 
 def page_number(name: str, pages: int) -> int:
-    """From 1. Draws a control only where there is more than one page."""
-    value = min(asked_page(name), pages)
+    """The current page, from 1. Shows a control if there are several."""
+    value = min(requested_page(name), pages)
     if pages > 1:
         label = "Page of tasks" if name == "tasks" else "Page"
-        st.number_input(f"{label} (of {pages:,})", 1, pages, width=170, **_bound(name, value, lambda v: [str(v)]))
+        st.number_input(f"{label} (of {pages:,})", 1, pages, width=170, **_bind(name, value, lambda v: [str(v)]))
     return value
 
 
-def asked_page(name: str) -> int:
-    asked = first(name) or ""
-    return max(1, int(asked)) if asked.isdecimal() and len(asked) < 10 else 1
+def requested_page(name: str) -> int:
+    requested = first(name) or ""
+    return max(1, int(requested)) if requested.isdecimal() and len(requested) < 10 else 1
 
 
 def tabs(name: str, options: Mapping[str, str]) -> str:
     """Unlike Streamlit's tabs, only the chosen one is computed."""
     value = next(v for v in (*read(name), *options) if v in options)
-    bound = _bound(name, value, lambda v: [v or value])
+    bound = _bind(name, value, lambda v: [v or value])
     st.segmented_control(name, list(options), format_func=options.__getitem__, label_visibility="collapsed", **bound)
     return value

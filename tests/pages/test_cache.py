@@ -2,7 +2,7 @@ import threading
 
 from atlas_core import Atlas
 from atlas_core.request import Request
-from pages.widgets.data import View
+from pages.widgets.view import View
 from tests.logs import row
 
 TIMEOUT_S = 60  # only reached in a deadlock
@@ -16,7 +16,7 @@ def test_a_value_is_cached_by_its_options_until_the_next_write(atlas, load):
     load([row(1), row(2, model="other")])
     view = current(atlas)
     assert view.query(atlas.browse.systems) == ["m", "other"]
-    assert view.asking(model="m").query(atlas.browse.systems) == ["m"]
+    assert view.with_options(model="m").query(atlas.browse.systems) == ["m"]
     atlas.mark_flawed("b", "default", "2")
     assert view.query(atlas.browse.systems) == ["m", "other"]
     assert current(atlas).query(atlas.browse.systems) == ["m"]

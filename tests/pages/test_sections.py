@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from atlas_core.importers.public_files import public_sources
-from pages.widgets.frame import MENU
+from pages.widgets.layout import MENU
 from tests.conftest import ROOT
 from tests.logs import row
 from tests.pages.app import FIRST_WORDS, link_query, page_html, page_text, press

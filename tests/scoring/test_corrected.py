@@ -168,7 +168,7 @@ def section(path):
     from atlas_core import Atlas
     from atlas_core.request import Request
     from pages.widgets.corrected import corrected_signatures
-    from pages.widgets.data import View
+    from pages.widgets.view import View
 
     corrected_signatures(View(Atlas(path), "", Request.of(labeller="judge", taxonomy="pae", model="many")))
 

@@ -69,8 +69,8 @@ def test_both_judges_from_endpoint_to_divergence_and_page(examples, cli, tmp_pat
 def _page(path, run_id):
     from atlas_core import Atlas
     from atlas_core.request import Request
-    from pages.widgets.data import View
     from pages.widgets.research import analysis
+    from pages.widgets.view import View
 
     atlas = Atlas(path)
     analysis(View(atlas, atlas.revision(), Request()), atlas.run(run_id))

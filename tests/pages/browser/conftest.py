@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import ROOT
 
-PATIENCE_MS = 60_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 def free_port():
@@ -96,7 +96,7 @@ class Tab:
 @pytest.fixture
 def tab(browser):
     context = browser.new_context(viewport={"width": 1400, "height": 1000}, reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     outside = []
     context.route(
         lambda url: not url.startswith("http://localhost:"),

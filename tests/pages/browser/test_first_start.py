@@ -10,7 +10,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 from playwright.sync_api import expect
 
-from pages.widgets.frame import MENU
+from pages.widgets.layout import MENU
 from tests.conftest import ROOT
 from tests.logs import tau, write
 from tests.pages.app import FIRST_WORDS

@@ -122,7 +122,7 @@ def test_five_reviews_outlive_a_reload_and_correct_a_rate(dashboard, atlas, load
     for done in range(5):
         tab.shows(f"{done} of 20 reviewed")
         run_id = atlas.review.next_run(1, "ann")
-        expect(tab.main.locator(f'.desk:not(.leaving)[data-run="{run_id}"]')).to_be_visible()
+        expect(tab.main.locator(f'.review-form:not(.leaving)[data-run="{run_id}"]')).to_be_visible()
         expect(tab.main.locator(".finding")).to_have_count(0)
         if done < 2:  # step 2, planning, critical and a note, typed without waiting for the server
             keys.type("jj2in$5 and $10\n")

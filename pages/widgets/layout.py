@@ -1,4 +1,4 @@
-"""The frame that every page starts from: menu, filters, title and errors."""
+"""The layout that every page starts from: menu, filters, title and errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +11,8 @@ from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request
 from pages.widgets import url
-from pages.widgets.data import View, one_drawing
-from pages.widgets.filters import carried, sidebar_filters
+from pages.widgets.filters import shared_params, sidebar_filters
+from pages.widgets.view import View
 
 MENU = {
     "Overview": "dashboard.py",
@@ -30,7 +30,7 @@ MENU = {
 
 
 def go_to_runs(params: url.Params) -> None:
-    st.switch_page(MENU["Runs"], query_params=url.pairs({**carried(), **params}))
+    st.switch_page(MENU["Runs"], query_params=url.pairs({**shared_params(), **params}))
 
 
 def _open(atlas: Atlas) -> View:
@@ -45,11 +45,12 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     with st.sidebar.container(gap=None, key="menu"):
         st.html("<h3>Agent Atlas</h3>")
         for name, script in MENU.items():
-            st.page_link(script, label=name, query_params=url.pairs(carried()))
+            st.page_link(script, label=name, query_params=url.pairs(shared_params()))
     st.title(title, anchor=False)
     st.markdown(sentence)
     try:
-        with one_drawing() as atlas:
+        atlas = Atlas()
+        with atlas.database.read_session():
             view = _open(atlas)
             if filters:
                 with st.sidebar:
@@ -61,7 +62,7 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
 
 
 def has_runs(view: View) -> bool:
-    """Says what to do where there are none."""
+    """True if the filters select any run. If not, tells the user what to do."""
     if view.query(view.atlas.browse.systems):
         return True
     if view.lookup(view.atlas.browse.facets).empty:

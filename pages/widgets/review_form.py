@@ -1,6 +1,6 @@
-"""The desk: one run's transcript beside the marks, driven from the keyboard.
+"""The review form: one run's transcript beside the reviewer's labels, driven from the keyboard.
 
-review_desk.js moves between steps without asking the server, and keeps sending each action until it is
+review_form.js moves between steps without asking the server, and keeps sending each action until it is
 acknowledged, so that quick keys are neither lost nor applied to the wrong run.
 """
 
@@ -18,19 +18,21 @@ from atlas_core.records import IMPACTS, Label, Run
 from atlas_core.reports.formats import markdown_text
 from atlas_core.taxonomy import Taxonomy
 from pages.widgets import url
-from pages.widgets.data import View
 from pages.widgets.markup import Html, badge, tag
 from pages.widgets.run import describer, expected_actions
 from pages.widgets.transcript import clipped, turns
+from pages.widgets.view import View
 
 _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _CATEGORY_KEYS = "1234567890"
 
 
-def _memory() -> dict[str, Any]:
-    """What this tab has handled, and what it shows beyond the stored state."""
-    memory: dict[str, Any] = st.session_state.setdefault("desk.memory", {"handled": {}, "shown": None, "centre": {}})
-    return memory
+def _tab_state() -> dict[str, Any]:
+    """This browser tab's handled events, the run whose other labels it reveals, and the step that it centres on."""
+    state: dict[str, Any] = st.session_state.setdefault(
+        "review_form.state", {"handled": {}, "revealed": None, "centre": {}}
+    )
+    return state
 
 
 def undo(atlas: Atlas, reviewer: str, queue: int) -> None:
@@ -38,7 +40,7 @@ def undo(atlas: Atlas, reviewer: str, queue: int) -> None:
         url.write("run", [run_id])
 
 
-def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], memory: dict[str, Any]) -> None:
+def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], state: dict[str, Any]) -> None:
     review, act, run_id, step = atlas.review, event["act"], event["run"], event["step"] or None
     if act == "mark":
         review.mark(reviewer, run_id, event["code"], step=step, impact=event["impact"], note=event["note"], queue=queue)
@@ -47,10 +49,10 @@ def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], me
     elif act == "undo":
         undo(atlas, reviewer, queue)
     elif act == "goto":
-        memory["centre"] = {run_id: step}
+        state["centre"] = {run_id: step}
     elif act == "reveal":
         review.reveal(reviewer, run_id)
-        memory["shown"] = None if memory["shown"] == run_id else run_id
+        state["revealed"] = None if state["revealed"] == run_id else run_id
     else:
         if act == "skip":
             review.skip(reviewer, run_id, queue)
@@ -61,62 +63,62 @@ def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], me
 
 
 def save_actions(atlas: Atlas, reviewer: str, queue: int) -> None:
-    """Before anything is read, so that the page shows what they led to."""
-    memory = _memory()
-    for event in (st.session_state.get("desk") or {}).get("events") or ():
-        if event["id"] not in memory["handled"]:
-            memory["handled"][event["id"]] = None
+    """Stores the form's new events. Call it before any read, so that the page shows their effect."""
+    state = _tab_state()
+    for event in (st.session_state.get("review_form") or {}).get("events") or ():
+        if event["id"] not in state["handled"]:
+            state["handled"][event["id"]] = None
             try:
-                _apply(atlas, reviewer, queue, event, memory)
+                _apply(atlas, reviewer, queue, event, state)
             except AtlasError as error:
                 st.toast(markdown_text(f"Not saved: {error}"), duration="infinite")
 
 
-def _button(words: object, act: str, key: str = "", css: str = "", title: str = "", **data: object) -> Html:
+def _button(text: object, act: str, key: str = "", css: str = "", title: str = "", **data: object) -> Html:
     attributes = {f"data-{name}": str(value) for name, value in {"act": act, "key": key.lower(), **data}.items()}
     shown_key = tag("kbd", key, **{"aria-hidden": "true"}) if key else None
-    return tag("button", shown_key, words, css=css, title=title, type="button", **attributes)
+    return tag("button", shown_key, text, css=css, title=title, type="button", **attributes)
 
 
 def _form(taxonomy: Taxonomy) -> Html:
-    """The part that stays while marks come and go, so that typing is never interrupted."""
+    """The inputs. They are not redrawn when labels change, so typing is never interrupted."""
     categories = [
         _button(c.name, "mark", _CATEGORY_KEYS[n : n + 1], title=c.definition, code=c.code)
         for n, c in enumerate(taxonomy.categories)
     ]
     step = Html('<input class="step" type="number" min="0" placeholder="whole run" aria-label="Step">')
     note = Html('<input class="note" placeholder="Note (N)" aria-label="Note">')
-    moves = (_button("Back", "back", "K"), _button("Next", "next", "J"), _button("Whole run", "whole", "W"))
+    navigation = (_button("Back", "back", "K"), _button("Next", "next", "J"), _button("Whole run", "whole", "W"))
     impacts = [_button(impact, "impact", impact=impact) for impact in IMPACTS]
     return tag(
         "div",
-        tag("div", tag("b", "Step"), step, *moves, css="row"),
+        tag("div", tag("b", "Step"), step, *navigation, css="row"),
         tag("div", *categories, css="categories"),
         tag("div", tag("b", "Impact"), tag("kbd", "I"), *impacts, css="row"),
         note,
     )
 
 
-def _mark(label: Label, taxonomy: Taxonomy) -> Html:
+def _label_row(label: Label, taxonomy: Taxonomy) -> Html:
     name = next((c.name for c in taxonomy.categories if c.code == label.code), label.code)
-    which: dict[str, Any] = {"code": label.code, "step": label.step or 0}
-    words = tag(
+    target: dict[str, Any] = {"code": label.code, "step": label.step or 0}
+    text = tag(
         "span",
         tag("b", f"Step {label.step} " if label.step else "Whole run "),
         badge(name, label.impact or ""),
         tag("span", " · ".join(filter(None, [label.impact, label.explanation])), css="quiet"),
     )
-    amend = _button(words, "amend", css="plain", impact=label.impact or "partial", note=label.explanation, **which)
-    return tag("div", amend, _button("Remove", "unmark", **which), css="row mark")
+    amend = _button(text, "amend", css="plain", impact=label.impact or "partial", note=label.explanation, **target)
+    return tag("div", amend, _button("Remove", "unmark", **target), css="row own-label")
 
 
-def _actions(progress: Progress, mine: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
+def _actions(progress: Progress, own_labels: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
     last = {"unmark": "removal", "pass": "“cannot judge”"}.get(progress.last_action or "", progress.last_action)
     return tag(
         "div",
         tag(
             "div",
-            _button("Done: nothing else is wrong" if mine else "Nothing wrong", "finish", "Enter", "primary"),
+            _button("Done: nothing else is wrong" if own_labels else "Nothing wrong", "finish", "Enter", "primary"),
             _button(f"Undo {last}", "undo", "U") if last else None,
             css="row",
         ),
@@ -127,12 +129,12 @@ def _actions(progress: Progress, mine: list[Label], taxonomy: Taxonomy, revealed
             _button(f"{'Hide' if revealed else 'Show'} others' answers", "reveal", "O", title="This is recorded."),
             css="row",
         ),
-        *(_mark(label, taxonomy) for label in mine),
+        *(_label_row(label, taxonomy) for label in own_labels),
     )
 
 
-def _opening(view: View, run: Run) -> list[Html]:
-    """What a reviewer needs first. None of it is a labeller's opinion."""
+def _run_header(view: View, run: Run) -> list[Html]:
+    """The task, outcome and expected actions. It shows no labeller's opinion."""
     place = slice_name(run.origin, run.benchmark, run.suite, run.condition)
     head = (
         tag("b", f"{run.model}, task {run.task_id} "),
@@ -145,10 +147,10 @@ def _opening(view: View, run: Run) -> list[Html]:
     return [tag("div", *parts, css="turn")]
 
 
-def show_desk(view: View, progress: Progress, run_id: str) -> None:
-    memory, taxonomy = _memory(), view.lookup(view.atlas.browse.taxonomies)[progress.queue.taxonomy]
-    run, revealed = view.atlas.run(run_id), memory["shown"] == run_id
-    mine = [x for x in run.labels if (x.labeller, x.taxonomy) == (progress.reviewer, taxonomy.name)]
+def show_review_form(view: View, progress: Progress, run_id: str) -> None:
+    state, taxonomy = _tab_state(), view.lookup(view.atlas.browse.taxonomies)[progress.queue.taxonomy]
+    run, revealed = view.atlas.run(run_id), state["revealed"] == run_id
+    own_labels = [x for x in run.labels if (x.labeller, x.taxonomy) == (progress.reviewer, taxonomy.name)]
     others = view.atlas.browse.findings(
         (x for x in run.labels if revealed and x.labeller != progress.reviewer), taxonomy.name
     )
@@ -158,15 +160,15 @@ def show_desk(view: View, progress: Progress, run_id: str) -> None:
         who = ", ".join(sorted({check.labeller for check in run.checks} - {progress.reviewer})) or "nobody else"
         answers = [tag("div", f"Checked by {who}.", "" if others else " No findings.", css="quiet")]
         answers += [tag("div", *links[:40], css="row"), *(describe(x) for x in others if x.message is None)]
-    shown = turns(run, others, describe, memory["centre"].get(run_id), lambda words, n: _button(words, "goto", step=n))
+    shown = turns(run, others, describe, state["centre"].get(run_id), lambda text, n: _button(text, "goto", step=n))
     data = {
         "run": run_id,
         "steps": len(run.steps),
-        "marked": [label.step for label in mine],
-        "handled": list(memory["handled"])[-200:],
-        "transcript": "".join([*_opening(view, run), *shown]),
+        "marked": [label.step for label in own_labels],
+        "handled": list(state["handled"])[-200:],
+        "transcript": "".join([*_run_header(view, run), *shown]),
         "form": str(_form(taxonomy)),
-        "actions": "".join([_actions(progress, mine, taxonomy, revealed), *answers]),
+        "actions": "".join([_actions(progress, own_labels, taxonomy, revealed), *answers]),
     }
-    desk = st.components.v2.component("review_desk", js=_SCRIPT, isolate_styles=False)
-    desk(key="desk", data=data, on_events_change=lambda: None)
+    component = st.components.v2.component("review_form", js=_SCRIPT, isolate_styles=False)
+    component(key="review_form", data=data, on_events_change=lambda: None)

@@ -1,15 +1,15 @@
-// The Review page's desk. All markup comes from review_desk.py, where a log's text is escaped.
+// The Review page's form. All markup comes from review_form.py, where a log's text is escaped.
 const IMPACTS = ["partial", "critical", "benign"];
 const LEAVING = ["finish", "pass", "skip", "undo"];
 const ARROWS = { arrowdown: "j", arrowup: "k" };
 
-class Desk {
+class ReviewForm {
   pending = [];
   drawn = {};
 
   constructor(parent) {
     this.root = parent.appendChild(document.createElement("div"));
-    this.root.className = "atlas desk";
+    this.root.className = "atlas review-form";
     this.root.innerHTML = '<div class="transcript"></div><div><div class="form"></div><div class="actions"></div></div>';
     this.root.addEventListener("click", (event) => this.clicked(event));
     this.root.addEventListener("change", ({ target }) =>
@@ -25,16 +25,16 @@ class Desk {
   get leaving() { return this.pending.some((event) => LEAVING.includes(event.act)); }
 
   update(data, setStateValue) {
-    const another = data.run !== this.data?.run, box = this.find(".transcript"), top = box.scrollTop;
+    const newRun = data.run !== this.data?.run, box = this.find(".transcript"), top = box.scrollTop;
     const redrawn = data.transcript !== this.drawn.transcript;
     Object.assign(this, { data, setStateValue });
     this.pending = this.pending.filter((event) => !data.handled.includes(event.id));
     for (const part of ["transcript", "form", "actions"]) {
       if (this.drawn[part] !== data[part]) this.find(`.${part}`).innerHTML = this.drawn[part] = data[part];
     }
-    if (redrawn || another) box.scrollTop = another ? 0 : top;
-    if (another) { this.step = 0; this.release(); }
-    this.paint(redrawn);
+    if (redrawn || newRun) box.scrollTop = newRun ? 0 : top;
+    if (newRun) { this.step = 0; this.resetLabel(); }
+    this.render(redrawn);
   }
 
   send(act, more = {}) {
@@ -43,26 +43,26 @@ class Desk {
     this.setStateValue("events", [...this.pending]);
   }
 
-  // The impact and the note belong to the mark in hand (`code`), or else to the next one.
-  release() {
+  // The impact and the note belong to the label being edited (`code`), or else to the next one.
+  resetLabel() {
     Object.assign(this, { code: null, impact: IMPACTS[0] });
     this.find(".note").value = "";
   }
 
   amend() {
     if (this.code) this.send("mark", { code: this.code });
-    this.paint();
+    this.render();
   }
 
   select(step, scroll) {
     step = Math.max(0, Math.min(step || 0, this.data.steps));
-    if (step !== this.step && this.code) this.release();
+    if (step !== this.step && this.code) this.resetLabel();
     this.step = step;
     if (step && !this.find(`#step-${step}`)) this.send("goto");
-    this.paint(scroll);
+    this.render(scroll);
   }
 
-  paint(scroll) {
+  render(scroll) {
     const box = this.find(".transcript"), turn = this.find(`#step-${this.step}`), field = this.find("input.step");
     for (const each of box.querySelectorAll(".step")) {
       each.classList.toggle("opened", each === turn);
@@ -87,14 +87,14 @@ class Desk {
       Object.assign(this, { code, impact });
       this.find(".note").value = note;
     } else if (act === "mark") {
-      if (this.code && this.code !== code) this.release();
+      if (this.code && this.code !== code) this.resetLabel();
       this.code = code;
       this.send(act, { code });
     } else {
-      if (this.code && act !== "reveal") this.release();
+      if (this.code && act !== "reveal") this.resetLabel();
       this.send(act, act === "unmark" ? { code, step: Number(step) } : {});
     }
-    this.paint();
+    this.render();
   }
 
   clicked(event) {
@@ -126,6 +126,6 @@ class Desk {
 }
 
 export default function ({ parentElement, data, setStateValue }) {
-  if (!parentElement.desk?.root.isConnected) parentElement.desk = new Desk(parentElement);
-  parentElement.desk.update(data, setStateValue);
+  if (!parentElement.reviewForm?.root.isConnected) parentElement.reviewForm = new ReviewForm(parentElement);
+  parentElement.reviewForm.update(data, setStateValue);
 }

@@ -1,7 +1,6 @@
 """Cached reads. Every key holds the database and its revision, so an import shows on the next refresh."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
@@ -19,23 +18,15 @@ def _cached(key: str, _compute: Callable[[], Any]) -> Any:
     return _compute()
 
 
-@contextmanager
-def one_drawing() -> Iterator[Atlas]:
-    """The database for one run of a page, whose reads share a connection."""
-    atlas = Atlas()
-    with atlas.database.read_session():
-        yield atlas
-
-
 @dataclass(frozen=True)
 class View:
-    """The database as it is now, and what the sidebar selects of it."""
+    """A database at one revision, and the options that the page's controls have chosen."""
 
     atlas: Atlas
     revision: str
     request: Request
 
-    def asking(self, **options: Any) -> "View":
+    def with_options(self, **options: Any) -> "View":
         return replace(self, request=Request.of(**self.request.changed() | options))
 
     def unfiltered(self) -> "View":
