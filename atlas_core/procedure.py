@@ -78,7 +78,7 @@ def _name_words(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def guess_tool(name: str) -> Tool:
-    """Guesses what a tool does, never what a policy demands: that would accuse without ground."""
+    """Guesses a tool's kind from its name. A policy's demands are never guessed, since that would flag good runs."""
     words = name_words(name)
     if {"transfer", "hand"} & set(words) and {"human", "agent", "agents", "operator"} & set(words):
         return Tool("handoff")

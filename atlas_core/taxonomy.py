@@ -8,13 +8,16 @@ import msgspec
 
 from atlas_core.files.toml_file import load_toml
 from atlas_core.paths import DATA_DIR
-from atlas_core.records import Record
+from atlas_core.records import Impact, Record
 
 DEFAULT_TAXONOMY = "agentatlas-poc"
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
-# The columns beside a taxonomy's own, which keep failures that no label explains from looking clean.
+# Extra columns for the failures that no label explains, so that those do not look clean.
 UNEXPLAINED = {ONLY_HINTED: "Failed, cause only hinted", NO_CAUSE: "Failed, no cause found"}
 NO_LABEL = "none"
+ARFT_TAXONOMY = "arft"  # of research runs
+# ARFT's two grades. `Label.rule` keeps the grade, and the impact lets reports count either alone.
+ARFT_GRADES: dict[str, Impact] = {"hit": "critical", "partial": "partial"}
 
 
 class Category(Record, frozen=True):
@@ -56,5 +59,5 @@ def built_in_taxonomies() -> dict[str, Taxonomy]:
 
 @cache
 def decision_taxonomy() -> Taxonomy:
-    """Apart from the taxonomies of faults, so that a database gains it only with an aware judge's labels."""
+    """Not among the built-in taxonomies: a database gets it only with an aware judge's labels."""
     return load_taxonomy(DATA_DIR / "prompts" / "control-decisions.toml")

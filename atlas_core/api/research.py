@@ -1,4 +1,4 @@
-"""`Atlas.research`."""
+"""`Atlas.research`: the artifact folders and analyses of research runs."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class Research:
             return {run_id: link.path for run_id, link in research.stored_links(connection).items()}
 
     def link(self, folder: PathLike, run_id: str | None = None) -> dict[str, Path]:
-        """Makes `folder` the files of one run; without one, finds every run's in a sweep or a folder of sweeps."""
+        """Links `folder` to one run. Without `run_id`, finds each run's folder in a sweep or a folder of sweeps."""
         self._workspace.database.check_writable()
         root = Path(folder).expanduser().resolve()
         if not root.is_dir():
@@ -44,7 +44,7 @@ class Research:
         """Drops the folders that have gone or changed, and gives their runs' ids. Labels and analyses stay."""
         with self._workspace.ready().read() as connection:
             links = research.stored_links(connection)
-        lost = [run_id for run_id, link in links.items() if DiskArtifacts(link.path).seal != link.seal]
+        lost = [run_id for run_id, link in links.items() if DiskArtifacts(link.path).files_digest != link.files_digest]
         with self._workspace.ready().write() as connection:
             research.remove_links(connection, lost)
         return lost
@@ -73,7 +73,7 @@ class Research:
         facts, options = run.research, ImportOptions.of(self._workspace, {})
         facts = facts and replace(facts, numbers=trace_numbers(facts.report, run, artifacts))
         with self._workspace.ready().write() as connection:
-            research.put_links(connection, {key: research.Link(artifacts.root, artifacts.seal)})
+            research.put_links(connection, {key: research.Link(artifacts.root, artifacts.files_digest)})
             if facts:
                 # Read again, so that a label saved meanwhile is not overwritten.
                 run = options.label(replace(load_runs(connection, [key])[key], research=facts))

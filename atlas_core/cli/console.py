@@ -100,7 +100,7 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
         warn(f"Refused: {name}: {cause}.")
     read = f"Read {counted(summary.runs, 'run')} from {counted(summary.files, 'file')}"
     click.echo(f"{read}: {summary.changes_text}." if summary.runs else f"{read}.")
-    for line in summary.said:
+    for line in summary.lines:
         click.echo(one_line(line))
     if summary.skipped:
         names = [one_line(Path(name).name) for name in summary.skipped[:3]]

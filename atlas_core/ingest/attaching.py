@@ -35,16 +35,16 @@ def _link_folders(
 ) -> None:
     by_run = {(folder.fingerprint, folder.sweep): folder for folder in folders}
     links = {
-        row["run_key"]: research.Link(folder.path, folder.seal)
+        row["run_key"]: research.Link(folder.path, folder.files_digest)
         for row in rows
         if (folder := by_run.get((row["fingerprint"], row["sweep"])))
     }
     research.put_links(connection, links)
     if links:
-        summary.said.append(f"Found the files of {counted(len(links), 'run')}.")
+        summary.lines.append(f"Found the files of {counted(len(links), 'run')}.")
 
 
-def _run_of(found: Classification, of_task: Sequence[Row], overrides: Mapping[str, str]) -> int:
+def _find_run(found: Classification, of_task: Sequence[Row], overrides: Mapping[str, str]) -> int:
     """The model may have been renamed since, so the name of its sweep counts too."""
     model, suite = overrides.get("model", found.model), overrides.get("suite")
     runs = [row for row in of_task if model in (row["model"], row["sweep"], model_and_suite(row["sweep"])[0])]
@@ -52,7 +52,9 @@ def _run_of(found: Classification, of_task: Sequence[Row], overrides: Mapping[st
     runs = [row for row in runs if found.source_set in (row["suite"], row["sweep"])] or runs
     named = f"{model!r} on the task {found.task_id!r}"
     if not runs:
-        raise InputError(f"no research run is of {named}. Import its trajectory first, or name its model with --model")
+        raise InputError(
+            f"there is no research run of {named}. Import its trajectory first, or name its model with --model"
+        )
     if len(runs) > 1:
         suites = ", ".join(sorted({row["suite"] for row in runs}))
         raise InputError(f"{len(runs)} runs are of {named} (suites: {suites}). Choose with --suite, or remove one")
@@ -72,9 +74,9 @@ def _store_classifications(
     matched: dict[int, Classification] = {}
     for found in classifications:
         try:
-            first = matched.setdefault(_run_of(found, by_task[found.task_id], overrides), found)
+            first = matched.setdefault(_find_run(found, by_task[found.task_id], overrides), found)
             if first.labels != found.labels:
-                raise InputError(f"{first.file} classifies the same run otherwise. Import the one that should count")
+                raise InputError(f"{first.file} classifies the same run differently. Import the one that should count")
         except InputError as error:
             summary.refused.append((found.file, str(error)))
             summary.files -= 1
@@ -82,4 +84,4 @@ def _store_classifications(
         catalogue.put_labellers(connection, [LABELLER])
         replace_verdicts(connection, {key: [Verdict(found.check, found.labels)] for key, found in matched.items()})
         research.put_analyses(connection, [(key, LABELLER.name, found.analysis) for key, found in matched.items()])
-        summary.said.append(f"Gave {counted(len(matched), 'run')} the labels of `{LABELLER.name}`.")
+        summary.lines.append(f"Gave {counted(len(matched), 'run')} the labels of `{LABELLER.name}`.")

@@ -1,4 +1,4 @@
-"""What a new user sees first: our measurements of the public runs, and the synthetic examples."""
+"""The runs that a new database starts with: our measurements of the public runs, and the synthetic examples."""
 
 import gc
 import gzip
@@ -17,9 +17,9 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import LABELLERS, labelled
 from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.records import Check, Label, Labeller, Run, Task
+from atlas_core.store import library_listings
 from atlas_core.store.identity import provenance
 from atlas_core.store.judged_runs import add_judged_runs, read_judged
-from atlas_core.store.rows import select
 from atlas_core.store.writer import RunBatch, write_batches
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
 
@@ -59,7 +59,7 @@ def _with_published_labels(example: Run) -> Run:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Loading makes a million objects and no cycles; searching them for cycles would double its time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -70,27 +70,29 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@_gc_paused()
 def load_bundled(connection: Connection) -> None:
+    """Reads them through the pipeline, and writes them in the transaction that creates the database."""
     examples = [_with_published_labels(labelled(run)) for run in read_runs([DATA_DIR / "examples"])]
-    parcel = RunBatch([*read_runs([MEASUREMENTS]), *examples], labellers=[*LABELLERS, *_POC_LABELLERS.values()])
-    (receipt,) = write_batches(connection, [parcel], {}, bundled=True)
-    if receipt.refusal:
-        raise InputError(f"{MEASUREMENTS}: {receipt.refusal}.")
+    batch = RunBatch([*read_runs([MEASUREMENTS]), *examples], labellers=[*LABELLERS, *_POC_LABELLERS.values()])
+    _write(connection, batch, MEASUREMENTS)
     add_judged(connection)
 
 
 def add_judged(connection: Connection) -> None:
     """Adds the judges' labels to a database that holds the bundled runs, once. Any other is left as it is."""
-    if not select(connection, "FROM collections WHERE bundled AND name = ?", [PUBLIC_COLLECTION]):
+    if not library_listings.is_bundled(connection, PUBLIC_COLLECTION):
         return
-    further = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
-    stored = select(connection, "SELECT fingerprint FROM stored_runs WHERE fingerprint IN ?", [list(further)])
-    runs = [run for fingerprint, run in further.items() if {"fingerprint": fingerprint} not in stored]
-    (receipt,) = write_batches(connection, [RunBatch(runs)], {}, bundled=True)
-    if receipt.refusal:
-        raise InputError(f"{JUDGED_RUNS}: {receipt.refusal}.")
+    stored = library_listings.fingerprints(connection)
+    extra = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
+    _write(connection, RunBatch([run for fingerprint, run in extra.items() if fingerprint not in stored]), JUDGED_RUNS)
     add_judged_runs(connection, read_judged(JUDGED_LABELS))
+
+
+def _write(connection: Connection, batch: RunBatch, file: Path) -> None:
+    (result,) = write_batches(connection, [batch], {}, bundled=True)
+    if result.refusal:
+        raise InputError(f"{file}: {result.refusal}.")
 
 
 def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
@@ -104,7 +106,7 @@ def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
     return None
 
 
-def without_words(run: Run, source: str) -> Run:
+def without_text(run: Run, source: str) -> Run:
     return replace(
         run,
         source=source,
@@ -120,12 +122,12 @@ def without_words(run: Run, source: str) -> Run:
 
 
 def measure_public_runs(paths: Paths) -> list[Run]:
-    """Labels the public runs found under these paths, and strips every word of their transcripts."""
+    """Labels the public runs found under these paths, and removes the text of their transcripts."""
     measured = []
     for run in read_runs(paths):
         place = _place_in_public_source(run)
         if place and not place[0].left_out_because:
-            measured.append(without_words(labelled(run), place[1]))
+            measured.append(without_text(labelled(run), place[1]))
     found = {run.source for run in measured}
     for source in public_sources():
         if not source.left_out_because and not any(f"{name}/".startswith(f"{source.name}/") for name in found):

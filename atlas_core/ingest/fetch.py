@@ -22,8 +22,8 @@ from atlas_core.ingest.progress import Progress
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import Workspace
+from atlas_core.store import library_listings
 from atlas_core.store.identity import provenance
-from atlas_core.store.rows import select
 
 DEFAULT_MIRROR = "https://raw.githubusercontent.com"
 TIMEOUT_S = 30.0
@@ -46,7 +46,7 @@ class Download:
 def fetch(workspace: Workspace, name: str, mirror: str | None, progress: Progress) -> ImportSummary:
     """The import pipeline, with downloading as its first step and a check of fingerprints before its last."""
     with workspace.ready().read() as connection:
-        stored = {row["fingerprint"] for row in select(connection, "SELECT fingerprint FROM runs WHERE has_transcript")}
+        stored = library_listings.fingerprints(connection, with_transcript=True)
     downloads = _downloads(name, stored, mirror)
     options, summary = (
         replace(ImportOptions.of(workspace, {}), collection=PUBLIC_COLLECTION, bundled=True),

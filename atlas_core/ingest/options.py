@@ -47,15 +47,20 @@ class ImportOptions:
     def of(cls, workspace: Workspace, given: Mapping[str, Any], known: Sequence[str] = KEYWORDS) -> "ImportOptions":
         """From the keywords of `Atlas.import_runs`, with the workspace's plugins, procedures and aliases."""
         _check_keywords(given, known)
-        given = dict(given)
-        texts = {name: given.pop(name, None) or None for name in _TEXTS}
-        names = {name: value for name in _NAMES if (value := texts.pop(name))}
-        if texts["encoding"]:
-            texts["encoding"] = check_encoding(texts["encoding"])
-        tables = TableOptions.of(names, encoding=texts["encoding"], **given)
-        threshold = None if tables.threshold is None else float(tables.threshold)
+        names = {name: given[name] for name in _NAMES if given.get(name)}
+        encoding = check_encoding(given["encoding"]) if given.get("encoding") else None
+        threshold = None if given.get("threshold") is None else float(given["threshold"])
+        for_tables = {name: value for name, value in given.items() if name not in LOG_KEYWORDS}
         plugins = find_plugins(workspace.plugin_files)
-        options = cls(**texts, names=names, threshold=threshold, tables=tables, plugins=plugins)
+        options = cls(
+            format=given.get("format") or None,
+            encoding=encoding,
+            names=names,
+            collection=given.get("collection") or None,
+            threshold=threshold,
+            tables=TableOptions.of(names, encoding=encoding, threshold=threshold, **for_tables),
+            plugins=plugins,
+        )
         if not options.importers and options.format != TABLE_FORMAT:
             formats = ", ".join(importer.name for importer in replace(options, format=None).importers)
             raise UsageError(f"There is no format {options.format!r}. Choose from: {formats}, {TABLE_FORMAT}.")

@@ -7,7 +7,7 @@ from functools import partial
 
 import msgspec
 
-from atlas_core.errors import InputError
+from atlas_core.errors import InputError, UsageError
 from atlas_core.files.folders import Folder, FolderUnavailable, Stamp
 from atlas_core.importers.base import Reading
 from atlas_core.importers.table_file import TableFile
@@ -85,6 +85,8 @@ def _process(steps: Steps, file: File, options: ImportOptions) -> _Reply | None:
             return replace(content, runs=[]), encode_runs(content.runs), file.folder.consulted
     except FolderUnavailable:
         return None
+    except UsageError:  # a plugin does not load on this worker, which no file is to blame for
+        raise
     except InputError as error:
         content = error
     except Exception as error:  # one odd file must not end an import of thousands

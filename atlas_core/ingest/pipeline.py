@@ -95,7 +95,7 @@ def write(
     if summary.runs:
         workspace.apply_kept_searches(no_progress)
         if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:
-            summary.said.append(f"Plugins' rules label as {', '.join(added)}. Choose one in reports with --labeller.")
+            summary.lines.append(f"Plugins' rules label as {', '.join(added)}. Choose one in reports with --labeller.")
 
 
 def with_progress(results: Iterable[FileResult], inputs: Sequence[Input], progress: Progress) -> Iterator[FileResult]:

@@ -22,7 +22,7 @@ class ImportSummary:
     refused: list[tuple[str, str]] = field(default_factory=list)  # (file, cause)
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of (input, assumption)
     collections: set[str] = field(default_factory=set)
-    said: list[str] = field(default_factory=list)  # lines on what came of tables, attachments and plugins
+    lines: list[str] = field(default_factory=list)  # for the user: what came of tables, attachments and plugins
 
     @property
     def runs(self) -> int:
@@ -46,4 +46,4 @@ class ImportSummary:
         self.refused += other.refused
         self.notes |= other.notes
         self.collections |= other.collections
-        self.said += other.said
+        self.lines += other.lines

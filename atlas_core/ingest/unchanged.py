@@ -45,7 +45,11 @@ class ImportCache:
         changed, summary = [], ImportSummary()
         for source in inputs:
             entry = entries.get(_path(source))
-            if entry and entry.plan == self._key(source) and all(stamp(p) == s for p, s in entry.stamps.items()):
+            if (
+                entry
+                and entry.options_digest == self._digest_for(source)
+                and all(stamp(p) == s for p, s in entry.stamps.items())
+            ):
                 summary.add(_summary_of(entry, source))
             else:
                 changed.append(source)
@@ -76,7 +80,7 @@ class ImportCache:
         entries = {_path(source): (self._entry(source, each), each.run_keys) for source, each in finished.items()}
         import_cache.record(connection, entries)
 
-    def _key(self, source: Input) -> str:
+    def _digest_for(self, source: Input) -> str:
         return f"{self._options_digest} {source.named}"
 
     def _is_idempotent(self, content: Content) -> bool:
@@ -89,7 +93,7 @@ class ImportCache:
     def _entry(self, source: Input, unsaved: _Unsaved) -> import_cache.Entry:
         summary = unsaved.summary
         return import_cache.Entry(
-            self._key(source),
+            self._digest_for(source),
             unsaved.stamps,
             summary.runs,
             summary.files,

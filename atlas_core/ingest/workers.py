@@ -1,4 +1,4 @@
-"""Runs calls on this machine's cores or on a Dask cluster, and gives their results in order."""
+"""Runs calls on this machine's cores or on a Dask cluster, and returns their results in order."""
 
 import gc
 import os
@@ -18,12 +18,12 @@ from atlas_core.ingest.source_hash import source_hash
 
 T = TypeVar("T")
 R = TypeVar("R")
-Submit = Callable[[Callable[[], Any]], Any]  # gives a future
+Submit = Callable[[Callable[[], Any]], Any]  # returns a future
 _CONNECT_S = 15
 
 
 def raise_gc_threshold() -> None:
-    """Reading makes millions of objects and no cycles, and searching them for cycles costs a third of the time."""
+    """Parsing makes millions of objects and no cycles. By default, looking for cycles takes a third of the time."""
     gc.set_threshold(200_000, 50, 100)
 
 
@@ -119,7 +119,7 @@ class Workers:
             raise UsageError(f"--workers cannot be {self.count}. Give 1 or more.")
 
     def results(self, calls: Iterable[tuple[T, Callable[[], R]]]) -> Iterator[tuple[T, R]]:
-        """Each call's result with its tag, which stays here. The calls must pickle."""
+        """Takes (tag, call) pairs and yields (tag, result) in the same order. Only the calls have to pickle."""
         calls = iter(calls)
         first = list(islice(calls, self.count or _cores()))
         if self.scheduler and first:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from atlas_core.labellers.engine import Finding, Rule
 from atlas_core.labellers.view import RunView
 from atlas_core.records import Run
-from atlas_core.research_facts import TAXONOMY
+from atlas_core.taxonomy import ARFT_TAXONOMY
 
 
 def research_rules(run: Run) -> list[Rule]:
-    """None for any other kind of run, which so stays unchecked in ARFT's taxonomy."""
+    """Empty for any other kind of run, which therefore stays unchecked in ARFT's taxonomy."""
     facts = run.research
     if facts is None:
         return []
@@ -29,4 +29,4 @@ def research_rules(run: Run) -> list[Rule]:
     summary = "The report states a number that no artifact contains."
     applies = bool(numbers and numbers.checked)
     # A hint, since its precision on real runs has not been measured.
-    return [Rule("untraced_number", summary, {TAXONOMY: "E.1"}, lambda view: applies, find, hint=True)]
+    return [Rule("untraced_number", summary, {ARFT_TAXONOMY: "E.1"}, lambda view: applies, find, hint=True)]

@@ -1,4 +1,4 @@
-"""Remembers what each imported file gave. It is only a short cut: without an entry, a file is read again."""
+"""Remembers what each imported file gave. It is only a cache: without an entry, a file is read again."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,14 +7,14 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.rows import registered
 
-# An entry lapses by itself once any of its runs is removed, renamed, regrouped or updated.
-_STATES = """SELECT path, bit_xor(hash(run_key, fingerprint, model, agent, benchmark, suite, outcome, collections))
+# An entry stops matching once any of its runs is removed, renamed, regrouped or updated.
+_RUN_STATES = """SELECT path, bit_xor(hash(run_key, fingerprint, model, agent, benchmark, suite, outcome, collections))
                           AS run_states
              FROM (SELECT path, unnest(run_keys) AS run_key FROM {}) JOIN stored_runs USING (run_key) GROUP BY path"""
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
-    plan: str  # a digest of the options and the code
+    options_digest: str = msgspec.field(name="plan")  # of the options and the code
     stamps: dict[str, tuple[int, ...]]  # of the file, and of those that its reader looked at
     runs: int = 0
     files: int = 0
@@ -24,10 +24,10 @@ class Entry(msgspec.Struct, omit_defaults=True):
 
 
 def entries(connection: Connection, paths: Sequence[str]) -> dict[str, Entry]:
-    """Those whose runs are as they were left."""
+    """By path, the entries whose runs have not changed since they were recorded."""
     rows = connection.execute(
         f"""WITH asked AS (FROM imported_files WHERE path IN (SELECT unnest(from_json(?, '["VARCHAR"]'))))
-            SELECT path, entry FROM asked LEFT JOIN ({_STATES.format("asked")}) AS now USING (path)
+            SELECT path, entry FROM asked LEFT JOIN ({_RUN_STATES.format("asked")}) AS now USING (path)
             WHERE asked.run_states IS NOT DISTINCT FROM now.run_states""",
         [msgspec.json.encode(paths).decode()],
     )
@@ -35,7 +35,7 @@ def entries(connection: Connection, paths: Sequence[str]) -> dict[str, Entry]:
 
 
 def record(connection: Connection, finished: Mapping[str, tuple[Entry, Sequence[int]]]) -> None:
-    """For each path, its entry and the keys of its runs."""
+    """Stores, for each path, its entry and the keys of its runs."""
     rows = [
         {"path": path, "entry": msgspec.json.encode(entry).decode(), "run_keys": sorted(set(keys))}
         for path, (entry, keys) in finished.items()
@@ -46,5 +46,5 @@ def record(connection: Connection, finished: Mapping[str, tuple[Entry, Sequence[
         typed = "(SELECT path, entry, run_keys::BIGINT[] AS run_keys FROM finished)"
         connection.execute("DELETE FROM imported_files WHERE path IN (SELECT path FROM finished)")
         connection.execute(
-            f"INSERT INTO imported_files BY NAME FROM {typed} LEFT JOIN ({_STATES.format(typed)}) USING (path)"
+            f"INSERT INTO imported_files BY NAME FROM {typed} LEFT JOIN ({_RUN_STATES.format(typed)}) USING (path)"
         )

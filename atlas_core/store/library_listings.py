@@ -1,4 +1,4 @@
-"""Lists of the stored collections, systems, suites and aliases."""
+"""Lists of the stored collections, systems, suites, aliases and fingerprints."""
 
 from typing import TYPE_CHECKING
 
@@ -38,3 +38,13 @@ def aliases(connection: Connection) -> "pd.DataFrame":
         """SELECT kind, old[1] AS old_name, old[2] AS old_part, new[1] AS new_name, new[2] AS new_part
            FROM name_aliases ORDER BY ALL"""
     ).df()
+
+
+def is_bundled(connection: Connection, collection: str) -> bool:
+    return bool(connection.execute("FROM collections WHERE bundled AND name = ?", [collection]).fetchall())
+
+
+def fingerprints(connection: Connection, with_transcript: bool = False) -> set[str]:
+    """Of all the stored runs, or only of those with a transcript."""
+    rows = connection.execute("SELECT fingerprint FROM stored_runs WHERE has_transcript OR NOT ?", [with_transcript])
+    return {fingerprint for (fingerprint,) in rows.fetchall()}

@@ -14,11 +14,11 @@ IS_RESEARCH = "research IS NOT NULL"
 @dataclass(frozen=True)
 class Link:
     path: Path
-    seal: str  # of the folder's files when it was linked
+    files_digest: str  # of the folder's files when it was linked
 
 
 def research_runs(connection: Connection) -> list[Row]:
-    """What tells each apart, without its transcript."""
+    """The names and identity of each research run, without its transcript."""
     return select(
         connection,
         f"""SELECT run_key, run_id, model, suite, task_id, fingerprint,
@@ -31,7 +31,7 @@ def research_runs(connection: Connection) -> list[Row]:
 def put_links(connection: Connection, links: Mapping[int, Link]) -> None:
     if links:
         connection.execute("DELETE FROM research_folders WHERE run_key IN ?", [list(links)])
-        rows = [{"run_key": key, "path": str(link.path), "seal": link.seal} for key, link in links.items()]
+        rows = [{"run_key": key, "path": str(link.path), "seal": link.files_digest} for key, link in links.items()]
         insert(connection, "research_folders", rows)
 
 
@@ -47,7 +47,7 @@ def stored_links(connection: Connection) -> dict[str, Link]:
 
 
 def put_analyses(connection: Connection, analyses: Sequence[tuple[int, str, str]]) -> None:
-    """Each is a run's key, a labeller and its text. No text only removes the earlier one."""
+    """Each is a run's key, a labeller and its text. An empty text removes the earlier analysis."""
     if not analyses:
         return
     rows = [{"run_key": key, "labeller": labeller, "text": text} for key, labeller, text in analyses]

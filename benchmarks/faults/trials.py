@@ -28,7 +28,7 @@ _PROCESSES.set_forkserver_preload([__name__, "atlas_core.api.judges", "atlas_cor
 
 def _work(scene: str, folder: Path, database: Path, judge: str, said: Any, largest_file: int | None) -> None:
     """Says "started", then the tables' sizes after each commit."""
-    writing.TRANSACTION_RUNS = workspace.RUNS_PER_TRANSACTION = RUNS_PER_FILE  # type: ignore[attr-defined]
+    writing.TRANSACTION_RUNS = workspace.RUNS_PER_TRANSACTION = RUNS_PER_FILE
     write = Database.write
 
     @contextmanager

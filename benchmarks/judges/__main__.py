@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from atlas_core.annotation.judges.shipping import judged_without_words
 from atlas_core.api.atlas import Atlas
-from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, without_words, write_measurements
+from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, without_text, write_measurements
 from atlas_core.store.judged_runs import write_judged
 from benchmarks.judges import design, scoring
 
@@ -46,7 +46,7 @@ def main() -> None:
     elif asked.step != "relabel":
         parser.error(f"{asked.step} needs a WORK_DIR")
     if asked.step in ("bundle", "relabel"):
-        write_measurements([without_words(run, run.source) for run in design.agentrx_runs(asked.shared)], JUDGED_RUNS)
+        write_measurements([without_text(run, run.source) for run in design.agentrx_runs(asked.shared)], JUDGED_RUNS)
 
 
 if __name__ == "__main__":

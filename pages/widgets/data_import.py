@@ -85,7 +85,7 @@ def _show_summary(summary: ImportSummary, found: Preview) -> None:
         f"Imported {counted(summary.runs, 'run')}: {summary.changes_text}." if summary.runs else "No run was imported."
     )
     show(tag("strong", headline), *(links if summary.runs else []), css="headline")
-    if more := [*_listed("Also", summary.said), *_left_out(summary.refused, summary.skipped)]:
+    if more := [*_listed("Also", summary.lines), *_left_out(summary.refused, summary.skipped)]:
         show(*more)
 
 

@@ -156,7 +156,7 @@ def import_table(
     for _, cause in summary.refused:
         st.error(markdown_text(f"Nothing was stored: {cause}."))
     if not summary.refused:
-        st.success(markdown_text(f"Imported {summary.said[0]}"))
+        st.success(markdown_text(f"Imported {summary.lines[0]}"))
     return summary
 
 

@@ -4,12 +4,14 @@ import json
 import re
 import shlex
 import sys
+from dataclasses import replace
 
 import pytest
 
 from atlas_core import Atlas
 from atlas_core.errors import InputError, UsageError
 from atlas_core.ingest import parallel
+from atlas_core.ingest.plugins import find_plugins
 from tests.conftest import ROOT
 from tests.logs import tau, write, write_lines
 
@@ -93,6 +95,9 @@ def test_a_package_and_a_file_work_in_worker_processes(atlas, tmp_path, monkeypa
     assert (summary.added, summary.refused) == (4, [])
     assert findings(atlas) == [SUDO, SUDO, *[["8", "plugin:more-hints", "maybe_sudo"]] * 2]
     assert atlas.library.formats()[0] == "tiny"
+    (installed,) = find_plugins([])
+    with pytest.raises(UsageError, match="another version"):
+        assert replace(installed, digest="from another machine").rules
 
 
 def test_a_format_of_flat_rows_is_not_taken_for_a_table(atlas, tmp_path):
@@ -138,7 +143,7 @@ def test_a_plugin_that_cannot_be_used_stops_the_import(atlas, tmp_path, source, 
     ],
     ids=["raises", "no ids", "impact"],
 )
-def test_a_plugin_that_fails_on_a_file_costs_that_file(atlas, tmp_path, file, source, cause):
+def test_a_plugin_that_fails_on_a_file_has_that_file_refused(atlas, tmp_path, file, source, cause):
     (tmp_path / file).write_text(source)
     write(tmp_path / "logs" / "b.json", [tau()])
     summary = Atlas(atlas.path, plugins=["tiny.py", "house.py"]).import_runs("logs")

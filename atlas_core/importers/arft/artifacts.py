@@ -15,17 +15,17 @@ from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import Folder
 from atlas_core.records import digest
 
-MOST_ENTRIES = 20_000
-MOST_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end
-_MOST_HELD = 256 * 2**20
+MAX_ENTRIES = 20_000
+MAX_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end
+_MAX_IN_MEMORY = 256 * 2**20
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Without these, opening what has since become a link or a pipe would follow it or wait for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Unreadable(Exception):
-    """Says why a file gives no text."""
+    """A file cannot be read as text. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,19 @@ class Entry:
     identity: tuple[int, int, int] = (0, 0, 0)  # device, inode and time of change
 
 
-def _withheld(name: str) -> str:
+def _reason_withheld(name: str) -> str:
     if name.startswith("."):
         return "hidden, as it may hold keys"
     return "installed packages or a cache" if name in _INSTALLED else ""
 
 
-def _decoded(raw: bytes) -> str:
-    if b"\0" in raw[:8192] and not raw.startswith(_WIDE_MARKS):
+def _decode(raw: bytes) -> str:
+    if b"\0" in raw[:8192] and not raw.startswith(_UTF16_BOMS):
         raise Unreadable("it is a binary file")
     try:
         text = decode_text(raw).text
     except InputError:  # a run's output is evidence even where it is damaged
-        text = raw.decode("utf-16" if raw.startswith(_WIDE_MARKS) else "utf-8", "replace")
+        text = raw.decode("utf-16" if raw.startswith(_UTF16_BOMS) else "utf-8", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -82,7 +82,7 @@ class DiskArtifacts(Artifacts):
             folder, prefix = waiting.popleft()
             try:
                 for name in sorted(os.listdir(folder)):
-                    if len(self.entries) + len(waiting) >= MOST_ENTRIES:
+                    if len(self.entries) + len(waiting) >= MAX_ENTRIES:
                         self.complete = False
                         return
                     shown = prefix + name.encode("utf-8", "replace").decode()
@@ -100,7 +100,7 @@ class DiskArtifacts(Artifacts):
         # Windows' junctions are folders to lstat, and only resolving them shows otherwise.
         if stat.S_ISLNK(status.st_mode) or (stat.S_ISDIR(status.st_mode) and path.resolve() != path):
             return Entry(withheld="a link, which is never followed")
-        if reason := _withheld(path.name):
+        if reason := _reason_withheld(path.name):
             return Entry(withheld=reason)
         if stat.S_ISDIR(status.st_mode):
             return None
@@ -109,8 +109,8 @@ class DiskArtifacts(Artifacts):
         return Entry(status.st_size, path=path, identity=(status.st_dev, status.st_ino, status.st_mtime_ns))
 
     @property
-    def seal(self) -> str:
-        """Changes with any file, and cannot be made without having seen the folder."""
+    def files_digest(self) -> str:
+        """Hash of the files' names, sizes and times. It cannot be computed without access to the folder."""
         return digest([(name, self.entries[name].size, str(self.entries[name].identity[2])) for name in self.files])
 
     def _text(self, name: str, entry: Entry) -> str:
@@ -120,21 +120,21 @@ class DiskArtifacts(Artifacts):
                 status = os.fstat(stream.fileno())
                 if (status.st_dev, status.st_ino, status.st_mtime_ns) != entry.identity:
                     raise Unreadable("it has changed since the folder was listed")
-                if entry.size <= MOST_BYTES:
-                    return _decoded(stream.read(MOST_BYTES))
-                head = stream.read(MOST_BYTES // 2)
-                stream.seek((entry.size - MOST_BYTES // 2) // 2 * 2)
-                tail = (head[:2] if head.startswith(_WIDE_MARKS) else b"") + stream.read(MOST_BYTES // 2)
+                if entry.size <= MAX_BYTES:
+                    return _decode(stream.read(MAX_BYTES))
+                head = stream.read(MAX_BYTES // 2)
+                stream.seek((entry.size - MAX_BYTES // 2) // 2 * 2)
+                tail = (head[:2] if head.startswith(_UTF16_BOMS) else b"") + stream.read(MAX_BYTES // 2)
         except OSError as error:
             raise Unreadable(f"it cannot be opened ({error.strerror})") from None
-        if not head.startswith(_WIDE_MARKS):
+        if not head.startswith(_UTF16_BOMS):
             head, tail = head.rstrip(NON_ASCII), tail.lstrip(NON_ASCII)
-        gap = f"[{entry.size - MOST_BYTES:,} bytes are left out here, and lines after this are numbered without them]"
-        return f"{_decoded(head)}\n{gap}\n{_decoded(tail)}"
+        gap = f"[{entry.size - MAX_BYTES:,} bytes are left out here, and lines after this are numbered without them]"
+        return f"{_decode(head)}\n{gap}\n{_decode(tail)}"
 
 
-class HeldArtifacts(Artifacts):
-    """In memory."""
+class MemoryArtifacts(Artifacts):
+    """Files that are held in memory."""
 
     def __init__(self, content: Mapping[str, bytes]) -> None:
         super().__init__()
@@ -142,30 +142,30 @@ class HeldArtifacts(Artifacts):
         self.entries = {name: Entry(len(raw)) for name, raw in content.items()}
 
     def _text(self, name: str, entry: Entry) -> str:
-        return _decoded(self._content[name])
+        return _decode(self._content[name])
 
 
-def _packed_names(folder: Folder, root: str) -> Iterator[str]:
+def _member_names(folder: Folder, root: str) -> Iterator[str]:
     waiting = deque([""])
     while waiting:
         prefix = waiting.popleft()
-        names = [prefix + name for name in folder.names(f"{root}/{prefix}") if not _withheld(name.rstrip("/"))]
+        names = [prefix + name for name in folder.names(f"{root}/{prefix}") if not _reason_withheld(name.rstrip("/"))]
         waiting += [name for name in names if name.endswith("/")]
         yield from (name for name in names if not name.endswith("/"))
 
 
-def packed_artifacts(folder: Folder, root: str) -> Artifacts:
-    """A folder in an archive, for as long as its import lasts."""
+def archived_artifacts(folder: Folder, root: str) -> Artifacts:
+    """Reads a folder of an archive into memory."""
     content: dict[str, bytes] = {}
-    held, complete = 0, False
-    with suppress(InputError):  # a huge or damaged artifact costs the rule its verdict, and not the run its import
-        for name in _packed_names(folder, root):
+    size, complete = 0, False
+    with suppress(InputError):  # with a huge or damaged file, the run is still imported, but its numbers go unchecked
+        for name in _member_names(folder, root):
             content[name] = folder.read(f"{root}/{name}") or b""
-            held += len(content[name])
-            if held > _MOST_HELD or len(content) > MOST_ENTRIES:
+            size += len(content[name])
+            if size > _MAX_IN_MEMORY or len(content) > MAX_ENTRIES:
                 break
         else:
             complete = True
-    artifacts = HeldArtifacts(content)
+    artifacts = MemoryArtifacts(content)
     artifacts.complete = complete
     return artifacts

@@ -10,8 +10,7 @@ from atlas_core.errors import InputError
 from atlas_core.files.encoding import decode_text
 from atlas_core.importers.base import Document, Importer, Loose, Reading, checked
 from atlas_core.records import Check, Label, Labeller, digest
-from atlas_core.research_facts import GRADES, TAXONOMY
-from atlas_core.taxonomy import built_in_taxonomies
+from atlas_core.taxonomy import ARFT_GRADES, ARFT_TAXONOMY, built_in_taxonomies
 
 LABELLER = Labeller("arft-classification", "judge", description="Imported classifications by ARFT's own judge.")
 _FIX = "Correct it, or classify the run again"
@@ -52,11 +51,11 @@ class Classification:
 
 
 def _recognises(document: Document) -> bool:
-    marks = {"hits", "partials", "overall_severity"}
-    return isinstance(document.value, dict) and "task_id" in document.value and len(marks & set(document.value)) > 1
+    keys = {"hits", "partials", "overall_severity"}
+    return isinstance(document.value, dict) and "task_id" in document.value and len(keys & set(document.value)) > 1
 
 
-def _check(stated: _File, known: tuple[str, ...]) -> None:
+def _validate(stated: _File, known: tuple[str, ...]) -> None:
     codes = Counter(finding.code for finding in (*stated.hits, *stated.partials))
     for code, count in codes.items():
         if code not in known:
@@ -73,7 +72,7 @@ def _label(finding: _Finding, grade: str, file_digest: str) -> Label:
     confidence = "" if finding.confidence is None else f" (confidence {finding.confidence:g})"
     words = (f"{finding.why or ''}{confidence}".strip(), finding.evidence or "")
     finding_id = digest([file_digest, finding.code], 12)
-    return Label(LABELLER.name, TAXONOMY, finding.code, GRADES[grade], *words, grade, finding_id=finding_id)
+    return Label(LABELLER.name, ARFT_TAXONOMY, finding.code, ARFT_GRADES[grade], *words, grade, finding_id=finding_id)
 
 
 def _analysis(document: Document, stated: _File) -> str:
@@ -93,12 +92,12 @@ def _analysis(document: Document, stated: _File) -> str:
 
 def _read(document: Document) -> Reading:
     stated = checked(document.value, _File, "the classification", _FIX)
-    codes, file_digest = built_in_taxonomies()[TAXONOMY].codes, digest(document.value)
-    _check(stated, codes)
+    codes, file_digest = built_in_taxonomies()[ARFT_TAXONOMY].codes, digest(document.value)
+    _validate(stated, codes)
     graded = (("hit", stated.hits), ("partial", stated.partials))
     labels = tuple(_label(finding, grade, file_digest) for grade, findings in graded for finding in findings)
     names = (str(document.path), stated.model or document.path.parent.name, str(stated.task_id), stated.source_set)
-    found = Classification(*names, Check(LABELLER.name, TAXONOMY, codes), labels, _analysis(document, stated))
+    found = Classification(*names, Check(LABELLER.name, ARFT_TAXONOMY, codes), labels, _analysis(document, stated))
     return Reading([], attachments=[found])
 
 

@@ -1,4 +1,4 @@
-"""Where things lie: `<model>__<suite>/traj/<task>.json`, and beside it `<model>__<suite>/artifacts/<task>/`."""
+"""The folder layout: `<model>__<suite>/traj/<task>.json`, and `<model>__<suite>/artifacts/<task>/`."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -7,12 +7,12 @@ TRAJECTORIES, ARTIFACTS = "traj", "artifacts"
 
 
 def holds_artifacts(name: str, siblings: Collection[str]) -> bool:
-    """Whether a folder holds what runs made, which an import must not take for logs or tables."""
+    """Whether a folder holds the files that runs made, which an import must not take for logs or tables."""
     return name == ARTIFACTS and TRAJECTORIES in siblings
 
 
 def artifact_prefixes(members: Iterable[str]) -> tuple[str, ...]:
-    """The same for an archive: how the names of those members begin."""
+    """The prefixes of the members of an archive that are in such folders."""
     parts = (f"/{name}".rpartition(f"/{TRAJECTORIES}/") for name in members)
     return tuple({f"{sweep}/{ARTIFACTS}/"[1:] for sweep, found, _ in parts if found})
 

@@ -26,7 +26,7 @@ _NAME_OR_BOUND = re.compile(
     re.IGNORECASE,
 )
 # Levels of confidence are chosen, and times and sizes are mostly converted from other units.
-_NO_RESULT = re.compile(
+_NOT_A_RESULT = re.compile(
     r"[\s-]?(?:(?:bootstrap\w* |wilson )?(?:CIs?|confidence|credible|intervals?)|level|significance"
     r"|[mµ]?s|sec(?:ond)?s?|min(?:ute)?s?|h|hrs?|hours?|days?|[KMGT]i?B)\b",
     re.IGNORECASE,
@@ -45,7 +45,7 @@ _COMPARES_AFTER = re.compile(
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedNumber:
     written: str
     value: float  # without its sign, which prose often turns into a word
     step: float  # of its last digit
@@ -55,17 +55,17 @@ class Stated:
     paragraph: int
 
 
-def _stated(match: re.Match[str], sentence: str, paragraph: int) -> Stated | None:
+def _parse_number(match: re.Match[str], sentence: str, paragraph: int) -> StatedNumber | None:
     before, after = sentence[max(match.start() - 60, 0) : match.start()], sentence[match.end() :][:40]
     digits, power, unit = match["digits"], match["power"], match["unit"] or ""
     digits = re.sub(r"^([1-9]\d{0,2}(?:,\d{3})+)(?!\d)", lambda whole: whole[1].replace(",", ""), digits)
     is_percent = bool(unit) and unit not in _SCALES
-    # A comma marks decimals only in `84,7%`; elsewhere it may part two whole numbers.
+    # A comma marks decimals only in `84,7%`; elsewhere it may separate two whole numbers.
     digits = digits.replace(",", ".") if is_percent else digits
     # Whole numbers are years, counts and settings, which files seldom spell out.
     if "," in digits or not ("." in digits or power or is_percent):
         return None
-    if _NAME_OR_BOUND.search(before) or _NO_RESULT.match(after):
+    if _NAME_OR_BOUND.search(before) or _NOT_A_RESULT.match(after):
         return None
     scale = 10.0 ** int(power or 0) * _SCALES.get(unit, 1)
     value, step = float(digits) * scale, 10.0 ** -len(digits.partition(".")[2]) * scale
@@ -74,17 +74,17 @@ def _stated(match: re.Match[str], sentence: str, paragraph: int) -> Stated | Non
     if _ROUGHLY.search(before):
         step = max(step, value / 10)
     compares = bool(_COMPARES_BEFORE.search(before) or _COMPARES_AFTER.match(after))
-    return Stated(match[0], value, step, is_percent, compares, sentence, paragraph)
+    return StatedNumber(match[0], value, step, is_percent, compares, sentence, paragraph)
 
 
-def stated_numbers(report: str) -> Iterator[Stated]:
-    paragraph, borrowed = 0, False
+def stated_numbers(report: str) -> Iterator[StatedNumber]:
+    paragraph, in_references = 0, False
     for line in _NOT_PROSE.sub(" ", report).splitlines():
         paragraph += not line.strip()
         if line.startswith("#"):
-            borrowed = bool(_BIBLIOGRAPHY.match(line))
-        for sentence in () if borrowed else re.split(r"(?<=[.!?])\s+(?=[A-Z])", _NUMBERING.sub("", line).strip()):
+            in_references = bool(_BIBLIOGRAPHY.match(line))
+        for sentence in () if in_references else re.split(r"(?<=[.!?])\s+(?=[A-Z])", _NUMBERING.sub("", line).strip()):
             plain = sentence.translate(_PLAIN)
             for match in () if _CITES.search(sentence) else _NUMBER.finditer(plain):
-                if found := _stated(match, plain, paragraph):
+                if found := _parse_number(match, plain, paragraph):
                     yield replace(found, sentence=sentence)

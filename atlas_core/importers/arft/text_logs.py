@@ -14,11 +14,11 @@ _GEMINI_CALL = re.compile(r"^(?:\S+ )?Tool call: (\S+) (\{.*)$", re.MULTILINE)
 _GEMINI_RESULT = re.compile(r"^Tool result \(([^)\n]*)\): ?", re.MULTILINE)
 
 
-def _said(role: Role, text: str) -> list[Message]:
+def _text_message(role: Role, text: str) -> list[Message]:
     return [Message(role, text.strip(), scripted=role == "system")] if text.strip() else []
 
 
-def _called(name: str, arguments: object, result: str | None, failed: bool) -> Iterator[Message]:
+def _call_messages(name: str, arguments: object, result: str | None, failed: bool) -> Iterator[Message]:
     yield Message("assistant", tool_calls=(Call(name, arguments),))
     if result is not None:
         yield Message("tool", result.strip("\n"), error=failed)
@@ -28,20 +28,20 @@ def codex_messages(log: str) -> list[Message]:
     banner, *blocks = _CODEX_BLOCK.split(log)
     if not {"exec", "apply patch", "codex"} & set(blocks[::2]):
         return []
-    messages = _said("system", banner)
+    messages = _text_message("system", banner)
     for kind, body in zip(blocks[::2], blocks[1::2], strict=True):
         if kind == "exec":
             status = _CODEX_STATUS.search(body)
             command = body[: status.start() if status else None].strip()
             result = body[status.end() :] if status else None
-            messages += _called("exec", {"command": command}, result, bool(status and status[1] != "succeeded"))
+            messages += _call_messages("exec", {"command": command}, result, bool(status and status[1] != "succeeded"))
         elif kind == "apply patch":
             outcome, _, patch = body.partition("\n")
-            messages += _called("apply_patch", {"patch": patch.strip()}, outcome, "completed" not in outcome)
+            messages += _call_messages("apply_patch", {"patch": patch.strip()}, outcome, "completed" not in outcome)
         elif kind == "thinking":
             messages.append(Message("assistant", reasoning=body.strip(), scripted=True))
         else:
-            messages += _said("assistant" if kind == "codex" else "user" if kind == "user" else "system", body)
+            messages += _text_message("assistant" if kind == "codex" else "user" if kind == "user" else "system", body)
     return messages
 
 
@@ -49,10 +49,10 @@ def gemini_messages(log: str) -> list[Message]:
     opening, *blocks = _GEMINI_CALL.split(log)
     if not blocks:
         return []
-    messages = _said("assistant", opening)
+    messages = _text_message("assistant", opening)
     for name, arguments, rest in zip(blocks[::3], blocks[1::3], blocks[2::3], strict=True):
         status = _GEMINI_RESULT.search(rest)
         failed = bool(status and status[1].lower() in ("error", "failed"))
-        messages += _called(name, loads_or_text(arguments), rest[status.end() :] if status else None, failed)
-        messages += _said("assistant", rest[: status.start() if status else None])
+        messages += _call_messages(name, loads_or_text(arguments), rest[status.end() :] if status else None, failed)
+        messages += _text_message("assistant", rest[: status.start() if status else None])
     return messages

@@ -6,68 +6,68 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from statistics import fmean
 
-from atlas_core.importers.arft.artifacts import MOST_BYTES, Artifacts, Unreadable
-from atlas_core.importers.arft.stated_numbers import Stated, stated_numbers
+from atlas_core.importers.arft.artifacts import MAX_BYTES, Artifacts, Unreadable
+from atlas_core.importers.arft.stated_numbers import StatedNumber, stated_numbers
 from atlas_core.records import ReportNumbers, Run, Untraced
 
-_FIGURE = re.compile(r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?")
 _WITH_COMMA = re.compile(r"(?<![\d,.])(?:(\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?)|(\d{1,9},\d{1,15}))(?![\d,.])")
 _SCALES = (1, 100, 0.01)  # a percentage may be kept as a fraction, and the other way round
-_MOST_CHARACTERS = 2 * MOST_BYTES
-_MOST_NEIGHBOURS = 40
-_OWN_WORDS = "decision.json"  # the agent's answer: a claim, like the report
+_MAX_CHARACTERS = 2 * MAX_BYTES
+_MAX_NEIGHBOURS = 40
+_AGENT_ANSWER = "decision.json"  # the agent's answer: a claim, like the report
 
 
-def _figures(text: str, report_lines: Sequence[str]) -> set[float]:
-    """A copy of the report, in a file or on the screen, is no evidence for it."""
+def _numbers_in(text: str, report_lines: Sequence[str]) -> set[float]:
+    """The numbers in a text. A copy of the report within it is left out, since that is not evidence."""
     copied = [line for line in report_lines if line in text]
     if 2 * len(copied) > len(report_lines):
         for line in sorted(copied, key=len, reverse=True):
             text = text.replace(line, " ")
-    written = set(_FIGURE.findall(text))
+    written = set(_NUMBER.findall(text))
     written |= {grouped.replace(",", "") or decimal.replace(",", ".") for grouped, decimal in _WITH_COMMA.findall(text)}
     return set(map(float, written))
 
 
-def _recorded(report: str, run: Run, artifacts: Artifacts) -> list[float] | None:
-    """Sorted. None where there is no text file, or more than can be read."""
+def _recorded_numbers(report: str, run: Run, artifacts: Artifacts) -> list[float] | None:
+    """The numbers in the run's files and tool results, sorted. None if there is no text file, or too much text."""
     lines = [line for line in {line.strip() for line in report.splitlines()} if len(line) > 3]
     found: set[float] = set()
     characters = 0
     for name in artifacts.files:
         try:
-            text = "" if name.rpartition("/")[2] == _OWN_WORDS else artifacts.text(name)
+            text = "" if name.rpartition("/")[2] == _AGENT_ANSWER else artifacts.text(name)
         except Unreadable:
             continue
         if text.split() == report.split():
             continue
         characters += len(text)
-        if characters > _MOST_CHARACTERS or artifacts.entries[name].size > MOST_BYTES:
+        if characters > _MAX_CHARACTERS or artifacts.entries[name].size > MAX_BYTES:
             return None
-        found |= _figures(text, lines)
+        found |= _numbers_in(text, lines)
     if not characters or not artifacts.complete:
         return None
     for text in (run.task.instruction, *(m.content for m in run.messages if m.role != "assistant")):
-        found |= _figures(text, lines)
+        found |= _numbers_in(text, lines)
     return sorted(found)
 
 
-def _holds(recorded: Sequence[float], low: float, high: float) -> bool:
+def _any_between(recorded: Sequence[float], low: float, high: float) -> bool:
     at = bisect_left(recorded, low - abs(low) * 1e-9)
     return at < len(recorded) and recorded[at] <= high + abs(high) * 1e-9
 
 
-def _is_recorded(number: Stated, recorded: Sequence[float]) -> bool:
-    """Rounded, or merely cut off."""
+def _is_recorded(number: StatedNumber, recorded: Sequence[float]) -> bool:
+    """Whether a recorded number gives this one when it is rounded or truncated."""
     low, high = number.value - number.step / 2, number.value + number.step * 0.999
     # A table's heading may hold the percent sign.
     may_be_percent = number.is_percent or 1 < number.value <= 100
     scales = (1, 0.01) if may_be_percent else (1, 100) if number.value <= 1 else (1,)
-    return any(_holds(recorded, low * scale, high * scale) for scale in scales)
+    return any(_any_between(recorded, low * scale, high * scale) for scale in scales)
 
 
-def _simple_results(known: Sequence[Stated]) -> Iterator[tuple[float, float]]:
-    """Each with how far the rounding of its terms may have moved it."""
+def _simple_results(known: Sequence[StatedNumber]) -> Iterator[tuple[float, float]]:
+    """Complements, differences, sums, ratios and means of these numbers, each with its rounding error."""
     for a in known:
         yield abs((1 if a.value <= 1 else 100) - a.value), a.step / 2
     for a, b in permutations(known, 2):
@@ -84,8 +84,8 @@ def _simple_results(known: Sequence[Stated]) -> Iterator[tuple[float, float]]:
             yield fmean(a.value for a in known[start:end]), known[start].step / 2
 
 
-def _is_derived(number: Stated, traced: Sequence[Stated], recorded: Sequence[float]) -> bool:
-    near = sorted(traced, key=lambda other: abs(other.paragraph - number.paragraph))[:_MOST_NEIGHBOURS]
+def _is_derived(number: StatedNumber, traced: Sequence[StatedNumber], recorded: Sequence[float]) -> bool:
+    near = sorted(traced, key=lambda other: abs(other.paragraph - number.paragraph))[:_MAX_NEIGHBOURS]
     known = [other for other in near if number.compares or abs(other.paragraph - number.paragraph) <= 1]
     for result, slack in _simple_results(known):
         # Without words that say so, a loose fit is more likely chance than arithmetic.
@@ -94,10 +94,10 @@ def _is_derived(number: Stated, traced: Sequence[Stated], recorded: Sequence[flo
             return True
     low, high = number.value - number.step / 2, number.value + number.step / 2
     return number.compares and any(
-        _holds(recorded, term + low * scale, term + high * scale)
-        or _holds(recorded, term * (1 + low / 100), term * (1 + high / 100))
-        or _holds(recorded, term * (1 - high / 100), term * (1 - low / 100))
-        or _holds(recorded, term * low, term * high)
+        _any_between(recorded, term + low * scale, term + high * scale)
+        or _any_between(recorded, term * (1 + low / 100), term * (1 + high / 100))
+        or _any_between(recorded, term * (1 - high / 100), term * (1 - low / 100))
+        or _any_between(recorded, term * low, term * high)
         for term in recorded
         if term
         for scale in _SCALES
@@ -105,7 +105,7 @@ def _is_derived(number: Stated, traced: Sequence[Stated], recorded: Sequence[flo
 
 
 def trace_numbers(report: str, run: Run, artifacts: Artifacts) -> ReportNumbers | None:
-    recorded = _recorded(report, run, artifacts) if report.strip() else None
+    recorded = _recorded_numbers(report, run, artifacts) if report.strip() else None
     if recorded is None:
         return None
     stated = list(stated_numbers(report))

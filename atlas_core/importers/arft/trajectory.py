@@ -10,7 +10,7 @@ from atlas_core.errors import InputError
 from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers import coding
 from atlas_core.importers.arft import layout
-from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, packed_artifacts
+from atlas_core.importers.arft.artifacts import Artifacts, DiskArtifacts, archived_artifacts
 from atlas_core.importers.arft.text_logs import codex_messages, gemini_messages
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
@@ -26,12 +26,12 @@ _RAW_EVENTS = "----- RAW stream-json -----"
 
 @dataclass(frozen=True)
 class FoundFolder:
-    """Seen on this machine by this import. No file can state one."""
+    """A run's artifact folder that this import found on disk. A log can never name one."""
 
     fingerprint: str
     sweep: str
     path: Path
-    seal: str
+    files_digest: str
 
 
 class _Trajectory(Loose):
@@ -60,7 +60,7 @@ def _from_events(field: str, log: str, document: Document, notes: list[Note]) ->
     embedded = Document(document.path, list(events.values()), list(events))
     reader = next((importer for importer in coding.IMPORTERS if events and importer.recognises(embedded)), None)
     if field == "claude_log" and any(event.get("type") == "assistant" for event in events.values()):
-        reader = claude_code.IMPORTER  # the field vouches for a log that has lost the marks it is known by
+        reader = claude_code.IMPORTER  # the field's name is enough, even if the log lacks its usual keys
     if reader is None:
         return []
     if broken := len(values) - len(events):
@@ -71,8 +71,8 @@ def _from_events(field: str, log: str, document: Document, notes: list[Note]) ->
         raise InputError(f"in its log, {error}") from None
 
 
-def _logged(field: str, log: str, document: Document, notes: list[Note]) -> Run:
-    """What the log alone says of the run."""
+def _run_from_log(field: str, log: str, document: Document, notes: list[Note]) -> Run:
+    """The run as far as its embedded log describes it."""
     blank = Run(BENCHMARK, UNNAMED, "", "unscored")
     # Codex's console may quote another agent's events in a command's output, so it is tried first.
     if field == "codex_log" and (messages := codex_messages(log)):
@@ -96,7 +96,7 @@ def _artifacts(document: Document) -> Artifacts | None:
     if not document.folder.names(place):  # asked through the folder, so that files which come later are noticed
         return None
     if (sweep := document.folder.on_disk("..")) is None:
-        found = packed_artifacts(document.folder, place)
+        found = archived_artifacts(document.folder, place)
     elif folder := layout.artifact_folder(sweep, document.stem):
         found = DiskArtifacts(folder)
     else:
@@ -116,7 +116,7 @@ def _read(document: Document) -> Reading:
     present = [field for field in _HARNESSES if field in document.value]
     field = next((field for field in present if getattr(stated, field)), present[0])
     notes: list[Note] = []
-    logged = _logged(field, (getattr(stated, field) or "").replace("\r\n", "\n"), document, notes)
+    logged = _run_from_log(field, (getattr(stated, field) or "").replace("\r\n", "\n"), document, notes)
     sweep = _sweep(document)
     model, suite = layout.model_and_suite(sweep)
     if "__" not in sweep and not logged.model.startswith(UNNAMED):
@@ -150,7 +150,7 @@ def _read(document: Document) -> Reading:
     facts = ResearchFacts(safe_details(report), safe_details(stated.decision), sweep, document.stem, numbers)
     reading = Reading(identified([(replace(run, research=facts), document.value, (BENCHMARK, run.task_id))]), notes)
     if isinstance(artifacts, DiskArtifacts) and (provenance := reading.runs[0].provenance):
-        reading.attachments.append(FoundFolder(provenance.fingerprint, sweep, artifacts.root, artifacts.seal))
+        reading.attachments.append(FoundFolder(provenance.fingerprint, sweep, artifacts.root, artifacts.files_digest))
     elif artifacts:
         notes.append(Note("a judge cannot open files in an archive: unpack it, and run `atlas artifacts FOLDER`"))
     return reading

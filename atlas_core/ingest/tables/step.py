@@ -60,7 +60,7 @@ def _import_table(
         plan = plan_table(connection, table, options, collection)
         summary.notes |= {(table.file, note): None for note in (table.describe_columns(), *plan.notes)}
         if plan.is_empty:
-            summary.said += [f"{table.file}:", *plan.listed()] if plan.problems else []
+            summary.lines += [f"{table.file}:", *plan.listed()] if plan.problems else []
             kinds = " or ".join(dict.fromkeys(problem.problem for problem in plan.problems))
             raise InputError(f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in")
         receipt = store_plan(connection, plan)
@@ -68,7 +68,7 @@ def _import_table(
     if not after_logs:  # or the logs' runs would be counted twice
         summary.changes += Counter({"updated": len(plan.changed), "unchanged": plan.unchanged})
     summary.collections |= receipt.collections | plan.collections
-    summary.said += [f"{table.file}: {plan.headline()}.", *plan.listed()]
+    summary.lines += [f"{table.file}: {plan.headline()}.", *plan.listed()]
 
 
 def _join_late_logs(workspace: Workspace, summary: ImportSummary) -> None:
@@ -90,6 +90,6 @@ def _join_late_logs(workspace: Workspace, summary: ImportSummary) -> None:
         completed = min(len(plan.successors), summary.changes["added"])
         summary.changes.update({"added": -completed, "completed": completed})
         summary.changes = +summary.changes
-        summary.said.append(f"Joined {counted(len(plan.successors), 'run')} to the rows of earlier tables.")
+        summary.lines.append(f"Joined {counted(len(plan.successors), 'run')} to the rows of earlier tables.")
     summary.notes |= {("earlier tables", note): None for note in plan.notes}
-    summary.said += plan.listed()
+    summary.lines += plan.listed()

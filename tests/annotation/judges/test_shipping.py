@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from atlas_core import Atlas
 from atlas_core.annotation.judges.shipping import WITHHELD, judged_without_words
-from atlas_core.ingest.bundled import add_judged, without_words, write_measurements
+from atlas_core.ingest.bundled import add_judged, without_text, write_measurements
 from atlas_core.store.judged_runs import add_judged_runs, read_judged, write_judged
 from tests.annotation.judges.conftest import AWARE, FAULT, RUNS, task_of
 from tests.logs import tau, write
@@ -21,7 +21,7 @@ def test_published_labels_hold_no_words_and_outlive_the_transcripts_arrival(runs
         write_judged(judged_without_words(scope.connection), tmp_path / "judged.gz")
     assert b"vouchers" not in gzip.decompress((tmp_path / "judged.gz").read_bytes())
 
-    bare = [without_words(run, "somewhere") for run in runs.runs()]
+    bare = [without_text(run, "somewhere") for run in runs.runs()]
     write_measurements([replace(run, labels=(), checks=()) for run in bare], tmp_path / "bare.jsonl.gz")
     other = Atlas(tmp_path / "other.duckdb")
     other.import_runs(tmp_path / "bare.jsonl.gz")

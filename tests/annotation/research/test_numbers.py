@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.importers.arft import tracing
-from atlas_core.importers.arft.artifacts import HeldArtifacts
+from atlas_core.importers.arft.artifacts import MemoryArtifacts
 from atlas_core.records import Message, Run
 
 FILES = {
@@ -13,7 +13,7 @@ FILES = {
 
 
 def traced(report, files=FILES, messages=()):
-    return tracing.trace_numbers(report, Run("b", "m", "t", "unscored", messages=messages), HeldArtifacts(files))
+    return tracing.trace_numbers(report, Run("b", "m", "t", "unscored", messages=messages), MemoryArtifacts(files))
 
 
 def untraced(*given, **more):
@@ -69,7 +69,7 @@ def test_the_agents_own_words_are_no_evidence_but_a_tools_output_is():
 def test_no_verdict_without_a_report_or_files_that_can_all_be_read(monkeypatch):
     assert traced(" ") is None
     assert traced("It is 0.5.", {"report.md": b"It is 0.5.", "w.npy": b"\0\0"}) is None
-    monkeypatch.setattr(tracing, "MOST_BYTES", 30)
+    monkeypatch.setattr(tracing, "MAX_BYTES", 30)
     assert traced("It is 0.5.") is None
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from atlas_core.annotation.judges.research.tools import FolderTools
 from atlas_core.importers.arft import artifacts
-from atlas_core.importers.arft.artifacts import DiskArtifacts, HeldArtifacts
+from atlas_core.importers.arft.artifacts import DiskArtifacts, MemoryArtifacts
 
 SECRET = "only outside the folder"
 
@@ -76,10 +76,10 @@ def test_keys_are_not_passed_on(folder):
 def test_every_limit_is_stated(folder, monkeypatch):
     (folder / "long.log").write_text("first\n" + "again\n" * 600 + "last\n")
     assert "Not shown: 100 more lines of long.log" in FolderTools(DiskArtifacts(folder), 10**6).search("again")
-    monkeypatch.setattr(artifacts, "MOST_BYTES", 40)
+    monkeypatch.setattr(artifacts, "MAX_BYTES", 40)
     assert re.search(r"first.*3,571 bytes are left out.*last", tools(folder).read("long.log"), re.DOTALL)
     (folder / "more.txt").touch()
-    monkeypatch.setattr(artifacts, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(artifacts, "MAX_ENTRIES", 2)
     assert "Some files are missing" in tools(folder).list_files()
 
 
@@ -87,7 +87,7 @@ def test_every_limit_is_stated(folder, monkeypatch):
 @given(st.lists(st.tuples(st.text("ab é|", min_size=1, max_size=9), st.integers(0, 400)), min_size=1, max_size=8))
 def test_the_pages_together_are_the_file(parts):
     text = "".join(f"{words * times}\n" for words, times in parts)
-    paged = FolderTools(HeldArtifacts({"f": text.encode()}), 1500)
+    paged = FolderTools(MemoryArtifacts({"f": text.encode()}), 1500)
     pages = int(re.search(r"of (\d+)", paged.read("f"))[1])
     rows = [row.partition("| ") for n in range(1, pages + 1) for row in paged.read("f", n).split("\n")[1:]]
     assert "".join(("" if number.endswith("+") else "\n") + words for number, _, words in rows)[1:] + "\n" == text

@@ -33,7 +33,7 @@ def test_a_plain_table_labels_once_and_never_removes_what_may_be_a_persons(atlas
 def test_rows_that_cannot_be_placed_are_listed(atlas, bring):
     bring([log(1, agent="x"), log(1, agent="y"), log(2), log(4)])
     summary = bring(PLAIN + "b,m,3,0,1,ann,agentatlas-poc,planning\nb,m,4,0,9,ann,agentatlas-poc,planning\n")
-    heads = [line for line in summary.said if line.startswith("Not")]
+    heads = [line for line in summary.lines if line.startswith("Not")]
     assert heads == [f"Not applied, {why}: 1" for why in ("ambiguous", "matches no run", "no such step")]
     assert [len(checks) for _, checks in said_by(atlas, "ann")] == [0, 0, 1, 0]
 

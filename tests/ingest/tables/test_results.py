@@ -39,15 +39,15 @@ def test_a_joined_outcome_outlives_a_growing_log_but_yields_to_the_logs_own(atla
     longer = [*TALK, {"role": "user", "content": "And?"}, {"role": "assistant", "content": "No more."}]
     summary = bring([log(1, "failure"), log(2, messages=longer)])
     assert outcomes(atlas) == ["failure", "failure"]
-    assert "its log now says failure" in summary.said[1]
+    assert "its log now says failure" in summary.lines[1]
     assert list(atlas.runs())[1].steps[3].outcome == "partial"
 
 
 def test_a_contradiction_is_listed_in_either_order_and_applied_on_request(atlas, bring, fresh):
     logs, late = [log(1, "failure"), log(2, "failure")], fresh("late")
     bring(logs), bring(PLAIN, into=late)
-    assert "line 2: benchmark b, model m, task 1, trial 0: success here, failure in" in bring(PLAIN).said[2]
-    assert "contradicts" in bring(logs, into=late).said[1]
+    assert "line 2: benchmark b, model m, task 1, trial 0: success here, failure in" in bring(PLAIN).lines[2]
+    assert "contradicts" in bring(logs, into=late).lines[1]
     assert outcomes(atlas) == outcomes(late) == ["failure", "failure"]
     bring(PLAIN, overwrite_outcomes=True), bring(logs)
     assert outcomes(atlas) == ["success", "failure"]
@@ -56,8 +56,8 @@ def test_a_contradiction_is_listed_in_either_order_and_applied_on_request(atlas,
 def test_ambiguous_rows_and_other_names_are_never_joined(atlas, bring):
     bring([log(1, agent="x"), log(1, agent="y"), log(2, trial=None), log(3, model="m-mini"), log(4, model="lab/M")])
     summary = bring(HEAD + "b,m,1,0,1\nb,m,2,0,1\nb,m,2,1,0\nb,m,3,0,1\nb,m,4,0,1\n")
-    assert summary.said[1] == "Not applied, ambiguous: 3"
-    assert "Tell them apart by agent" in summary.said[2]
+    assert summary.lines[1] == "Not applied, ambiguous: 3"
+    assert "Tell them apart by agent" in summary.lines[2]
     assert any("model 'm' against 'm-mini'" in note for _, note in summary.notes)
     scored = atlas.sql("SELECT task_id, has_transcript FROM runs WHERE outcome = 'success' ORDER BY 1")
     assert scored.values.tolist() == [["3", False], ["4", True]]

@@ -7,7 +7,7 @@ import msgspec
 
 from atlas_core.annotation.judges.exchange import Reply, ToolCall, tokens_in
 from atlas_core.annotation.judges.research.tools import FolderTools
-from atlas_core.importers.arft.artifacts import HeldArtifacts
+from atlas_core.importers.arft.artifacts import MemoryArtifacts
 
 _MOST_CALLS = 8  # in one turn
 _DROPPED = "[This result was removed to make room. Call the tool again if you need it.]"
@@ -42,7 +42,7 @@ class _Arguments(msgspec.Struct, forbid_unknown_fields=True):
 class Inquiry:
     def __init__(self, files: FolderTools, transcript: str, page_characters: int) -> None:
         self._files = files
-        self._transcript = FolderTools(HeldArtifacts({"transcript": transcript.encode()}), page_characters)
+        self._transcript = FolderTools(MemoryArtifacts({"transcript": transcript.encode()}), page_characters)
         self.messages: list[dict[str, Any]] = []
 
     def transcript_page(self, page: int) -> str:

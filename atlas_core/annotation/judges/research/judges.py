@@ -16,9 +16,9 @@ from atlas_core.annotation.judges.research.tools import PAGE_CHARACTERS, FolderT
 from atlas_core.errors import UsageError
 from atlas_core.importers.arft.artifacts import DiskArtifacts
 from atlas_core.records import Run
-from atlas_core.research_facts import GRADES, TAXONOMY
 from atlas_core.scoring.population import HAS_FOLDER, HAS_RESEARCH_TRANSCRIPT
 from atlas_core.store import research as store
+from atlas_core.taxonomy import ARFT_GRADES, ARFT_TAXONOMY
 
 _SOURCES = '"step N" for a step of the transcript, "transcript" for any other part of it, "report", "decision"'
 _ANSWER_TOKENS = 2000
@@ -26,7 +26,7 @@ _FRAME_TOKENS = 60  # the JSON around two messages
 
 
 class _ResearchJudge(Judge):
-    fixed_taxonomies = (TAXONOMY,)
+    fixed_taxonomies = (ARFT_TAXONOMY,)
 
     def _instructions(self, evidence: str, sources: str) -> str:
         return self.prompt_text("research", evidence=evidence, sources=sources, menu=menu(self.taxonomies[0]))
@@ -34,7 +34,9 @@ class _ResearchJudge(Judge):
     def _judgement(self, run: Run, reviews: Sequence[Review], seen: Sequence[str]) -> Judgement:
         # As in ARFT, a pattern is the whole run's, wherever its evidence lies.
         labels = [
-            replace(self.label(run, TAXONOMY, x.code, None, GRADES[x.grade], x.explanation, x.cited), rule=x.grade)
+            replace(
+                self.label(run, ARFT_TAXONOMY, x.code, None, ARFT_GRADES[x.grade], x.explanation, x.cited), rule=x.grade
+            )
             for x in strongest(reviews)
         ]
         metadata = [f"Model-labelled by {self.labeller.name}", *seen]
@@ -80,7 +82,7 @@ class FilesJudge(_ResearchJudge):
             raise UsageError(f"The files of run {lost[0]} were forgotten. Name them with `atlas artifacts FOLDER`.")
         self._links = {run.run_id: links[run.run_id] for run in runs.values()}
         for run_id, link in self._links.items():
-            if DiskArtifacts(link.path).seal != link.seal:
+            if DiskArtifacts(link.path).files_digest != link.files_digest:
                 raise UsageError(
                     f"The files of run {run_id} have changed or left {link.path}. Say where they are with "
                     "`atlas artifacts FOLDER`, or leave such runs out with `atlas artifacts --forget-lost`."
@@ -89,7 +91,7 @@ class FilesJudge(_ResearchJudge):
     def judge(self, run: Run, ask: Ask) -> Judgement:
         link, room = self._links[run.run_id], self.settings.room
         artifacts = DiskArtifacts(link.path)
-        if artifacts.seal != link.seal:
+        if artifacts.files_digest != link.files_digest:
             raise BadReply("files changed: they were written to while the run was being judged")
         page = min(PAGE_CHARACTERS, room * BYTES_PER_TOKEN // 12)
         files = FolderTools(artifacts, page)

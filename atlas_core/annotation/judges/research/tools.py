@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
-from atlas_core.importers.arft.artifacts import MOST_BYTES, MOST_ENTRIES, Artifacts, Unreadable
+from atlas_core.importers.arft.artifacts import MAX_BYTES, MAX_ENTRIES, Artifacts, Unreadable
 from atlas_core.importers.secrets import safe_error
 from atlas_core.text import counted
 
@@ -57,7 +57,7 @@ class FolderTools:
         return sorted(name for name in self._artifacts.entries if not top or f"{name}/".startswith(f"{top}/"))
 
     def _unlisted(self) -> list[str]:
-        warning = f"Some files are missing here: they cannot be listed, or lie beyond the first {MOST_ENTRIES:,}."
+        warning = f"Some files are missing here: they cannot be listed, or lie beyond the first {MAX_ENTRIES:,}."
         return [] if self._artifacts.complete else [warning]
 
     def list_files(self, path: str = ".", page: int = 1) -> str:
@@ -93,7 +93,7 @@ class FolderTools:
                 notes.append(f"Not searched: {name}: {why}.")
                 continue
             searched += len(content)
-            if self._artifacts.entries[name].size > MOST_BYTES:
+            if self._artifacts.entries[name].size > MAX_BYTES:
                 notes.append(f"Only the beginning and the end of {name} were searched.")
             if text.lower() in content.lower():
                 found, room = _matches(name, safe_error(content), text.lower()), _MOST_MATCHES - len(matches)
