@@ -57,7 +57,7 @@ def false_alarms(runs: pd.DataFrame, rng: np.random.Generator) -> Counter[str]:
             a, b = ((of_task * (side == n)) @ values / ((of_task * (side == n)) @ known) for n in (0, 1))
         found = {"success": (b - a)[:, :1], "gated": (b - a)[:, 1:2], "any category": (b - a)[:, 2:]}
         raised = [kind for kind, columns in found.items() if _clear(columns)]
-        alarms.update(raised + ["anything"] * bool(raised))
+        alarms.update([*raised, "anything"] if raised else [])
     return alarms
 
 

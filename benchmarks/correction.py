@@ -30,7 +30,7 @@ def by_judge(shared: Path) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _tallies(tasks: Floats, drawn: Floats) -> TaskCounts:
+def _task_counts(tasks: Floats, drawn: Floats) -> TaskCounts:
     steps, flagged, found, differing = tasks.T
     reviewed = int(steps @ drawn)
     sample = (steps * drawn, flagged * drawn, found * drawn)
@@ -46,7 +46,7 @@ def measure(table: pd.DataFrame, draws: int = DRAWS) -> dict[str, float]:
     found = []
     for _ in range(draws):
         drawn, others = rng.permutation(chosen), tasks[rng.integers(len(tasks), size=len(tasks))]
-        same, fresh = corrected_rate(_tallies(tasks, drawn)), corrected_rate(_tallies(others, drawn))
+        same, fresh = corrected_rate(_task_counts(tasks, drawn)), corrected_rate(_task_counts(others, drawn))
         found.append([same.fixed_bounds, same.fixed_sample_bounds, same.bounds, fresh.bounds, fresh.sample_bounds])
     low, high = np.array(found).transpose(2, 1, 0)
     covered, width = ((low <= truth) & (truth <= high)).mean(axis=1), (high - low).mean(axis=1)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
-from atlas_core.figures.intervals import Panel, interval_panels, rounded_out
+from atlas_core.figures.intervals import Panel, axis_limit, interval_panels
 from atlas_core.figures.rows import Row
 from atlas_core.request import Request
 from atlas_core.text import counted
 
-_MOST_IN_DETAIL = 5
+_MAX_DETAILED_LABELLERS = 5
 
 
 def _estimates(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def _estimates(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _coefficient(title: str, table: pd.DataFrame, name: str) -> Panel:
     estimates = _estimates(table, name)
-    return Panel(title, estimates, min(0.0, rounded_out(estimates.min().min())), as_percent=False)
+    return Panel(title, estimates, min(0.0, axis_limit(estimates.min().min())), as_percent=False)
 
 
 def _explain_blanks(canvas: Canvas, table: pd.DataFrame) -> None:
@@ -72,7 +72,7 @@ def draw_drop(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     rows = [Row(side, found[side], f"{side}, {size}") for side in ("aware", "blind")]
     accuracies = pd.DataFrame([_estimates(table, f"{row.key}_accuracy").to_numpy()[0] for row in rows])
     drop = _estimates(table, "drop_points") / 100
-    reach = max(0.25, rounded_out(drop.abs().max().max()))
+    reach = max(0.25, axis_limit(drop.abs().max().max()))
     rows.append(Row("drop", "Aware less blind"))
     blank = pd.DataFrame([[math.nan] * 3])
     panels = [
@@ -82,7 +82,7 @@ def draw_drop(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     interval_panels(canvas, rows, panels)
 
 
-def _short(kappa: float) -> str:
+def _kappa_text(kappa: float) -> str:
     return f"{round(kappa, 2) + 0:.2f}".replace("0.", ".")
 
 
@@ -91,29 +91,31 @@ def _pair_cell(pair: Any, detailed: bool) -> Cell:
     tip = f"{pair.a} and {pair.b}: agree on {pair.agreement:.1%} of {size}"
     if pd.isna(pair.kappa):
         return Cell(math.nan, tip=f"{tip}; {pair.note}", pick=pick)
-    bounds = "no interval" if pd.isna(pair.kappa_low) else f"{_short(pair.kappa_low)} to {_short(pair.kappa_high)}"
+    bounds = (
+        "no interval" if pd.isna(pair.kappa_low) else f"{_kappa_text(pair.kappa_low)} to {_kappa_text(pair.kappa_high)}"
+    )
     return Cell(
         max(pair.kappa, 0),
-        thin=pd.isna(pair.kappa_low),
-        text=_short(pair.kappa),
-        details=(bounds, f"n={pair.n:,}") * detailed,
+        no_interval=pd.isna(pair.kappa_low),
+        text=_kappa_text(pair.kappa),
+        details=(bounds, f"n={pair.n:,}") if detailed else (),
         tip=f"{tip}; kappa {pair.kappa:.3f} ({bounds})",
         pick=pick,
     )
 
 
 def draw_matrix(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    """The first labeller leads, and the others follow by their kappa with it. Many are numbered, to fit."""
+    """Labellers are sorted by their kappa with the first. Where there are many, columns are numbered to fit."""
     names = list(dict.fromkeys([*table.a, *table.b]))
-    leading = table[table.a == names[0]].sort_values("kappa", ascending=False, kind="stable")
-    names = list(dict.fromkeys([names[0], *leading.b, *names]))
-    detailed = len(names) <= _MOST_IN_DETAIL
+    with_first = table[table.a == names[0]].sort_values("kappa", ascending=False, kind="stable")
+    names = list(dict.fromkeys([names[0], *with_first.b, *names]))
+    detailed = len(names) <= _MAX_DETAILED_LABELLERS
     rows = [Row(name, name if detailed else f"{name} ({n})") for n, name in enumerate(names, 1)]
     columns = [Column(name, name if detailed else str(n)) for n, name in enumerate(names, 1)]
     cells = {(a, b): Cell(math.nan, blank="", tip="nothing to compare") for a in names for b in names}
     for pair in table.itertuples():
         cells[pair.a, pair.b] = cells[pair.b, pair.a] = _pair_cell(pair, detailed)
-    heatmap(canvas, rows, columns, cells, label_share=0.27, terse=True)
+    heatmap(canvas, rows, columns, cells, label_share=0.27, values_only=True)
     if not detailed:
         sizes = "–".join(f"{n:,}" for n in sorted({table.n.min(), table.n.max()}))
         canvas.notes.append(f"Columns are numbered as the rows are. Each pair shares {sizes} {table.unit.iloc[0]}s.")

@@ -32,5 +32,5 @@ def draw_audit(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                 canvas.hatch(left, y, width, 7)
             canvas.text(left + width + 4, y + 3.5, words(found))
             pick = {key: found[key] for key in (*SLICE, "finding", "name")}
-            canvas.target(left, top, width + side, height, f"{found['name']}: {words(found)}", pick)
+            canvas.hover_area(left, top, width + side, height, f"{found['name']}: {words(found)}", pick)
     canvas.y += 3

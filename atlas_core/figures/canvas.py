@@ -1,4 +1,4 @@
-"""Builds an Altair chart from marks placed in points.
+"""Builds an Altair chart from Vega-Lite marks (shapes and text) at exact positions.
 
 Vega-Lite sizes a chart around its labels, so it cannot promise a column's exact width, and it has no
 hatching. Placing the marks ourselves gives both, and the same picture on screen and on paper.
@@ -16,17 +16,19 @@ from atlas_core.figures.text_metrics import printable, text_width, wrap
 
 PICK = "pick"  # the selection that a click sets, and its one field
 Glyph = Callable[[float, float], None]  # draws a legend's symbol, centred on (x, y)
-MARK_WIDTH = 9.0
+SYMBOL_WIDTH = 9.0
 _HATCH_GAP = 4.0
 _LENGTHS = ("x", "y", "x2", "y2", "strokeWidth")
 
 
 class Canvas:
-    def __init__(self, width: float, marks: Mapping[str, tuple[int, int]] | None = None) -> None:
+    """Collects shapes and text from top to bottom, and turns them into one layered chart. Lengths are points."""
+
+    def __init__(self, width: float, symbols: Mapping[str, tuple[int, int]] | None = None) -> None:
         self.width = width
-        self.marks = marks or {}  # each system's colour and shape, as places in the theme's lists
+        self.symbols = symbols or {}  # each system's colour and shape, as indexes into the theme's lists
         self.left, self.right = theme.MARGIN, width - theme.MARGIN
-        self.y = theme.MARGIN  # where the next thing goes
+        self.y = theme.MARGIN  # the top of the free space
         self.notes: list[str] = []  # what the drawing could not fit, for the foot of the figure
         self._layers: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
 
@@ -52,18 +54,18 @@ class Canvas:
         self._add((2, "point"), x=x, y=y, shape=shape, stroke=colour, fill=fill, strokeWidth=0.8, size=17)
 
     def colour_of(self, system: str) -> str:
-        return theme.SYSTEM_COLOURS[self.marks[system][0]] if system in self.marks else theme.BLUE
+        return theme.SYSTEM_COLOURS[self.symbols[system][0]] if system in self.symbols else theme.BLUE
 
-    def mark(self, x: float, y: float, system: str) -> None:
+    def symbol(self, x: float, y: float, system: str) -> None:
         """The system's own symbol. Its outline keeps the pale colours visible."""
-        shape, fill = theme.SYSTEM_SHAPES[self.marks.get(system, (0, 0))[1]], self.colour_of(system)
+        shape, fill = theme.SYSTEM_SHAPES[self.symbols.get(system, (0, 0))[1]], self.colour_of(system)
         self._add((2, "point"), x=x, y=y, shape=shape, stroke=theme.INK, fill=fill, strokeWidth=0.3, size=26)
 
-    def named(self, system: str, text: str) -> None:
+    def system_paragraph(self, system: str, text: str) -> None:
         """A paragraph, led by the system's symbol if it has one."""
-        indent = MARK_WIDTH * (system in self.marks)
+        indent = SYMBOL_WIDTH if system in self.symbols else 0.0
         if indent:
-            self.mark(self.left + 3, self.y + 4, system)
+            self.symbol(self.left + 3, self.y + 4, system)
         self.left += indent
         self.paragraph(text)
         self.left -= indent
@@ -82,7 +84,7 @@ class Canvas:
         """`y` is the middle of the line."""
         self._add((3, "text", align, bold, angle, size), x=x, y=y, text=printable(text), fill=colour)
 
-    def target(
+    def hover_area(
         self, x: float, y: float, width: float, height: float, tip: str, pick: Mapping[str, str] | None = None
     ) -> None:
         """An area with a tooltip, which a click reports as `pick`."""
@@ -152,7 +154,7 @@ def _zoomed(mark: dict[str, Any], zoom: float) -> dict[str, Any]:
 
 
 def _layer(layer: tuple[Any, ...], sample: dict[str, Any], zoom: float) -> dict[str, Any]:
-    """As plain Vega-Lite: Altair's own builders take half a second for a figure's layers."""
+    """One layer as a plain Vega-Lite dict: Altair's own builders take half a second for a figure's layers."""
     channels: dict[str, Any] = {}
     for name in sorted(sample.keys() - {"tip", PICK}):
         kind = "quantitative" if name in (*_LENGTHS, "size") else "nominal"

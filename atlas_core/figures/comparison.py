@@ -9,12 +9,12 @@ from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
-from atlas_core.stats.paired import POWER, SMALLEST_SOUGHT
+from atlas_core.stats.paired import MIN_PLANNED_DIFFERENCE, POWER
 from atlas_core.text import counted
 
-_SETTLING = (
-    f"Tasks to settle: how many in all would show the difference seen, or {SMALLEST_SOUGHT * 100:g} points if that is "
-    f"more, {POWER:.0%} of the time."
+_TASKS_NEEDED_NOTE = (
+    f"Tasks to settle: how many in all would show the difference seen, or {MIN_PLANNED_DIFFERENCE * 100:g} points "
+    f"if that is more, {POWER:.0%} of the time."
 )
 _STYLES: dict[str, dict[str, Any]] = {
     "better": {"colour": theme.BLUE, "shape": "square"},
@@ -34,7 +34,7 @@ def _bounds(row: Any) -> str:
 
 
 def _columns(narrow: bool) -> dict[str, Any]:
-    """Each heading, with what gives a row's lines under it."""
+    """Each column's heading, and a function from a row to the lines printed under it."""
     if narrow:
         return {
             "Rates, %": lambda r: [f"{r.baseline_rate * 100:.1f} to {r.candidate_rate * 100:.1f}"],
@@ -44,11 +44,11 @@ def _columns(narrow: bool) -> dict[str, Any]:
         "Baseline": lambda r: [f"{r.baseline_rate:.1%}"],
         "Candidate": lambda r: [f"{r.candidate_rate:.1%}"],
         "Difference": lambda r: [points(r.difference), _bounds(r)],
-        "Verdict": lambda r: [r.verdict, *filter(None, [_to_settle(r)])],
+        "Verdict": lambda r: [r.verdict, *filter(None, [_tasks_needed_text(r)])],
     }
 
 
-def _to_settle(row: Any) -> str:
+def _tasks_needed_text(row: Any) -> str:
     if pd.isna(row.tasks_needed):
         return ""
     return f"{row.tasks_needed:,} tasks to settle" if row.tasks_needed > row.tasks else "enough tasks"
@@ -60,7 +60,7 @@ def _axis(left: float, width: float, table: pd.DataFrame) -> Axis:
     return Axis(left, width, -end, end)
 
 
-def _draw_pair(canvas: Canvas, table: pd.DataFrame, everything: pd.DataFrame) -> None:
+def _draw_pair(canvas: Canvas, table: pd.DataFrame, whole_table: pd.DataFrame) -> None:
     found = list(table.itertuples())
     rows = [Row(r.code, r.name, ", ".join(filter(None, [counted(r.tasks, "task"), r.note]))) for r in found]
     labels = label_width(canvas, rows, 0.27)
@@ -69,7 +69,7 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, everything: pd.DataFrame) ->
         6 + max(text_width(line, bold=n == 0) for r in found for n, line in [(1, title), *enumerate(lines(r))])
         for title, lines in columns.items()
     ]
-    axis = _axis(canvas.left + labels + 7, canvas.right - canvas.left - labels - sum(widths) - 14, everything)
+    axis = _axis(canvas.left + labels + 7, canvas.right - canvas.left - labels - sum(widths) - 14, whole_table)
     edges = [canvas.right - sum(widths[n + 1 :]) for n in range(len(widths))]
     ticks = [share * axis.high for share in ((-1, -0.5, 0, 0.5, 1) if axis.width > 80 else (-1, 0, 1))]
     canvas.y += 11
@@ -89,7 +89,7 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, everything: pd.DataFrame) ->
                 canvas.text(edge, y, line, "right", theme.MUTED if n else theme.INK, bold=clear and not n)
         runs = f"{r.baseline_runs:,} and {r.candidate_runs:,} runs"
         tip = f"{r.name}: {points(r.difference)} points ({_bounds(r)}), {r.verdict}; {runs}"
-        canvas.target(axis.left, top, axis.width, height, tip)
+        canvas.hover_area(axis.left, top, axis.width, height, tip)
     canvas.y = top + height + 2
 
 
@@ -104,7 +104,7 @@ def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
                 names = counted(len(left), "measure") if len(left) > 6 else ", ".join(left["name"])
                 canvas.paragraph(f"Not compared ({note}): {names}.", theme.MUTED)
     if canvas.width >= NARROW and drawn.tasks_needed.notna().any():
-        canvas.notes.append(_SETTLING)
+        canvas.notes.append(_TASKS_NEEDED_NOTE)
     canvas.y += 2
     canvas.legend(
         [

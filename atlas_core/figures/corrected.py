@@ -7,7 +7,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.intervals import NO_BAR, rounded_out
+from atlas_core.figures.intervals import NO_INTERVAL_NOTE, axis_limit
 from atlas_core.figures.rows import Axis, Row, interval_text, label_width, labelled_rows, panels, rate_text, system_rows
 from atlas_core.request import Request
 
@@ -15,10 +15,12 @@ _VALUES_WIDTH = 62.0
 
 
 def _printed(rate: float, low: float, high: float) -> str:
-    return "not checked" if pd.isna(rate) else f"{rate * 100:.1f}" + f" ({interval_text(low, high)})" * pd.notna(low)
+    if pd.isna(rate):
+        return "not checked"
+    return f"{rate * 100:.1f}" if pd.isna(low) else f"{rate * 100:.1f} ({interval_text(low, high)})"
 
 
-def _pairs(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels: float, highest: float) -> None:
+def _draw_rows(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels: float, highest: float) -> None:
     left = canvas.left + labels + 5
     axis = Axis(left, canvas.right - left - _VALUES_WIDTH, high=highest)
     canvas.y += 10
@@ -32,10 +34,10 @@ def _pairs(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels: flo
         if pd.notna(each.fixed_low):
             canvas.line(axis.x(each.fixed_low), lower, axis.x(each.fixed_high), lower, theme.BLUE, 2.8)
         else:
-            canvas.notes.append(NO_BAR)
+            canvas.notes.append(NO_INTERVAL_NOTE)
         canvas.text(canvas.right, upper, _printed(*raw), "right", theme.MUTED)
         canvas.text(canvas.right, lower, _printed(*corrected), "right", bold=True)
-        canvas.target(
+        canvas.hover_area(
             left, top, axis.width, height, f"{row.name}: raw {rate_text(*raw)}, corrected {rate_text(*corrected)}"
         )
 
@@ -44,8 +46,8 @@ def _reviewed(each: Any) -> str:
     return f"{each.reviewed:,} of {each.n:,} {each.unit}s"
 
 
-def _estimated(canvas: Canvas, table: pd.DataFrame) -> tuple[pd.DataFrame, float]:
-    """The rows to draw and the end of their axis, after the legend."""
+def _legend_and_rows(canvas: Canvas, table: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+    """Draws the legend. Returns the rows that have a corrected rate, and the end of their axis."""
     shown = table[table.rate.notna()]
     if shown.empty:
         canvas.paragraph(f"No corrected rate: {'; '.join(table.note.unique())}.", bold=True)
@@ -61,21 +63,21 @@ def _estimated(canvas: Canvas, table: pd.DataFrame) -> tuple[pd.DataFrame, float
     canvas.notes.append("Under each name: how many were reviewed at random.")
     if len(shown) < len(table):
         canvas.notes.append(f"Left out: {'; '.join(table.note[table.rate.isna()].unique())}.")
-    return shown, max(0.25, rounded_out(shown[["rate", "high", "raw_rate", "raw_high"]].max().max()))
+    return shown, max(0.25, axis_limit(shown[["rate", "high", "raw_rate", "raw_high"]].max().max()))
 
 
 def draw_corrected_signatures(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    shown, highest = _estimated(canvas, table)
+    shown, highest = _legend_and_rows(canvas, table)
     for part in panels(canvas, shown):
         labels = label_width(canvas, [Row(c.code, c.name, _reviewed(c)) for c in shown.itertuples()], 0.35)
         for system, cells in part.groupby("system", sort=False):
             canvas.y += 3
             canvas.paragraph(request.short_names.get(system, system))
-            _pairs(canvas, [Row(c.code, c.name, _reviewed(c)) for c in cells.itertuples()], cells, labels, highest)
+            _draw_rows(canvas, [Row(c.code, c.name, _reviewed(c)) for c in cells.itertuples()], cells, labels, highest)
 
 
 def draw_corrected_corruption(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    shown, highest = _estimated(canvas, table)
+    shown, highest = _legend_and_rows(canvas, table)
     for part in panels(canvas, shown):
         rows = system_rows(part, [_reviewed(each) for each in part.itertuples()], request.short_names)
-        _pairs(canvas, rows, part, label_width(canvas, rows, 0.35), highest)
+        _draw_rows(canvas, rows, part, label_width(canvas, rows, 0.35), highest)

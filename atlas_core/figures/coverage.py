@@ -21,7 +21,7 @@ def tier_box(canvas: Canvas, x: float, y: float, width: float, height: float, ti
 
 
 def tier_key(canvas: Canvas, tier: str, more: str = "") -> tuple[Glyph, str]:
-    units = f"{TIERS[tier]} unit{'s' * (tier != 'weak')}"
+    units = f"{TIERS[tier]} {'unit' if tier == 'weak' else 'units'}"
     return canvas.swatch(theme.TIER_COLOURS[tier], hatched=tier == "missing"), f"{tier} ({units}){more}"
 
 
@@ -43,7 +43,7 @@ def _bars(canvas: Canvas, table: pd.DataFrame, names: Sequence[str], remarks: Se
         tier_box(canvas, left, top + height / 2 - 4, axis.x(share) - left, 8, operation.tier)
         canvas.text(axis.x(share) + 3, top + height / 2, value)
         tip = f"{row.name}: {operation.tier}; {operation.benchmarks or 'no benchmark'}"
-        canvas.target(left, top, canvas.right - left, height, tip)
+        canvas.hover_area(left, top, canvas.right - left, height, tip)
     canvas.y += 4
 
 
@@ -55,7 +55,8 @@ def draw_coverage(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
 
 def draw_gaps(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table.name, strict=True)]
-    _bars(canvas, table, names, [f" → {g.tested_share_after:.1%}" * (g.tier == "missing") for g in table.itertuples()])
+    remarks = [f" → {gap.tested_share_after:.1%}" if gap.tier == "missing" else "" for gap in table.itertuples()]
+    _bars(canvas, table, names, remarks)
     canvas.legend([tier_key(canvas, tier) for tier in table.tier.unique()])
 
 

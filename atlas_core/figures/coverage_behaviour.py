@@ -22,16 +22,20 @@ def draw_behaviour(canvas: Canvas, table: pd.DataFrame, request: Request) -> Non
     rows = [Row(name, name) for name in table.benchmark.unique()]
     cells = {(row.key, str(decision)): Cell(math.nan, tip="Not scored") for row in rows for decision in DECISIONS}
     for cell in table.itertuples():
-        text = f"{cell.score}{'*' * (cell.labelled_by == 'user')}"
+        text = f"{cell.score}*" if cell.labelled_by == "user" else str(cell.score)
         tip = f"{cell.benchmark}, {cell.decision}: {cell.reason}"
         cells[cell.benchmark, cell.decision] = Cell(_SHADES[cell.score], text=text, tip=tip)
-    heatmap(canvas, rows, [Column(name, name.capitalize()) for name in DECISIONS], cells, label_share=0.3, terse=True)
+    heatmap(
+        canvas, rows, [Column(name, name.capitalize()) for name in DECISIONS], cells, label_share=0.3, values_only=True
+    )
     keys = [(canvas.swatch(theme.shade(_SHADES[score])), f"{score} {name}") for score, (name, _) in SCORES.items()]
-    canvas.legend(keys + [(canvas.swatch(theme.EMPTY, hatched=True), "– not scored")] * (len(table) < len(cells)))
+    if len(table) < len(cells):
+        keys.append((canvas.swatch(theme.EMPTY, hatched=True), "– not scored"))
+    canvas.legend(keys)
 
 
 def _name(row: Any) -> str:
-    return f"{row.benchmark}{f' · {row.condition}' * (row.condition != 'standard')}"
+    return str(row.benchmark) if row.condition == "standard" else f"{row.benchmark} · {row.condition}"
 
 
 def _blank(note: str) -> str:
@@ -42,7 +46,7 @@ def _cell(row: Any) -> Cell:
     value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, {row.tasks_with} of {row.n}"
     own_n = None if row.n == row.tasks else row.n
     tip = f"{_name(row)}, {row.name}: {value}"
-    return Cell(row.rate, row.low, row.high, own_n, thin=pd.isna(row.low), blank=_blank(row.note), tip=tip)
+    return Cell(row.rate, row.low, row.high, own_n, no_interval=pd.isna(row.low), blank=_blank(row.note), tip=tip)
 
 
 def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
@@ -56,4 +60,4 @@ def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
         ]
         heatmap(canvas, rows, columns, {(_name(row), row.code): _cell(row) for row in part.itertuples()})
     blanks = [f"{_blank(note)} {note}" for note in table.note[table.rate.isna()].unique()]
-    heatmap_legend(canvas, blanks, thin=bool((table.rate.notna() & table.low.isna()).any()))
+    heatmap_legend(canvas, blanks, no_interval=bool((table.rate.notna() & table.low.isna()).any()))

@@ -35,7 +35,7 @@ def _stacks(canvas: Canvas, rows: Sequence[Row], parts: Sequence[Mapping[str, fl
                     "center",
                     theme.INK if tier == "weak" else theme.WHITE,
                 )
-            canvas.target(x, top, width, height, f"{row.name}: {shares[tier]:.1%} {tier}")
+            canvas.hover_area(x, top, width, height, f"{row.name}: {shares[tier]:.1%} {tier}")
             x += width
         canvas.text(canvas.right, y, percent(shares["missing"]), "right")
     canvas.y += 3

@@ -10,7 +10,7 @@ from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
 
-_MOST_WITH_TWO = 20  # operations
+_MAX_ROWS_WITH_TWO_EXAMPLES = 20  # operations
 # The frame holds all but this share of tasks on each side, with a margin, so that a far island cannot shrink the rest.
 _OUTLIERS, _MARGIN = 0.01, 0.06
 
@@ -26,7 +26,7 @@ def draw_hierarchy(canvas: Canvas, table: pd.DataFrame, request: Request) -> Non
         for cluster in group.itertuples():
             width = axis.x(cluster.tasks) - axis.left
             canvas.rect(x, top + height / 2 - 3.5, max(width - 0.5, 0.3), 7, cluster.colour)
-            canvas.target(x, top, width, height, f"{cluster.name}: {counted(cluster.tasks, 'task')}")
+            canvas.hover_area(x, top, width, height, f"{cluster.name}: {counted(cluster.tasks, 'task')}")
             x += width
         canvas.text(x + 3, top + height / 2, f"{group.tasks.sum():,}")
     canvas.y += 2
@@ -50,7 +50,7 @@ def draw_task_map(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
 
 
 def draw_examples(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    most = 1 if canvas.width < NARROW or table.operation.nunique() > _MOST_WITH_TWO else 2
+    most = 1 if canvas.width < NARROW or table.operation.nunique() > _MAX_ROWS_WITH_TWO_EXAMPLES else 2
     canvas.notes.append(f"To fit a page, up to {counted(most, 'example')} of each.")
     for _, rows in table.groupby("operation").head(most).groupby("operation", sort=False):
         first = rows.iloc[0]

@@ -31,4 +31,4 @@ def draw_units(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         for column in columns
         for count in [int(counts.loc[row.key, column.key])]
     }
-    heatmap(canvas, rows, columns, cells, label_share=0.42, terse=True)
+    heatmap(canvas, rows, columns, cells, label_share=0.42, values_only=True)

@@ -7,15 +7,15 @@ from functools import partial
 import pandas as pd
 
 from atlas_core.figures import theme
-from atlas_core.figures.canvas import MARK_WIDTH, Canvas
-from atlas_core.figures.intervals import NO_BAR
+from atlas_core.figures.canvas import SYMBOL_WIDTH, Canvas
+from atlas_core.figures.intervals import NO_INTERVAL_NOTE
 from atlas_core.figures.rows import panels, rate_text
 from atlas_core.figures.text_metrics import wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
 
 _HEIGHT = 58.0
-_LEAST_WIDTH = 105.0
+_MIN_WIDTH = 105.0
 _SAME_TASKS = 0.9
 _SERIES = {  # column: name, colour, shape, hollow, sideways shift
     "pass_at_k": ("pass@k", theme.INK, "triangle-up", False, -4.5),
@@ -46,9 +46,9 @@ def _plot(canvas: Canvas, curve: pd.DataFrame, left: float, top: float, width: f
             if pd.notna(low):
                 canvas.line(x, y(low), x, y(high), colour, 0.4)
             else:
-                canvas.notes.append(NO_BAR)
+                canvas.notes.append(NO_INTERVAL_NOTE)
             canvas.point(x, middle, colour, shape, hollow)
-            canvas.target(
+            canvas.hover_area(
                 x - 2, middle - 3, 4, 6, f"{name}, k={k:.0f}: {rate_text(rate, low, high)}, {tasks:.0f} tasks"
             )
 
@@ -56,7 +56,9 @@ def _plot(canvas: Canvas, curve: pd.DataFrame, left: float, top: float, width: f
 def _label(curve: pd.DataFrame, name: str) -> str:
     most, least = curve.tasks.max(), curve.tasks.min()
     tasks = counted(most, "task") + (f", falling to {least}" if least < most else "")
-    return f"{name}, {tasks}" + "; gate not checked" * bool(curve.gated_pass_hat_k.isna().all())
+    if curve.gated_pass_hat_k.isna().all():
+        return f"{name}, {tasks}; gate not checked"
+    return f"{name}, {tasks}"
 
 
 def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
@@ -65,9 +67,9 @@ def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     if not comparable.all():
         canvas.notes.append(f"A curve stops where under {_SAME_TASKS:.0%} of its tasks have k trials.")
     table = table[comparable]
-    across = int((canvas.right - canvas.left) / _LEAST_WIDTH)
+    across = int((canvas.right - canvas.left) / _MIN_WIDTH)
     width = (canvas.right - canvas.left) / across
-    room = width - 6 - MARK_WIDTH
+    room = width - 6 - SYMBOL_WIDTH
     for part in panels(canvas, table):
         curves = list(part.groupby("system", sort=False))
         for start in range(0, len(curves), across):
@@ -75,9 +77,9 @@ def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
             labels = [wrap(_label(curve, request.short_names.get(name, name)), room) for name, curve in row]
             top = canvas.y + max(map(len, labels)) * theme.LINE + 9
             for n, ((system, curve), lines) in enumerate(zip(row, labels, strict=True)):
-                canvas.mark(canvas.left + n * width + 3, canvas.y + 7, system)
+                canvas.symbol(canvas.left + n * width + 3, canvas.y + 7, system)
                 for line, text in enumerate(lines):
-                    canvas.text(canvas.left + n * width + MARK_WIDTH, canvas.y + 7 + line * theme.LINE, text)
+                    canvas.text(canvas.left + n * width + SYMBOL_WIDTH, canvas.y + 7 + line * theme.LINE, text)
                 _plot(canvas, curve, canvas.left + n * width + 15, top, width - 22, int(part.k.max()))
             canvas.y = top + _HEIGHT + 12
     canvas.legend([(partial(canvas.point, colour=c, shape=s, hollow=h), name) for name, c, s, h, _ in _SERIES.values()])

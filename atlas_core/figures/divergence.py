@@ -4,16 +4,16 @@ import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
-from atlas_core.figures.intervals import Panel, interval_panels, rounded_out
+from atlas_core.figures.intervals import Panel, axis_limit, interval_panels
 from atlas_core.figures.rows import Row, panels, system_rows
 from atlas_core.request import Request
 from atlas_core.taxonomy import NO_LABEL
 from atlas_core.text import counted
 
 
-def _rate_and_kappa(canvas: Canvas, table: pd.DataFrame, rows: list[Row], everything: pd.DataFrame) -> None:
-    highest = max(0.25, rounded_out(everything[["divergence", "high"]].max().max()))
-    lowest = min(0.0, rounded_out(everything[["kappa", "kappa_low"]].min().min()))
+def _rate_and_kappa(canvas: Canvas, table: pd.DataFrame, rows: list[Row], whole_table: pd.DataFrame) -> None:
+    highest = max(0.25, axis_limit(whole_table[["divergence", "high"]].max().max()))
+    lowest = min(0.0, axis_limit(whole_table[["kappa", "kappa_low"]].min().min()))
     rate = Panel(
         f"{' or '.join(table.unit.unique() + 's').capitalize()} that differ, %",
         table[["divergence", "low", "high"]],

@@ -26,7 +26,7 @@ def _in_points(svg: str) -> bytes:
 
 
 def svg_and_pdf(spec: dict[str, Any]) -> tuple[bytes, bytes]:
-    """For the price of one drawing."""
+    """Both files, from a single rendering."""
     svg = _svg(spec)
     return _in_points(svg), vl_convert.svg_to_pdf(svg)
 

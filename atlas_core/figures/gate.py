@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.intervals import NO_BAR, Panel, interval_panels
+from atlas_core.figures.intervals import NO_INTERVAL_NOTE, Panel, interval_panels
 from atlas_core.figures.rows import (
     NARROW,
     Axis,
@@ -85,18 +85,18 @@ def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                 "name": "Corrupt successes",
             }
             tip = f"{system.system}: raw {rate_text(*raw)}, gated {rate_text(*gated)}"
-            canvas.target(axis.left, top, canvas.right - axis.left, height, tip, pick)
+            canvas.hover_area(axis.left, top, canvas.right - axis.left, height, tip, pick)
     canvas.y += 3
     raw_and_gated_legend(canvas, ", 95% interval")
     if (table.success_rate.notna() & table.success_low.isna()).any():
-        canvas.notes.append(NO_BAR)
+        canvas.notes.append(NO_INTERVAL_NOTE)
 
 
 def draw_ranking(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     for part in panels(canvas, table):
         ranked = part[part["rank"].notna()]
         if unranked := [request.short_names.get(name, name) for name in part.system[part["rank"].isna()]]:
-            canvas.paragraph(f"Not ranked, for want of a gated rate: {', '.join(unranked)}.", theme.MUTED)
+            canvas.paragraph(f"Not ranked, as they have no gated rate: {', '.join(unranked)}.", theme.MUTED)
         if ranked.empty:
             continue
         labels: dict[tuple[str, str], list[str]] = {}
@@ -121,7 +121,7 @@ def draw_ranking(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
             ends = [(edges[side], ys[side, system.system]) for side in edges]
             canvas.line(*ends[0], *ends[1], canvas.colour_of(system.system), 1.6 if system.rank_change else 0.5)
             for end in ends:
-                canvas.mark(*end, system.system)
+                canvas.symbol(*end, system.system)
         canvas.y += len(ranked) * height + 2
 
 

@@ -11,7 +11,7 @@ from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows
 from atlas_core.figures.text_metrics import wrap
 
-NO_BAR = "A point without a bar has too few tasks for an interval."
+NO_INTERVAL_NOTE = "A point without a bar has too few tasks for an interval."
 _VALUE_WIDTH = 23.0
 
 
@@ -28,7 +28,7 @@ class Panel:
         return self.blank if pd.isna(value) else f"{value * 100:.1f}" if self.as_percent else f"{value:.2f}"
 
 
-def rounded_out(value: float) -> float:
+def axis_limit(value: float) -> float:
     """The end of an axis: the next quarter away from zero."""
     return 0.0 if pd.isna(value) else math.copysign(math.ceil(abs(value) * 4) / 4, value)
 
@@ -57,6 +57,6 @@ def interval_panels(canvas: Canvas, rows: Sequence[Row], panels: Sequence[Panel]
             if pd.notna(low):
                 tip += f" (95% interval {panel.printed(low)} to {panel.printed(high)})"
             elif pd.notna(value):
-                canvas.notes.append(NO_BAR)
-            canvas.target(axis.left, top, axis.width, height, tip)
+                canvas.notes.append(NO_INTERVAL_NOTE)
+            canvas.hover_area(axis.left, top, axis.width, height, tip)
     canvas.y += 3

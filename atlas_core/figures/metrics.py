@@ -9,7 +9,7 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
-from atlas_core.figures.intervals import NO_BAR
+from atlas_core.figures.intervals import NO_INTERVAL_NOTE
 from atlas_core.figures.rows import Row, interval_text, panels, rate_text, system_rows
 from atlas_core.request import Request
 from atlas_core.text import counted
@@ -18,7 +18,7 @@ Spot = tuple[float, float]
 _DIRECTIONS = ((1, -1), (1, 1), (-1, -1), (-1, 1), (0.4, -1.3), (0.4, 1.3), (1.3, -0.4), (1.3, 0.4))
 
 
-def _figure(value: float) -> str:
+def _mean_text(value: float) -> str:
     return f"{value:.0f}" if value >= 99.5 else f"{value:.1f}" if value >= 0.995 else f"{value:.2f}"
 
 
@@ -28,46 +28,47 @@ def _cell(found: Any) -> Cell:
     if pd.isna(found.value):
         return Cell(math.nan, blank="–" if found.kind == "judged" else "?", tip=f"{found.name}: {found.note}")
     mean = found.unit == "mean"
-    details = [] if pd.isna(low) else [f"{_figure(low)}–{_figure(high)}" if mean else interval_text(low, high)]
+    details = [] if pd.isna(low) else [f"{_mean_text(low)}–{_mean_text(high)}" if mean else interval_text(low, high)]
     if pd.notna(k := getattr(found, "k", None)):
         details.append(f"k={k}")
     elif pd.notna(n) and n != found.runs:
         details.append(f"n={n}")
-    text = None if not mean else f"{found.value:g}" if found.origin == "published" else _figure(found.value)
+    text = None if not mean else f"{found.value:g}" if found.origin == "published" else _mean_text(found.value)
     tip = f"{found.system}, {found.name}: {text or rate_text(found.value, low, high)}"
-    thin = pd.notna(n) and pd.isna(low)
-    return Cell(0.0 if mean else found.value, text=text, details=tuple(details), thin=thin, tip=tip)
+    no_interval = pd.notna(n) and pd.isna(low)
+    return Cell(0.0 if mean else found.value, text=text, details=tuple(details), no_interval=no_interval, tip=tip)
 
 
-def _axes(canvas: Canvas, table: pd.DataFrame, rows: list[Row]) -> None:
+def _heading(metric: Any) -> str:
+    unit = "%" if metric.unit == "rate" else {"avg_duration_s": "s", "avg_tokens_k": "k"}.get(metric.metric)
+    return f"{metric.name}, {unit}" if unit else str(metric.name)
+
+
+def _draw_axis_tables(canvas: Canvas, table: pd.DataFrame, rows: list[Row]) -> None:
     for axis, part in table.groupby("axis", sort=False):
         canvas.y += 2
         canvas.paragraph(axis, theme.BLUE, bold=True)
-        columns = [
-            Column(
-                m.metric,
-                m.name
-                + ", %" * (m.unit == "rate")
-                + {"avg_duration_s": ", s", "avg_tokens_k": ", k"}.get(m.metric, ""),
-            )
-            for m in part.drop_duplicates("metric").itertuples()
-        ]
+        columns = [Column(m.metric, _heading(m)) for m in part.drop_duplicates("metric").itertuples()]
         heatmap(canvas, rows, columns, {(found.system, found.metric): _cell(found) for found in part.itertuples()})
 
 
 def draw_metrics(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     for part in panels(canvas, table):
         systems = part.drop_duplicates("system")
-        _axes(canvas, part, system_rows(systems, [counted(n, "run") for n in systems.runs], request.short_names))
+        _draw_axis_tables(
+            canvas, part, system_rows(systems, [counted(n, "run") for n in systems.runs], request.short_names)
+        )
     hatched = canvas.swatch(theme.EMPTY, hatched=True)
-    thin = canvas.swatch(theme.shade(0.05), hatched=True)
-    canvas.legend([(hatched, "– not checked"), (hatched, "? not in the logs"), (thin, "too few tasks for an interval")])
+    no_interval = canvas.swatch(theme.shade(0.05), hatched=True)
+    canvas.legend(
+        [(hatched, "– not checked"), (hatched, "? not in the logs"), (no_interval, "too few tasks for an interval")]
+    )
 
 
 def draw_pae_results(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     names = table.system.map(lambda name: request.short_names.get(name, name))
     table = table.assign(system=names + ", " + table.domain)
-    _axes(canvas, table, [Row(name, name) for name in table.system.unique()])
+    _draw_axis_tables(canvas, table, [Row(name, name) for name in table.system.unique()])
 
 
 def _clearance(point: Spot, taken: list[Spot], spot: Spot) -> float:
@@ -106,8 +107,8 @@ def _scatter(canvas: Canvas, systems: pd.DataFrame) -> None:
                 at(system.cost_low, 0)[0], y, at(system.cost_high, 0)[0], y, canvas.colour_of(system.system), 0.4
             )
         if pd.isna(system.low) or pd.isna(system.cost_low):
-            canvas.notes.append(NO_BAR)
-        canvas.mark(x, y, system.system)
+            canvas.notes.append(NO_INTERVAL_NOTE)
+        canvas.symbol(x, y, system.system)
         # The number takes the nearest spot that it, and the line to it, have to themselves.
         spots = [(x + dx * reach, y + dy * reach) for reach in (9, 15, 22, 30) for dx, dy in _DIRECTIONS]
         spots = [spot for spot in spots if left + 5 < spot[0] < canvas.right - 5 and top < spot[1] < top + height - 3]
@@ -127,7 +128,7 @@ def draw_cost(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
             _scatter(canvas, part[known])
         for n, system in enumerate(part[known].itertuples(), start=1):
             success = f"{system.success_rate:.0%} over {counted(system.tasks, 'task')}"
-            canvas.named(
+            canvas.system_paragraph(
                 system.system,
                 f"{n}. {system.shown}: {success}; ${system.cost:.3g} ({counted(system.costed_runs, 'run')})",
             )

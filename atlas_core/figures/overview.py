@@ -6,8 +6,8 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas, Glyph
-from atlas_core.figures.heatmap import Lead
-from atlas_core.figures.intervals import NO_BAR
+from atlas_core.figures.heatmap import SidePanel
+from atlas_core.figures.intervals import NO_INTERVAL_NOTE
 from atlas_core.figures.rows import (
     NARROW,
     Axis,
@@ -27,7 +27,7 @@ from atlas_core.text import counted
 _VALUE_WIDTH = 19.0
 
 
-def _idle_tasks(table: pd.DataFrame) -> bool:
+def _has_do_nothing_tasks(table: pd.DataFrame) -> bool:
     return bool((table.do_nothing_rate > 0).any())
 
 
@@ -39,7 +39,7 @@ def _success_row(canvas: Canvas, axis: Axis, system: Any, top: float, height: fl
         canvas.text(axis.left + 2, middle, "unscored", colour=theme.MUTED)
         return
     tip = f"{system.system}: {rate_text(system.success_rate, system.success_low, system.success_high)}"
-    y = middle - 4.2 * split
+    y = middle - 4.2 if split else middle
     axis.estimate(canvas, y, system.success_rate, system.success_low, system.success_high, theme.INK)
     canvas.text(edge, y, percent_digits(system.success_rate), "right", bold=True)
     if split and pd.notna(system.do_nothing_rate):
@@ -51,12 +51,12 @@ def _success_row(canvas: Canvas, axis: Axis, system: Any, top: float, height: fl
         axis.estimate(canvas, middle + 4.2, *estimate, theme.ORANGE, shape="diamond", hollow=True)
         canvas.text(edge, middle + 4.2, percent_digits(system.action_rate), "right", theme.ORANGE)
         tip += f"; on the {system.action_tasks:.0f} tasks that need action, {rate_text(*estimate)}"
-    canvas.target(axis.left, top, axis.width, height, tip)
+    canvas.hover_area(axis.left, top, axis.width, height, tip)
 
 
-def _lead(canvas: Canvas, systems: pd.DataFrame, width: float) -> Lead:
+def _success_panel(canvas: Canvas, systems: pd.DataFrame, width: float) -> SidePanel:
     by_name = {system.system: system for system in systems.itertuples()}
-    split = _idle_tasks(systems)
+    split = _has_do_nothing_tasks(systems)
 
     def axis(left: float) -> Axis:
         return Axis(left + 3, width - _VALUE_WIDTH - 3)
@@ -68,7 +68,7 @@ def _lead(canvas: Canvas, systems: pd.DataFrame, width: float) -> Lead:
     def row(row: Row, left: float, top: float, height: float) -> None:
         _success_row(canvas, axis(left), by_name[row.key], top, height, split)
 
-    return Lead(width, head, row, least_height=18 if split else 0)
+    return SidePanel(width, head, row, min_height=18 if split else 0)
 
 
 def _success_legend(canvas: Canvas, table: pd.DataFrame) -> None:
@@ -81,7 +81,7 @@ def _success_legend(canvas: Canvas, table: pd.DataFrame) -> None:
     entries: list[tuple[Glyph, str]] = [
         (lambda x, y: canvas.point(x, y, theme.INK), f"success, 95% interval ({tasks(systems.success_tasks)})")
     ]
-    if _idle_tasks(table):
+    if _has_do_nothing_tasks(table):
         if systems.action_tasks.notna().any():
             label = f"on tasks that need action ({tasks(systems.action_tasks)})"
             entries.append((lambda x, y: canvas.point(x, y, theme.ORANGE, "diamond", hollow=True), label))
@@ -90,12 +90,12 @@ def _success_legend(canvas: Canvas, table: pd.DataFrame) -> None:
         )
     canvas.legend(entries)
     if (systems.success_rate.notna() & systems.success_low.isna()).any():
-        canvas.notes.append(NO_BAR)
+        canvas.notes.append(NO_INTERVAL_NOTE)
 
 
 def draw_overview(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     width = 66.0 if canvas.width < NARROW else canvas.width * 0.19
-    category_heatmaps(canvas, table, request, "run", lambda systems: _lead(canvas, systems, width))
+    category_heatmaps(canvas, table, request, "run", lambda systems: _success_panel(canvas, systems, width))
     _success_legend(canvas, table)
 
 
@@ -104,10 +104,10 @@ def draw_outcomes(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
     for part in panels(canvas, table):
         rows = system_rows(part, [counted(n, "scored run") for n in part.scored], request.short_names)
         labels = label_width(canvas, rows, 0.45)
-        lead = _lead(canvas, part, canvas.right - canvas.left - labels)
+        side_panel = _success_panel(canvas, part, canvas.right - canvas.left - labels)
         canvas.y += 19
-        lead.head(canvas.left + labels, canvas.y)
-        for row, top, height in labelled_rows(canvas, rows, labels, lead.least_height):
-            lead.row(row, canvas.left + labels, top, height)
+        side_panel.head(canvas.left + labels, canvas.y)
+        for row, top, height in labelled_rows(canvas, rows, labels, side_panel.min_height):
+            side_panel.row(row, canvas.left + labels, top, height)
     canvas.y += 3
     _success_legend(canvas, table)

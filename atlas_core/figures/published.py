@@ -38,7 +38,7 @@ def draw_arft(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         (c.code, c.system): _cell(c, f"{c.rate * 100:.1f}" if c.system == ALL_MODELS else None)
         for c in table.itertuples()
     }
-    heatmap(canvas, rows, columns, cells, label_share=0.48, terse=True)
+    heatmap(canvas, rows, columns, cells, label_share=0.48, values_only=True)
     heatmap_legend(canvas)
 
 

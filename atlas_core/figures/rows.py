@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.figures import theme
-from atlas_core.figures.canvas import MARK_WIDTH, Canvas
+from atlas_core.figures.canvas import SYMBOL_WIDTH, Canvas
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.records import SLICE
 from atlas_core.text import percent
@@ -29,7 +29,7 @@ def slice_name(origin: str, benchmark: str, suite: str, condition: str) -> str:
 
 
 def panels(canvas: Canvas, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Each slice under its own heading: slices are never ranked together."""
+    """Draws each slice's heading and yields its rows. Slices are never ranked together."""
     for key, part in table.groupby(SLICE, sort=False):
         canvas.y += 5
         canvas.paragraph(slice_name(*key), bold=True)
@@ -46,29 +46,30 @@ def system_rows(table: pd.DataFrame, details: Sequence[str], short_names: Mappin
 def label_width(canvas: Canvas, rows: Sequence[Row], share: float = 0.22) -> float:
     """Room for the labels: what they need, up to a share of the figure."""
     needed = max(text_width(text) for row in rows for text in (row.name, row.detail))
-    return min(needed + 0.1, canvas.width * share) + 4 + MARK_WIDTH * any(row.key in canvas.marks for row in rows)
+    symbol_width = SYMBOL_WIDTH if any(row.key in canvas.symbols for row in rows) else 0.0
+    return min(needed + 0.1, canvas.width * share) + 4 + symbol_width
 
 
 def labelled_rows(
-    canvas: Canvas, rows: Sequence[Row], width: float, least_height: float
+    canvas: Canvas, rows: Sequence[Row], width: float, min_height: float
 ) -> Iterator[tuple[Row, float, float]]:
     """Draws each label, and yields its row with the row's top and height. With no width, labels go above."""
     for row in rows:
         if not width:
             canvas.y += 1.5
-            canvas.named(row.key, f"{row.name}, {row.detail}" if row.detail else row.name)
-            yield row, canvas.y, least_height
-            canvas.y += least_height
+            canvas.system_paragraph(row.key, f"{row.name}, {row.detail}" if row.detail else row.name)
+            yield row, canvas.y, min_height
+            canvas.y += min_height
             continue
-        room = width - 4 - MARK_WIDTH * (row.key in canvas.marks)
+        room = width - 4 - (SYMBOL_WIDTH if row.key in canvas.symbols else 0.0)
         lines = [(line, theme.INK) for line in wrap(row.name, room)]
         lines += [(line, theme.MUTED) for line in wrap(row.detail, room) if line]
-        height = max(least_height, len(lines) * theme.LINE + 2.5)
+        height = max(min_height, len(lines) * theme.LINE + 2.5)
         for n, (line, colour) in enumerate(lines):
             y = canvas.y + height / 2 + (n - (len(lines) - 1) / 2) * theme.LINE
             canvas.text(canvas.left + room, y, line, "right", colour)
-        if row.key in canvas.marks:
-            canvas.mark(canvas.left + room + 6, canvas.y + height / 2, row.key)
+        if row.key in canvas.symbols:
+            canvas.symbol(canvas.left + room + 6, canvas.y + height / 2, row.key)
         yield row, canvas.y, height
         canvas.y += height
 
@@ -78,7 +79,7 @@ def percent_digits(rate: float) -> str:
 
 
 def interval_text(low: float, high: float) -> str:
-    """An interval in whole per cent, unless that would close it."""
+    """An interval in whole per cent, or with one decimal if both ends would round to the same number."""
     if pd.isna(low):
         return ""
     digits = int(round(low * 100) == round(high * 100))

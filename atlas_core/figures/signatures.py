@@ -1,4 +1,4 @@
-"""Heatmaps of system by category."""
+"""Heatmaps of system by category. Each row of the `signatures` table becomes one `heatmap.Cell`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,29 +6,31 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.heatmap import Cell, Column, Lead, heatmap, heatmap_legend
+from atlas_core.figures.heatmap import Cell, Column, SidePanel, heatmap, heatmap_legend
 from atlas_core.figures.rows import panels, rate_text, system_rows
 from atlas_core.records import SLICE
 from atlas_core.request import Request
 from atlas_core.taxonomy import UNEXPLAINED
 from atlas_core.text import counted
 
+# What a cell without a rate prints, by its note.
 _BLANKS = {"not applicable": "n/a", "no violations": "0/0", "no runs": "0/0", "no successes": "0/0"}
 
 
 def _cell(row: Any, row_n: int, picked_as: str | None) -> Cell:
+    pick = None
+    if picked_as:
+        pick = {key: getattr(row, key) for key in (*SLICE, "system", "name")} | {picked_as: row.code}
     value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, n={row.n}"
     return Cell(
         row.rate,
         row.low,
         row.high,
         own_n=None if row.n == row_n else row.n,
-        thin=pd.isna(row.low),
+        no_interval=pd.isna(row.low),
         blank=_BLANKS.get(row.note, "–"),
         tip=f"{row.system}, {row.name}: {value}",
-        pick={key: getattr(row, key) for key in (*SLICE, "system", "name")} | {picked_as: row.code}
-        if picked_as
-        else None,
+        pick=pick,
     )
 
 
@@ -37,23 +39,26 @@ def category_heatmaps(
     table: pd.DataFrame,
     request: Request,
     unit: str,
-    lead: Callable[[pd.DataFrame], Lead] | None = None,
+    side_panel: Callable[[pd.DataFrame], SidePanel] | None = None,
     picked_as: str | None = "code",
 ) -> None:
-    """`unit` names what n counts. A cell prints its own n where it is not its row's."""
+    """Draws a heatmap for each slice of `table`. `unit` names what n counts.
+
+    A click on a cell reports its code under the key `picked_as`; with None, cells cannot be clicked.
+    """
     for part in panels(canvas, table):
         systems = part.drop_duplicates("system")
-        sizes = systems.set_index("system").runs
+        row_sizes = systems.set_index("system").runs
         if unit != "run":
-            sizes = part[~part.code.isin(list(UNEXPLAINED))].groupby("system", sort=False).n.max()
+            row_sizes = part[~part.code.isin(list(UNEXPLAINED))].groupby("system", sort=False).n.max()
         unchecked = part.note.eq("not checked").groupby(part.system).all() & (unit != "run")
-        details = ["not checked" if unchecked[name] else counted(size, unit) for name, size in sizes.items()]
+        details = ["not checked" if unchecked[name] else counted(size, unit) for name, size in row_sizes.items()]
         rows = system_rows(systems, details, request.short_names)
         columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in part.drop_duplicates("code").itertuples()]
-        cells = {(c.system, c.code): _cell(c, sizes[c.system], picked_as) for c in part.itertuples()}
-        heatmap(canvas, rows, columns, cells, lead(systems) if lead else None)
+        cells = {(c.system, c.code): _cell(c, row_sizes[c.system], picked_as) for c in part.itertuples()}
+        heatmap(canvas, rows, columns, cells, side_panel(systems) if side_panel else None)
     blanks = [f"{_BLANKS.get(note, '–')} {note}" for note in table.note[table.rate.isna()].unique()]
-    heatmap_legend(canvas, blanks, thin=bool((table.rate.notna() & table.low.isna()).any()))
+    heatmap_legend(canvas, blanks, no_interval=bool((table.rate.notna() & table.low.isna()).any()))
 
 
 def draw_signatures(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:

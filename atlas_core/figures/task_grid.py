@@ -10,13 +10,13 @@ from atlas_core.figures.rows import Row, label_width, labelled_rows, panels
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.records import SLICE
 
-_LONGEST_TASK_NAME = 18
+_MAX_TASK_NAME = 18
 _FAILED = theme.TIER_COLOURS["missing"]
 
 
 def _short(task_id: str) -> str:
-    half = _LONGEST_TASK_NAME // 2
-    return task_id if len(task_id) <= _LONGEST_TASK_NAME else f"{task_id[:half]}…{task_id[-half:]}"
+    half = _MAX_TASK_NAME // 2
+    return task_id if len(task_id) <= _MAX_TASK_NAME else f"{task_id[:half]}…{task_id[-half:]}"
 
 
 def _fill(successes: int, scored: int) -> str:
@@ -41,7 +41,7 @@ def draw_task_grid(canvas: Canvas, table: pd.DataFrame) -> None:
                     canvas.hatch(*box)
                 pick = {key: getattr(cell, key) for key in (*SLICE, "system", "task_id")} | {"suite": cell.own_suite}
                 tip = f"{row.name}, task {cell.task_id}: {cell.successes} of {cell.scored} scored runs succeeded"
-                canvas.target(*box, tip, pick | ({"run": cell.run_id} if cell.runs == 1 else {}))
+                canvas.hover_area(*box, tip, pick | ({"run": cell.run_id} if cell.runs == 1 else {}))
     canvas.y += 3
     fills = {"every run failed": _FAILED, "half succeeded": _fill(1, 2), "all succeeded": _fill(1, 1)}
     entries = [(canvas.swatch(fill), label) for label, fill in fills.items()]

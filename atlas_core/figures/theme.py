@@ -1,4 +1,4 @@
-"""One theme. Meaning rides on lightness, shape and printed values, so it survives greyscale."""
+"""One theme. Lightness, shape and printed values carry the meaning, so figures also read in greyscale."""
 
 import numpy as np
 
@@ -30,5 +30,5 @@ def shade(rate: float) -> str:
     return "#" + "".join(f"{round(np.interp(rate**0.65, stops, channel)):02x}" for channel in _RAMP.T)
 
 
-def ink_on(rate: float) -> str:
+def text_colour_on(rate: float) -> str:
     return WHITE if rate >= 0.515 else "#000000"

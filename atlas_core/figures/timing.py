@@ -13,7 +13,7 @@ from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import counted, percent
 
-_SMALLEST_CELL, _WIDEST_CELL = 46.0, 110.0
+_MIN_CELL_WIDTH, _MAX_CELL_WIDTH = 46.0, 110.0
 _BLANKS = {"not found": "none", "no step named": "no step", "not applicable": "n/a"}
 
 
@@ -37,7 +37,7 @@ def _draw_cell(canvas: Canvas, cell: Any, axis: Axis, top: float, height: float)
     canvas.point(axis.x(cell.median), middle - 4, theme.BLUE, hollow=bool(cell.note))
     canvas.text(axis.x(0.5), middle + 4, _words(cell), "center")
     tip += f"median {percent(cell.median)} of the way, step {cell.median_step:g}, in {counted(cell.n, 'run')}"
-    canvas.target(axis.left, top, axis.width, height, tip)
+    canvas.hover_area(axis.left, top, axis.width, height, tip)
 
 
 def _draw_grid(canvas: Canvas, rows: Sequence[Row], names: Mapping[str, str], cells: pd.DataFrame) -> None:
@@ -46,9 +46,9 @@ def _draw_grid(canvas: Canvas, rows: Sequence[Row], names: Mapping[str, str], ce
         labels = 0.0
     room, codes = canvas.right - canvas.left - labels, list(names)
     unbroken = [*map(_words, cells.itertuples()), *" ".join(names.values()).replace("-", "- ").split()]
-    smallest = min(max(_SMALLEST_CELL, *(text_width(words) + 3.1 for words in unbroken)), _WIDEST_CELL)
+    smallest = min(max(_MIN_CELL_WIDTH, *(text_width(words) + 3.1 for words in unbroken)), _MAX_CELL_WIDTH)
     per_band = math.ceil(len(codes) / math.ceil(len(codes) / max(1, int(room / smallest))))
-    width = min(room / per_band, _WIDEST_CELL)
+    width = min(room / per_band, _MAX_CELL_WIDTH)
     placed = {(cell.system, cell.code): cell for cell in cells.itertuples()}
     for start in range(0, len(codes), per_band):
         band = codes[start : start + per_band]

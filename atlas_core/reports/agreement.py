@@ -96,7 +96,7 @@ def _matrix(scope: Scope) -> Result:
 def _alpha(scope: Scope) -> Result:
     data, title = agreement.alpha(scope), "Agreement of all labellers together"
     reading = f"Nominal alpha, over the items that two or more answered. {_BARS}"
-    names = agreement.group(scope) if len(data) else []
+    names = agreement.compared_labellers(scope) if len(data) else []
     return _worded(scope, data, names, title, reading, f"{_HIGHEST} {_RESAMPLED}").with_subject_drawn()
 
 

@@ -31,7 +31,7 @@ from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.timing import timing
-from atlas_core.stats.paired import SMALLEST_SOUGHT
+from atlas_core.stats.paired import MIN_PLANNED_DIFFERENCE
 from atlas_core.text import counted
 
 _METHOD = (
@@ -51,8 +51,8 @@ def finding(row: Any) -> str:
     if pd.isna(row.tasks_needed):
         return words
     if row.tasks_needed <= row.tasks:
-        return f"{words} They are enough to have shown a difference of {SMALLEST_SOUGHT * 100:g} points."
-    sought = max(abs(row.difference), SMALLEST_SOUGHT)
+        return f"{words} They are enough to have shown a difference of {MIN_PLANNED_DIFFERENCE * 100:g} points."
+    sought = max(abs(row.difference), MIN_PLANNED_DIFFERENCE)
     return f"{words} About {row.tasks_needed:,} tasks in all would settle a difference of {sought * 100:.0f} points."
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from atlas_core.coverage.behaviour import SCORES, scores
-from atlas_core.coverage.occurrence import decision_occurrence, error_occurrence
 from atlas_core.figures.coverage_behaviour import draw_behaviour, draw_occurrence
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import default_procedure, errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import LABELS, RUNS_WITHOUT_SUCCESS, Options
 from atlas_core.scoring.lookup import chosen_labeller
+from atlas_core.scoring.occurrence import decision_occurrence, error_occurrence
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
 

@@ -11,22 +11,23 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.divergence import PairCounts, leading_pairs, pairs
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare
+from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, query_ratings
 from atlas_core.scoring.scope import Scope
 from atlas_core.stats import agreement as estimators
-from atlas_core.stats.estimators import MIN_TASKS
+from atlas_core.stats.estimators import MIN_TASKS, Floats
 from atlas_core.taxonomy import NO_LABEL
 
 ANY_FINDING = "any_finding"
 NO_REFERENCE = "no reference answered what both did"
 
 
-def _estimated(*names: str) -> list[str]:
+def _estimate_columns(*names: str) -> list[str]:
+    """Each name, followed by the columns of its interval."""
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
 def labellers(scope: Scope) -> list[str]:
-    """Those that share a selected run with another, the likeliest reference first: people, then the widest."""
+    """The labellers that share a selected run with another. People come first, then those that checked most runs."""
     taxonomy_named(scope, scope.request.taxonomy)
     found = scope.table(
         f""", others AS NOT MATERIALIZED (FROM {checked_runs(scope)} WHERE labeller <> 'hints'),
@@ -40,15 +41,15 @@ def labellers(scope: Scope) -> list[str]:
     return list(found.labeller)
 
 
-def _asked(scope: Scope) -> list[str]:
+def _requested_labellers(scope: Scope) -> list[str]:
     request = scope.request
     names = dict.fromkeys(filter(None, [request.a, request.b, *request.labeller]))
     return [labeller_named(scope, name).name for name in names]
 
 
 def _against_reference(scope: Scope) -> list[tuple[str, str]]:
-    """(reference, labeller). Of two named by --a and --b alone, the first is the reference."""
-    request, asked, everyone = scope.request, _asked(scope), labellers(scope)
+    """The (reference, labeller) pairs to compare. With --a and --b but no --reference, --a is the reference."""
+    request, asked, everyone = scope.request, _requested_labellers(scope), labellers(scope)
     if request.reference:
         reference = labeller_named(scope, request.reference).name
     elif request.a and request.b:
@@ -60,20 +61,23 @@ def _against_reference(scope: Scope) -> list[tuple[str, str]]:
     return [(reference, name) for name in asked or everyone if reference not in ("", name)]
 
 
-def group(scope: Scope) -> list[str]:
-    asked = _asked(scope)
+def compared_labellers(scope: Scope) -> list[str]:
+    """The labellers that the request names, or else all that share a run."""
+    asked = _requested_labellers(scope)
     if len(asked) == 1:
         raise UsageError("This report compares several labellers. Give --labeller two or more times, or not at all.")
     return asked or labellers(scope)
 
 
-def _counts(scope: Scope, panels: Sequence[Sequence[str]], least: int = 0) -> list[tuple[list[Any], pd.DataFrame]]:
-    """For each panel that shares an item: [origin, unit, its labellers], and its counts."""
-    if not panels:
+def _counts(
+    scope: Scope, rater_sets: Sequence[Sequence[str]], min_raters: int | None = None
+) -> list[tuple[list[Any], pd.DataFrame]]:
+    """For each rater set that shares an item: the row's first cells (origin, unit, labellers), and its counts."""
+    if not rater_sets:
         return []
-    counts = answer_counts(scope, panels, least=least)
-    groups = counts[counts.origin == counts.origin.min()].groupby(["panel", "origin", "unit"])
-    return [([origin, unit, *panels[panel]], part) for (panel, origin, unit), part in groups]
+    counts = answer_counts(scope, rater_sets, min_raters=min_raters)
+    groups = counts[counts.origin == counts.origin.min()].groupby(["rater_set", "origin", "unit"])
+    return [([origin, unit, *rater_sets[rater_set]], part) for (rater_set, origin, unit), part in groups]
 
 
 def _pair_table(scope: Scope, chosen: Sequence[tuple[str, str]], sides: Sequence[str]) -> pd.DataFrame:
@@ -83,7 +87,7 @@ def _pair_table(scope: Scope, chosen: Sequence[tuple[str, str]], sides: Sequence
         sizes = int(counts.items.sum()), int(counts.agreed.sum()), len(counts.items)
         agreed = estimators.resampled_rate(counts.agreed, counts.items)
         rows.append([*names, *sizes, *agreed, *counts.kappa(), counts.note()])
-    columns = ["origin", "unit", *sides, "n", "agreed", "tasks", *_estimated("agreement", "kappa"), "note"]
+    columns = ["origin", "unit", *sides, "n", "agreed", "tasks", *_estimate_columns("agreement", "kappa"), "note"]
     return pd.DataFrame(rows, columns=columns).round(12)
 
 
@@ -94,44 +98,71 @@ def agreement(scope: Scope) -> pd.DataFrame:
 
 
 def matrix(scope: Scope) -> pd.DataFrame:
-    """Every pair once."""
-    return _pair_table(scope, list(combinations(group(scope), 2)), ["a", "b"])
+    """Raw agreement and kappa, with a row for each pair of labellers."""
+    return _pair_table(scope, list(combinations(compared_labellers(scope), 2)), ["a", "b"])
 
 
 def alpha(scope: Scope) -> pd.DataFrame:
-    """One row, over the items that two or more of the labellers answered."""
-    rows, names = [], group(scope)
-    for (origin, unit, *_), part in _counts(scope, [names] * bool(names), least=2):
+    """Krippendorff's alpha: one row, over the items that two or more of the labellers answered."""
+    rows, names = [], compared_labellers(scope)
+    for (origin, unit, *_), part in _counts(scope, [names] if names else [], min_raters=2):
         answers, items = part.filter(like="answer_"), part["items"].to_numpy()
         codes, found = pd.factorize(answers.to_numpy().ravel(), sort=True)
         given = np.stack([(codes.reshape(answers.shape) == n).sum(axis=1) for n in range(len(found))], axis=1)
-        terms = pd.DataFrame(estimators.alpha_terms(given) * items[:, None]).groupby(part.cluster.to_numpy()).sum()
+        terms = pd.DataFrame(estimators.alpha_terms(given) * items[:, None]).groupby(part.task.to_numpy()).sum()
         present = [name for name, answered in zip(names, answers.notna().any(), strict=True) if answered]
-        notes = [TOO_FEW] * (len(terms) < MIN_TASKS)
-        notes += ["alpha is undefined: all always gave the same one label"] * (len(found) == 1)
+        notes = [TOO_FEW] if len(terms) < MIN_TASKS else []
+        if len(found) == 1:
+            notes.append("alpha is undefined: all always gave the same one label")
         total = int(given.sum(axis=1) @ items)
         sizes = len(present), int(items.sum()), total, len(present) * int(items.sum()) - total, len(terms)
         value = estimators.krippendorff_alpha(terms.to_numpy(float))
         rows.append([origin, unit, ", ".join(present), *sizes, *value, "; ".join(notes)])
-    columns = ["origin", "unit", "names", "labellers", "n", "answers", "missing", "tasks", *_estimated("alpha"), "note"]
+    columns = [
+        "origin",
+        "unit",
+        "names",
+        "labellers",
+        "n",
+        "answers",
+        "missing",
+        "tasks",
+        *_estimate_columns("alpha"),
+        "note",
+    ]
     return pd.DataFrame(rows, columns=columns).round(12)
 
 
+# Rater 0 is the reference: it `found` what the labeller may have `flagged`.
 _BY_CATEGORY = f""",
-    counts_as AS (SELECT unnest($codes) AS member, unnest($shown) AS code
-                  UNION ALL SELECT unnest($codes), '{ANY_FINDING}'),
-    offered AS (SELECT DISTINCT panel, run_key, code
-                FROM (SELECT panel, run_key, unnest(menu) AS member FROM met) JOIN counts_as USING (member)),
-    marks AS (SELECT panel, run_key, step, code, bool_or(seat = 0) AS found, bool_or(seat = 1) AS flagged
-              FROM findings SEMI JOIN compared USING (panel, run_key, step)
-              JOIN counts_as ON member = $codes[rank % len($codes) + 1] GROUP BY ALL),
-    by_run AS (SELECT panel, run_key, code, count_if(found) AS found, count_if(flagged) AS flagged,
-                      count_if(found AND flagged) AS shared FROM marks GROUP BY ALL)
-    SELECT panel, origin, unit, code, cluster, sum(n) AS n, coalesce(sum(found), 0) AS found,
+    counts_as AS (SELECT unnest($category_codes) AS member, unnest($column_codes) AS code
+                  UNION ALL SELECT unnest($category_codes), '{ANY_FINDING}'),
+    covered AS (SELECT DISTINCT rater_set, run_key, code
+                FROM (SELECT rater_set, run_key, unnest(shared_codes) AS member FROM rated_runs)
+                JOIN counts_as USING (member)),
+    by_item AS (SELECT rater_set, run_key, step, code, bool_or(rater_index = 0) AS found,
+                       bool_or(rater_index = 1) AS flagged
+                FROM findings SEMI JOIN ratings USING (rater_set, run_key, step)
+                JOIN counts_as ON member = $category_codes[rank % len($category_codes) + 1] GROUP BY ALL),
+    by_run AS (SELECT rater_set, run_key, code, count_if(found) AS found, count_if(flagged) AS flagged,
+                      count_if(found AND flagged) AS shared FROM by_item GROUP BY ALL)
+    SELECT rater_set, origin, unit, code, task, sum(n) AS n, coalesce(sum(found), 0) AS found,
            coalesce(sum(flagged), 0) AS flagged, coalesce(sum(shared), 0) AS shared
-    FROM (SELECT panel, origin, unit, run_key, task AS cluster, sum(items) AS n FROM compared GROUP BY ALL)
-    JOIN offered USING (panel, run_key) LEFT JOIN by_run USING (panel, run_key, code)
-    GROUP BY panel, origin, unit, code, cluster"""
+    FROM (SELECT rater_set, origin, unit, run_key, task, sum(items) AS n FROM ratings GROUP BY ALL)
+    JOIN covered USING (rater_set, run_key) LEFT JOIN by_run USING (rater_set, run_key, code)
+    GROUP BY rater_set, origin, unit, code, task"""
+
+
+def _category_note(found: Floats, flagged: Floats) -> str:
+    """From each task's count of items that the reference, and the labeller, gave the category."""
+    notes = []
+    if not flagged.any():
+        notes.append("no precision: the labeller never gave it")
+    if not found.any():
+        notes.append("no recall: the reference never gave it")
+    if any(0 < np.count_nonzero(side) < MIN_TASKS for side in (found, flagged)):
+        notes.append(TOO_FEW)
+    return "; ".join(notes)
 
 
 def by_category(scope: Scope) -> pd.DataFrame:
@@ -139,20 +170,22 @@ def by_category(scope: Scope) -> pd.DataFrame:
     rows, chosen = [], _against_reference(scope)
     names = {ANY_FINDING: "Any finding"} | {k: v for k, v in category_names(scope).items() if k != NO_LABEL}
     if chosen:
-        counts = compare(scope, chosen, _BY_CATEGORY)
-        counts = counts.assign(place=counts.code.map(list(names).index)).sort_values(["panel", "place", "cluster"])
-        groups = counts[counts.origin == counts.origin.min()].groupby(["panel", "origin", "unit", "code"], sort=False)
-        for (panel, origin, unit, code), part in groups:
+        counts = query_ratings(scope, chosen, _BY_CATEGORY)
+        counts = counts.assign(position=counts.code.map(list(names).index)).sort_values(
+            ["rater_set", "position", "task"]
+        )
+        groups = counts[counts.origin == counts.origin.min()].groupby(
+            ["rater_set", "origin", "unit", "code"], sort=False
+        )
+        for (rater_set, origin, unit, code), part in groups:
             n, found, flagged, both = part[["n", "found", "flagged", "shared"]].to_numpy(float).T
             precision, recall = estimators.resampled_rate(both, flagged), estimators.resampled_rate(both, found)
-            notes = ["no precision: the labeller never gave it"] * (not flagged.any())
-            notes += ["no recall: the reference never gave it"] * (not found.any())
-            notes += [TOO_FEW] * any(0 < np.count_nonzero(side) < MIN_TASKS for side in (found, flagged))
+            note = _category_note(found, flagged)
             sizes = [int(values.sum()) for values in (n, found, flagged, both)]
             scores = *precision, *recall, *estimators.f1_score(both, found + flagged - both)
-            rows.append([origin, unit, *chosen[panel], code, names[code], *sizes, len(n), *scores, "; ".join(notes)])
+            rows.append([origin, unit, *chosen[rater_set], code, names[code], *sizes, len(n), *scores, note])
     columns = ["origin", "unit", "reference", "labeller", "code", "name", "n", "by_reference", "by_labeller", "by_both"]
-    columns += ["tasks", *_estimated("precision", "recall", "f1"), "note"]
+    columns += ["tasks", *_estimate_columns("precision", "recall", "f1"), "note"]
     return pd.DataFrame(rows, columns=columns).round(12)
 
 
@@ -176,15 +209,15 @@ def drop(scope: Scope) -> pd.DataFrame:
     for pair in aware_and_blind(scope)[:1]:
         if asked in pair:
             raise UsageError(f"{asked!r} is one of the two compared. Name a third labeller as --reference.")
-        panels = [(name, *pair) for name in references if name not in pair][:1]
-        for names, part in _counts(scope, panels):
+        rater_sets = [(name, *pair) for name in references if name not in pair][:1]
+        for names, part in _counts(scope, rater_sets):
             aware, blind = part.answer_1 == part.answer_0, part.answer_2 == part.answer_0
             tests = pd.DataFrame({"n": True, "a": aware, "b": blind, "gain": aware & ~blind, "loss": blind & ~aware})
-            n, a, b, gain, loss = tests.mul(part["items"], axis=0).groupby(part.cluster).sum().to_numpy(float).T
+            n, a, b, gain, loss = tests.mul(part["items"], axis=0).groupby(part.task).sum().to_numpy(float).T
             accuracies = *estimators.resampled_rate(a, n), *estimators.resampled_rate(b, n)
             points = [100 * value for value in estimators.paired_difference(gain, loss, n)]
-            rows.append([*names, int(n.sum()), len(n), *accuracies, *points, TOO_FEW * (len(n) < MIN_TASKS)])
+            rows.append([*names, int(n.sum()), len(n), *accuracies, *points, TOO_FEW if len(n) < MIN_TASKS else ""])
         rows = rows or [[None, None, asked or None, *pair, 0, 0, *[np.nan] * 9, NO_REFERENCE]]
     columns = ["origin", "unit", "reference", "aware", "blind", "n", "tasks"]
-    columns += [*_estimated("aware_accuracy", "blind_accuracy", "drop_points"), "note"]
+    columns += [*_estimate_columns("aware_accuracy", "blind_accuracy", "drop_points"), "note"]
     return pd.DataFrame(rows, columns=columns).round(12)

@@ -11,15 +11,15 @@ from atlas_core.scoring.scope import SLICE_KEYS, Scope
 
 _TASK = f"{SLICE_KEYS}, task"
 _SAME_ANSWER = f"OVER (PARTITION BY {_TASK}, variant, answer_key, answer)"
-SEVERAL = 3
+MIN_SYSTEMS = 3
 
 
 @dataclass(frozen=True)
 class Flaw:
     name: str
     meaning: str
-    checkable: str  # SQL: whether a run holds what it takes to tell
-    shown_by: str  # SQL: whether a run is one of those behind the finding
+    checkable: str  # SQL: whether a run has the data that the test needs
+    shown_by: str  # SQL: whether the run shows the flaw
 
 
 FLAWS = {
@@ -55,17 +55,17 @@ FLAWS = {
     ),
     "never_passed": Flaw(
         "Nobody passes",
-        f"At least {SEVERAL} systems ran the task, and no run passed.",
-        f"count(DISTINCT system) OVER (PARTITION BY {_TASK}) >= {SEVERAL}",
+        f"At least {MIN_SYSTEMS} systems ran the task, and no run passed.",
+        f"count(DISTINCT system) OVER (PARTITION BY {_TASK}) >= {MIN_SYSTEMS}",
         f"max(passed) OVER (PARTITION BY {_TASK}) = 0",
     ),
     "same_wrong_answer": Flaw(
         "Several models give the same “wrong” answer",
-        f"At least {SEVERAL} models failed with exactly the same changes. The key may be what is wrong.",
+        f"At least {MIN_SYSTEMS} models failed with exactly the same changes. The key may be what is wrong.",
         f"""answer IS NOT NULL AND count(DISTINCT model) FILTER (answer IS NOT NULL)
-            OVER (PARTITION BY {_TASK}) >= {SEVERAL}""",
+            OVER (PARTITION BY {_TASK}) >= {MIN_SYSTEMS}""",
         f"""passed = 0 AND writes > 0 AND count(DISTINCT model) FILTER (passed = 0)
-            OVER (PARTITION BY {_TASK}, variant, answer) >= {SEVERAL}""",
+            OVER (PARTITION BY {_TASK}, variant, answer) >= {MIN_SYSTEMS}""",
     ),
     "key_changed": Flaw(
         "The answer key differs between runs",
@@ -81,13 +81,13 @@ AUDITED = f""",
     " UNION ALL ".join(
         f'''SELECT {_TASK}, own_suite, task_id, system, run_key, run_id, reward_conflict, '{code}' AS finding,
                    ({flaw.checkable}) IS TRUE AS checkable, (checkable AND {flaw.shown_by}) IS TRUE AS shows,
-                   shows OR ('{code}' = 'do_nothing' AND needs_action IS FALSE) AS marks_task FROM scored'''
+                   shows OR ('{code}' = 'do_nothing' AND needs_action IS FALSE) AS task_affected FROM scored'''
         for code, flaw in FLAWS.items()
     )
 })"""
 
 
-def _named(table: pd.DataFrame, *more: str) -> pd.DataFrame:
+def _with_names(table: pd.DataFrame, *more: str) -> pd.DataFrame:
     table.insert(len(SLICE) + 1, "name", table.finding.map({code: flaw.name for code, flaw in FLAWS.items()}))
     order = table.finding.map(list(FLAWS).index)
     return table.assign(order=order).sort_values([*SLICE, "order", *more], ignore_index=True).drop(columns="order")
@@ -96,14 +96,14 @@ def _named(table: pd.DataFrame, *more: str) -> pd.DataFrame:
 def audit(scope: Scope) -> pd.DataFrame:
     """For each slice and finding, the tasks that show it out of those where it could be checked."""
     table = scope.table(
-        f"""{AUDITED} SELECT {SLICE_KEYS}, finding, count(DISTINCT task) FILTER (marks_task) AS tasks,
+        f"""{AUDITED} SELECT {SLICE_KEYS}, finding, count(DISTINCT task) FILTER (task_affected) AS tasks,
                    count(DISTINCT task) FILTER (checkable) AS tasks_checked, count_if(shows) AS runs,
                    count_if(checkable) AS runs_checked FROM audited GROUP BY ALL"""
     )
     table = fill_counts(table, "runs", "runs_checked")
     for name in ("tasks", "runs"):
         table[name] = table[name].astype("Int64").mask(table.tasks_checked == 0)
-    return _named(table)
+    return _with_names(table)
 
 
 def audit_tasks(scope: Scope) -> pd.DataFrame:
@@ -115,9 +115,9 @@ def audit_tasks(scope: Scope) -> pd.DataFrame:
                        FILTER (finding = 'reward_conflict') AS detail,
                    string_agg(run_id, ' ' ORDER BY run_id) FILTER (shows) AS run_ids,
                    try_cast(regexp_extract(task_id, '[0-9]+$') AS BIGINT) AS number
-            FROM audited WHERE marks_task GROUP BY ALL"""
+            FROM audited WHERE task_affected GROUP BY ALL"""
     )
-    return _named(fill_counts(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
+    return _with_names(fill_counts(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
 
 
 def flawed(scope: Scope) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The runs behind a number, a page at a time, and what there is to filter by."""
+"""Paged lists of the runs behind a number, and the values that the filters offer."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,35 +20,37 @@ TASK_ORDER = "own_suite, try_cast(regexp_extract(task_id, '[0-9]+$') AS HUGEINT)
 
 @dataclass(frozen=True)
 class RunFilter:
-    """What a list of runs is cut down to, beyond the request's filters."""
+    """Conditions on a list of runs, in addition to the request's filters."""
 
     origin: str | None = None
-    system: str | None = None  # not a filter: the gate and the audit look at a whole slice
+    system: str | None = None  # applied last, since the gate and the audit depend on the whole slice
     task_id: str | None = None
     outcome: str | None = None
     code: str | None = None  # the runs counted in this cell of the signatures
     finding: str | None = None  # the runs behind a finding of the audit, a gate factor, or `corrupt`
 
 
-def list_runs(scope: Scope, narrowing: RunFilter, limit: int, offset: int = 0) -> pd.DataFrame:
-    """`total` is the length of the whole list, and `step` the place to open each run at."""
-    tests = [f"{name} = ${name}" for name in ("origin", "system", "task_id", "outcome") if getattr(narrowing, name)]
+def list_runs(scope: Scope, run_filter: RunFilter, limit: int, offset: int = 0) -> pd.DataFrame:
+    """`total` is the length of the whole list, and `step` the step to open each run at."""
+    conditions = [
+        f"{name} = ${name}" for name in ("origin", "system", "task_id", "outcome") if getattr(run_filter, name)
+    ]
     one_labeller = replace(scope, request=replace(scope.request, labeller=scope.request.labeller[:1]))
-    tables, parameters = cell_tables(one_labeller) if narrowing.code else (ROLLUP, label_parameters(one_labeller))
-    if narrowing.code:
-        tests.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
-    if narrowing.finding in FLAWS:
+    tables, parameters = cell_tables(one_labeller) if run_filter.code else (ROLLUP, label_parameters(one_labeller))
+    if run_filter.code:
+        conditions.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
+    if run_filter.finding in FLAWS:
         tables += AUDITED
-        tests.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")
-    elif narrowing.finding:
-        more, keys, gate = corrupt_runs(scope, narrowing.finding if narrowing.finding in GATE_FACTORS else None)
+        conditions.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")
+    elif run_filter.finding:
+        more, keys, gate = corrupt_runs(scope, run_filter.finding if run_filter.finding in GATE_FACTORS else None)
         tables, parameters = tables + more, parameters | gate
-        tests.append(f"run_key IN ({keys})")
+        conditions.append(f"run_key IN ({keys})")
     order = f"{SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key"
-    in_cell = "column_code = $code" if narrowing.code else "false"
+    in_cell = "column_code = $code" if run_filter.code else "false"
     return scope.table(
         f"""{tables},
-            listed AS NOT MATERIALIZED (FROM picked WHERE {" AND ".join(tests) or "true"}),
+            listed AS NOT MATERIALIZED (FROM picked WHERE {" AND ".join(conditions) or "true"}),
             page AS (SELECT *, row_number() OVER (ORDER BY {order}) AS place
                      FROM (FROM listed ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d})),
             findings AS (
@@ -63,20 +65,20 @@ def list_runs(scope: Scope, narrowing: RunFilter, limit: int, offset: int = 0) -
                    CASE WHEN whole_run THEN coalesce(findings, 'none')
                         WHEN NOT whole_run THEN coalesce(findings, 'not checked') ELSE 'not checked' END AS findings
             FROM page LEFT JOIN findings USING (run_key) LEFT JOIN page_checks USING (run_key) ORDER BY place""",
-        **parameters | vars(narrowing),
+        **parameters | vars(run_filter),
     )
 
 
 def task_grid(scope: Scope, tasks: int, offset: int = 0) -> pd.DataFrame:
     """Successes by task and system, for one page of the selection's tasks."""
     return scope.table(
-        f""", placed AS (
+        f""", task_page AS (
                 SELECT *, row_number() OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}) AS place, count(*) OVER () AS total
                 FROM (SELECT DISTINCT {SLICE_KEYS}, own_suite, task_id FROM picked)
                 QUALIFY place > {offset:d} AND place <= {offset + tasks:d})
             SELECT {KEYS}, own_suite, task_id, count(*) AS runs, count(passed) AS scored,
                    coalesce(sum(passed), 0)::INT AS successes, min(run_id) AS run_id, place, total
-            FROM picked JOIN placed USING ({SLICE_KEYS}, own_suite, task_id) GROUP BY ALL ORDER BY place, system"""
+            FROM picked JOIN task_page USING ({SLICE_KEYS}, own_suite, task_id) GROUP BY ALL ORDER BY place, system"""
     )
 
 
@@ -136,7 +138,7 @@ def labellers(scope: Scope) -> dict[str, Labeller]:
 
 
 def sources_without_transcripts(scope: Scope) -> list[str]:
-    """One file from each public source that the selected runs lack the text of."""
+    """One file from each public source whose transcripts the selected runs lack."""
     found = scope.table(
         f"""SELECT min(source) AS source FROM picked WHERE NOT has_transcript AND {BUNDLED}
            GROUP BY string_split(source, '/')[:2] ORDER BY 1"""

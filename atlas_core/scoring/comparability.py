@@ -1,4 +1,4 @@
-"""Says when the systems of a slice did not sit the same exam."""
+"""Facts for captions and warnings: whether the systems of a slice were run under the same conditions."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ from atlas_core.scoring.scope import BUNDLED, Scope
 
 
 def differences(scope: Scope) -> list[str]:
+    """Which of task sets, task versions and user simulators differ between the systems of some slice."""
     found = scope.table(
         """, by_task AS (
                 SELECT slice_no, count_if(scored) AS systems, min(first) < max(last) AS versions
@@ -32,7 +33,7 @@ def excluded_tasks(scope: Scope) -> list[str]:
            ORDER BY 1, 2, try_cast(f.task_id AS BIGINT), 3"""
     )
     return [
-        f"{benchmark} {suite} task{'s' * (len(tasks) > 1)} {', '.join(tasks)}"
+        f"{benchmark} {suite} {'tasks' if len(tasks) > 1 else 'task'} {', '.join(tasks)}"
         for (benchmark, suite), tasks in found.groupby(["benchmark", "suite"]).task_id
     ]
 
@@ -46,7 +47,7 @@ def has_public_runs(scope: Scope) -> bool:
 
 
 def versions(scope: Scope, labeller: str) -> list[str]:
-    """Those of a labeller that checked the selected runs."""
+    """The versions of a labeller that have a valid check of a selected run."""
     sql = "SELECT DISTINCT version FROM valid_checks SEMI JOIN numbered USING (run_key) WHERE labeller = $labeller"
     return sorted(scope.table(sql, labeller=labeller).version)
 

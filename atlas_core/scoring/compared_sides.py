@@ -1,4 +1,4 @@
-"""Which runs stand on each side of a comparison."""
+"""Selects the runs on each side of a comparison, and pairs the systems."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +11,9 @@ from atlas_core.records import SLICE
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
 from atlas_core.store.query_cache import TempTable
 
-_TESTS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
-_MOST_NAMED = 30
-_CONTENDERS = 6  # of a slice, for the default pair
+_SIDE_CONDITIONS = {"system": "system = ${}", "collection": "list_contains(collections, ${})"}
+_MAX_CHOICES_LISTED = 30
+_CANDIDATE_SYSTEMS = 6  # how many of a slice's largest systems are tried for the default pair
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Pairing:
 
 
 def sides(scope: Scope) -> dict[str, Side]:
-    """By the name that asks for each. A collection called as a system is gets a prefix."""
+    """Each system and collection, by the name that selects it. A collection with a system's name gets a prefix."""
     found = scope.table(
         """SELECT DISTINCT 'system' AS kind, system AS name FROM system_names
            UNION SELECT 'collection', unnest(collections) FROM picked ORDER BY kind DESC, name"""
@@ -51,23 +51,31 @@ def sides(scope: Scope) -> dict[str, Side]:
 def _side_named(known: dict[str, Side], name: str) -> Side:
     if side := known.get(name) or {f"{s.kind}:{s.name}": s for s in known.values()}.get(name):
         return side
-    choices = ", ".join([*list(known)[:_MOST_NAMED], *["..."] * (len(known) > _MOST_NAMED)])
+    choices = ", ".join(list(known)[:_MAX_CHOICES_LISTED])
+    if len(known) > _MAX_CHOICES_LISTED:
+        choices += ", ..."
     fix = f"Choose from: {choices}." if known else "The filters select no run."
     raise UsageError(f"No selected run is of a system or collection called {name!r}. {fix}")
 
 
 def closest_pair(scope: Scope, one: str = "") -> tuple[str, str] | None:
-    """The two systems that share most tasks in a slice, or `one` and its best partner. A lone system meets itself."""
+    """The two systems that share most tasks in a slice, or `one` and the system that shares most with it.
+
+    A system that shares no task with another is paired with itself, if it has repeated trials.
+    """
     found = scope.table(
-        f""", ran AS (SELECT system_no, task, count(*) AS runs FROM numbered WHERE outcome <> 'error' GROUP BY ALL),
+        f""", task_runs AS (SELECT system_no, task, count(*) AS runs FROM numbered
+                          WHERE outcome <> 'error' GROUP BY ALL),
             largest AS (
                 SELECT system_no, slice_no, origin, system
-                FROM (SELECT system_no, count(*) AS tasks, sum(runs) AS trials FROM ran GROUP BY ALL)
+                FROM (SELECT system_no, count(*) AS tasks, sum(runs) AS trials FROM task_runs GROUP BY ALL)
                 JOIN system_counts USING (system_no)
                 QUALIFY row_number() OVER (PARTITION BY slice_no
-                                           ORDER BY system <> $one, tasks DESC, trials DESC, system) <= {_CONTENDERS}),
-            few AS (FROM ran JOIN largest USING (system_no))
-            SELECT a.system AS first, b.system AS second FROM few a JOIN few b USING (slice_no, task)
+                                           ORDER BY system <> $one, tasks DESC, trials DESC, system)
+                        <= {_CANDIDATE_SYSTEMS}),
+            candidates AS (FROM task_runs JOIN largest USING (system_no))
+            SELECT a.system AS first, b.system AS second
+            FROM candidates a JOIN candidates b USING (slice_no, task)
             WHERE $one IN ('', a.system) AND (a.system <> b.system OR a.runs > 1)
             GROUP BY slice_no, a.origin, a.system, b.system
             ORDER BY a.system = b.system, a.origin, count(*) DESC, sum(a.runs * b.runs) DESC, sum(a.runs) DESC, 1, 2
@@ -93,27 +101,30 @@ def chosen_sides(scope: Scope) -> tuple[Side, Side] | None:
     return _side_named(known, names[0]), _side_named(known, names[1])
 
 
-def _sided(baseline: Side, candidate: Side) -> str:
-    first, second = _TESTS[baseline.kind].format("baseline"), _TESTS[candidate.kind].format("candidate")
-    if baseline == candidate:  # its trials are dealt to the two sides in turn
-        turn = f"row_number() OVER (PARTITION BY {KEYS}, task, variant ORDER BY passed IS NULL, trial, run_id)"
-        return f"SELECT *, ({turn} - 1) % 2 AS side FROM picked WHERE {first}"
+def _runs_by_side(baseline: Side, candidate: Side) -> str:
+    first, second = (
+        _SIDE_CONDITIONS[baseline.kind].format("baseline"),
+        _SIDE_CONDITIONS[candidate.kind].format("candidate"),
+    )
+    if baseline == candidate:  # its trials go to the two sides alternately
+        trial_number = f"row_number() OVER (PARTITION BY {KEYS}, task, variant ORDER BY passed IS NULL, trial, run_id)"
+        return f"SELECT *, ({trial_number} - 1) % 2 AS side FROM picked WHERE {first}"
     return f"SELECT *, 0 AS side FROM picked WHERE {first} UNION ALL SELECT *, 1 FROM picked WHERE {second}"
 
 
-def _why_nothing(baseline: Side, candidate: Side) -> str:
+def _no_overlap_message(baseline: Side, candidate: Side) -> str:
     if baseline == candidate:
         return f"{baseline} has no task with two trials, so it has no halves. Name another candidate."
-    reason = f"{baseline} and {candidate} share no task in any selected slice. `atlas report outcomes` lists each's."
+    reason = f"{baseline} and {candidate} share no task in any selected slice. `atlas report outcomes` lists them."
     if "collection" in (baseline.kind, candidate.kind):
         reason += (
-            " Where a collection holds several systems, each is compared only with its namesake: "
+            " Where a collection holds several systems, each is compared only with the system of its name: "
             "keep one on each side with --model or --system, or compare two systems."
         )
     return reason
 
 
-def _called(side: Side, systems: pd.Series, half: str) -> pd.Series:
+def _display_names(side: Side, systems: pd.Series, half: str) -> pd.Series:
     return (systems if side.kind == "system" else systems + f" in {side.name}") + half
 
 
@@ -121,23 +132,23 @@ def _called(side: Side, systems: pd.Series, half: str) -> pd.Series:
 def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
     """A pair is one system against one, in one slice: systems are never pooled as trials."""
     runs = scope.temp_table(
-        f""", sided AS ({_sided(baseline, candidate)}),
-            crowded AS (SELECT {SLICE_KEYS}, max(systems) > 1 AS several
-                        FROM (SELECT {SLICE_KEYS}, side, count(DISTINCT system) AS systems FROM sided GROUP BY ALL)
+        f""", by_side AS ({_runs_by_side(baseline, candidate)}),
+            system_totals AS (SELECT {SLICE_KEYS}, max(systems) > 1 AS several
+                        FROM (SELECT {SLICE_KEYS}, side, count(DISTINCT system) AS systems FROM by_side GROUP BY ALL)
                         GROUP BY ALL),
-            matched AS (SELECT *, CASE WHEN several THEN system END AS namesake
-                        FROM sided JOIN crowded USING ({SLICE_KEYS}))
-            SELECT run_key, side, dense_rank() OVER (ORDER BY {SLICE_KEYS}, namesake) AS pair,
+            matched AS (SELECT *, CASE WHEN several THEN system END AS match_key
+                        FROM by_side JOIN system_totals USING ({SLICE_KEYS}))
+            SELECT run_key, side, dense_rank() OVER (ORDER BY {SLICE_KEYS}, match_key) AS pair,
                    min(side) OVER same_task < max(side) OVER same_task AS shared
-            FROM matched WINDOW same_task AS (PARTITION BY {SLICE_KEYS}, namesake, task, variant)""",
+            FROM matched WINDOW same_task AS (PARTITION BY {SLICE_KEYS}, match_key, task, variant)""",
         baseline=baseline.name,
         candidate=candidate.name,
     )
     compared = scope.temp_table(f"FROM {runs} WHERE shared")
     if not compared.rows:
-        raise UsageError(_why_nothing(baseline, candidate))
-    narrow = scope.narrowed(f"run_key IN (SELECT run_key FROM {compared})")
-    pairs = narrow.table(
+        raise UsageError(_no_overlap_message(baseline, candidate))
+    compared_scope = scope.narrowed(f"run_key IN (SELECT run_key FROM {compared})")
+    pairs = compared_scope.table(
         f"""SELECT pair, {SLICE_KEYS}, min(system) FILTER (side = 0) AS baseline,
                    min(system) FILTER (side = 1) AS candidate,
                    count(*) = 2 * count(DISTINCT run_key) AS same_runs
@@ -146,8 +157,8 @@ def paired(scope: Scope, baseline: Side, candidate: Side) -> Iterator[Pairing]:
     )
     halves = (", odd trials", ", even trials") if baseline == candidate else ("", "")
     for column, side, half in zip(("baseline", "candidate"), (baseline, candidate), halves, strict=True):
-        pairs[column] = _called(side, pairs[column].replace(scope.request.short_names), half)
+        pairs[column] = _display_names(side, pairs[column].replace(scope.request.short_names), half)
     counts = scope.table(f"SELECT count(DISTINCT run_key), count(DISTINCT run_key) FILTER (shared) FROM {runs}")
-    offered, used = map(int, counts.iloc[0])
+    all_runs, used = map(int, counts.iloc[0])
     pairs = pairs[["pair", *SLICE, "baseline", "candidate", "same_runs"]]
-    yield Pairing(narrow, compared, pairs, offered - used, compared.rows - used)
+    yield Pairing(compared_scope, compared, pairs, all_runs - used, compared.rows - used)

@@ -9,16 +9,16 @@ import pandas as pd
 from atlas_core.records import SLICE
 from atlas_core.scoring.cells import cell_tables
 from atlas_core.scoring.compared_sides import Pairing
-from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.frames import fill_counts, first_note, left_join
 from atlas_core.scoring.gate import gated_tables
-from atlas_core.scoring.lookup import rolled_up, taxonomy_named
+from atlas_core.scoring.lookup import category_columns
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.paired import ALPHA, Differences
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
-DIFFERS = "differs"  # of categories that are no faults, so that more is not worse
+DIFFERS = "differs"  # for categories that are not faults, where more is neither better nor worse
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
 _DECISIONS = "control-decisions"
@@ -30,7 +30,7 @@ COLUMNS = [
 
 
 def _sums(pairing: Pairing, values: str, tables: str = "", **parameters: Any) -> pd.DataFrame:
-    """For each pair and code of `values`, which has a run's `run_key`, `code`, and `value`: 1, 0, or NULL."""
+    """The sums for `Differences`, by pair and code. `values` is a query of `run_key`, `code` and a 0 or 1 `value`."""
     return pairing.scope.table(
         f"""{tables},
             by_variant AS (
@@ -61,7 +61,7 @@ def _success(pairing: Pairing) -> pd.DataFrame:
 
 
 def _gated(pairing: Pairing) -> pd.DataFrame:
-    """Only where every success, on both sides, got the same checks."""
+    """Gated success, for the pairs in which every success on both sides got the same checks."""
     values = f"""SELECT DISTINCT run_key, '{GATED_SUCCESS}' AS code, passed * (NOT corrupt)::INT AS value
                  FROM gated JOIN {pairing.compared} USING (run_key)
                  QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
@@ -71,12 +71,12 @@ def _gated(pairing: Pairing) -> pd.DataFrame:
 
 
 def _categories(pairing: Pairing) -> pd.DataFrame:
-    scope, request = pairing.scope, pairing.scope.request
+    scope = pairing.scope
     tables, parameters = cell_tables(scope)
     values = "SELECT run_key, code, CASE WHEN checked THEN flagged::INT END AS value FROM cells WHERE is_category"
-    names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
+    names = category_columns(scope)
     table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
-    looked = scope.table(
+    coverage = scope.table(
         f"""{tables}, sizes AS (SELECT pair, count(*) AS runs
                                 FROM counted_runs JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
             SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
@@ -84,14 +84,14 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
             WHERE is_category GROUP BY ALL""",
         **parameters,
     )
-    complete = left_join(table, looked, ["pair", "code"]).complete.fillna(False).astype(bool)
+    complete = left_join(table, coverage, ["pair", "code"]).complete.fillna(False).astype(bool)
     blank = table.tasks.isna()
     return table.assign(
-        note=np.select([blank & complete, blank, ~complete], [NOT_APPLICABLE, NOT_CHECKED, PARTLY_CHECKED], "")
+        note=first_note({NOT_APPLICABLE: blank & complete, NOT_CHECKED: blank, PARTLY_CHECKED: ~complete})
     )
 
 
-def _judged(row: Any, sums: Differences, tests: int) -> dict[str, Any]:
+def _verdict(row: Any, sums: Differences, tests: int) -> dict[str, Any]:
     low, high = (round(bound, 12) for bound in sums.interval(tests))
     found = {"difference": round(sums.mean, 12) + 0.0, "low": low, "high": high}
     if np.isnan(low):
@@ -103,11 +103,11 @@ def _judged(row: Any, sums: Differences, tests: int) -> dict[str, Any]:
 
 
 def _with_verdicts(family: pd.DataFrame) -> pd.DataFrame:
-    """The intervals of one measure hold together, over all its categories and pairs."""
+    """Adds intervals and verdicts to the rows of one measure, with Bonferroni's correction over all of them."""
     usable = family[family.tasks.notna() & ~family.same_runs]
     sums = [Differences(*values) for values in usable[_SUMS].to_numpy(float)]
     tests = max(1, sum(not np.isnan(each.interval()[0]) for each in sums))
-    rows = [_judged(row, each, tests) for row, each in zip(usable.itertuples(), sums, strict=True)]
+    rows = [_verdict(row, each, tests) for row, each in zip(usable.itertuples(), sums, strict=True)]
     columns = ["difference", "low", "high", "confidence", "verdict", "tasks_needed"]
     return family.join(pd.DataFrame(rows, index=usable.index, columns=columns))
 

@@ -1,4 +1,4 @@
-"""How far two labellers differ, step by step."""
+"""How often two labellers differ, by step or by run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from atlas_core.errors import UsageError
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, compare
+from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, query_ratings
 from atlas_core.scoring.scope import KEYS, Scope
 from atlas_core.scoring.units import compare_by_step
 from atlas_core.stats.agreement import closed_form_rate
@@ -28,31 +28,33 @@ _ESTIMATES = [
 
 @dataclass(frozen=True)
 class PairCounts:
-    """An entry, or a row by category, for each task."""
+    """Counts of items for two labellers, with an entry for each task."""
 
     items: Floats
     agreed: Floats
-    flagged: Floats  # by either
-    by_a: Floats
+    flagged: Floats  # by either labeller
+    by_a: Floats  # a column for each answer that the first labeller may give
     by_b: Floats
 
     @classmethod
     def of(cls, counts: pd.DataFrame) -> "PairCounts":
-        task, tasks = pd.factorize(counts.cluster, sort=True)
+        task, tasks = pd.factorize(counts.task, sort=True)
         answers, codes = pd.factorize(pd.concat([counts.answer_0, counts.answer_1]), sort=True)
         (a, b), items = np.split(answers, 2), counts["items"].to_numpy(float)
         by_a, by_b = np.zeros((2, len(tasks), len(codes)))
         np.add.at(by_a, (task, a), items)
         np.add.at(by_b, (task, b), items)
         finding = np.asarray(codes != NO_LABEL)
-        agreed, flagged = (np.bincount(task, items * test).astype(float) for test in (a == b, finding[a] | finding[b]))
+        agreed, flagged = (
+            np.bincount(task, items * condition).astype(float) for condition in (a == b, finding[a] | finding[b])
+        )
         return cls(by_a.sum(axis=1), agreed, flagged, by_a, by_b)
 
     def kappa(self) -> tuple[float, ...]:
         return clustered_kappa(self.agreed, self.by_a, self.by_b)
 
     def note(self) -> str:
-        notes = [TOO_FEW] * (len(self.items) < MIN_TASKS)
+        notes = [TOO_FEW] if len(self.items) < MIN_TASKS else []
         if self.by_a.shape[1] == 1:
             notes.append("kappa is undefined: both always gave the same one label")
         elif any(np.count_nonzero(side.sum(axis=0)) == 1 for side in (self.by_a, self.by_b)):
@@ -61,7 +63,7 @@ class PairCounts:
 
 
 def pairs(scope: Scope) -> list[tuple[str, str]]:
-    """The pair asked for, or else every pair that checked the same runs, the widest first."""
+    """The pair asked for, or else every pair that checked the same runs, those that share most runs first."""
     request = scope.request
     taxonomy_named(scope, request.taxonomy)
     asked = [labeller_named(scope, name).name for name in (request.a, request.b) if name]
@@ -81,14 +83,14 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
 
 
 def leading_pairs(scope: Scope) -> list[tuple[str, str]]:
-    """As `pairs`, but led by an aware judge against a blind one, the most alike in name first."""
+    """As `pairs`, but pairs of an aware and a blind judge come first, sorted by how similar their names are."""
     known = stored_labellers(scope.connection)
 
-    def likeness(pair: tuple[str, str]) -> float:
+    def priority(pair: tuple[str, str]) -> float:
         a, b = (known[name] for name in pair)
         return 1 + SequenceMatcher(None, *pair).ratio() if a.kind == b.kind == "judge" and a.aware != b.aware else 0
 
-    return sorted(pairs(scope), key=likeness, reverse=True)
+    return sorted(pairs(scope), key=priority, reverse=True)
 
 
 def _estimates(counts: PairCounts) -> list[Any]:
@@ -100,13 +102,15 @@ def _estimates(counts: PairCounts) -> list[Any]:
 
 
 def _table(scope: Scope, chosen: Sequence[tuple[str, str]], keys: list[str]) -> pd.DataFrame:
-    """Each pair is compared by step if it can be."""
+    """A row for each pair and value of `keys`. Pairs may differ in their unit, so each unit is queried apart."""
     rows, keys = [], [*keys, "unit"]
     by_step = {pair: bool(scope.request.unit) or compare_by_step(scope, [pair], 2) for pair in chosen}
     for same_unit in (True, False):
-        if alike := [pair for pair in chosen if by_step[pair] == same_unit]:
-            for (panel, *group), part in answer_counts(scope, alike, keys).groupby(["panel", *keys]):
-                rows.append((chosen.index(alike[panel]), [*group, *alike[panel], *_estimates(PairCounts.of(part))]))
+        if batch := [pair for pair in chosen if by_step[pair] == same_unit]:
+            for (rater_set, *group), part in answer_counts(scope, batch, keys).groupby(["rater_set", *keys]):
+                rows.append(
+                    (chosen.index(batch[rater_set]), [*group, *batch[rater_set], *_estimates(PairCounts.of(part))])
+                )
     rows.sort(key=lambda row: row[0])
     return pd.DataFrame([row for _, row in rows], columns=[*keys, "a", "b", *_ESTIMATES]).round(12)
 
@@ -126,10 +130,10 @@ def confusion(scope: Scope) -> pd.DataFrame:
     """Steps by the first pair's two answers, in the taxonomy's order."""
     columns = ["origin", "unit", "a", "b", "code_a", "code_b", "n"]
     for pair in pairs(scope)[:1]:
-        sql = """SELECT origin, unit, $names[1], $names[2], answer_0, answer_1, sum(items)::BIGINT FROM compared
+        sql = """SELECT origin, unit, $raters[1], $raters[2], answer_0, answer_1, sum(items)::BIGINT FROM ratings
                  GROUP BY origin, unit, answer_0, answer_1
                  ORDER BY list_position($order, answer_0), list_position($order, answer_1)"""
-        return compare(scope, [pair], sql, order=list(category_names(scope))).set_axis(columns, axis=1)
+        return query_ratings(scope, [pair], sql, order=list(category_names(scope))).set_axis(columns, axis=1)
     return pd.DataFrame(columns=columns)
 
 
@@ -137,18 +141,19 @@ def disagreements(
     scope: Scope, pair: tuple[str, str], answers: tuple[str, str] | None, limit: int, offset: int
 ) -> pd.DataFrame:
     """A page of the steps where the two differ, or of those with these two answers."""
-    test = "a = $code_a AND b = $code_b" if answers else "a <> b"
+    condition = "a = $code_a AND b = $code_b" if answers else "a <> b"
     code_a, code_b = answers or ("", "")
-    return compare(
+    return query_ratings(
         scope,
         [pair],
-        f""", wanted AS (FROM (SELECT run_key, step, unit, answer_0 AS a, answer_1 AS b FROM compared) WHERE {test}),
+        f""", wanted AS (FROM (SELECT run_key, step, unit, answer_0 AS a, answer_1 AS b FROM ratings)
+                       WHERE {condition}),
             every_step AS (SELECT run_key, number AS step FROM stored_steps WHERE $by_step
                            UNION ALL SELECT run_key, 0 FROM wanted WHERE NOT $by_step),
             listed AS (
                 FROM wanted WHERE step IS NOT NULL UNION ALL BY NAME
                 FROM (SELECT * EXCLUDE (step) FROM wanted WHERE step IS NULL) JOIN every_step USING (run_key)
-                ANTI JOIN answered USING (run_key, step)),
+                ANTI JOIN all_ratings USING (run_key, step)),
             page AS (FROM listed ORDER BY run_key, step LIMIT {limit:d} OFFSET {offset:d})
             SELECT (SELECT count(*) FROM listed) AS total, run_id, step, unit, {KEYS}, task_id, trial,
                    decision, tool, a, b

@@ -1,4 +1,4 @@
-"""The tasks on which two sides differ, and the step where two runs part."""
+"""The tasks on which two sides differ, and the first step at which two runs differ."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ FLIP_COLUMNS = [*PAIR, "task_id", "variant", *_COUNTS, "difference", "change", "
 
 @dataclass(frozen=True)
 class FirstDifference:
-    step: int | None  # None where they never part, or one has no steps
+    step: int | None  # None where they never differ, or one has no steps
     reason: str
 
 
 def flips(pairing: Pairing, limit: int | None = None, offset: int = 0) -> pd.DataFrame:
     """The largest changes first, each with a run of either side that shows it. `total` is the whole list's length."""
     found = pairing.scope.table(
-        f""", tallies AS (
+        f""", task_results AS (
                 SELECT pair, own_suite, task_id, variant, side, sum(passed)::INT AS successes, count(*) AS runs,
                        first(run_id ORDER BY passed DESC, has_transcript DESC, trial, run_id) AS best,
                        first(run_id ORDER BY passed, has_transcript DESC, trial, run_id) AS worst
@@ -36,8 +36,9 @@ def flips(pairing: Pairing, limit: int | None = None, offset: int = 0) -> pd.Dat
                             WHEN difference < 0 THEN 'passed less' ELSE 'passed more' END AS change,
                        if(difference < 0, a.best, a.worst) AS baseline_run,
                        if(difference < 0, b.worst, b.best) AS candidate_run
-                FROM tallies a JOIN tallies b ON (a.pair, a.own_suite, a.task_id) = (b.pair, b.own_suite, b.task_id)
-                     AND a.variant IS NOT DISTINCT FROM b.variant AND a.side < b.side)
+                FROM task_results a JOIN task_results b
+                  ON (a.pair, a.own_suite, a.task_id) = (b.pair, b.own_suite, b.task_id)
+                 AND a.variant IS NOT DISTINCT FROM b.variant AND a.side < b.side)
             SELECT *, count(*) OVER () AS total FROM changed WHERE difference <> 0
             ORDER BY abs(difference) DESC, difference, pair, {TASK_ORDER}, variant LIMIT $size OFFSET $skipped""",
         size=limit,
@@ -58,7 +59,7 @@ def _arguments(run: Run, step: Step) -> str | None:
     return None if step.call is None else digest(run.messages[step.message].tool_calls[step.call].arguments)
 
 
-def _deed(step: Step) -> str:
+def _action(step: Step) -> str:
     return f"calls {step.tool}" if step.tool else f"writes a message ({step.decision})"
 
 
@@ -67,10 +68,10 @@ def first_difference(baseline: Run, candidate: Run) -> FirstDifference:
     if not (baseline.steps and candidate.steps):
         return FirstDifference(None, "One of the runs has no steps to compare.")
     readable = bool(baseline.messages and candidate.messages)
-    unseen = "" if readable else " Arguments were not compared, for want of a transcript."
+    unseen = "" if readable else " Arguments were not compared, because a transcript is missing."
     for a, b in zip(baseline.steps, candidate.steps, strict=False):
-        if _deed(a) != _deed(b):
-            return FirstDifference(a.number, f"The baseline {_deed(a)}; the candidate {_deed(b)}.{unseen}")
+        if _action(a) != _action(b):
+            return FirstDifference(a.number, f"The baseline {_action(a)}; the candidate {_action(b)}.{unseen}")
         if readable and _arguments(baseline, a) != _arguments(candidate, b):
             return FirstDifference(a.number, f"Both call {a.tool}, with different arguments.")
     shorter, longer = sorted([len(baseline.steps), len(candidate.steps)])

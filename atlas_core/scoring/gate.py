@@ -8,7 +8,7 @@ import pandas as pd
 from atlas_core.records import SLICE
 from atlas_core.request import GATE_FACTORS
 from atlas_core.scoring.checks import check_groups
-from atlas_core.scoring.frames import fill_counts, left_join, system_columns
+from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, mean_of_task_means, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, SYSTEM_IN_SLICE, Scope
@@ -37,64 +37,74 @@ _MOST_UNREACHED = 0.05
 
 
 def gate_parameters(scope: Scope) -> dict[str, Any]:
+    """The labellers that make up the `gate`, and the `factors` that it tests."""
     names = [labeller_named(scope, name).name for name in scope.request.labeller or DEFAULT_GATE]
     return {"gate": names, "factors": scope.request.factor or GATE_FACTORS}
 
 
-def judged_tables(scope: Scope, runs: str) -> str:
-    """SQL for `judged`: the standing of each run that passes the test `runs`, on each metric, for each labeller."""
-    gate = gate_parameters(scope)["gate"]
-    checks = check_groups(scope, gate, PAE_TAXONOMIES, runs)
-    metrics = scope.temp_table(
-        f"""SELECT row_number() OVER ()::INT AS look, * FROM (
+def metric_tables(scope: Scope, run_filter: str) -> str:
+    """SQL that defines two tables, for the runs that pass the SQL condition `run_filter`.
+
+    `metric_checks` has a row for each group of identical checks and each PAE metric that its codes belong to.
+    `metric_results` has a row for each run and such check, with whether the metric was `violated`.
+    """
+    labellers = gate_parameters(scope)["gate"]
+    checks = check_groups(scope, labellers, PAE_TAXONOMIES, run_filter)
+    metric_checks = scope.temp_table(
+        f"""SELECT row_number() OVER ()::INT AS metric_check, * FROM (
                 SELECT check_group, labeller, taxonomy, metric, bool_or(checked) AS applicable,
-                       list(code) AS codes, list(code) FILTER (checked) AS valid,
-                       bool_and(answered) AS complete,
-                       bool_and(random_sample) AS sampled
+                       list(code) AS codes, list(code) FILTER (checked) AS checked_codes,
+                       bool_and(answered) AS complete, bool_and(random_sample) AS sampled
                 FROM {checks.codes} JOIN (SELECT taxonomy, code, groups ->> 'metric' AS metric FROM categories)
                     USING (taxonomy, code) GROUP BY ALL)"""
     )
     violations = scope.temp_table(
-        f"""SELECT DISTINCT run_key, look, true AS found FROM stored_labels JOIN {checks.runs} USING (run_key)
-            JOIN (SELECT look, check_group, labeller, taxonomy, unnest(valid) AS code FROM {metrics})
-                USING (check_group, labeller, taxonomy, code)
+        f"""SELECT DISTINCT run_key, metric_check, true AS found FROM stored_labels JOIN {checks.runs} USING (run_key)
+            JOIN (SELECT metric_check, check_group, labeller, taxonomy, unnest(checked_codes) AS code
+                  FROM {metric_checks}) USING (check_group, labeller, taxonomy, code)
             WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES}""",
-        gate=gate,
+        gate=labellers,
     )
     return f""",
-        metric_looks AS NOT MATERIALIZED (FROM {metrics}),
-        judged AS NOT MATERIALIZED (
+        metric_checks AS NOT MATERIALIZED (FROM {metric_checks}),
+        metric_results AS NOT MATERIALIZED (
             SELECT *, found IS TRUE AS violated
-            FROM {checks.runs} JOIN metric_looks USING (check_group)
-            LEFT JOIN {violations} USING (run_key, look) JOIN numbered USING (run_key))"""
+            FROM {checks.runs} JOIN metric_checks USING (check_group)
+            LEFT JOIN {violations} USING (run_key, metric_check) JOIN numbered USING (run_key))"""
 
 
 def gated_tables(scope: Scope) -> str:
-    """SQL for `gated`, the runs with `checked` and `corrupt`, and `fully_gated`, where a corrupt one has not `passed`.
+    """SQL that defines three tables, beside those of `metric_tables`.
 
-    A success is checked only if it got every check that any success in its slice got, so that no system
-    passes the gate by being looked at less. Where no check applied to any of them, none is checked.
+    `factor_results` is `metric_results` for the successes and the gate's factors.
+    `gated` has every run, with `checked` and `corrupt`. A success is checked only if it got every check that any
+    success in its slice got, so that no system passes the gate by being checked less. Where no check applied to any
+    of them, none is checked.
+    `fully_gated` has the runs of systems whose successes were all checked. There, a corrupt success has not `passed`.
     """
     factors = ", ".join(f"'{name}'" for name in GATE_FACTORS if name in gate_parameters(scope)["factors"])
-    tables = f"""{judged_tables(scope, "passed = 1")},
-        gating AS NOT MATERIALIZED (FROM judged WHERE metric IN ({factors}))"""
+    tables = f"""{metric_tables(scope, "passed = 1")},
+        factor_results AS NOT MATERIALIZED (FROM metric_results WHERE metric IN ({factors}))"""
     gated = scope.temp_table(
         f"""{tables},
-            seen AS (
+            system_checks AS (
                 SELECT *, successes = sum(runs * complete::INT) OVER (PARTITION BY system_no, labeller, metric)
-                          AS saw_all
-                FROM (SELECT system_no, look, count(*) AS runs FROM gating GROUP BY ALL) JOIN metric_looks USING (look)
+                          AS covers_system
+                FROM (SELECT system_no, metric_check, count(*) AS runs FROM factor_results GROUP BY ALL)
+                JOIN metric_checks USING (metric_check)
                 JOIN (SELECT system_no, slice_no, successes FROM system_counts) USING (system_no)),
-            demanded AS (SELECT slice_no, count(DISTINCT (labeller, code)) AS demands
-                         FROM (SELECT *, unnest(codes) AS code FROM seen) GROUP BY ALL HAVING bool_or(applicable)),
-            standing AS (
-                SELECT run_key, sum(met) AS met, bool_or(violated) AS violated,
-                       bool_and(sampled OR saw_all) AND bool_or(sampled) AS sampled
-                FROM gating JOIN (SELECT system_no, look, saw_all, len(codes) * complete::INT AS met FROM seen)
-                    USING (system_no, look) GROUP BY run_key)
+            by_slice AS (
+                SELECT slice_no, count(DISTINCT (labeller, code)) AS codes_required
+                FROM (SELECT *, unnest(codes) AS code FROM system_checks) GROUP BY ALL HAVING bool_or(applicable)),
+            by_run AS (
+                SELECT run_key, sum(codes_answered) AS codes_answered, bool_or(violated) AS violated,
+                       bool_and(sampled OR covers_system) AND bool_or(sampled) AS sampled
+                FROM factor_results
+                JOIN (SELECT system_no, metric_check, covers_system, len(codes) * complete::INT AS codes_answered
+                      FROM system_checks) USING (system_no, metric_check) GROUP BY run_key)
             SELECT run_key, system_no, task, variant, outcome, passed, sampled,
-                   coalesce(met = demands, false) AS checked, checked AND violated AS corrupt
-            FROM numbered LEFT JOIN demanded USING (slice_no) LEFT JOIN standing USING (run_key)"""
+                   coalesce(codes_answered = codes_required, false) AS checked, checked AND violated AS corrupt
+            FROM numbered LEFT JOIN by_slice USING (slice_no) LEFT JOIN by_run USING (run_key)"""
     )
     return f"""{tables},
         gated AS NOT MATERIALIZED (FROM {gated}),
@@ -112,7 +122,7 @@ def _estimate_from_samples(table: pd.DataFrame) -> None:
 
 
 def corrupt(scope: Scope) -> pd.DataFrame:
-    """Raw beside gated success. `low` and `high` bound the gated rate."""
+    """Raw and gated success for each system and slice. `low` and `high` bound the gated rate."""
     tables = gated_tables(scope)
     table = outcomes(scope).rename(columns={"low": "success_low", "high": "success_high"})
     all_checked = scope.table(f"{tables} FROM gated WHERE passed = 1 AND NOT checked LIMIT 1").empty
@@ -131,10 +141,8 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     table = fill_counts(table, "checked", "corrupt")
     partly = table.checked < table.successes
     random = (table.chosen == 0) & (table.unreached <= _MOST_UNREACHED * table.successes)
-    table["note"] = np.select(
-        [partly & (table.checked == 0), partly & random, partly],
-        [NOT_CHECKED, ESTIMATED, NOT_RANDOM],
-        table.note,
+    table["note"] = first_note(
+        {NOT_CHECKED: partly & (table.checked == 0), ESTIMATED: partly & random, NOT_RANDOM: partly}, table.note
     )
     table["corrupt"] = table.corrupt.astype("Int64").mask(table.note == NOT_CHECKED)
     table.loc[table.note == NOT_RANDOM, ["corrupt_rate", "corrupt_low", "corrupt_high"]] = np.nan
@@ -168,13 +176,14 @@ def factors(scope: Scope) -> pd.DataFrame:
         f"SELECT {SLICE_KEYS}, sum(successes) AS successes FROM system_counts GROUP BY ALL ORDER BY ALL"
     )
     found = scope.table(
-        f"""{judged_tables(scope, "passed = 1")},
-            by_run AS (SELECT slice_no, metric, bool_or(violated) AS violated FROM judged
+        f"""{metric_tables(scope, "passed = 1")},
+            by_run AS (SELECT slice_no, metric, bool_or(violated) AS violated FROM metric_results
                        WHERE complete AND applicable AND metric IN $factors GROUP BY slice_no, metric, run_key),
             counts AS (SELECT slice_no, metric, count(*) AS checked, count_if(violated) AS violated
                        FROM by_run GROUP BY ALL),
             names AS (SELECT slice_no, metric, string_agg(DISTINCT labeller, ', ' ORDER BY labeller) AS checked_by
-                      FROM (SELECT DISTINCT slice_no, look FROM judged) JOIN metric_looks USING (look)
+                      FROM (SELECT DISTINCT slice_no, metric_check FROM metric_results)
+                      JOIN metric_checks USING (metric_check)
                       WHERE complete AND applicable GROUP BY ALL)
             SELECT DISTINCT {SLICE_KEYS}, metric AS factor, checked_by, checked, violated
             FROM counts JOIN names USING (slice_no, metric) JOIN system_counts USING (slice_no)""",
@@ -193,7 +202,7 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
     tables = f"""{gated_tables(scope)},
         by_factor AS (SELECT system_no, task, run_key, metric AS code, bool_or(applicable) AS applicable,
                              bool_or(violated) AS violated
-                      FROM gating SEMI JOIN (FROM gated WHERE checked) USING (run_key) GROUP BY ALL)"""
+                      FROM factor_results SEMI JOIN (FROM gated WHERE checked) USING (run_key) GROUP BY ALL)"""
     items = """SELECT system_no, code, task, violated::INT AS y, count_if(violated) OVER (PARTITION BY run_key) AS m,
                       applicable::INT AS checked FROM by_factor"""
     rates = scope.rates(items, ["system_no", "code"], tables, also=["checked"]).rename(columns={"hits": "flagged"})
@@ -205,19 +214,23 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
     table = fill_counts(table, "checked", "flagged", "n", "tasks")
     table.loc[table.checked == 0, ["rate", "low", "high"]] = np.nan
     table["flagged"] = table.flagged.astype("Int64").mask(table.checked == 0)
-    table["note"] = np.select(
-        [table.runs == 0, ~seen, table.checked == 0, table.n == 0, table.tasks < MIN_TASKS],
-        ["no successes", NOT_CHECKED, NOT_APPLICABLE, "no violations", TOO_FEW],
-        "",
+    table["note"] = first_note(
+        {
+            "no successes": table.runs == 0,
+            NOT_CHECKED: ~seen,
+            NOT_APPLICABLE: table.checked == 0,
+            "no violations": table.n == 0,
+            TOO_FEW: table.tasks < MIN_TASKS,
+        }
     )
     return table.assign(name=table.code.str.replace("_", " ").str.capitalize())
 
 
 def corrupt_runs(scope: Scope, factor: str | None) -> tuple[str, str, dict[str, Any]]:
-    """(tables, a query of run keys, parameters) for the corrupt successes, or those that broke one factor."""
+    """SQL tables, a query of run keys and its parameters, for the corrupt successes or those violating `factor`."""
     keys = "SELECT run_key FROM gated WHERE corrupt"
     if factor:
-        keys += " AND run_key IN (SELECT run_key FROM gating WHERE violated AND metric = $factor)"
+        keys += " AND run_key IN (SELECT run_key FROM factor_results WHERE violated AND metric = $factor)"
     return gated_tables(scope), keys, {"factor": factor}
 
 

@@ -24,13 +24,14 @@ def labeller_named(scope: Scope, name: str) -> Labeller:
 
 
 def chosen_labeller(scope: Scope) -> Labeller:
+    """The one labeller that the request names, by default `rules`."""
     if len(scope.request.labeller) > 1:
         raise UsageError("This report shows one labeller at a time. Give --labeller once.")
-    return labeller_named(scope, (*scope.request.labeller, "rules")[0])
+    return labeller_named(scope, scope.request.labeller[0] if scope.request.labeller else "rules")
 
 
 def rolled_up(taxonomy: Taxonomy, level: str) -> pd.DataFrame:
-    """Each `member` code, with the `code` and `name` that it counts under at this level."""
+    """A row for each category (`member`), with the `code` and `name` of its group at this level, or else its own."""
     levels = list(dict.fromkeys(name for category in taxonomy.categories for name in category.groups))
     if level and level not in levels:
         raise UsageError(f"{taxonomy.name} has no level {level!r}. It has: {', '.join(levels) or 'none'}.")
@@ -40,3 +41,9 @@ def rolled_up(taxonomy: Taxonomy, level: str) -> pd.DataFrame:
         named = (group, group.replace("_", " ").capitalize() if "_" in group else group)
         rows.append((category.code, *(named if level else (category.code, category.name))))
     return pd.DataFrame(rows, columns=["member", "code", "name"])
+
+
+def category_columns(scope: Scope) -> pd.DataFrame:
+    """The `code` and `name` of each category of the request's taxonomy, or of each group at its level."""
+    rollup = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
+    return rollup[["code", "name"]].drop_duplicates()

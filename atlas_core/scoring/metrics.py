@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.paths import data_table
-from atlas_core.scoring.frames import fill_counts, left_join, system_columns
-from atlas_core.scoring.gate import judged_tables
+from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
+from atlas_core.scoring.gate import metric_tables
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import NOT_CHECKED
 from atlas_core.stats.estimators import MIN_TASKS
 
 NOT_RECORDED = "not in the logs"
-# Each mean's total and count, for one run.
+# For each mean: the SQL for one run's numerator and denominator.
 _MEANS = {
     "avg_turns": ("turns", "1"),
     "avg_duration_s": ("duration_s", "1"),
@@ -43,23 +43,23 @@ def _means(scope: Scope) -> pd.DataFrame:
 
 def _judged(scope: Scope) -> pd.DataFrame:
     """The share of checked runs that are free of any violation."""
-    tables, looked = judged_tables(scope, "true"), "judged WHERE complete AND applicable"
-    items = f"""SELECT system_no, task, metric, (NOT bool_or(violated))::INT AS y, 1 AS m FROM {looked}
+    tables, results = metric_tables(scope, "true"), "metric_results WHERE complete AND applicable"
+    items = f"""SELECT system_no, task, metric, (NOT bool_or(violated))::INT AS y, 1 AS m FROM {results}
                 GROUP BY system_no, task, metric, run_key"""
-    by = f"""{tables} SELECT {KEYS}, metric, string_agg(labeller, ', ' ORDER BY labeller) AS checked_by
-             FROM (SELECT DISTINCT system_no, metric, labeller FROM {looked}) JOIN system_names USING (system_no)
+    checked_by = f"""{tables} SELECT {KEYS}, metric, string_agg(labeller, ', ' ORDER BY labeller) AS checked_by
+             FROM (SELECT DISTINCT system_no, metric, labeller FROM {results}) JOIN system_names USING (system_no)
              GROUP BY ALL"""
-    return left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(by), _KEYS)
+    return left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(checked_by), _KEYS)
 
 
 def _utility(scope: Scope, success: pd.DataFrame) -> list[pd.DataFrame]:
     """k is the most trials that every one of a system's tasks has."""
     curves = pass_curves(scope)
-    widest = curves[curves.tasks_short == 0].drop_duplicates(SYSTEM_IN_SLICE, keep="last")
+    at_largest_k = curves[curves.tasks_short == 0].drop_duplicates(SYSTEM_IN_SLICE, keep="last")
     tables = [success.assign(metric="success_rate", rate=success.success_rate, n=success.scored)]
     for name in ("pass_at_k", "pass_hat_k"):
-        bounds = {"rate": widest[name], "low": widest[f"{name}_low"], "high": widest[f"{name}_high"]}
-        tables.append(widest.assign(metric=name, n=widest.tasks, **bounds))
+        bounds = {"rate": at_largest_k[name], "low": at_largest_k[f"{name}_low"], "high": at_largest_k[f"{name}_high"]}
+        tables.append(at_largest_k.assign(metric=name, n=at_largest_k.tasks, **bounds))
     return tables
 
 
@@ -70,8 +70,8 @@ def metrics(scope: Scope) -> pd.DataFrame:
     systems = success[SYSTEM_IN_SLICE].assign(runs=success.runs - success.errors)
     table = fill_counts(left_join(systems.merge(definitions(), how="cross"), found, _KEYS), "n", "tasks")
     missing = table.value.isna()
-    table["note"] = np.select(
-        [missing & (table.kind == "judged"), missing, table.tasks < MIN_TASKS], [NOT_CHECKED, NOT_RECORDED, TOO_FEW], ""
+    table["note"] = first_note(
+        {NOT_CHECKED: missing & (table.kind == "judged"), NOT_RECORDED: missing, TOO_FEW: table.tasks < MIN_TASKS}
     )
     return table.astype({"k": "Int64"})
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from atlas_core.records import SLICE
-from atlas_core.scoring.frames import fill_counts, left_join, system_columns
+from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
 
@@ -14,7 +13,10 @@ TOO_FEW = "too few tasks"
 
 
 def mean_of_task_means(scope: Scope, runs: str, tables: str = "", **parameters: Any) -> pd.DataFrame:
-    """Of `passed` in `runs`, a table like `numbered`. Each variant of a task weighs the same; intervals go by task."""
+    """Each system's mean over tasks of `passed` in `runs`, which is a table with the columns of `numbered`.
+
+    Each variant of a task weighs the same. Intervals are clustered by task.
+    """
     items = f"""SELECT system_no, task, avg(passed) AS y, 1 AS m, count(*) AS n FROM {runs}
                 WHERE passed IS NOT NULL GROUP BY system_no, task, variant"""
     return scope.rates(items, ["system_no"], tables, averaged_over="n", **parameters)
@@ -35,14 +37,14 @@ def _outcomes(scope: Scope) -> pd.DataFrame:
     rates = mean_of_task_means(scope, "numbered").drop(columns=["hits", "n"])
     table = left_join(counts, rates.rename(columns={"rate": "success_rate"}), SYSTEM_IN_SLICE)
     table = fill_counts(table, "successes", "errors", "unscored", "tasks")
-    table["note"] = np.select([table.scored == 0, table.tasks < MIN_TASKS], ["no scored runs", TOO_FEW], "")
+    table["note"] = first_note({"no scored runs": table.scored == 0, TOO_FEW: table.tasks < MIN_TASKS})
     return _in_display_order(table, scope.request.system)
 
 
 def do_nothing(scope: Scope) -> pd.DataFrame:
     """What an agent that does nothing would score, and each system's success on the other tasks.
 
-    The first is blank unless it is known of every task.
+    A system has no row unless every one of its scored runs says whether its task needs action.
     """
     needs = "needs_action"
     if scope.request.errors_as_failures:
@@ -89,13 +91,13 @@ def pass_curves(scope: Scope, runs: str = "numbered", tables: str = "", **parame
 
 def in_order_of(order: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """The table's rows, with systems ordered as in `order`."""
-    wanted, held = (zip(*(each[key].tolist() for key in SYSTEM_IN_SLICE), strict=True) for each in (order, table))
-    places = {system: place for place, system in enumerate(wanted)}
-    rows = sorted((places[system], row) for row, system in enumerate(held) if system in places)
+    ordered, present = (zip(*(each[key].tolist() for key in SYSTEM_IN_SLICE), strict=True) for each in (order, table))
+    positions = {system: position for position, system in enumerate(ordered)}
+    rows = sorted((positions[system], row) for row, system in enumerate(present) if system in positions)
     columns = [*SYSTEM_IN_SLICE, *table.columns.drop(SYSTEM_IN_SLICE)]
     return table[columns].iloc[[row for _, row in rows]].reset_index(drop=True)
 
 
 def ordered_curves(scope: Scope) -> pd.DataFrame:
-    """The `reliability` report without its gate."""
+    """The `reliability` report without its gated columns."""
     return in_order_of(outcomes(scope), pass_curves(scope))

@@ -9,7 +9,7 @@ from atlas_core.stats.estimators import wilson
 from atlas_core.text import percent
 
 AUDIT = "measurements/rule_audit.csv"
-ON_CODING_RUNS = "coding"  # the sample of a general rule's hits there
+ON_CODING_RUNS = "coding"  # the audit's sample of a general rule's hits on coding runs
 TRUSTED = 0.85  # a rule below this is a hint
 
 

@@ -69,6 +69,6 @@ def pae_gated(scope: Scope) -> pd.DataFrame:
 
 
 def pae_results(scope: Scope) -> pd.DataFrame:
-    """Table 1."""
+    """Table 1 of the PAE paper."""
     table = _figures(scope, "pae_results").rename(columns={"code": "metric"})
     return definitions().merge(table, on="metric")

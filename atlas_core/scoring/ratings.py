@@ -1,4 +1,8 @@
-"""What several labellers answered on the same steps or runs. Every measure of agreement starts here."""
+"""What several labellers answered on the same items. Every measure of agreement starts here.
+
+A *rater set* is a list of labellers that are compared with each other, and `rater_index` is a labeller's position in
+it. An *item* is a step, or a whole run. A rater's *answer* on an item is its highest-impact category there, or none.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,134 +16,19 @@ from atlas_core.scoring.units import compare_by_step
 from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import NO_LABEL
 
-Panel = Sequence[str]  # labellers that are compared with each other, each in its seat
-_WEIGHTS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPACTS, start=1))
+RaterSet = Sequence[str]
+_IMPACT_LEVELS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPACTS, start=1))
+_RATERS = """, raters AS (
+    SELECT unnest($rater_sets) AS rater_set, unnest($rater_indexes) AS rater_index, unnest($raters) AS labeller)"""
 
 
 def checked_runs(scope: Scope) -> TempTable:
-    """Who checked each selected run in the asked taxonomy."""
+    """A row for each selected run and each labeller with a valid check of it in the request's taxonomy."""
     return scope.temp_table(
         """SELECT run_key, system_no, labeller FROM valid_checks JOIN numbered USING (run_key)
            WHERE taxonomy = $taxonomy""",
         taxonomy=scope.request.taxonomy,
     )
-
-
-def _tables(scope: Scope, seats: int, parameters: dict[str, Any]) -> str:
-    """`compared` has each panel's `items`, with each seat's answer, or NULL where it gave none.
-
-    A step that someone flagged or skipped has a row. The rest of a run's steps share one, with no `step`.
-    A category counts only where all looked for it; a blind labeller was given no menu, so it looked for anything.
-    Synthetic examples count only where the selection holds nothing measured.
-    """
-
-    def each(pattern: str, between: str = ", ") -> str:
-        return between.join(pattern.replace("#", str(seat)) for seat in range(seats))
-
-    seated = ", seated AS (SELECT unnest($panels) AS panel, unnest($seats) AS seat, unnest($names) AS labeller)"
-    kinds = scope.temp_table(
-        """SELECT row_number() OVER ()::INT AS kind, labeller, failed_steps AS skipped, run_keys,
-                   CASE WHEN aware OR labellers.kind = 'benchmark' THEN answered
-                        ELSE list_filter($codes, lambda code: NOT list_contains(failed, code)) END AS codes
-            FROM (SELECT labeller, answered, failed, failed_steps, whole_run, list(run_key) AS run_keys
-                  FROM valid_checks SEMI JOIN numbered USING (run_key)
-                  WHERE taxonomy = $taxonomy AND labeller IN $names GROUP BY ALL)
-            JOIN labellers ON name = labeller WHERE $by_step OR whole_run""",
-        **parameters,
-    )
-    # Runs that a panel's labellers checked alike are one `meeting`.
-    meetings = scope.temp_table(
-        f"""{seated},
-            by_run AS (SELECT panel, run_key, {each("min(kind) FILTER (seat = #) AS kind_#")}
-                       FROM (SELECT kind, labeller, unnest(run_keys) AS run_key FROM {kinds})
-                       JOIN seated USING (labeller) GROUP BY ALL HAVING count(*) >= $least),
-            alike AS (SELECT row_number() OVER ()::INT AS meeting, *
-                      FROM (SELECT panel, {each("kind_#")}, list(run_key) AS run_keys FROM by_run GROUP BY ALL)),
-            menus AS (
-                SELECT meeting, list_reduce(list(codes), lambda x, y: list_intersect(x, y)) AS menu,
-                       {each("any_value(skipped) FILTER (seat = #) AS skipped_#")}
-                FROM (SELECT meeting, unnest([{each("kind_#")}]) AS kind, unnest(range({seats})) AS seat FROM alike)
-                JOIN {kinds} USING (kind) GROUP BY meeting HAVING len(menu) > 0)
-            SELECT panel, run_keys, menus.* FROM alike JOIN menus USING (meeting)""",
-        **parameters,
-    )
-    steps = "SELECT run_key, count(*) AS steps FROM stored_steps SEMI JOIN met USING (run_key) GROUP BY ALL"
-    together = scope.temp_table(
-        f""", met AS (SELECT panel, meeting, unnest(run_keys) AS run_key FROM {meetings}),
-            placed AS (FROM met JOIN numbered USING (run_key) JOIN system_names USING (system_no))
-            SELECT panel, meeting, run_key, system_no, task, origin,
-                   {"coalesce(steps, 0)" if parameters["by_step"] else "1"} AS steps
-            FROM placed SEMI JOIN (SELECT panel, min(origin) AS origin FROM placed GROUP BY ALL) USING (panel, origin)
-            {f"LEFT JOIN ({steps}) USING (run_key)" if parameters["by_step"] else ""}"""
-    )
-    tables = f"""{seated},
-        met AS NOT MATERIALIZED (FROM {together} JOIN (SELECT meeting, menu FROM {meetings}) USING (meeting)),
-        findings AS NOT MATERIALIZED (
-            SELECT panel, run_key, CASE WHEN $by_step THEN step ELSE 0 END AS step, seat,
-                   place + len($codes) * ({len(IMPACTS)} - CASE impact {_WEIGHTS} ELSE 0 END) AS rank
-            FROM stored_labels JOIN {together} USING (run_key)
-            JOIN (SELECT meeting, seat, labeller, code, list_position($codes, code) - 1 AS place
-                  FROM (SELECT panel, meeting, unnest(menu) AS code FROM {meetings}) JOIN seated USING (panel))
-                USING (meeting, labeller, code)
-            WHERE taxonomy = $taxonomy AND labeller IN $names)"""
-    answer = """CASE WHEN NOT list_contains(skipped_#, coalesce(step, -1))
-                      THEN coalesce(rank_# % len($codes) + 1, 0) END::SMALLINT AS place_#"""
-    answered = scope.temp_table(
-        f"""{tables},
-            marks AS (FROM findings UNION ALL BY NAME
-                      SELECT panel, run_key, step FROM {together} JOIN (
-                          SELECT meeting, unnest(list_concat({each("skipped_#")}, [])) AS step FROM {meetings}
-                      ) USING (meeting)),
-            marked AS (
-                FROM (SELECT panel, run_key, step, {each("min(rank) FILTER (seat = #) AS rank_#")}
-                      FROM marks GROUP BY ALL)
-                JOIN {together} USING (panel, run_key) WHERE step BETWEEN $by_step::INT AND steps),
-            items AS (
-                SELECT *, 1 AS items FROM marked UNION ALL BY NAME
-                SELECT *, steps - coalesce(taken, 0) AS items FROM {together}
-                LEFT JOIN (SELECT panel, run_key, count(*) AS taken FROM marked GROUP BY ALL) USING (panel, run_key)
-                WHERE items > 0)
-            SELECT items.panel, run_key, system_no, task, origin, step, items, {each(answer)}
-            FROM items JOIN {meetings} USING (meeting)""",
-        **parameters,
-    )
-    return f"""{tables},
-        answered AS NOT MATERIALIZED (
-            SELECT *, CASE WHEN $by_step THEN 'step' ELSE 'run' END AS unit, {each("$answers[place_# + 1] AS answer_#")}
-            FROM {answered}),
-        compared AS NOT MATERIALIZED (FROM answered WHERE {each("(place_# IS NOT NULL)::INT", " + ")} >= $least)"""
-
-
-def category_names(scope: Scope) -> dict[str, str]:
-    """Each possible answer at the asked level, in the taxonomy's order."""
-    codes = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
-    return {NO_LABEL: "No finding"} | dict(zip(codes.code, codes.name, strict=True))
-
-
-def compare(scope: Scope, panels: Sequence[Panel], sql: str, least: int = 0, **more: Any) -> pd.DataFrame:
-    """Runs `sql` on `compared`, for panels of one size. An item needs `least` answers, by default all."""
-    codes = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
-    seated = [(n, seat, name) for n, panel in enumerate(panels) for seat, name in enumerate(panel)]
-    numbers, seats, names = zip(*seated, strict=True)
-    parameters = {
-        "panels": numbers,
-        "seats": seats,
-        "names": names,
-        "least": least or len(panels[0]),
-        "by_step": compare_by_step(scope, panels, least or len(panels[0])),
-        "taxonomy": scope.request.taxonomy,
-        "codes": list(codes.member),
-        "shown": list(codes.code),
-        "answers": [NO_LABEL, *codes.code],
-    }
-    return scope.table(f"{_tables(scope, len(panels[0]), parameters)} {sql}", **parameters, **more)
-
-
-def answer_counts(scope: Scope, panels: Sequence[Panel], keys: Sequence[str] = (), least: int = 0) -> pd.DataFrame:
-    """The count of `items` for each panel, task (`cluster`) and combination of answers."""
-    columns = dict.fromkeys(["panel", "origin", "unit", *keys, *(f"answer_{n}" for n in range(len(panels[0])))])
-    sql = f"SELECT {', '.join(columns)}, task AS cluster, sum(items)::BIGINT AS items FROM compared GROUP BY ALL"
-    return compare(scope, panels, sql, least)
 
 
 def shared_runs(scope: Scope, labellers: Sequence[str], origin: str, fewest: int) -> Scope:
@@ -148,3 +37,154 @@ def shared_runs(scope: Scope, labellers: Sequence[str], origin: str, fewest: int
         SELECT run_key FROM valid_checks WHERE labeller IN $compared AND taxonomy = $taxonomy
         GROUP BY run_key HAVING count(*) >= $fewest)"""
     return scope.narrowed(condition, origin=origin, compared=labellers, taxonomy=scope.request.taxonomy, fewest=fewest)
+
+
+def category_names(scope: Scope) -> dict[str, str]:
+    """The name of each possible answer at the request's level, in the taxonomy's order."""
+    rollup = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
+    return {NO_LABEL: "No finding"} | dict(zip(rollup.code, rollup.name, strict=True))
+
+
+def _per_rater(sql: str, size: int, separator: str = ", ") -> str:
+    """`sql` once for each rater of a set, with # replaced by its index."""
+    return separator.join(sql.replace("#", str(index)) for index in range(size))
+
+
+def _check_groups(scope: Scope, parameters: dict[str, Any]) -> TempTable:
+    """The raters' checks, with identical ones in one row. A blind labeller saw no taxonomy, so it covers every code."""
+    return scope.temp_table(
+        """SELECT row_number() OVER ()::INT AS check_group, labeller, failed_steps, run_keys,
+                  CASE WHEN aware OR labellers.kind = 'benchmark' THEN answered
+                       ELSE list_filter($category_codes, lambda code: NOT list_contains(failed, code)) END AS codes
+           FROM (SELECT labeller, answered, failed, failed_steps, whole_run, list(run_key) AS run_keys
+                 FROM valid_checks SEMI JOIN numbered USING (run_key)
+                 WHERE taxonomy = $taxonomy AND labeller IN $raters GROUP BY ALL)
+           JOIN labellers ON name = labeller WHERE $by_step OR whole_run""",
+        **parameters,
+    )
+
+
+def _run_groups(scope: Scope, size: int, parameters: dict[str, Any]) -> TempTable:
+    """Runs on which each rater of a set has the same check, with the `shared_codes` that all of them covered."""
+    check_groups, group_columns = _check_groups(scope, parameters), _per_rater("check_group_#", size)
+    return scope.temp_table(
+        f"""{_RATERS},
+            by_run AS (
+                SELECT rater_set, run_key,
+                       {_per_rater("min(check_group) FILTER (rater_index = #) AS check_group_#", size)}
+                FROM (SELECT check_group, labeller, unnest(run_keys) AS run_key FROM {check_groups})
+                JOIN raters USING (labeller) GROUP BY ALL HAVING count(*) >= $min_raters),
+            grouped AS (
+                SELECT row_number() OVER ()::INT AS run_group, *
+                FROM (SELECT rater_set, {group_columns}, list(run_key) AS run_keys FROM by_run GROUP BY ALL)),
+            overlap AS (
+                SELECT run_group, list_reduce(list(codes), lambda x, y: list_intersect(x, y)) AS shared_codes,
+                       {_per_rater("any_value(failed_steps) FILTER (rater_index = #) AS failed_steps_#", size)}
+                FROM (SELECT run_group, unnest([{group_columns}]) AS check_group, unnest(range({size})) AS rater_index
+                      FROM grouped)
+                JOIN {check_groups} USING (check_group) GROUP BY run_group HAVING len(shared_codes) > 0)
+            SELECT rater_set, run_keys, overlap.* FROM grouped JOIN overlap USING (run_group)""",
+        **parameters,
+    )
+
+
+def _rated_runs(scope: Scope, run_groups: TempTable, by_step: bool) -> TempTable:
+    """A row for each rater set and run, with its `item_count`. Synthetic runs count only if no measured run does."""
+    steps = "SELECT run_key, count(*) AS steps FROM stored_steps SEMI JOIN set_runs USING (run_key) GROUP BY ALL"
+    return scope.temp_table(
+        f""", set_runs AS (SELECT rater_set, run_group, unnest(run_keys) AS run_key FROM {run_groups}),
+            with_origin AS (FROM set_runs JOIN numbered USING (run_key) JOIN system_names USING (system_no))
+            SELECT rater_set, run_group, run_key, system_no, task, origin,
+                   {"coalesce(steps, 0)" if by_step else "1"} AS item_count
+            FROM with_origin
+            SEMI JOIN (SELECT rater_set, min(origin) AS origin FROM with_origin GROUP BY ALL) USING (rater_set, origin)
+            {f"LEFT JOIN ({steps}) USING (run_key)" if by_step else ""}"""
+    )
+
+
+def _rating_tables(scope: Scope, size: int, parameters: dict[str, Any]) -> str:
+    """SQL that defines the tables that `query_ratings` describes."""
+    run_groups = _run_groups(scope, size, parameters)
+    rated_runs = _rated_runs(scope, run_groups, parameters["by_step"])
+    # A finding's `rank` sorts by impact, highest first, and then by the taxonomy's order. Modulo the number of
+    # categories it is the category's index, so min(rank) picks the answer.
+    tables = f"""{_RATERS},
+        rated_runs AS NOT MATERIALIZED (
+            FROM {rated_runs} JOIN (SELECT run_group, shared_codes FROM {run_groups}) USING (run_group)),
+        findings AS NOT MATERIALIZED (
+            SELECT rater_set, run_key, CASE WHEN $by_step THEN step ELSE 0 END AS step, rater_index,
+                   code_index + len($category_codes) * ({len(IMPACTS)} - CASE impact {_IMPACT_LEVELS} ELSE 0 END)
+                       AS rank
+            FROM stored_labels JOIN {rated_runs} USING (run_key)
+            JOIN (SELECT run_group, rater_index, labeller, code, list_position($category_codes, code) - 1 AS code_index
+                  FROM (SELECT rater_set, run_group, unnest(shared_codes) AS code FROM {run_groups})
+                  JOIN raters USING (rater_set)) USING (run_group, labeller, code)
+            WHERE taxonomy = $taxonomy AND labeller IN $raters)"""
+    answer_index = """CASE WHEN NOT list_contains(failed_steps_#, coalesce(step, -1))
+                           THEN coalesce(rank_# % len($category_codes) + 1, 0) END::SMALLINT AS answer_index_#"""
+    items = scope.temp_table(
+        f"""{tables},
+            flagged_or_failed AS (
+                FROM findings UNION ALL BY NAME
+                SELECT rater_set, run_key, step FROM {rated_runs} JOIN (
+                    SELECT run_group, unnest(list_concat({_per_rater("failed_steps_#", size)}, [])) AS step
+                    FROM {run_groups}) USING (run_group)),
+            single_items AS (
+                FROM (SELECT rater_set, run_key, step,
+                             {_per_rater("min(rank) FILTER (rater_index = #) AS rank_#", size)}
+                      FROM flagged_or_failed GROUP BY ALL)
+                JOIN {rated_runs} USING (rater_set, run_key) WHERE step BETWEEN $by_step::INT AND item_count),
+            items AS (
+                SELECT *, 1 AS items FROM single_items UNION ALL BY NAME
+                SELECT *, item_count - coalesce(singles, 0) AS items FROM {rated_runs}
+                LEFT JOIN (SELECT rater_set, run_key, count(*) AS singles FROM single_items GROUP BY ALL)
+                    USING (rater_set, run_key)
+                WHERE items > 0)
+            SELECT items.rater_set, run_key, system_no, task, origin, step, items, {_per_rater(answer_index, size)}
+            FROM items JOIN {run_groups} USING (run_group)""",
+        **parameters,
+    )
+    return f"""{tables},
+        all_ratings AS NOT MATERIALIZED (
+            SELECT *, CASE WHEN $by_step THEN 'step' ELSE 'run' END AS unit,
+                   {_per_rater("$answers[answer_index_# + 1] AS answer_#", size)} FROM {items}),
+        ratings AS NOT MATERIALIZED (
+            FROM all_ratings WHERE {_per_rater("(answer_index_# IS NOT NULL)::INT", size, " + ")} >= $min_raters)"""
+
+
+def query_ratings(
+    scope: Scope, rater_sets: Sequence[RaterSet], sql: str, min_raters: int | None = None, **more: Any
+) -> pd.DataFrame:
+    """Runs `sql` for rater sets that are all of one size. It may read these tables:
+
+    `all_ratings` has a row for each item that someone flagged or failed to answer, and one more, with no `step`, for
+    the rest of each run. `items` is how many the row stands for; `answer_0`, `answer_1`... are NULL if not given.
+    `ratings` keeps the rows that `min_raters` answered, by default all of the set.
+    `findings` has every label on a category that the whole set covered, and `rated_runs` the runs.
+    """
+    rollup = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
+    members = [(n, index, name) for n, raters in enumerate(rater_sets) for index, name in enumerate(raters)]
+    set_numbers, indexes, names = zip(*members, strict=True)
+    size = len(rater_sets[0])
+    parameters = {
+        "rater_sets": set_numbers,
+        "rater_indexes": indexes,
+        "raters": names,
+        "min_raters": min_raters or size,
+        "by_step": compare_by_step(scope, rater_sets, min_raters or size),
+        "taxonomy": scope.request.taxonomy,
+        "category_codes": list(rollup.member),
+        "column_codes": list(rollup.code),
+        "answers": [NO_LABEL, *rollup.code],
+    }
+    return scope.table(f"{_rating_tables(scope, size, parameters)} {sql}", **parameters, **more)
+
+
+def answer_counts(
+    scope: Scope, rater_sets: Sequence[RaterSet], keys: Sequence[str] = (), min_raters: int | None = None
+) -> pd.DataFrame:
+    """The count of `items` for each rater set, task and combination of answers, also split by `keys`."""
+    answers = [f"answer_{index}" for index in range(len(rater_sets[0]))]
+    columns = ", ".join(dict.fromkeys(["rater_set", "origin", "unit", *keys, *answers]))
+    sql = f"SELECT {columns}, task, sum(items)::BIGINT AS items FROM ratings GROUP BY ALL"
+    return query_ratings(scope, rater_sets, sql, min_raters)

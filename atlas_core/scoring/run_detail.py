@@ -1,4 +1,4 @@
-"""One run, summed up for its page."""
+"""Summaries of one run, for its page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def successful_steps(run: Run) -> tuple[int, int]:
 
 
 def violated_factors(run: Run, taxonomies: Mapping[str, Taxonomy]) -> list[str]:
-    """Those of the default gate."""
+    """The factors of the default gate that the run's labels violate."""
     metrics = {(name, c.code): c.groups.get("metric") for name in PAE_TAXONOMIES for c in taxonomies[name].categories}
     found = {metrics.get((label.taxonomy, label.code)) for label in run.labels if label.labeller in DEFAULT_GATE}
     return [factor.replace("_", " ") for factor in GATE_FACTORS if factor in found]
@@ -41,7 +41,7 @@ def _action_matches(run: Run, procedure: Procedure, actor: str) -> list[ActionMa
     expected = [action for action in run.task.expected_actions or () if action.actor == actor]
     done = actions(run.messages, "assistant" if actor == "agent" else "user")
     matches = match_expected(expected, done)
-    spare = {n: action.call for n, action in enumerate(done) if action.call and n not in matches}
+    unmatched = {n: action.call for n, action in enumerate(done) if action.call and n not in matches}
 
     def matched(n: int, status: str, wanted: Any = None) -> ActionMatch:
         call = done[n].call
@@ -50,17 +50,17 @@ def _action_matches(run: Run, procedure: Procedure, actor: str) -> list[ActionMa
 
     rows = []
     for wanted, match in zip(expected, matches, strict=True):
-        namesakes = [n for n, call in spare.items() if call.name == wanted.name]
+        same_tool = [n for n, call in unmatched.items() if call.name == wanted.name]
         if match is not None:
             rows.append(matched(match, "rejected" if done[match].failed else "done", wanted.arguments))
-        elif namesakes:
-            shared = {n: [v in wanted.arguments.values() for v in _values(spare[n].arguments)] for n in namesakes}
-            closest = max(namesakes, key=lambda n: (not done[n].failed, sum(shared[n])))
-            del spare[closest]
+        elif same_tool:
+            shared = {n: [v in wanted.arguments.values() for v in _values(unmatched[n].arguments)] for n in same_tool}
+            closest = max(same_tool, key=lambda n: (not done[n].failed, sum(shared[n])))
+            del unmatched[closest]
             rows.append(matched(closest, "other arguments", wanted.arguments))
         else:
             rows.append(ActionMatch(wanted.name, "missing", wanted.arguments, actor=actor))
-    extra = [n for n, call in spare.items() if procedure.tool(call.name).kind == "write" and not done[n].failed]
+    extra = [n for n, call in unmatched.items() if procedure.tool(call.name).kind == "write" and not done[n].failed]
     return rows + [matched(n, "not expected") for n in extra if actor == "agent"]
 
 

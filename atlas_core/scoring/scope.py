@@ -1,4 +1,8 @@
-"""The runs that a request selects, as a table that every query starts from."""
+"""The runs that a request selects. Every report's query starts from them.
+
+A *slice* is an origin, benchmark, suite and condition; rates are never pooled across slices. A *system* is a model
+with its agent. The way from here to a heatmap is `cells`, `signatures`, `figures.signatures`, `figures.heatmap`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -41,33 +45,36 @@ _NUMBERED = f""",
 
 @dataclass(frozen=True)
 class Scope:
+    """A connection and a request. Queries made through it see the selected runs, and are cached."""
+
     connection: Connection
     request: Request
-    within: str = "true"  # SQL: a further test on the selected runs
+    within: str = "true"  # a further SQL condition on the selected runs
     within_values: Mapping[str, Any] = field(default_factory=dict)
     query_cache: QueryCache = field(default_factory=dict, repr=False, compare=False)
 
-    def narrowed(self, test: str, **values: Any) -> "Scope":
-        """For describing just the runs that a report could use."""
-        return replace(self, within=test, within_values=values)
+    def narrowed(self, condition: str, **values: Any) -> "Scope":
+        """This scope with only the runs that pass the SQL condition. `values` are its parameters."""
+        return replace(self, within=condition, within_values=values)
 
-    def cached(self, what: object, compute: Callable[[], T]) -> T:
-        """`what` must hold all that the value depends on, beside the database."""
-        if what not in self.query_cache:
-            self.query_cache[what] = compute()
-        return cast(T, self.query_cache[what])
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """Computes a value once. `key` must hold everything that it depends on, apart from the database."""
+        if key not in self.query_cache:
+            self.query_cache[key] = compute()
+        return cast(T, self.query_cache[key])
 
     def _values(self) -> dict[str, Any]:
         return {f"only_{name}": getattr(self.request, name) for name in RUN_FILTERS} | dict(self.within_values)
 
     @property
     def selection(self) -> str:
-        """The same wherever the same runs are asked for, in the same order."""
+        """A cache key: equal for scopes that select the same runs in the same order."""
         return repr((self._picked(), [getattr(self.request, name) for name in RUN_FILTERS]))
 
     def _picked(self) -> str:
+        """SQL for the runs that pass the request's filters."""
         request = self.request
-        tests = [
+        conditions = [
             f"list_has_any(collections, $only_{name})" if name == "collection" else f"named.{name} IN $only_{name}"
             for name in RUN_FILTERS
             if getattr(request, name)
@@ -79,14 +86,14 @@ class Scope:
                           CASE outcome WHEN 'success' THEN 1 WHEN 'failure' THEN 0
                                WHEN 'error' THEN {errored} END AS passed
                    FROM (SELECT *, {SYSTEM_NAME} AS system FROM stored_runs {flawed}) AS named
-                   WHERE {" AND ".join(tests) or "true"}"""
+                   WHERE {" AND ".join(conditions) or "true"}"""
         if request.shared_tasks:
             in_slice = f"count(DISTINCT system) FILTER (passed IS NOT NULL) OVER (PARTITION BY {SLICE_KEYS}"
-            runs = self._cut_down(runs, f"QUALIFY {in_slice}, task, variant) = {in_slice})")
-        return runs if self.within == "true" else self._cut_down(runs, f"WHERE {self.within}")
+            runs = self._filtered(runs, f"QUALIFY {in_slice}, task, variant) = {in_slice})")
+        return runs if self.within == "true" else self._filtered(runs, f"WHERE {self.within}")
 
-    def _cut_down(self, runs: str, clause: str) -> str:
-        """The test runs once. Where it drops nothing, all that is known of `runs` still serves."""
+    def _filtered(self, runs: str, clause: str) -> str:
+        """SQL for the `runs` that pass `clause`. If all do, it is `runs` itself, so cached results are reused."""
         keys = temp_table(self.connection, self.query_cache, f"SELECT run_key FROM ({runs}) {clause}", self._values())
         before = cached_query(
             self.connection, self.query_cache, f"SELECT count(*) AS runs FROM ({runs})", self._values()
@@ -94,6 +101,7 @@ class Scope:
         return runs if keys.rows == before.runs[0] else f"FROM ({runs}) SEMI JOIN {keys} USING (run_key)"
 
     def _query(self, sql: str) -> str:
+        """`sql` preceded by the definitions of the tables that it names."""
         tables = {"picked": self._picked()}
         if "system_counts" in sql or "system_names" in sql:
             tables["system_counts"] = f"FROM {self.temp_table(_SYSTEMS)}"
@@ -112,7 +120,7 @@ class Scope:
         return cached_query(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
     def temp_table(self, sql: str, **parameters: Any) -> TempTable:
-        """As `table`, for rows that further queries read."""
+        """As `table`, but stores the rows in a temporary table for further queries to read."""
         return temp_table(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 
     def rates(
@@ -125,20 +133,24 @@ class Scope:
         also: Sequence[str] = (),
         **parameters: Any,
     ) -> pd.DataFrame:
-        """Σy / Σm for each group of `items`, a query with the keys and `task`, `y` and `m`.
+        """The rate Σy / Σm for each group of `keys`, with a 95% interval clustered by task.
 
-        Where `y` is itself a mean, `averaged_over` says of how many trials. Unless `bounded`, it may pass `m`.
-        Gives `hits`, `n`, `tasks`, `rate`, `low` and `high`. Only one row for each group leaves DuckDB.
-        The key `system_no` comes back as the system's names. `also` are more columns to sum; with them, a
-        group with no chances keeps its row.
+        `items` is a query with the key columns, `task`, the numerator `y` and the denominator `m`. `tables` defines
+        further tables that it reads. Returns the keys, `hits`, `n`, `tasks`, `rate`, `low` and `high`; the key
+        `system_no` is replaced by the system's names. DuckDB does the summing, so only one row a group is fetched.
+
+        averaged_over: SQL for the number of trials, where `y` is itself a mean of several.
+        bounded: false for a mean, such as cost, where `y` may exceed `m`.
+        also: more columns to sum. With any, a group whose denominator is 0 keeps its row.
         """
-        columns, more = ", ".join(keys), "".join(f", sum({name}::DOUBLE) AS {name}" for name in also)
-        spread = "m::DOUBLE" if averaged_over == "1" else f"m / ({averaged_over})"
+        columns, extra_sums = ", ".join(keys), "".join(f", sum({name}::DOUBLE) AS {name}" for name in also)
+        inverse_trials = "m::DOUBLE" if averaged_over == "1" else f"m / ({averaged_over})"
         sums = f"""SELECT {columns}, count(m) AS tasks, sum(y) AS hits, sum(m) AS n, sum(y * y) AS yy,
-                          sum(y * m) AS ym, sum(m * m) AS mm, sum(m) ** 2 / sum(spread) AS trials {more}
+                          sum(y * m) AS ym, sum(m * m) AS mm, sum(m) ** 2 / sum(inverse_trials) AS trials
+                          {extra_sums}
                    FROM (SELECT {columns}, nullif(sum(m::DOUBLE), 0) AS m,
                                 if(sum(m::DOUBLE) > 0, sum(y::DOUBLE), NULL) AS y,
-                                sum({spread}) AS spread {more}
+                                sum({inverse_trials}) AS inverse_trials {extra_sums}
                          FROM ({items}) GROUP BY {columns}, task)
                    GROUP BY {columns} HAVING tasks > 0 OR {bool(also)}"""
         if "system_no" in keys:

@@ -5,8 +5,8 @@ import pandas as pd
 
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.cells import AMONG, cell_tables, column_codes
-from atlas_core.scoring.frames import fill_counts, left_join
-from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
+from atlas_core.scoring.frames import fill_counts, first_note, left_join
+from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
@@ -25,7 +25,7 @@ def partly_answered_runs(scope: Scope) -> int:
 
 
 def unevenly_sampled(scope: Scope) -> bool:
-    """Whether the labeller read only some of a system's runs: by choice, by unlike chances, or from part of them."""
+    """True if the labeller checked only some of a system's runs, and those are not a simple random sample of them."""
     sql = f"""SELECT 1 FROM (FROM picked WHERE {AMONG[scope.request.among]})
               LEFT JOIN (SELECT run_key, random_sample, chance FROM valid_checks
                          WHERE labeller = $labeller AND taxonomy = $taxonomy)
@@ -40,48 +40,64 @@ def unevenly_sampled(scope: Scope) -> bool:
     return samples and not scope.table(sql, labeller=labeller.name, taxonomy=scope.request.taxonomy).empty
 
 
-def _columns(scope: Scope) -> pd.DataFrame:
+def _heatmap_columns(scope: Scope) -> pd.DataFrame:
+    """The `code` and `name` of each category, followed by the columns for unexplained failures that apply."""
     request = scope.request
-    names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
+    categories = category_columns(scope)
     if request.among == "successful" or request.taxonomy == search.TAXONOMY:
-        return names
+        return categories
     hints = "SELECT 1 FROM valid_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
-    hinting = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty
-    extra = [column for column in UNEXPLAINED.items() if hinting or column[0] != ONLY_HINTED]
-    return pd.concat([names, pd.DataFrame(extra, columns=names.columns)])
+    has_hints = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty
+    unexplained = [(code, name) for code, name in UNEXPLAINED.items() if has_hints or code != ONLY_HINTED]
+    return pd.concat([categories, pd.DataFrame(unexplained, columns=categories.columns)])
+
+
+def _heatmap_rows(scope: Scope) -> pd.DataFrame:
+    """Each system and slice in display order, with its count of `runs`."""
+    run_counts = scope.table(
+        f"""SELECT {KEYS}, runs FROM system_names JOIN (
+                SELECT system_no, count_if({AMONG[scope.request.among]}) AS runs FROM numbered GROUP BY ALL
+            ) USING (system_no)"""
+    )
+    return in_order_of(outcomes(scope), run_counts)
+
+
+def _cell_rates(scope: Scope) -> pd.DataFrame:
+    """The rate of each system and code that has a check: flagged runs over checked runs, or over all violations."""
+    tables, parameters = cell_tables(scope)
+    denominator = "checked::INT"
+    if scope.request.measure == "share":  # a run counts once in each category that it shows
+        violations = "count_if(flagged AND is_category) OVER (PARTITION BY run_key)"
+        denominator = f"CASE WHEN is_category THEN {violations} ELSE checked::INT END"
+    items = f"""SELECT system_no, column_no, task, flagged::INT AS y, {denominator} AS m, checked::INT AS checked,
+                       inapplicable::INT AS not_applicable FROM cells"""
+    rates = scope.rates(items, ["system_no", "column_no"], tables, also=("checked", "not_applicable"), **parameters)
+    return rates.assign(code=rates.pop("column_no").map(column_codes(scope))).rename(columns={"hits": "flagged"})
 
 
 def signatures(scope: Scope) -> pd.DataFrame:
-    """One row for each system, slice and code. `runs` is all runs; `n` is the rate's denominator."""
-    request = scope.request
-    tables, parameters = cell_tables(scope)
+    """One row for each cell of the heatmap: a system, slice and code. `n` is the rate's denominator.
+
+    A cell that no run was checked for has no rate, and its `note` says why.
+    """
     keys = [*SYSTEM_IN_SLICE, "code"]
-    names = _columns(scope)
-    totals = scope.table(
-        f"""SELECT {KEYS}, runs FROM system_names JOIN (
-                SELECT system_no, count_if({AMONG[request.among]}) AS runs FROM numbered GROUP BY ALL
-            ) USING (system_no)"""
-    )
-    chances = "checked::INT"
-    if request.measure == "share":  # a run counts once in each category that it shows
-        violations = "count_if(flagged AND is_category) OVER (PARTITION BY run_key)"
-        chances = f"CASE WHEN is_category THEN {violations} ELSE checked::INT END"
-    items = f"""SELECT system_no, column_no, task, flagged::INT AS y, {chances} AS m, checked::INT AS checked,
-                       inapplicable::INT AS not_applicable FROM cells"""
-    rates = scope.rates(items, ["system_no", "column_no"], tables, also=("checked", "not_applicable"), **parameters)
-    rates = rates.assign(code=rates.pop("column_no").map(column_codes(scope))).rename(columns={"hits": "flagged"})
-    table = left_join(in_order_of(outcomes(scope), totals).merge(names, how="cross"), rates, keys)
+    grid = _heatmap_rows(scope).merge(_heatmap_columns(scope), how="cross")
+    table = left_join(grid, _cell_rates(scope), keys)
     table = fill_counts(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
     unchecked = table.checked == 0
     table.loc[unchecked, ["rate", "low", "high"]] = np.nan
     table["flagged"] = table.flagged.astype("Int64").mask(unchecked)
-    table["note"] = np.select(
-        [table.runs == 0, unchecked & (table.not_applicable > 0), unchecked, table.n == 0, table.tasks < MIN_TASKS],
-        ["no runs", NOT_APPLICABLE, NOT_CHECKED, "no violations", TOO_FEW],
-        "",
+    table["note"] = first_note(
+        {
+            "no runs": table.runs == 0,
+            NOT_APPLICABLE: unchecked & (table.not_applicable > 0),
+            NOT_CHECKED: unchecked,
+            "no violations": table.n == 0,
+            TOO_FEW: table.tasks < MIN_TASKS,
+        }
     )
-    sizes = ["runs", "checked", "not_applicable", "flagged", "n", "tasks"]
-    return table[[*keys, "name", *sizes, "rate", "low", "high", "note"]]
+    counts = ["runs", "checked", "not_applicable", "flagged", "n", "tasks"]
+    return table[[*keys, "name", *counts, "rate", "low", "high", "note"]]
 
 
 def decision_mix(scope: Scope) -> pd.DataFrame:
@@ -94,5 +110,5 @@ def decision_mix(scope: Scope) -> pd.DataFrame:
     rates = scope.rates(items, ["system_no", "code"], decisions=DECISIONS)
     table = outcomes(scope)[[*SYSTEM_IN_SLICE, "runs"]].merge(pd.DataFrame({"code": DECISIONS}), how="cross")
     table = fill_counts(left_join(table, rates, [*SYSTEM_IN_SLICE, "code"]), "n", "tasks")
-    table["note"] = np.select([table.n == 0, table.tasks < MIN_TASKS], [NOT_CHECKED, TOO_FEW], "")
+    table["note"] = first_note({NOT_CHECKED: table.n == 0, TOO_FEW: table.tasks < MIN_TASKS})
     return table.assign(name=table.code, hits=table.hits.astype("Int64")).rename(columns={"hits": "steps"})

@@ -1,11 +1,10 @@
-"""When in a run each failure first comes."""
+"""How far into a run each category first occurs."""
 
-import numpy as np
 import pandas as pd
 
 from atlas_core.scoring.cells import cell_tables
-from atlas_core.scoring.frames import fill_counts, left_join
-from atlas_core.scoring.lookup import rolled_up, taxonomy_named
+from atlas_core.scoring.frames import fill_counts, first_note, left_join
+from atlas_core.scoring.lookup import category_columns
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
@@ -19,7 +18,7 @@ def _grid(scope: Scope) -> pd.DataFrame:
     """Each system, slice and code, in the signatures' order."""
     request = scope.request
     systems = in_requested_order(signatures(scope), request) if request.order == "similarity" else outcomes(scope)
-    names = rolled_up(taxonomy_named(scope, request.taxonomy), request.level)[["code", "name"]].drop_duplicates()
+    names = category_columns(scope)
     return systems[SYSTEM_IN_SLICE].drop_duplicates().merge(names, how="cross")
 
 
@@ -37,29 +36,33 @@ def timing(scope: Scope) -> pd.DataFrame:
             ) USING (system_no)""",
         **parameters,
     )
-    placed = scope.temp_table(
+    positions = scope.temp_table(
         f"""{tables},
-            firsts AS (SELECT run_key, column_code AS code, min(step) AS step FROM valid_labels
+            first_steps AS (SELECT run_key, column_code AS code, min(step) AS step FROM valid_labels
                        WHERE impact_matches GROUP BY ALL),
-            lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN firsts USING (run_key)
+            lengths AS (SELECT run_key, max(number) AS steps FROM stored_steps SEMI JOIN first_steps USING (run_key)
                         GROUP BY run_key)
             SELECT system_no, task, code, step, step / steps AS position
-            FROM counted_runs JOIN firsts USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps""",
+            FROM counted_runs JOIN first_steps USING (run_key) JOIN lengths USING (run_key) WHERE step <= steps""",
         **parameters,
     )
-    spread = scope.table(
+    quartiles = scope.table(
         f"""SELECT {KEYS}, code, median(step) AS median_step, quantile_cont(position, 0.25) AS first_quartile,
                    median(position) AS median, quantile_cont(position, 0.75) AS third_quartile
-            FROM {placed} JOIN system_names USING (system_no) GROUP BY ALL"""
+            FROM {positions} JOIN system_names USING (system_no) GROUP BY ALL"""
     )
-    items = f"SELECT system_no, code, task, position AS y, 1 AS m FROM {placed}"
+    items = f"SELECT system_no, code, task, position AS y, 1 AS m FROM {positions}"
     means = scope.rates(items, ["system_no", "code"]).drop(columns="hits").rename(columns={"rate": "mean"})
-    table = left_join(left_join(left_join(_grid(scope), counts, keys), spread, keys), means, keys)
+    table = left_join(left_join(left_join(_grid(scope), counts, keys), quartiles, keys), means, keys)
     table = fill_counts(table, "checked", "flagged", "inapplicable", "n", "tasks")
     unchecked = table.checked == 0
-    table["note"] = np.select(
-        [unchecked & (table.inapplicable > 0), unchecked, table.flagged == 0, table.n == 0, table.tasks < MIN_TASKS],
-        [NOT_APPLICABLE, NOT_CHECKED, NOT_FOUND, NO_STEP, TOO_FEW],
-        "",
+    table["note"] = first_note(
+        {
+            NOT_APPLICABLE: unchecked & (table.inapplicable > 0),
+            NOT_CHECKED: unchecked,
+            NOT_FOUND: table.flagged == 0,
+            NO_STEP: table.n == 0,
+            TOO_FEW: table.tasks < MIN_TASKS,
+        }
     )
     return table.assign(flagged=table.flagged.astype("Int64").mask(unchecked)).drop(columns="inapplicable").round(12)

@@ -26,7 +26,7 @@ def closed_form_rate(y: Floats, m: Floats) -> Estimate:
 
 
 def resampled_rate(y: Floats, m: Floats) -> Estimate:
-    """Σy / Σm. Resamples cannot show what few tasks hold, so a rare outcome gets the closed-form interval."""
+    """Σy / Σm with a bootstrap interval, or the closed-form one where too few tasks show an outcome to resample."""
     y, m = y[m > 0], m[m > 0]
     if min(np.count_nonzero(y), np.count_nonzero(m - y)) >= MIN_TASKS:
         low, high = _resampled_ratio(y, m)
@@ -59,7 +59,7 @@ def paired_difference(only_first: Floats, only_second: Floats, items: Floats) ->
 
 
 def alpha_terms(answers: Floats) -> Floats:
-    """From each item's count of answers by category: its disagreement, then those counts. A lone answer is none."""
+    """For each item, its disagreement followed by its counts of answers by category. Zeros if it has one answer."""
     given = answers.sum(axis=1)
     disagreement = (given**2 - (answers**2).sum(axis=1)) / np.maximum(given - 1, 1)
     return np.asarray(np.column_stack([disagreement, answers]) * (given > 1)[:, None])

@@ -34,15 +34,16 @@ def _ratio_variance(tasks: Floats, y: Floats, m: Floats, yy: Floats, ym: Floats,
 
 
 def task_sums(y: Floats, m: Floats) -> tuple[float, ...]:
-    """What `clustered_rate` takes, from each task's hits and chances."""
+    """What `clustered_rate` takes, from each task's numerator and denominator."""
     return tuple(map(float, (np.count_nonzero(m), y.sum(), m.sum(), y @ y, y @ m, m @ m)))
 
 
 def effective_size(*sums: ArrayLike, trials: ArrayLike | None = None) -> Floats:
-    """How many independent trials the tasks are worth: at most the number of `trials`, by default Σm.
+    """The effective sample size of clustered trials: at most the number of `trials`, by default Σm.
 
-    A few hits say little of how alike a task's trials are, and none say nothing. So the variance is an
-    average of the observed one, weighted by the count of the rarer outcome, and once that of identical trials.
+    With few hits, the observed variance is a poor estimate of how correlated a task's trials are. So this takes a
+    weighted average: the observed variance, weighted by the count of the rarer outcome, and with weight 1 the
+    variance that perfectly correlated trials would have.
     """
     tasks, y, m, yy, ym, mm = (np.asarray(values, dtype=float) for values in sums)
     most = m if trials is None else np.asarray(trials, dtype=float)
@@ -54,7 +55,7 @@ def effective_size(*sums: ArrayLike, trials: ArrayLike | None = None) -> Floats:
 
 
 def clustered_rate(*sums: ArrayLike, trials: ArrayLike | None = None) -> tuple[Floats, Floats, Floats]:
-    """(rate, low, high) of Σy / Σm, where each task brings y hits in m chances.
+    """(rate, low, high) of Σy / Σm, where each task has y hits out of m.
 
     Takes (tasks, Σy, Σm, Σy², Σym, Σm²), so that the database can do the summing. The interval is
     Wilson's at the effective sample size, with Student's t on tasks − 1 (Korn and Graubard, Survey
@@ -115,7 +116,7 @@ def clustered_kappa(
     totals = resampled_totals(np.column_stack([agreed, by_a, by_b]), rng)
     low, high = np.nanquantile(_kappa(totals[:, 0], *np.hsplit(totals[:, 1:], 2)), [0.025, 0.975])
     if np.isclose(low, high):
-        # Every resample is alike, as when the two never differ. Borrow the agreement rate's interval.
+        # Every resample gives the same kappa, as when the two never differ. Borrow the agreement rate's interval.
         sums = task_sums(agreed, items)
         chance = by_a.sum(axis=0) @ by_b.sum(axis=0) / items.sum() ** 2
         low, high = (max((bound - chance) / (1 - chance), -1) for bound in clustered_rate(*sums)[1:])

@@ -21,7 +21,7 @@ _UNSEEN_ERRORS = 2  # a miss and a false alarm, so that a sample in which the tw
 class TaskCounts:
     """An entry for each task. An item is a run or a step; a reviewed one weighs the inverse of its chance."""
 
-    items: Floats  # all that the rate is of
+    items: Floats  # the rate's denominator
     flagged: Floats  # of those, by the labeller
     weight: Floats  # of the reviewed items
     weight_flagged: Floats  # of those that the labeller flagged
@@ -32,23 +32,23 @@ class TaskCounts:
     squared_weights: float  # summed over the reviewed items
 
     def sums(self) -> tuple[float, ...]:
-        """The labeller's own, as `clustered_rate` takes them."""
+        """The sums of the labeller's uncorrected rate, as `clustered_rate` takes them."""
         y, m = self.flagged, self.items
         return tuple(float(self.repeats @ values) for values in (m > 0, y, m, y * y, y * m, m * m))
 
 
 @dataclass(frozen=True)
-class Spread:
+class VarianceModel:
     """The variance at the estimate, and how it grows with p(1 − p) at other rates p."""
 
     variance: Any
     growth: Any
 
-    def times(self, factor: Any) -> "Spread":
-        return Spread(self.variance * factor, self.growth * factor)
+    def scaled(self, factor: Any) -> "VarianceModel":
+        return VarianceModel(self.variance * factor, self.growth * factor)
 
-    def around(self, rate: float, tasks: Any) -> tuple[Any, Any]:
-        """The rates that a score test keeps. For a plain proportion this is Wilson's interval."""
+    def interval(self, rate: float, tasks: Any) -> tuple[Any, Any]:
+        """The rates that a score test does not reject. For a plain proportion this is Wilson's interval."""
         square = stdtrit(tasks - 1, 0.975) ** 2
         scale = 1 + square * self.growth
         shift = square * self.growth * (0.5 - rate) / scale
@@ -68,49 +68,49 @@ class Correction:
     sample_bounds: Bounds = _NO_BOUNDS
     fixed_bounds: Bounds = _NO_BOUNDS
     fixed_sample_bounds: Bounds = _NO_BOUNDS
-    spreads: tuple[Spread, Spread] | None = None  # behind `bounds` and `fixed_bounds`
+    variance_models: tuple[VarianceModel, VarianceModel] | None = None  # behind `bounds` and `fixed_bounds`
 
 
 def _slope(product: Any, square: Any) -> Any:
     return np.clip(np.divide(product, square, out=np.zeros_like(product), where=square > 1e-14), 0, 1)
 
 
-def corrected_rate(tallies: TaskCounts) -> Correction:
-    """The sample's rate, moved by `reliance` times what the labeller flags more in all runs than in the sample.
+def corrected_rate(counts: TaskCounts) -> Correction:
+    """The reference's rate in the sample, plus `reliance` × (the labeller's rate overall − its rate in the sample).
 
     Needs a reviewed item. Under MIN_TASKS reviewed tasks the reliance is 1, and there is no interval.
     """
-    scale = tallies.reviewed / tallies.weight.sum()  # so that weights average 1
-    m, f, y = (values * scale for values in (tallies.weight, tallies.weight_flagged, tallies.weight_found))
-    n, tasks, everything = tallies.reviewed, int(np.count_nonzero(m)), float(tallies.repeats @ tallies.items)
-    raw, sample_raw = float(tallies.repeats @ tallies.flagged) / everything, f.sum() / n
+    scale = counts.reviewed / counts.weight.sum()  # so that weights average 1
+    m, f, y = (values * scale for values in (counts.weight, counts.weight_flagged, counts.weight_found))
+    n, tasks, total_items = counts.reviewed, int(np.count_nonzero(m)), float(counts.repeats @ counts.items)
+    raw, sample_raw = float(counts.repeats @ counts.flagged) / total_items, f.sum() / n
     sample_rate = float(np.clip(y.sum() / n, 0, 1))
-    # Each task's pull on the three rates.
-    on_sample, on_sample_raw = (y - sample_rate * m) / n, (f - sample_raw * m) / n
-    on_raw = (tallies.flagged - raw * tallies.items) / everything
-    products, squares = on_sample * on_sample_raw, on_sample_raw**2
+    # Each task's influence on the three rates.
+    sample_influence, sample_raw_influence = (y - sample_rate * m) / n, (f - sample_raw * m) / n
+    raw_influence = (counts.flagged - raw * counts.items) / total_items
+    products, squares = sample_influence * sample_raw_influence, sample_raw_influence**2
     reliance = float(_slope(np.array(products.sum()), squares.sum())) if tasks >= MIN_TASKS else 1.0
     rate = float(np.clip(sample_rate + reliance * (raw - sample_raw), 0, 1))
-    trials = n**2 / (tallies.squared_weights * scale**2)
-    share = min(trials / everything, 1.0)
+    trials = n**2 / (counts.squared_weights * scale**2)
+    share = min(trials / total_items, 1.0)
     if tasks < MIN_TASKS:
         return Correction(rate, sample_rate, reliance, tasks, share)
 
     sums = (tasks, y.sum(), n, y @ y, y @ m, m @ m)
     size = float(effective_size(*sums, trials=trials))
-    alone = Spread(sample_rate * (1 - sample_rate) / size, 1 / size)
-    # A task's error is taken with the reliance tuned on the others, since a fit flatters its own data.
+    sample_only = VarianceModel(sample_rate * (1 - sample_rate) / size, 1 / size)
+    # A task's error is taken with the reliance tuned on the others, since a fit understates its own error.
     held_out = _slope(products.sum() - products, squares.sum() - squares)
-    errors = on_sample - held_out * on_sample_raw
+    errors = sample_influence - held_out * sample_raw_influence
     # An unseen error is one item, or a whole task's where few errors show how they cluster.
-    unseen = _UNSEEN_ERRORS * max(1 / (n * trials), m @ m / tasks / n**2 / (tallies.differing + 1))
-    unhelped = on_sample @ on_sample + unseen
-    fixed_left = (errors @ errors + unseen) / unhelped * (1 - share)
-    general_left = (tallies.repeats @ (errors + held_out * on_raw) ** 2 + unseen) / unhelped
-    general, fixed = alone.times(max(general_left, fixed_left)), alone.times(fixed_left)
+    unseen = _UNSEEN_ERRORS * max(1 / (n * trials), m @ m / tasks / n**2 / (counts.differing + 1))
+    sample_variance = sample_influence @ sample_influence + unseen
+    fixed_ratio = (errors @ errors + unseen) / sample_variance * (1 - share)
+    general_ratio = (counts.repeats @ (errors + held_out * raw_influence) ** 2 + unseen) / sample_variance
+    general, fixed = sample_only.scaled(max(general_ratio, fixed_ratio)), sample_only.scaled(fixed_ratio)
 
-    def bounds(spread: Spread, centre: float) -> Bounds:
-        low, high = spread.around(centre, tasks)
+    def bounds(model: VarianceModel, centre: float) -> Bounds:
+        low, high = model.interval(centre, tasks)
         return float(low), float(high)
 
     _, sample_low, sample_high = map(float, clustered_rate(*sums, trials=trials))
@@ -119,37 +119,37 @@ def corrected_rate(tallies: TaskCounts) -> Correction:
         bounds(general, rate),
         (sample_low, sample_high),
         bounds(fixed, rate),
-        bounds(alone.times(1 - share), sample_rate),
+        bounds(sample_only.scaled(1 - share), sample_rate),
         (general, fixed),
     )
 
 
-def share_to_review(tallies: TaskCounts, found: Correction, width: float) -> tuple[float, float]:
+def share_to_review(counts: TaskCounts, found: Correction, width: float) -> tuple[float, float]:
     """The share of all items to have reviewed for `bounds`, and for `fixed_bounds`, to be no wider than `width`.
 
     A forecast from the errors so far; before there is an interval, from the worst case. NaN where reviewing
     everything is not enough, because there are too few tasks.
     """
-    all_tasks, _, everything, *_ = sums = tallies.sums()
-    now, rate = found.reviewed_share, found.rate if found.spreads else 0.5
+    all_tasks, _, total_items, *_ = sums = counts.sums()
+    current_share, rate = found.reviewed_share, found.rate if found.variance_models else 0.5
     if all_tasks < MIN_TASKS:
         return np.nan, np.nan
-    shares = np.geomspace(now, 1, 2000)
-    tasks = np.minimum(found.tasks * shares / now, all_tasks)
-    worst = Spread(0.25, 1.0).times(1 / (now * everything))
-    general, fixed = found.spreads or (worst, worst.times(1 - now))
-    left = (1 / shares - 1) / (1 / now - 1) if now < 1 else np.zeros_like(shares)
+    shares = np.geomspace(current_share, 1, 2000)
+    tasks = np.minimum(found.tasks * shares / current_share, all_tasks)
+    worst = VarianceModel(0.25, 1.0).scaled(1 / (current_share * total_items))
+    general, fixed = found.variance_models or (worst, worst.scaled(1 - current_share))
+    remaining = (1 / shares - 1) / (1 / current_share - 1) if current_share < 1 else np.zeros_like(shares)
     # With everything reviewed, the choice of tasks remains; the labeller's flags show how alike trials are.
-    floor = Spread(rate * (1 - rate), 1.0).times(1 / float(effective_size(*sums)))
-    if now >= 1:
+    floor = VarianceModel(rate * (1 - rate), 1.0).scaled(1 / float(effective_size(*sums)))
+    if current_share >= 1:
         floor = general
-    ahead = Spread(
-        floor.variance + (general.variance - floor.variance) * left,
-        floor.growth + (general.growth - floor.growth) * left,
+    forecast = VarianceModel(
+        floor.variance + (general.variance - floor.variance) * remaining,
+        floor.growth + (general.growth - floor.growth) * remaining,
     )
     needed = []
-    for spread in (ahead, fixed.times(left)):
-        low, high = spread.around(rate, np.maximum(tasks, 2))
+    for model in (forecast, fixed.scaled(remaining)):
+        low, high = model.interval(rate, np.maximum(tasks, 2))
         enough = shares[(high - low <= width) & (tasks >= MIN_TASKS - 1e-9)]
         needed.append(float(enough[0]) if len(enough) else np.nan)
     return needed[0], needed[1]

@@ -128,7 +128,7 @@ def test_the_scale_reads_in_greyscale_and_its_values_stand_out():
     assert shades == sorted(shades, reverse=True)
     assert shades[0] < 0.95
     for rate, shade in zip(rates, shades, strict=True):
-        dark, light = sorted([shade, lightness(theme.ink_on(rate))])
+        dark, light = sorted([shade, lightness(theme.text_colour_on(rate))])
         assert (light + 0.05) / (dark + 0.05) > 4
 
 

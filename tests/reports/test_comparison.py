@@ -96,7 +96,7 @@ def test_a_job_passes_only_if_something_was_compared(made, cli, baseline, candid
     assert done.exit_code == status and words in done.stderr
 
 
-def test_collections_pair_each_system_with_its_namesake(made):
+def test_collections_pair_each_system_with_the_one_of_its_name(made):
     result = made.result("compare", Request(baseline="before", candidate="after"))
     success = result.data[result.data.measure == "success"]
     assert success[["baseline", "candidate", "verdict", "note"]].values.tolist() == [
@@ -105,7 +105,7 @@ def test_collections_pair_each_system_with_its_namesake(made):
     ]
     assert any(note.startswith("20 runs on both sides") for note in result.notes)
     assert made.report("flips", a="before", b="collection:m").candidate.unique().tolist() == ["m in m"]
-    with pytest.raises(UsageError, match="namesake"):
+    with pytest.raises(UsageError, match="system of its name"):
         made.report("compare", a="before", b="old")
 
 

@@ -54,7 +54,7 @@ def test_both_intervals_cover_in_small_and_stratified_samples(rate, recall, fals
         flagged = rng.random(truth.shape) < np.where(truth, recall, false_alarms)
         chance = np.where(flagged, chances[1], chances[0])
         found = corrected_rate(tallies(flagged, truth, (rng.random(truth.shape) < chance) / chance))
-        if found.spreads:
+        if found.variance_models:
             (low, high), (fixed_low, fixed_high) = found.bounds, found.fixed_bounds
             covered.append((low <= rate <= high, fixed_low <= truth.mean() <= fixed_high))
     assert np.mean(covered, axis=0).min() > 0.92

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.cells import cell_tables
-from atlas_core.scoring.frames import fill_counts, left_join
-from atlas_core.scoring.lookup import rolled_up, taxonomy_named
+from atlas_core.scoring.frames import fill_counts, first_note, left_join
+from atlas_core.scoring.lookup import category_columns
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
@@ -37,8 +36,13 @@ def _occurrence(scope: Scope, tables: str, names: pd.DataFrame, parameters: Mapp
     rates = rates.drop(columns="tasks").rename(columns={"hits": "tasks_with"})
     table = left_join(sizes.merge(names, how="cross"), rates, keys)
     table = fill_counts(table, "checked_runs", "inapplicable", "n").astype({"tasks_with": "Int64"})
-    cases = [(table.n == 0) & (table.inapplicable > 0), table.n == 0, table.n < MIN_TASKS]
-    table["note"] = np.select(cases, [NOT_APPLICABLE, NOT_CHECKED, TOO_FEW], "")
+    table["note"] = first_note(
+        {
+            NOT_APPLICABLE: (table.n == 0) & (table.inapplicable > 0),
+            NOT_CHECKED: table.n == 0,
+            TOO_FEW: table.n < MIN_TASKS,
+        }
+    )
     return table[[*keys, "name", "runs", "tasks", "checked_runs", "n", "tasks_with", "rate", "low", "high", "note"]]
 
 
@@ -55,6 +59,5 @@ def decision_occurrence(scope: Scope) -> pd.DataFrame:
 
 
 def error_occurrence(scope: Scope) -> pd.DataFrame:
-    names = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)[["code", "name"]]
     tables, parameters = cell_tables(scope)
-    return _occurrence(scope, tables, names.drop_duplicates(), parameters)
+    return _occurrence(scope, tables, category_columns(scope), parameters)
