@@ -1,4 +1,4 @@
-"""The review queues that are no random sample: a heatmap cell's runs, and those where two labellers differ."""
+"""The review queues that are not random samples: a heatmap cell's runs, and those where two labellers differ."""
 
 import pandas as pd
 

@@ -14,7 +14,7 @@ from atlas_core.procedure import procedure_for
 from atlas_core.publishing.excerpt import one_for_each_finding
 from atlas_core.records import Label, Labeller, Run
 from atlas_core.request import Request
-from atlas_core.scoring import agreement, browse, compared_sides, divergence, judged, precision, run_detail, samples
+from atlas_core.scoring import agreement, browse, compared_sides, divergence, judged, precision, references, run_detail
 from atlas_core.scoring.audit import FLAWS
 from atlas_core.scoring.flips import FirstDifference, first_difference, page_of_flips
 from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
@@ -82,9 +82,9 @@ class Browse:
 
     def references(self, report: str, **options: Any) -> tuple[list[str], list[str]]:
         """For `corrected-signatures` or `corrected-corrupt`: who has a random sample, and which are not models."""
-        query = samples.corruption_references if report == "corrected-corrupt" else samples.signature_references
+        query = references.corruption_references if report == "corrected-corrupt" else references.signature_references
         names = self._query(query, options)
-        return names, self._query(samples.trusted, options, names)
+        return names, self._query(references.trusted, options, names)
 
     # Lists of runs
 

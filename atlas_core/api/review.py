@@ -1,4 +1,4 @@
-"""`Atlas.review`: queues of runs, and a person's marks on them. Every call is saved at once."""
+"""`Atlas.review`: queues of runs, and a person's labels on them. Every call is saved at once."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,9 +20,9 @@ from atlas_core.scoring.population import Population
 from atlas_core.scoring.reviews import Entry, Progress
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import catalogue, review_queues
-from atlas_core.store.review_people import enrol, reviewer_named
+from atlas_core.store.review_actions import RunReview, has_finding, last_action, put_vote, record_action, reviewable_key
 from atlas_core.store.review_queues import Queue
-from atlas_core.store.review_sheet import Sheet, has_finding, last_action, put_vote, record_action, reviewable_key
+from atlas_core.store.reviewers import add_reviewer, stored_name
 from atlas_core.store.samples import Sample
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
@@ -108,7 +108,7 @@ class Review:
     def reviewer(self, typed: str) -> str:
         """The name as it is stored. A UsageError if nobody can review under it."""
         with self._workspace.ready().read() as connection:
-            return reviewer_named(connection, typed)
+            return stored_name(connection, typed)
 
     def progress(self, queue: int, reviewer: str) -> Progress:
         with self._workspace.scope() as scope:
@@ -118,14 +118,14 @@ class Review:
         return self.progress(queue, reviewer).next_run
 
     @contextmanager
-    def _sheet(self, reviewer: str, run_id: str, queue: int | None, taxonomy: str) -> Iterator[Sheet]:
+    def _run_review(self, reviewer: str, run_id: str, queue: int | None, taxonomy: str) -> Iterator[RunReview]:
         with self._workspace.ready().write() as connection:
             key = reviewable_key(connection, run_id)
             if queue is not None:
                 taxonomy = review_queues.taxonomy_if_queued(connection, queue, key) or ""
                 if not taxonomy:
                     raise UsageError(f"Queue {queue} does not hold the run {run_id!r}. Review it with no queue.")
-            yield Sheet(connection, enrol(connection, reviewer), _taxonomy(connection, taxonomy), key, queue)
+            yield RunReview(connection, add_reviewer(connection, reviewer), _taxonomy(connection, taxonomy), key, queue)
 
     def mark(
         self,
@@ -139,11 +139,11 @@ class Review:
         queue: int | None = None,
         taxonomy: str = DEFAULT_TAXONOMY,
     ) -> None:
-        """With no `step`, of the whole run. No rate counts the run until it is finished."""
+        """Labels a step, or with no `step` the whole run. No rate counts the run until it is finished."""
         if impact not in IMPACTS:
             raise UsageError(f"The impact cannot be {impact!r}. Choose from: {', '.join(IMPACTS)}.")
-        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
-            sheet.mark(code, step, impact, note)
+        with self._run_review(reviewer, run_id, queue, taxonomy) as review:
+            review.add_label(code, step, impact, note)
 
     def unmark(
         self,
@@ -155,8 +155,8 @@ class Review:
         queue: int | None = None,
         taxonomy: str = DEFAULT_TAXONOMY,
     ) -> None:
-        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
-            sheet.unmark(code, step)
+        with self._run_review(reviewer, run_id, queue, taxonomy) as review:
+            review.remove_label(code, step)
 
     def finish(
         self,
@@ -168,33 +168,33 @@ class Review:
         queue: int | None = None,
         taxonomy: str = DEFAULT_TAXONOMY,
     ) -> None:
-        """Says that nothing is wrong beyond the marks, or with `judged=False` that the run cannot be judged."""
-        with self._sheet(reviewer, run_id, queue, taxonomy) as sheet:
-            sheet.close(judged, note)
+        """Says that nothing is wrong beyond its labels, or with `judged=False` that the run cannot be judged."""
+        with self._run_review(reviewer, run_id, queue, taxonomy) as review:
+            review.close(judged, note)
 
     def skip(self, reviewer: str, run_id: str, queue: int) -> None:
-        """Puts a run off until the queue's end."""
-        with self._sheet(reviewer, run_id, queue, "") as sheet:
-            sheet.skip()
+        """Moves a run to the end of the queue."""
+        with self._run_review(reviewer, run_id, queue, "") as review:
+            review.skip()
 
     def undo(self, reviewer: str, queue: int | None = None) -> str | None:
         """Takes back the reviewer's last action in this queue, and returns its run's id."""
         with self._workspace.ready().write() as connection:
-            if not (action := last_action(connection, reviewer_named(connection, reviewer), queue)):
+            if not (action := last_action(connection, stored_name(connection, reviewer), queue)):
                 return None
             taxonomy = _taxonomy(connection, action["taxonomy"])
-            Sheet(connection, action["reviewer"], taxonomy, action["run_key"], queue).undo(action)
+            RunReview(connection, action["reviewer"], taxonomy, action["run_key"], queue).undo(action)
             return str(action["run_id"])
 
     def reveal(self, reviewer: str, run_id: str) -> None:
         """Records that the reviewer saw other labellers' answers. It cannot be undone."""
         with self._workspace.ready().write() as connection:
-            record_action(connection, "reveal", reviewable_key(connection, run_id), enrol(connection, reviewer))
+            record_action(connection, "reveal", reviewable_key(connection, run_id), add_reviewer(connection, reviewer))
 
     def confirm(self, reviewer: str, run_id: str, label: Label, confirmed: bool | None = True) -> None:
         """Confirms one of `Atlas.run(run_id).labels`, rejects it (False), or takes that back (None)."""
         with self._workspace.ready().write() as connection:
-            key, name = reviewable_key(connection, run_id), enrol(connection, reviewer)
+            key, name = reviewable_key(connection, run_id), add_reviewer(connection, reviewer)
             if name == label.labeller:
                 raise UsageError("That finding is your own. Change it on the Review page.")
             if not has_finding(connection, key, label):
@@ -204,9 +204,9 @@ class Review:
     def votes(self, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
         """The confirmations of a run's findings: by labeller and finding id, then by reviewer."""
         with self._workspace.scope() as scope:
-            return reviews.votes_on(scope, run_id)
+            return reviews.votes(scope, run_id)
 
     def tally(self, **options: Any) -> pd.DataFrame:
-        """The share of each labeller's findings that each reviewer confirmed. It is no random sample."""
+        """The share of each labeller's findings that each reviewer confirmed. It is not a random sample."""
         with self._workspace.scope(Request.of(**options)) as scope:
             return reviews.tally(scope)

@@ -28,7 +28,7 @@ def _money(amount: float) -> str:
 def _print_plan(summary: "JudgeSummary", prices: Prices) -> None:
     click.echo(
         f"{counted(summary.requests, 'request')} to send: about {summary.prompt_tokens:,} tokens in, and about "
-        f"{summary.completion_tokens:,} out (at most {summary.most_completion_tokens:,}, with any reasoning)."
+        f"{summary.completion_tokens:,} out (at most {summary.max_completion_tokens:,}, with any reasoning)."
     )
     if prices:
         click.echo(f"Cost: about {_money(summary.cost(*prices))}, at most {_money(summary.cost(*prices, most=True))}.")

@@ -1,4 +1,4 @@
-"""Review by people on the command line. The marking itself is done on the Review page, or in a spreadsheet."""
+"""Review by people on the command line. The labelling itself is done on the Review page, or in a spreadsheet."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ def queues(format_name: str, db: str | None) -> None:
 @_format
 @db_option
 def status(queue: int, reviewer: str, format_name: str, db: str | None) -> None:
-    """List a queue's runs in order, with one reviewer's marks."""
+    """List a queue's runs in order, with one reviewer's labels."""
     import pandas as pd
 
     entries = atlas_core.Atlas(db).review.progress(queue, reviewer).entries

@@ -19,7 +19,7 @@ from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.records import Check, Label, Labeller, Run, Task
 from atlas_core.store import library_listings
 from atlas_core.store.identity import provenance
-from atlas_core.store.judged_runs import add_judged_runs, read_judged
+from atlas_core.store.judged_runs import add_judged_runs, read_judged_runs
 from atlas_core.store.writer import RunBatch, write_batches
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
 
@@ -86,7 +86,7 @@ def add_judged(connection: Connection) -> None:
     stored = library_listings.fingerprints(connection)
     extra = {provenance(run).fingerprint: run for run in read_runs([JUDGED_RUNS])}
     _write(connection, RunBatch([run for fingerprint, run in extra.items() if fingerprint not in stored]), JUDGED_RUNS)
-    add_judged_runs(connection, read_judged(JUDGED_LABELS))
+    add_judged_runs(connection, read_judged_runs(JUDGED_LABELS))
 
 
 def _write(connection: Connection, batch: RunBatch, file: Path) -> None:

@@ -8,7 +8,7 @@ from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import errored_runs, listed, on_runs, who
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import GATE, LABELS, SYSTEMS
-from atlas_core.scoring import corrected, gate, samples
+from atlas_core.scoring import corrected, gate, references
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 from atlas_core.text import counted
@@ -43,13 +43,13 @@ def _signatures(scope: Scope) -> Result:
         f"% of the {items} checked for a category that show it; of all, where the labeller checked none.{impact} "
         f"Taxonomy: {request.taxonomy}. Raw: {who(chosen_labeller(scope), scope)}."
     )
-    data, reference = corrected.corrected_signatures(scope), samples.signature_reference(scope)
+    data, reference = corrected.corrected_signatures(scope), references.signature_reference(scope)
     return _worded(scope, data, reference, "Corrected signatures", reading, f"{_METHOD} {taxonomy_credit(scope)}")
 
 
 def _corruption(scope: Scope) -> Result:
-    data, reference = corrected.corrected_corruption(scope), samples.corruption_reference(scope)
-    factors = [factor.replace("_", " ") for factor in samples.needed_factors(scope, reference)]
+    data, reference = corrected.corrected_corruption(scope), references.corruption_reference(scope)
+    factors = [factor.replace("_", " ") for factor in references.needed_factors(scope, reference)]
     gates = [who(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
     violated = f"any of {listed(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
     reading = f"% of successes that violate {violated}. Raw: {listed(gates)}, on the factors checked."

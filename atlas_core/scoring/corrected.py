@@ -9,7 +9,7 @@ from scipy.special import bdtr, bdtrc
 
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
-from atlas_core.scoring import corrected_sql, gate, samples
+from atlas_core.scoring import corrected_sql, gate, references
 from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
@@ -107,7 +107,7 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
 
     Where the labeller checked none of them, the rate is the sample's, and of all the runs.
     """
-    request, labeller, reference = scope.request, chosen_labeller(scope), samples.signature_reference(scope)
+    request, labeller, reference = scope.request, chosen_labeller(scope), references.signature_reference(scope)
     codes, by_step = rolled_up(taxonomy_named(scope, request.taxonomy), request.level), request.unit == "step"
     if by_step and (whole := whole_run_labellers(scope) & {labeller.name, reference.name if reference else ""}):
         raise UsageError(f"{min(whole)} labels only whole runs, so it has no rate of steps. Use --unit run.")
@@ -130,13 +130,13 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
 
 def corrected_corruption(scope: Scope) -> pd.DataFrame:
     """One row for each system and slice: the share of its successes that the reference would find corrupt."""
-    reference = samples.corruption_reference(scope)
+    reference = references.corruption_reference(scope)
     table = _table(
         scope,
         pd.DataFrame({"code": ["corrupt"], "name": ["Corrupt successes"], "unit": ["run"]}),
         reference,
         gate.gated_tables(scope) + corrected_sql.CORRUPT,
-        needed=samples.needed_factors(scope, reference) or [""],
+        needed=references.needed_factors(scope, reference) or [""],
         sampled_in=gate.PAE_TAXONOMIES,
     )
     raw = left_join(table[SYSTEM_IN_SLICE], gate.corrupt(scope), SYSTEM_IN_SLICE)

@@ -1,6 +1,6 @@
 """The SQL behind corrected rates: each task's counts, in all its runs and in those reviewed at random."""
 
-from atlas_core.scoring import samples
+from atlas_core.scoring import references
 from atlas_core.scoring.scope import KEYS
 
 # From `observed`, a row for each run and code. Tasks with no review and equal counts leave DuckDB as one row.
@@ -65,7 +65,7 @@ SIGNATURES = f""",
         GROUP BY ALL)"""
 
 # After the gate's tables. Its flag is only a predictor here, so a success that it did not check simply has none.
-CORRUPT = f"""{samples.SAMPLED_FACTORS},
+CORRUPT = f"""{references.SAMPLED_FACTORS},
     verdicts AS (SELECT run_key, max(chance) AS chance, bool_or(violated) AS y FROM sampled_factors
                  WHERE metric IN $needed GROUP BY run_key HAVING count(DISTINCT metric) = len($needed)),
     observed AS (

@@ -1,13 +1,13 @@
-"""How far reviewers have come, and what they made of single findings."""
+"""Reviewers' progress through their queues, and their confirmations of findings."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.review_people import reviewer_named
+from atlas_core.store.review_actions import last_action
 from atlas_core.store.review_queues import PROGRESS, Queue, get_queue
-from atlas_core.store.review_sheet import last_action
+from atlas_core.store.reviewers import stored_name
 from atlas_core.store.rows import select
 
 
@@ -19,9 +19,9 @@ class Entry:
     done: bool
     judged: bool  # done, and not as "cannot judge"
     counts: bool  # as part of the random sample
-    skipped: int | None  # when it was last put off
+    skipped: int | None  # the number of the action that last skipped it
     saw_others: bool
-    marks: str
+    marks: str  # the reviewer's labels, as text
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,18 @@ class Progress:
 
 
 def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
-    """From its runs, since names may have been corrected after the draw."""
+    """The filters that show a queue's runs. Taken from the runs, since they may have been renamed after the draw."""
     names = ("benchmark", "suite", "condition", "model", "outcome")
     columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
     runs = "review_queues JOIN sample_runs USING (sample) JOIN stored_runs USING (run_key)"
-    held = f"SELECT {columns} FROM {runs} WHERE queue = ?"
-    found = select(scope.connection, held, [number])[0]
+    query = f"SELECT {columns} FROM {runs} WHERE queue = ?"
+    found = select(scope.connection, query, [number])[0]
     among = {("success",): ["successful"], ("failure",): ["failed"]}.get(tuple(found.pop("outcome")), [])
     return {**found, "model": found["model"] if len(found["model"]) == 1 else [], "among": among}
 
 
 def progress(scope: Scope, number: int, typed_name: str) -> Progress:
-    queue, reviewer = get_queue(scope.connection, number), reviewer_named(scope.connection, typed_name)
+    queue, reviewer = get_queue(scope.connection, number), stored_name(scope.connection, typed_name)
     rows = select(
         scope.connection,
         f"""WITH {PROGRESS},
@@ -92,7 +92,7 @@ def queues(scope: Scope) -> pd.DataFrame:
     ).df()
 
 
-def votes_on(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
+def votes(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
     """By labeller and finding, then by reviewer."""
     votes: dict[tuple[str, str], dict[str, bool]] = {}
     for row in select(scope.connection, "FROM confirmations WHERE run_id = ? ORDER BY reviewer", [run_id]):
@@ -101,9 +101,9 @@ def votes_on(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]
 
 
 def tally(scope: Scope) -> pd.DataFrame:
-    """Each labeller's confirmed share. People chose these findings, so it is no estimate of precision."""
+    """Each labeller's confirmed share. People chose these findings, so it does not estimate precision."""
     items = """SELECT origin, labeller, reviewer, benchmark || '/' || task AS task, confirmed::INT AS y, 1 AS m
-               FROM standing_votes JOIN picked USING (run_key)"""
+               FROM current_votes JOIN picked USING (run_key)"""
     keys = ["origin", "labeller", "reviewer"]
     rates = scope.rates(items, keys).astype({"hits": int, "n": int}).rename(columns={"hits": "confirmed"})
     return rates.sort_values(keys, ignore_index=True)

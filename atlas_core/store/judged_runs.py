@@ -15,7 +15,7 @@ from atlas_core.taxonomy import Taxonomy
 
 
 class JudgedRun(Record, frozen=True):
-    """The run is known by its record, so that it is found whatever users have renamed."""
+    """Identifies its run by base id and fingerprint, which renaming a model or suite does not change."""
 
     base_id: str
     fingerprint: str
@@ -65,9 +65,9 @@ def add_missing_taxonomies(connection: Connection, taxonomies: list[Taxonomy]) -
             catalogue.put_taxonomy(connection, taxonomy)
 
 
-def write_judged(judged: JudgedRuns, path: Path) -> None:
+def write_judged_runs(judged: JudgedRuns, path: Path) -> None:
     path.write_bytes(gzip.compress(msgspec.json.encode(judged), mtime=0))
 
 
-def read_judged(path: Path) -> JudgedRuns:
+def read_judged_runs(path: Path) -> JudgedRuns:
     return msgspec.json.decode(gzip.decompress(path.read_bytes()), type=JudgedRuns)

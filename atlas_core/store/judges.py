@@ -29,7 +29,7 @@ def rejected_requests(connection: Connection) -> set[str]:
 
 
 def put_replies(connection: Connection, replies: Mapping[str, tuple[int, Row]]) -> None:
-    """Each request's run key and reply, in place of an earlier one."""
+    """`replies` maps a request id to its run key and reply. Earlier replies to those requests are replaced."""
     if replies:
         connection.execute("DELETE FROM judge_replies WHERE request IN ?", [list(replies)])
         rows = [reply | {"request": name, "run_key": key} for name, (key, reply) in replies.items()]
@@ -50,7 +50,7 @@ def exported_requests(connection: Connection, requests: Sequence[str]) -> list[R
     return select(connection, "FROM judge_requests WHERE request IN ? ORDER BY rowid", [list(requests)])
 
 
-def unsettled_runs(connection: Connection, judge: str, settings: str, labeller: str, taxonomy: str) -> list[Row]:
+def unfinished_runs(connection: Connection, judge: str, settings: str, labeller: str, taxonomy: str) -> list[Row]:
     """The exported runs that have a reply but no verdict yet, each with its chance."""
     return select(
         connection,
@@ -72,6 +72,19 @@ def earlier_checks(connection: Connection, labeller: str, keys: Sequence[int]) -
     query = """SELECT run_key, taxonomy, chance, answered = codes AND whole_run AS complete
                FROM check_results WHERE labeller = ? AND run_key IN ?"""
     return {(row["run_key"], row["taxonomy"]): row for row in select(connection, query, [labeller, list(keys)])}
+
+
+def runs_checked_by(connection: Connection, labellers: Sequence[str]) -> list[int]:
+    query = "SELECT DISTINCT run_key FROM stored_checks WHERE labeller IN ? ORDER BY run_key"
+    return [row["run_key"] for row in select(connection, query, [list(labellers)])]
+
+
+def unmapped_and_failures(connection: Connection, key: int) -> tuple[list[Row], list[Row]]:
+    query = "SELECT * EXCLUDE (run_key) FROM {} WHERE run_key = ? ORDER BY ALL"
+    return (
+        select(connection, query.format("judge_unmapped"), [key]),
+        select(connection, query.format("judge_failures"), [key]),
+    )
 
 
 def _replace(connection: Connection, table: str, labeller: str, taxonomy: str, rows: Mapping[int, list[Row]]) -> None:

@@ -61,11 +61,11 @@ CREATE OR REPLACE VIEW sampled_checks AS
 FROM valid_checks WHERE random_sample;
 
 -- A vote lapses while its labeller no longer makes that finding.
-CREATE OR REPLACE VIEW standing_votes AS
+CREATE OR REPLACE VIEW current_votes AS
 FROM review_votes SEMI JOIN stored_labels USING (run_key, labeller, finding_id, taxonomy, code);
 
 CREATE OR REPLACE VIEW confirmations AS
-SELECT r.run_id, v.* EXCLUDE (run_key) FROM standing_votes v JOIN stored_runs r USING (run_key);
+SELECT r.run_id, v.* EXCLUDE (run_key) FROM current_votes v JOIN stored_runs r USING (run_key);
 
 CREATE OR REPLACE VIEW reviews AS
 SELECT r.run_id, a.reviewer, a.taxonomy, a.queue, q.kind, a.kind = 'finish' AS judged, a.note,

@@ -10,10 +10,10 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from atlas_core.annotation.judges.shipping import judged_without_words
+from atlas_core.annotation.judges.redaction import redacted_judgements
 from atlas_core.api.atlas import Atlas
 from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, without_text, write_measurements
-from atlas_core.store.judged_runs import write_judged
+from atlas_core.store.judged_runs import write_judged_runs
 from benchmarks.judges import design, scoring
 
 
@@ -28,7 +28,7 @@ def _step(step: str, shared: Path, work: Path, retry_failed: bool) -> None:
         print("\n\n".join(scoring.scores(atlas, shared / "gold")))
     elif step == "bundle":
         with atlas.scope() as scope:
-            write_judged(judged_without_words(scope.connection), JUDGED_LABELS)
+            write_judged_runs(redacted_judgements(scope.connection), JUDGED_LABELS)
 
 
 def main() -> None:

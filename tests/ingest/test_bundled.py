@@ -13,7 +13,7 @@ from atlas_core.reports.headline import do_nothing_warning
 from atlas_core.scoring import browse
 from atlas_core.scoring.precision import TRUSTED, rule_precision
 from atlas_core.scoring.published import ALL_MODELS, with_all_models
-from atlas_core.store.judged_runs import read_judged
+from atlas_core.store.judged_runs import read_judged_runs
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.logs import row, write_lines
 
@@ -127,7 +127,7 @@ def test_judged_runs_are_there_on_first_start_and_leave_the_default_gate_alone(b
     misplaced = """SELECT count(*) AS n FROM labels l ANTI JOIN steps s ON (s.run_id, s.step, s.message)
                    = (l.run_id, l.step, l.message) WHERE labeller LIKE '% judge v%'"""
     assert bundled.sql(misplaced).n[0] == 0
-    shipped = read_judged(JUDGED_LABELS).runs
+    shipped = read_judged_runs(JUDGED_LABELS).runs
     assert (
         len(shipped) == bundled.sql("SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge v%'").size == 150
     )

@@ -9,7 +9,7 @@ from atlas_core import Atlas
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.request import Request
-from atlas_core.scoring import corrected, samples
+from atlas_core.scoring import corrected, references
 from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
@@ -204,7 +204,7 @@ def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
 def test_a_model_judge_is_the_reference_only_where_it_is_named(bundled):
     options = {"benchmark": "tau-bench", "suite": "airline", "model": "gpt-4o"}
     with bundled.scope(Request.of(**options)) as scope:
-        (judge,) = samples.corruption_references(scope)
-        assert samples.corruption_reference(scope) is None
+        (judge,) = references.corruption_references(scope)
+        assert references.corruption_reference(scope) is None
     with bundled.scope(Request.of(**options, reference=judge)) as scope:
-        assert samples.corruption_reference(scope).kind == "judge"
+        assert references.corruption_reference(scope).kind == "judge"

@@ -5,41 +5,41 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from atlas_core.annotation.judges.asking import Ask
-from atlas_core.annotation.judges.base import Judgement, menu
-from atlas_core.annotation.judges.exchange import BadReply
+from atlas_core.annotation.judges.base import Judgement, category_list
+from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.findings import (
-    Finding,
-    TranscriptJudge,
-    Verdict,
+    RunVerdict,
+    StepFinding,
+    StepJudge,
     answer_type,
     check_verdict,
     list_of,
     one_of,
 )
 from atlas_core.annotation.judges.parts import Part
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
 from atlas_core.records import DECISIONS, Run
 from atlas_core.taxonomy import Taxonomy, decision_taxonomy
 
 
-def _decided(answer: Any) -> list[tuple[int, str]]:
+def _step_decisions(answer: Any) -> list[tuple[int, str]]:
     return sorted({(step, decision) for decision, steps in asdict(answer.decisions).items() for step in steps})
 
 
 def _check(answer: Any, part: Part) -> None:
     check_verdict(answer.verdict, answer.findings)
-    steps = [step for step, _ in _decided(answer)]
+    steps = [step for step, _ in _step_decisions(answer)]
     if len(steps) > len(set(steps)):
         raise BadReply("contradictory: a step has two decisions")
-    if missing := [step for step in part.opened if step not in steps]:
+    if missing := [step for step in part.starting_steps if step not in steps]:
         raise BadReply(f"incomplete: step {missing[0]} has no decision")
     if beyond := [step for step in steps if not 1 <= step <= max(part.steps, default=step)]:
         raise BadReply(f"no such step: {beyond[0]} is not among those to judge")
 
 
-class AwareJudge(TranscriptJudge):
+class AwareJudge(StepJudge):
     name = "aware"
     summary = "Shown the categories, labels each step's decision, error source and impact."
 
@@ -49,16 +49,16 @@ class AwareJudge(TranscriptJudge):
             raise UsageError(f"{decisions.name} holds no faults, and is always labelled. Name another --taxonomy.")
         super().__init__(settings, known)
         self.taxonomies.append(decisions)
-        self._system = self.instructions(menu=menu(self.taxonomies[0]), decisions=menu(decisions))
+        self._system = self.instructions(menu=category_list(self.taxonomies[0]), decisions=category_list(decisions))
         self._answer = answer_type(
             "AwareAnswer",
-            findings=list_of(answer_type("Labelled", Finding, code=one_of(self.taxonomies[0].codes))),
-            verdict=Verdict,
+            findings=list_of(answer_type("Labelled", StepFinding, code=one_of(self.taxonomies[0].codes))),
+            verdict=RunVerdict,
             decisions=answer_type("Decisions", **dict.fromkeys(DECISIONS, list_of(int))),
         )
 
-    def judge(self, run: Run, ask: Ask) -> Judgement:
-        answers, failed = self.read(run, ask, self._system, self._answer, _check)
+    def judge(self, run: Run, requester: Requester) -> Judgement:
+        answers, failed = self.judge_parts(run, requester, self._system, self._answer, _check)
         if len(failed) == len(run.steps):
             return Judgement(failed=True)
         faults, decisions = (taxonomy.name for taxonomy in self.taxonomies)
@@ -66,5 +66,9 @@ class AwareJudge(TranscriptJudge):
         labels = []
         for answer, part in answers:
             labels += [self.finding_label(run, faults, finding.code, finding) for finding in answer.findings]
-            labels += [self.label(run, decisions, code, steps[n]) for n, code in _decided(answer) if n in part.opened]
+            labels += [
+                self.label(run, decisions, code, steps[n])
+                for n, code in _step_decisions(answer)
+                if n in part.starting_steps
+            ]
         return Judgement([label for label in labels if label.step not in failed], failed_steps=failed)

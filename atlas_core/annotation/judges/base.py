@@ -1,4 +1,4 @@
-"""What a judge is."""
+"""The base class of model judges."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from functools import cache
 from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from atlas_core.annotation.judges.asking import Ask
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
 from atlas_core.paths import DATA_DIR
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Judgement:
-    """What a judge made of one run. The engine turns it into a check for each of the judge's taxonomies."""
+    """A judge's result for one run. The engine turns it into a check for each of the judge's taxonomies."""
 
     labels: Sequence[Label] = ()
     not_applicable: Sequence[str] = ()  # codes
@@ -35,7 +35,7 @@ def _template(name: str) -> Template:
     return Template((DATA_DIR / "prompts" / f"{name}.txt").read_text(encoding="utf-8"))
 
 
-def menu(taxonomy: Taxonomy) -> str:
+def category_list(taxonomy: Taxonomy) -> str:
     return "\n".join(f"- {c.code} ({c.name}): {c.definition}" for c in taxonomy.categories)
 
 
@@ -61,14 +61,14 @@ class Judge(ABC):
         return self.fixed_taxonomies or (settings.taxonomy,)
 
     @abstractmethod
-    def judge(self, run: Run, ask: Ask) -> Judgement:
+    def judge(self, run: Run, requester: Requester) -> Judgement:
         """Runs in a worker thread, and must ask the same things given the same replies. BadReply fails the check."""
 
     def prepare(self, connection: "Connection", runs: Mapping[int, Run]) -> None:  # noqa: B027
         """Reads what else the judge needs for the next runs, which are given by key."""
 
     def store(self, connection: "Connection", judgements: Mapping[int, Judgement]) -> None:  # noqa: B027
-        """Keeps each `extra`, in the transaction that stores the labels. A failed judgement has none."""
+        """Stores each `extra`, in the transaction that stores the labels. A failed judgement has none."""
 
     def prompt_text(self, name: str, **values: str) -> str:
         """data/prompts/NAME-vVERSION.txt, with each $value filled in."""
@@ -86,8 +86,9 @@ class Judge(ABC):
     ) -> Label:
         message, call, number = (step.message, step.call, step.number) if step else (None, None, None)
         finding_id = digest([run.run_id, self.labeller.name, taxonomy, code, message, call, explanation], 12)
-        said = (impact, explanation, evidence)
-        return Label(self.labeller.name, taxonomy, code, *said, None, message, call, number, finding_id)
+        return Label(
+            self.labeller.name, taxonomy, code, impact, explanation, evidence, None, message, call, number, finding_id
+        )
 
     def checks(self, judgement: Judgement, chance: float | None) -> list[Check]:
         return [

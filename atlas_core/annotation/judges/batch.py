@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from atlas_core.annotation.judges.asking import Question
-from atlas_core.annotation.judges.endpoint import as_cause, without_key
-from atlas_core.annotation.judges.exchange import Reply, as_text, is_error, read_completion
+from atlas_core.annotation.judges.chat import Reply, as_text, is_error, read_completion
+from atlas_core.annotation.judges.endpoint import error_excerpt, without_key
+from atlas_core.annotation.judges.requester import ChatRequest
 from atlas_core.errors import InputError
 from atlas_core.files.encoding import decode_text
 
 # OpenAI's limits for one file.
-MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
 class _Response(msgspec.Struct):
@@ -33,8 +33,8 @@ class BatchOutput:
     errors: dict[str, str] = field(default_factory=dict)  # requests that the provider did not serve
 
 
-def request_line(question: Question) -> bytes:
-    line = {"custom_id": question.id, "method": "POST", "url": "/v1/chat/completions", "body": question.body}
+def request_line(request: ChatRequest) -> bytes:
+    line = {"custom_id": request.id, "method": "POST", "url": "/v1/chat/completions", "body": request.body}
     return msgspec.json.encode(line) + b"\n"
 
 
@@ -62,7 +62,7 @@ def read_output(path: Path) -> BatchOutput:
         response = line.response or None
         if line.error or (response and (response.status_code != 200 or is_error(as_text(response.body)))):
             cause = as_text(line.error or (response and response.body))
-            output.errors[line.custom_id] = f"the Batch gave the error {as_cause(cause)}"
+            output.errors[line.custom_id] = f"the Batch gave the error {error_excerpt(cause)}"
         elif isinstance(response, _Response):
             reply = read_completion(as_text(response.body))
             if output.replies.setdefault(line.custom_id, reply) != reply:

@@ -1,20 +1,20 @@
-"""The blind judge: it describes faults with no menu, and a second request maps its words to categories."""
+"""The blind judge: it describes faults in its own words, and a second request maps them to categories."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from atlas_core.annotation.judges.asking import Ask
-from atlas_core.annotation.judges.base import Judgement, menu
-from atlas_core.annotation.judges.exchange import Answer, BadReply, Prompt
+from atlas_core.annotation.judges.base import Judgement, category_list
+from atlas_core.annotation.judges.chat import Answer, BadReply, Prompt
 from atlas_core.annotation.judges.findings import (
-    Finding,
-    TranscriptJudge,
-    Verdict,
+    RunVerdict,
+    StepFinding,
+    StepJudge,
     answer_type,
     check_verdict,
     list_of,
     one_of,
 )
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.records import Run
 from atlas_core.store.judges import replace_unmapped
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 
 
 class _Described(Answer, frozen=True):
-    findings: list[Finding]
-    verdict: Verdict
+    findings: list[StepFinding]
+    verdict: RunVerdict
 
 
-class BlindJudge(TranscriptJudge):
+class BlindJudge(StepJudge):
     name = "blind"
     summary = "Shown no categories, describes what went wrong; a separate request maps its words to them, or to none."
     aware = False
@@ -41,26 +41,30 @@ class BlindJudge(TranscriptJudge):
         item = answer_type("Item", item=int, code=one_of([*self.taxonomies[0].codes, NO_LABEL]))
         self._mapping = answer_type("Mapped", items=list_of(item))
 
-    def _codes(self, findings: Sequence[Finding], ask: Ask) -> list[str]:
+    def _codes(self, findings: Sequence[StepFinding], requester: Requester) -> list[str]:
         """The mapper sees no transcript, so that it cannot find what the describer missed."""
         if not findings:
             return []
-        system = self.prompt_text("mapping", menu=menu(self.taxonomies[0]))
+        system = self.prompt_text("mapping", menu=category_list(self.taxonomies[0]))
         listed = "\n".join(f"{n}. {one_line(finding.explanation)}" for n, finding in enumerate(findings, start=1))
-        items = ask(Prompt.of(system, listed, self._mapping, 20 * len(findings))).parsed(self._mapping).items
+        items = requester.send(Prompt.of(system, listed, self._mapping, 20 * len(findings))).parsed(self._mapping).items
         items.sort(key=lambda entry: entry.item)
         if [entry.item for entry in items] != list(range(1, len(findings) + 1)):
             raise BadReply("incomplete: the descriptions do not have one category each")
         return [entry.code for entry in items]
 
-    def judge(self, run: Run, ask: Ask) -> Judgement:
-        answers, failed = self.read(
-            run, ask, self.instructions(), _Described, lambda answer, _: check_verdict(answer.verdict, answer.findings)
+    def judge(self, run: Run, requester: Requester) -> Judgement:
+        answers, failed = self.judge_parts(
+            run,
+            requester,
+            self.instructions(),
+            _Described,
+            lambda answer, _: check_verdict(answer.verdict, answer.findings),
         )
         if len(failed) == len(run.steps):
             return Judgement(failed=True)
         findings = [finding for answer, _ in answers for finding in answer.findings if finding.step not in failed]
-        mapped = list(zip(findings, self._codes(findings, ask), strict=True))
+        mapped = list(zip(findings, self._codes(findings, requester), strict=True))
         labels = [self.finding_label(run, self.taxonomies[0].name, code, f) for f, code in mapped if code != NO_LABEL]
         return Judgement(labels, failed_steps=failed, extra=[f for f, code in mapped if code == NO_LABEL])
 

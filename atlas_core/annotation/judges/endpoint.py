@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from atlas_core.annotation.judges.exchange import Reply, is_error, read_completion
+from atlas_core.annotation.judges.chat import Reply, is_error, read_completion
 from atlas_core.annotation.judges.settings import KEY_VARIABLE
 from atlas_core.errors import InputError, UsageError
 from atlas_core.text import one_line
 
-_SHORTEST_SECRET = 8  # a shorter key is a placeholder such as "none", and hiding it would garble replies
-_LONGEST_CAUSE = 300
-_WRONG_PLACE = (401, 402, 403, 404, 405)
+_MIN_KEY_LENGTH = 8  # a shorter key is a placeholder such as "none", and hiding it would garble replies
+_MAX_CAUSE_LENGTH = 300
+_FATAL_STATUSES = (401, 402, 403, 404, 405)
 
 
 class NoReply(InputError):
@@ -30,10 +30,10 @@ class Unreachable(InputError):
 def base_url(url: str) -> str:
     try:
         address = urlsplit(url)
-        plain = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
     except ValueError:
-        plain = False
-    if not plain or address.username or address.password or address.query or not url.isprintable():
+        valid = False
+    if not valid or address.username or address.password or address.query or not url.isprintable():
         raise UsageError(f"Write --judge-url as http(s)://HOST/v1, and put any key in {KEY_VARIABLE}.")
     return url.rstrip("/").removesuffix("/chat/completions")
 
@@ -76,21 +76,21 @@ class Endpoint:
             kind = Unreachable if cause == "ConnectError" else NoReply
             raise kind(f"did not answer ({cause})") from None
         except openai.APIStatusError as error:
-            if error.status_code in _WRONG_PLACE or error.status_code < 400:
+            if error.status_code in _FATAL_STATUSES or error.status_code < 400:
                 raise Unreachable(f"answered HTTP {error.status_code}") from None  # its text may quote the key
-            raise NoReply(f"answered HTTP {error.status_code} {as_cause(error.response.text)}".strip()) from None
+            raise NoReply(f"answered HTTP {error.status_code} {error_excerpt(error.response.text)}".strip()) from None
         if is_error(response.text):
-            raise NoReply(f"answered {as_cause(response.text)}")
+            raise NoReply(f"answered {error_excerpt(response.text)}")
         return read_completion(without_key(response.text))
 
 
-def as_cause(text: str) -> str:
-    return one_line(without_key(text))[:_LONGEST_CAUSE]
+def error_excerpt(text: str) -> str:
+    return one_line(without_key(text))[:_MAX_CAUSE_LENGTH]
 
 
 def without_key(text: str) -> str:
     """Some servers echo a request's headers."""
     key = os.environ.get(KEY_VARIABLE, "").strip()
-    if len(key) < _SHORTEST_SECRET:
+    if len(key) < _MIN_KEY_LENGTH:
         return text
     return text.replace(key, "[key]").replace(key.replace("/", "\\/"), "[key]")

@@ -1,4 +1,4 @@
-"""Takes a judge through runs, and stores what it finds."""
+"""Runs a judge over runs in worker threads, and stores its labels and checks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -8,10 +8,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from atlas_core.annotation.judges.asking import Ask, Failure, Question, Waiting
 from atlas_core.annotation.judges.base import Judge, Judgement
-from atlas_core.annotation.judges.exchange import BadReply
-from atlas_core.annotation.judges.replies import Replies
+from atlas_core.annotation.judges.chat import BadReply
+from atlas_core.annotation.judges.reply_cache import ReplyCache
+from atlas_core.annotation.judges.requester import ChatRequest, Failure, ReplyPending, Requester
 from atlas_core.annotation.sampler import Chances
 from atlas_core.records import Run
 from atlas_core.store import catalogue, samples
@@ -22,34 +22,36 @@ from atlas_core.store.run_rows import load_runs
 from atlas_core.store.samples import Sample
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 
-RUNS_PER_LOT = 200
+RUNS_PER_CHUNK = 200
 INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
 class Attempt:
     judgement: Judgement | None  # None while requests are unanswered
-    unanswered: list[Question]
+    unanswered: list[ChatRequest]
     failures: list[Failure]
-    begun: bool  # it has had a reply
+    has_reply: bool
 
 
-def _attempt(judge: Judge, replies: Replies, key: int, run: Run) -> Attempt:
-    ask = Ask(judge.settings, partial(replies.reply, key))
+def _attempt(judge: Judge, replies: ReplyCache, key: int, run: Run) -> Attempt:
+    requester = Requester(judge.settings, partial(replies.reply, key))
     judgement: Judgement | None
     try:
-        # What others said of the run, and how it was scored, are taken away before any judge can see them.
-        judgement = judge.judge(replace(run, labels=(), checks=(), measures=None, score=None, outcome="unscored"), ask)
-    except Waiting:
+        # No judge may see the run's outcome, or anyone's labels.
+        judgement = judge.judge(
+            replace(run, labels=(), checks=(), measures=None, score=None, outcome="unscored"), requester
+        )
+    except ReplyPending:
         judgement = None
     except BadReply as error:
-        ask.blame(error)
+        requester.record_failure(error)
         judgement = Judgement(failed=True)
-    return Attempt(judgement, ask.unanswered, ask.failures, ask.replies > 0)
+    return Attempt(judgement, requester.unanswered, requester.failures, requester.replies > 0)
 
 
 def _attempt_all(
-    judge: Judge, replies: Replies, runs: Mapping[int, Run], threads: int, step: Callable[[str], None]
+    judge: Judge, replies: ReplyCache, runs: Mapping[int, Run], threads: int, report: Callable[[str], None]
 ) -> dict[int, Attempt]:
     with ThreadPoolExecutor(threads) as pool:
         futures = {}
@@ -58,48 +60,48 @@ def _attempt_all(
                 futures[key] = pool.submit(_attempt, judge, replies, key, run)
             for future in as_completed(futures.values()):
                 future.result()
-                step("")
+                report("")
         except BaseException as error:
             if replies.sender:  # the requests under way are paid for, so leaving the pool waits for them
                 replies.sender.stop(INTERRUPTED)
             if not (replies.sender and isinstance(error, KeyboardInterrupt)):
                 raise
-            step("keeping the replies under way")
+            report("keeping the replies under way")
     return {key: future.result() for key, future in futures.items()}
 
 
-def attempts(
+def judge_in_chunks(
     database: Database,
     judge: Judge,
     chances: Chances,
-    replies: Replies,
+    replies: ReplyCache,
     threads: int,
     progress: Callable[[float, str], None],
 ) -> Iterator[dict[int, Attempt]]:
-    """Lot by lot, by run key. It ends early once the sender has stopped.
+    """Yields the attempts of each chunk of runs, by run key. It ends early once the sender has stopped.
 
     A faulty run takes more requests than a clean one, so those that finish first are no fair sample. The runs after
     one that is half done therefore wait for it.
     """
-    keys, done, held = list(chances), 0, False
+    keys, done, waiting = list(chances), 0, False
 
-    def step(note: str) -> None:
+    def report(note: str) -> None:
         nonlocal done
         done += not note
         progress(done / len(keys), note or f"{done:,} of {len(keys):,} runs")
 
-    for start in range(0, len(keys), RUNS_PER_LOT):
-        lot = keys[start : start + RUNS_PER_LOT]
+    for start in range(0, len(keys), RUNS_PER_CHUNK):
+        chunk = keys[start : start + RUNS_PER_CHUNK]
         with database.read() as connection:
-            runs = load_runs(connection, lot)
-            replies.load(connection, lot)
+            runs = load_runs(connection, chunk)
+            replies.load(connection, chunk)
             judge.prepare(connection, runs)
-        tried = _attempt_all(judge, replies, {key: runs[key] for key in lot if key in runs}, threads, step)
-        for key, attempt in tried.items():
-            held |= bool(judge.later_requests and attempt.begun and attempt.unanswered)
-            if held:
-                tried[key] = Attempt(None, attempt.unanswered, [], attempt.begun)
-        yield tried
+        attempts = _attempt_all(judge, replies, {key: runs[key] for key in chunk if key in runs}, threads, report)
+        for key, attempt in attempts.items():
+            waiting |= bool(judge.later_requests and attempt.has_reply and attempt.unanswered)
+            if waiting:
+                attempts[key] = Attempt(None, attempt.unanswered, [], attempt.has_reply)
+        yield attempts
         if replies.sender and replies.sender.stopped:
             return
 
@@ -114,9 +116,9 @@ def record_sample(database: Database, judge: Judge, sample: Sample) -> None:
             samples.add_members(connection, number, judge.labeller.name, taxonomy.name, sample.drawn)
 
 
-def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: Chances) -> None:
-    """Stores the finished runs of a lot in one transaction."""
-    judgements = {key: attempt.judgement for key, attempt in lot.items() if attempt.judgement}
+def store_attempts(database: Database, judge: Judge, attempts: Mapping[int, Attempt], chances: Chances) -> None:
+    """Stores the finished runs in one transaction."""
+    judgements = {key: attempt.judgement for key, attempt in attempts.items() if attempt.judgement}
     if not judgements:
         return
     name, first = judge.labeller.name, judge.taxonomies[0].name
@@ -130,11 +132,13 @@ def keep(database: Database, judge: Judge, lot: Mapping[int, Attempt], chances: 
             labels = list({label.finding_id: label for label in judgement.labels}.values())
             for check in judge.checks(judgement, chance):
                 # Asking again, with other settings or during an outage, must not cost a valid verdict.
-                if not (lot[key].failures and earlier.get((key, check.taxonomy), {}).get("complete")):
+                if not (attempts[key].failures and earlier.get((key, check.taxonomy), {}).get("complete")):
                     verdicts[key].append(Verdict(check, [x for x in labels if x.taxonomy == check.taxonomy]))
         replace_verdicts(connection, verdicts)
         for taxonomy in judge.taxonomies:
             samples.update_chances(connection, name, taxonomy.name)
-        store.replace_failures(connection, name, first, {key: [*map(asdict, lot[key].failures)] for key in judgements})
+        store.replace_failures(
+            connection, name, first, {key: [*map(asdict, attempts[key].failures)] for key in judgements}
+        )
         if replaced := [key for key, new in verdicts.items() if new[0].check.taxonomy == first]:
             judge.store(connection, {key: judgements[key] for key in replaced})

@@ -1,4 +1,4 @@
-"""A run as a judge reads it, in as many parts as the model's context demands."""
+"""Renders a run as text for a judge, split into parts that fit the model's context."""
 
 import itertools
 import re
@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from atlas_core.annotation.judges.exchange import BadReply, as_text, tokens_in
+from atlas_core.annotation.judges.chat import BadReply, as_text, estimate_tokens
 from atlas_core.records import Message, Run, Step
 
-_LEAST_ROOM = 200  # tokens, for steps
-_OWN_SHARE = 0.7  # of a part's room; the rest repeats what came just before
+_MIN_STEP_TOKENS = 200  # tokens, for steps
+_OWN_SHARE = 0.7  # of a part's tokens; the rest repeats what came just before
 _NOTE = (
     "[note]\nThis is part {n} of {of} of a long run. Judge only what follows [judge from here]: {steps}. Earlier and "
     "later text is not all shown, so report nothing as unsupported or undone that it could account for.\n"
@@ -31,14 +31,14 @@ class _Block:
     def __str__(self) -> str:
         """Indented, so that no text of the run can pass for a heading."""
         lines = "".join(f"  {line}\n" for line in self.text.splitlines() if line.strip())
-        return f"[{self.heading}{', continued' * self.continued}]\n{lines}"
+        return f"[{self.heading}, continued]\n{lines}" if self.continued else f"[{self.heading}]\n{lines}"
 
 
 @dataclass(frozen=True)
 class Part:
     text: str
-    steps: Mapping[int, str]  # those to judge, each with all that may be quoted of it
-    opened: tuple[int, ...]  # those that begin in this part
+    steps: Mapping[int, str]  # the steps to judge, each with the text that a finding may quote
+    starting_steps: tuple[int, ...]  # the steps that begin in this part
 
 
 def _words(text: str) -> str:
@@ -83,7 +83,7 @@ def _step_blocks(run: Run, step: Step) -> Iterator[_Block]:
 
 
 def _blocks(run: Run) -> Iterator[_Block]:
-    """The agent's private reasoning is left out: only some logs have it, and it is no action."""
+    """The agent's private reasoning is left out: only some logs have it, and it is not an action."""
     results = {step.result for step in run.steps}
     steps: dict[int, list[Step]] = {}
     for step in run.steps:
@@ -98,22 +98,25 @@ def _blocks(run: Run) -> Iterator[_Block]:
 
 
 def _size(block: _Block) -> int:
-    return tokens_in(str(block))
+    return estimate_tokens(str(block))
 
 
-def _pieces(block: _Block, room: int) -> list[_Block]:
-    if _size(block) <= room or len(block.text) < 2:
+def _pieces(block: _Block, max_tokens: int) -> list[_Block]:
+    if _size(block) <= max_tokens or len(block.text) < 2:
         return [block]
     half = len(block.text) // 2
     cut = max(block.text.rfind(" ", half // 2, half), 0) or half
     first = _Block(block.heading, block.text[:cut], block.step, block.continued)
-    return [*_pieces(first, room), *_pieces(_Block(block.heading, block.text[cut:], block.step, True), room)]
+    return [
+        *_pieces(first, max_tokens),
+        *_pieces(_Block(block.heading, block.text[cut:], block.step, True), max_tokens),
+    ]
 
 
-def _fitting(blocks: Sequence[_Block], room: int) -> int:
+def _count_fitting(blocks: Sequence[_Block], max_tokens: int) -> int:
     """How many of the first blocks fit."""
     for n, block in enumerate(blocks):
-        if (room := room - _size(block)) < 0:
+        if (max_tokens := max_tokens - _size(block)) < 0:
             return n
     return len(blocks)
 
@@ -122,33 +125,33 @@ def _steps_in(blocks: Sequence[_Block]) -> list[int]:
     return list(dict.fromkeys(block.step for block in blocks if block.step is not None))
 
 
-def split(run: Run, room: int) -> list[Part]:
-    """Parts of at most `room` tokens. Each holds the policy and the task; together they hold every word."""
+def split(run: Run, max_tokens: int) -> list[Part]:
+    """Parts of at most `max_tokens` tokens. Each holds the policy and the task; together they hold every word."""
     given = {"policy": policy_of(run), "task": run.task.instruction}
-    head = "".join(str(_Block(name, text)) for name, text in given.items() if text.strip())
+    preamble = "".join(str(_Block(name, text)) for name, text in given.items() if text.strip())
     blocks = list(_blocks(run))
     quotable: dict[int, str] = {}
     for block in blocks:
         if block.step is not None:
             quotable[block.step] = f"{quotable.get(block.step, '')}{block.text}\n"
-    if tokens_in(whole := head + "".join(map(str, blocks))) <= room:
+    if estimate_tokens(whole := preamble + "".join(map(str, blocks))) <= max_tokens:
         return [Part(whole, quotable, tuple(quotable))]
-    room -= tokens_in(head) + _NOTE_TOKENS
-    if room < _LEAST_ROOM:
+    max_tokens -= estimate_tokens(preamble) + _NOTE_TOKENS
+    if max_tokens < _MIN_STEP_TOKENS:
         raise BadReply("too long: the instructions, policy and task leave no room for steps; raise --context")
-    own_room = int(room * _OWN_SHARE)
-    blocks = [piece for block in blocks for piece in _pieces(block, own_room // 2)]
+    own_tokens = int(max_tokens * _OWN_SHARE)
+    blocks = [piece for block in blocks for piece in _pieces(block, own_tokens // 2)]
     bounds = [0]
     while bounds[-1] < len(blocks):
-        bounds.append(bounds[-1] + max(_fitting(blocks[bounds[-1] :], own_room), 1))
+        bounds.append(bounds[-1] + max(_count_fitting(blocks[bounds[-1] :], own_tokens), 1))
     parts: list[Part] = []
     for n, (start, end) in enumerate(itertools.pairwise(bounds), start=1):
         own, seen = blocks[start:end], set(_steps_in(blocks[:start]))
-        before = blocks[start - _fitting(blocks[:start][::-1], room - sum(map(_size, own))) : start]
+        before = blocks[start - _count_fitting(blocks[:start][::-1], max_tokens - sum(map(_size, own))) : start]
         steps = _steps_in(own)
-        opened = tuple(step for step in steps if step not in seen)
+        starting_steps = tuple(step for step in steps if step not in seen)
         named = f"steps {steps[0]} to {steps[-1]}" if steps else "no step, so there is nothing to report"
         note = _NOTE.format(n=n, of=len(bounds) - 1, steps=named)
-        text = f"{head}{note}{''.join(map(str, before))}[judge from here]\n{''.join(map(str, own))}"
-        parts.append(Part(text, {step: quotable[step] for step in steps}, opened))
+        text = f"{preamble}{note}{''.join(map(str, before))}[judge from here]\n{''.join(map(str, own))}"
+        parts.append(Part(text, {step: quotable[step] for step in steps}, starting_steps))
     return parts

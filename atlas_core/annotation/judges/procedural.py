@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from atlas_core.annotation.judges.asking import Ask
 from atlas_core.annotation.judges.base import Judgement
-from atlas_core.annotation.judges.exchange import BadReply
-from atlas_core.annotation.judges.findings import Finding, TranscriptJudge, answer_type, list_of, one_of
+from atlas_core.annotation.judges.chat import BadReply
+from atlas_core.annotation.judges.findings import StepFinding, StepJudge, answer_type, list_of, one_of
 from atlas_core.annotation.judges.parts import Part, policy_of
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.records import Run
 from atlas_core.taxonomy import Taxonomy
@@ -16,7 +16,7 @@ _MAY_NOT_APPLY = ("identity_accuracy", "pii_safety")
 _NEED_A_POLICY = ("policy_compliance", "policy_faithfulness")
 
 
-class ProceduralJudge(TranscriptJudge):
+class ProceduralJudge(StepJudge):
     name = "procedural"
     summary = "Checks PAE's judged metrics and error codes against the policy, the task and the transcript."
     fixed_taxonomies = ("pae", "pae-metrics")
@@ -33,23 +33,25 @@ class ProceduralJudge(TranscriptJudge):
         self._system = self.instructions(menu="\n".join(lines))
         self._answer = answer_type(
             "ProceduralAnswer",
-            findings=list_of(answer_type("Violation", Finding, code=one_of(list(self._metric)))),
+            findings=list_of(answer_type("Violation", StepFinding, code=one_of(list(self._metric)))),
             violated=list_of(one_of(metrics)),
             not_applicable=list_of(one_of(_MAY_NOT_APPLY)),
         )
 
     def _check(self, answer: Any, part: Part) -> None:
         found = {self._metric[finding.code] for finding in answer.findings}
-        if odd := found ^ set(answer.violated) | found & set(answer.not_applicable):
-            raise BadReply(f"contradictory: its findings and its verdict on {min(odd)} disagree")
+        if conflicting := found ^ set(answer.violated) | found & set(answer.not_applicable):
+            raise BadReply(f"contradictory: its findings and its verdict on {min(conflicting)} disagree")
 
-    def judge(self, run: Run, ask: Ask) -> Judgement:
-        answers, _ = self.read(run, ask, self._system, self._answer, self._check)
-        if ask.failures:  # a metric is met only if every step meets it
+    def judge(self, run: Run, requester: Requester) -> Judgement:
+        answers, _ = self.judge_parts(run, requester, self._system, self._answer, self._check)
+        if requester.failures:  # a metric is met only if every step meets it
             return Judgement(failed=True)
-        idle = set(_MAY_NOT_APPLY).intersection(*(answer.not_applicable for answer, _ in answers))
+        inapplicable = set(_MAY_NOT_APPLY).intersection(*(answer.not_applicable for answer, _ in answers))
         if not policy_of(run).strip():
-            idle.update(_NEED_A_POLICY)
-        findings = [f for answer, _ in answers for f in answer.findings if self._metric[f.code] not in idle]
+            inapplicable.update(_NEED_A_POLICY)
+        findings = [f for answer, _ in answers for f in answer.findings if self._metric[f.code] not in inapplicable]
         labels = [self.finding_label(run, self._taxonomy[f.code], f.code, f) for f in findings]
-        return Judgement(labels, not_applicable=[code for code, metric in self._metric.items() if metric in idle])
+        return Judgement(
+            labels, not_applicable=[code for code, metric in self._metric.items() if metric in inapplicable]
+        )

@@ -1,8 +1,8 @@
-"""What decides a judge's requests. It is kept with a Batch export, so that the replies can be read later."""
+"""The settings that shape a judge's requests. A Batch export stores them, to rebuild the requests on import."""
 
 from typing import Any
 
-from atlas_core.annotation.judges.exchange import Prompt, schema_of
+from atlas_core.annotation.judges.chat import Prompt, schema_of
 from atlas_core.errors import UsageError
 from atlas_core.records import Record
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
@@ -28,8 +28,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
             raise UsageError("--max-turns must be 1 or more.")
 
     @property
-    def room(self) -> int:
-        """The tokens that a request may take."""
+    def max_prompt_tokens(self) -> int:
         return self.context - self.reply_tokens
 
     def body(self, prompt: Prompt) -> dict[str, Any]:

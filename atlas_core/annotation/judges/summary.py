@@ -1,4 +1,4 @@
-"""What came of judging, or would."""
+"""The counts of a judging job, or of a dry run."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from atlas_core.annotation.judges.asking import Question
     from atlas_core.annotation.judges.engine import Attempt
+    from atlas_core.annotation.judges.requester import ChatRequest
 
 
 @dataclass
 class JudgeSummary:
     labellers: list[str] = field(default_factory=list)
     runs: int = 0  # selected
-    ineligible: int = 0  # left out, for want of what the judge reads
+    ineligible: int = 0  # left out because they lack what the judge reads
     judged: int = 0
     failed: int = 0  # runs with a failed check, in whole or in part
     reasons: Counter[str] = field(default_factory=Counter)
@@ -22,7 +22,7 @@ class JudgeSummary:
     requests: int = 0  # sent; in a dry run or an export, still to be sent
     prompt_tokens: int = 0  # likewise: as the endpoint counted them, or estimated
     completion_tokens: int = 0
-    most_completion_tokens: int = 0  # if every reply still to come is as long as it may be
+    max_completion_tokens: int = 0  # if every reply still to come is as long as it may be
     stopped: str = ""  # why it ended early
     notes: list[str] = field(default_factory=list)
 
@@ -32,17 +32,17 @@ class JudgeSummary:
 
     def cost(self, price_in: float, price_out: float, most: bool = False) -> float:
         """At these prices for a million tokens."""
-        written = self.most_completion_tokens if most else self.completion_tokens
+        written = self.max_completion_tokens if most else self.completion_tokens
         return (self.prompt_tokens * price_in + written * price_out) / 1e6
 
-    def plan(self, question: "Question", reply_tokens: int, times: int = 1) -> None:
-        self.requests += times
-        self.prompt_tokens += question.tokens * times
-        self.completion_tokens += question.expected_tokens * times
-        self.most_completion_tokens += reply_tokens * times
+    def add_planned(self, request: "ChatRequest", reply_tokens: int) -> None:
+        self.requests += 1
+        self.prompt_tokens += request.tokens
+        self.completion_tokens += request.expected_tokens
+        self.max_completion_tokens += reply_tokens
 
-    def count(self, lot: Mapping[int, "Attempt"]) -> None:
-        for attempt in lot.values():
+    def add_attempts(self, attempts: Mapping[int, "Attempt"]) -> None:
+        for attempt in attempts.values():
             if attempt.judgement:
                 self.failed += bool(attempt.failures)
                 self.judged += not attempt.failures

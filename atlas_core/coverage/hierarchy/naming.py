@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.endpoint import Endpoint, NoReply, Unreachable, base_url
-from atlas_core.annotation.judges.exchange import BadReply
 from atlas_core.annotation.judges.settings import KEY_VARIABLE
 from atlas_core.coverage.hierarchy.clustering import Labels
 from atlas_core.errors import InputError

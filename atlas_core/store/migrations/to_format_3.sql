@@ -47,5 +47,6 @@ CREATE TABLE review_queues (
 INSERT INTO review_queues SELECT queue, kind, title, taxonomy, size, queue FROM old_queues;
 DROP TABLE old_queues;
 DROP VIEW sampling_frames;
+DROP VIEW standing_votes;
 DROP TABLE review_items;
 DROP TABLE judge_frames;

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from atlas_core.annotation.judges.asking import Ask
-from atlas_core.annotation.judges.exchange import BadReply, Reply, read_completion, tokens_in
+from atlas_core.annotation.judges.chat import BadReply, Reply, estimate_tokens, read_completion
 from atlas_core.annotation.judges.parts import quoted, split
+from atlas_core.annotation.judges.redaction import WITHHELD, publishable
 from atlas_core.annotation.judges.registry import JUDGES
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
-from atlas_core.annotation.judges.shipping import WITHHELD, publishable
 from atlas_core.labellers import labelled
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Call, ExpectedAction, Message, Run, Task, digest
@@ -39,13 +39,13 @@ def judged(name, script, run=RUN, known=None, **options):
     """The judgement, the reasons for any failures, and the requests."""
     judge, bodies = JUDGES[name](Settings("j", **options), known or built_in_taxonomies()), []
 
-    def source(question):
-        bodies.append(question.body)
-        answer = script(question.body) if callable(script) else script
+    def source(request):
+        bodies.append(request.body)
+        answer = script(request.body) if callable(script) else script
         return answer if isinstance(answer, Reply) else read_completion(json.dumps(completion(answer)))
 
-    ask = Ask(judge.settings, source)
-    return judge.judge(run, ask), [failure.reason for failure in ask.failures], bodies
+    requester = Requester(judge.settings, source)
+    return judge.judge(run, requester), [failure.reason for failure in requester.failures], bodies
 
 
 def test_the_aware_judge_labels_faults_and_decisions():
@@ -171,7 +171,7 @@ def test_parts_fit_and_lose_nothing(texts, data):
     run = run_of(*(Message("assistant", f"x{text * times}") for text, times in texts))
     room = data.draw(st.integers(400, 2000))
     parts = split(run, room)
-    assert max(tokens_in(part.text) for part in parts) <= room
+    assert max(estimate_tokens(part.text) for part in parts) <= room
     assert [step for part in parts for step in part.opened] == [step.number for step in run.steps]
     own = "".join(part.text.split("[judge from here]")[-1].split("a trip.\n")[-1] for part in parts)
     shown = "".join(line for line in own.splitlines() if line.startswith("  "))

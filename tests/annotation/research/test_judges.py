@@ -3,8 +3,8 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from atlas_core.annotation.judges.asking import Ask
-from atlas_core.annotation.judges.exchange import BadReply, read_completion, tokens_in
+from atlas_core.annotation.judges.chat import BadReply, estimate_tokens, read_completion
+from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
@@ -101,12 +101,12 @@ def converse(imported):
     def go(*replies, judge=prepared, run=ore, **settings):
         judge.settings, asked = Settings("m", **settings), []
 
-        def source(question):
-            asked.append(question.body)
+        def source(request):
+            asked.append(request.body)
             reply = replies[min(len(asked), len(replies)) - 1]
             return read_completion(json.dumps(reply if "choices" in reply else completion(reply)))
 
-        return judge.judge(run, Ask(judge.settings, source)), asked
+        return judge.judge(run, Requester(judge.settings, source)), asked
 
     go.run = ore
     return go
@@ -154,7 +154,7 @@ def test_a_long_inquiry_stays_within_the_context_and_says_what_it_saw(converse):
     judgement, asked = converse(
         READ, *pages, review(), run=long_run(converse.run.run_id), context=9000, reply_tokens=900
     )
-    assert max(tokens_in([body["messages"], body["tools"]]) for body in asked) <= 8100
+    assert max(estimate_tokens([body["messages"], body["tools"]]) for body in asked) <= 8100
     assert "removed to make room" in asked[-1]["messages"][3]["content"]
     assert "transcript (13 of 40 pages)" in judgement.extra
 

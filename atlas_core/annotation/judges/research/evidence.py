@@ -5,9 +5,9 @@ import sys
 from collections import Counter
 from contextlib import suppress
 
-from atlas_core.annotation.judges.exchange import BadReply, Reply, as_text
+from atlas_core.annotation.judges.chat import BadReply, Reply, as_text
 from atlas_core.annotation.judges.parts import quoted, split
-from atlas_core.annotation.judges.research.answer import Finding, Review
+from atlas_core.annotation.judges.research.answer import Analysis, PatternFinding
 from atlas_core.annotation.judges.research.tools import FolderTools
 from atlas_core.importers.arft.artifacts import Unreadable
 from atlas_core.records import ResearchFacts, Run
@@ -43,21 +43,21 @@ class Evidence:
                 texts.append(self._files.text(_LINES.sub("", source)))
         return texts
 
-    def _supports(self, finding: Finding) -> bool:
+    def _supports(self, finding: PatternFinding) -> bool:
         quote = _ESCAPED_SPACE.sub(" ", finding.quote)
         return any(quoted(quote, _ESCAPED_SPACE.sub(" ", text)) for text in self._texts(finding.source.strip()))
 
-    def review(self, reply: Reply, taxonomy: Taxonomy) -> Review:
-        """The reply's answer, if all of it holds."""
-        review = reply.parsed(Review)
-        if not (review.arc.strip() and review.verdict.strip()):
+    def checked_analysis(self, reply: Reply, taxonomy: Taxonomy) -> Analysis:
+        """The reply's answer. Raises BadReply if it is incomplete, contradicts itself or misquotes."""
+        analysis = reply.parsed(Analysis)
+        if not (analysis.arc.strip() and analysis.verdict.strip()):
             raise BadReply("unfinished: it gives no account of the run, or no verdict")
-        grades = Counter(code for code, _ in {(finding.code, finding.grade) for finding in review.findings})
-        for finding in review.findings:
+        grades = Counter(code for code, _ in {(finding.code, finding.grade) for finding in analysis.findings})
+        for finding in analysis.findings:
             if finding.code not in taxonomy.codes:
                 raise BadReply(f"unreadable: {finding.code!r} is no code of {taxonomy.name}")
             if grades[finding.code] > 1:
                 raise BadReply(f"contradictory: {finding.code} is both a hit and a partial")
             if not self._supports(finding):
                 raise BadReply(f"false quotation: that for {finding.code} is not in {finding.source!r}")
-        return review
+        return analysis

@@ -9,13 +9,13 @@ from atlas_core.text import counted
 
 PAGE_CHARACTERS = 8000
 _LINE_CHARACTERS = 1000
-_MOST_MATCHES = 500
-_MOST_SEARCHED = 256 * 2**20
+_MAX_MATCHES = 500
+_MAX_SEARCHED = 256 * 2**20
 _AROUND_MATCH = 150
 
 
-def inside(path: str) -> str:
-    """The path as the index has it, with "" for the folder itself. One that leads out matches nothing there."""
+def relative_path(path: str) -> str:
+    """The path as the folder's index spells it, or "" for the folder itself. A path outside it matches no entry."""
     normal = posixpath.normpath(path.strip().replace("\\", "/"))
     return "" if normal in (".", "/") else normal
 
@@ -34,7 +34,7 @@ class FolderTools:
 
     def text(self, path: str) -> str:
         """As the judge sees it: without anything shaped like a key. Raises Unreadable."""
-        return safe_error(self._artifacts.text(inside(path)))
+        return safe_error(self._artifacts.text(relative_path(path)))
 
     def _paged(self, title: str, lines: Iterable[str], page: int, is_file: bool = False) -> str:
         wanted: list[str] = []
@@ -52,39 +52,39 @@ class FolderTools:
             self.has_shown_text = True
         return "\n".join([f"{title}, page {page} of {pages}:", *(wanted or ["(empty)"])])
 
-    def _under(self, path: str) -> list[str]:
-        top = inside(path)
+    def _names_under(self, path: str) -> list[str]:
+        top = relative_path(path)
         return sorted(name for name in self._artifacts.entries if not top or f"{name}/".startswith(f"{top}/"))
 
-    def _unlisted(self) -> list[str]:
+    def _incomplete_note(self) -> list[str]:
         warning = f"Some files are missing here: they cannot be listed, or lie beyond the first {MAX_ENTRIES:,}."
         return [] if self._artifacts.complete else [warning]
 
     def list_files(self, path: str = ".", page: int = 1) -> str:
-        if not (names := self._under(path)):
+        if not (names := self._names_under(path)):
             return _nothing_at(path)
         entries = ((name, self._artifacts.entries[name]) for name in sorted(names, key=lambda name: name.count("/")))
         lines = (f"{name} ({f'withheld: {e.withheld}' if e.withheld else f'{e.size:,} bytes'})" for name, e in entries)
-        return self._paged(f"Files in {inside(path) or '.'}", [*self._unlisted(), *lines], page)
+        return self._paged(f"Files in {relative_path(path) or '.'}", [*self._incomplete_note(), *lines], page)
 
     def read(self, path: str, page: int = 1) -> str:
-        if inside(path) not in self._artifacts.entries:
+        if relative_path(path) not in self._artifacts.entries:
             return self.list_files(path, page)
         try:
-            return self._paged(inside(path), _numbered(self.text(path)), page, is_file=True)
+            return self._paged(relative_path(path), _numbered(self.text(path)), page, is_file=True)
         except Unreadable as why:
-            return f"{inside(path)} cannot be read: {why}."
+            return f"{relative_path(path)} cannot be read: {why}."
 
     def search(self, text: str, path: str = ".", page: int = 1) -> str:
         """For plain text, in any case. A regular expression from a model could take for ever."""
         if not text.strip() or "\n" in text:
             return "Give some text to search for, on one line."
-        if not (names := self._under(path)):
+        if not (names := self._names_under(path)):
             return _nothing_at(path)
         matches: list[str] = []
-        notes, searched = self._unlisted(), 0
+        notes, searched = self._incomplete_note(), 0
         for name in names:
-            if len(matches) >= _MOST_MATCHES or searched > _MOST_SEARCHED:
+            if len(matches) >= _MAX_MATCHES or searched > _MAX_SEARCHED:
                 notes.insert(0, f"The search stopped before {name}. Search for more exact text, or in one path.")
                 break
             try:
@@ -96,10 +96,10 @@ class FolderTools:
             if self._artifacts.entries[name].size > MAX_BYTES:
                 notes.append(f"Only the beginning and the end of {name} were searched.")
             if text.lower() in content.lower():
-                found, room = _matches(name, safe_error(content), text.lower()), _MOST_MATCHES - len(matches)
-                matches += found[:room]
-                if len(found) > room:
-                    notes.insert(0, f"Not shown: {counted(len(found) - room, 'more line')} of {name}.")
+                found, space = _matches(name, safe_error(content), text.lower()), _MAX_MATCHES - len(matches)
+                matches += found[:space]
+                if len(found) > space:
+                    notes.insert(0, f"Not shown: {counted(len(found) - space, 'more line')} of {name}.")
         self.searches += 1
         self.has_shown_text |= bool(matches)
         return self._paged(f"{counted(len(matches), 'line')} with {text!r}", [*matches, *notes], page)
@@ -120,5 +120,6 @@ def _matches(name: str, content: str, wanted: str) -> list[str]:
     for number, line in enumerate(content.split("\n"), start=1):
         if (at := line.lower().find(wanted)) >= 0:
             start, end = max(at - _AROUND_MATCH, 0), at + len(wanted) + _AROUND_MATCH
-            found.append(f"{name}:{number}| {'…' * bool(start)}{line[start:end]}{'…' * (end < len(line))}")
+            before, after = "…" if start else "", "…" if end < len(line) else ""
+            found.append(f"{name}:{number}| {before}{line[start:end]}{after}")
     return found

@@ -1,4 +1,7 @@
-"""Whose random sample corrects a rate. Two references are never merged, since they may judge differently."""
+"""Chooses the reference: the labeller whose random sample corrects a rate.
+
+Two references are never merged, since they may judge differently.
+"""
 
 from collections.abc import Sequence
 
@@ -49,7 +52,7 @@ def trusted(scope: Scope, references: Sequence[str]) -> list[str]:
 
 
 def _chosen(scope: Scope, offered: Sequence[str], corrected: Sequence[str]) -> Labeller | None:
-    """A model judge errs unchecked, so it is the reference only where it is named."""
+    """A model judge's own errors would go uncorrected, so it is the reference only if the request names it."""
     name = scope.request.reference or next(iter(trusted(scope, offered)), "")
     if name in corrected:
         raise UsageError(f"{name!r} cannot correct its own labels. Name another --reference, or another --labeller.")

@@ -11,7 +11,7 @@ def run_id(prepared):
     return prepared.sql("SELECT min(run_id) AS id FROM runs WHERE model = 'small' AND outcome = 'failure'").id[0]
 
 
-def marks(atlas, run_id, reviewer="ann"):
+def labels(atlas, run_id, reviewer="ann"):
     return sorted((x.code, x.step, x.impact, x.explanation) for x in atlas.run(run_id).labels if x.labeller == reviewer)
 
 
@@ -22,14 +22,14 @@ def checked(atlas, reviewer="ann"):
 def test_a_mark_counts_only_once_finished_and_each_action_is_undone_in_turn(atlas, run_id):
     atlas.review.mark("ann", run_id, "planning", step=1)
     atlas.review.mark(" Ann", run_id, "planning", step=1, impact="critical", note="$5")
-    assert (marks(atlas, run_id), checked(atlas)) == ([("planning", 1, "critical", "$5")], 0)
+    assert (labels(atlas, run_id), checked(atlas)) == ([("planning", 1, "critical", "$5")], 0)
     atlas.review.finish("ann", run_id)
     atlas.review.unmark("ann", run_id, "planning", step=1)
-    assert (marks(atlas, run_id), checked(atlas)) == ([], 9)
+    assert (labels(atlas, run_id), checked(atlas)) == ([], 9)
     reopened = Atlas(atlas.path).review
     for wanted in (("critical", "$5", 9), ("critical", "$5", 0), ("partial", "", 0)):
         assert reopened.undo("ann") == run_id
-        assert (*marks(atlas, run_id)[0][2:], checked(atlas)) == wanted
+        assert (*labels(atlas, run_id)[0][2:], checked(atlas)) == wanted
     assert [reopened.undo("ann"), reopened.undo("ann")] == [run_id, None]
     assert atlas.sql("FROM checks WHERE labeller = 'ann'").empty
 
@@ -40,10 +40,10 @@ def test_tabs_and_reviewers_never_overwrite_each_other(atlas, run_id):
         list(pool.map(lambda job: Atlas(atlas.path).review.mark(job[0], run_id, job[1], step=2), work))
     atlas.review.finish("ann", run_id, note="first tab")
     atlas.review.finish("ann", run_id)
-    assert [len(marks(atlas, run_id, name)) for name in ("ann", "bob")] == [2, 2]
+    assert [len(labels(atlas, run_id, name)) for name in ("ann", "bob")] == [2, 2]
     assert list(atlas.sql("FROM reviews").note) == ["first tab"]
     atlas.review.undo("ann")
-    assert (len(marks(atlas, run_id)), checked(atlas)) == (2, 0)
+    assert (len(labels(atlas, run_id)), checked(atlas)) == (2, 0)
 
 
 def test_importing_and_labelling_again_keep_a_review(atlas, prepared, tmp_path):
@@ -62,7 +62,7 @@ def test_importing_and_labelling_again_keep_a_review(atlas, prepared, tmp_path):
 def test_a_wrong_mark_stores_nothing(atlas, run_id):
     before = atlas.revision()
     for change, cause in (
-        ({"reviewer": "Rules"}, "no person"),
+        ({"reviewer": "Rules"}, "not a person"),
         ({"reviewer": " "}, "needs a name"),
         ({"run_id": "bare"}, "no transcript"),
         ({"code": "absent"}, "has no code"),

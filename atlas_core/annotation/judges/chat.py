@@ -1,4 +1,4 @@
-"""What is said to a model and what comes back, in the shape of OpenAI's chat completions."""
+"""Prompts and replies in the format of OpenAI's chat completions."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -73,8 +73,8 @@ class Reply(Record, frozen=True):
         ]
         return {"role": "assistant", "content": self.content} | ({"tool_calls": calls} if calls else {})
 
-    def whole(self) -> "Reply":
-        """Itself, unless it was refused, cut off or empty."""
+    def validated(self) -> "Reply":
+        """Returns itself. Raises BadReply if it was refused, cut off or empty."""
         if self.finish_reason == "unreadable":
             raise BadReply("unreadable: not a chat completion")
         if self.refusal or self.finish_reason == "content_filter":
@@ -86,7 +86,7 @@ class Reply(Record, frozen=True):
         return self
 
     def parsed(self, answer: type[T]) -> T:
-        text = _THINKING.sub("", self.whole().content)
+        text = _THINKING.sub("", self.validated().content)
         found = _ANSWER.fullmatch(text)
         try:
             return msgspec.json.decode(found[1] if found else text, type=answer)
@@ -129,7 +129,7 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-class _Outage(msgspec.Struct):
+class _ErrorBody(msgspec.Struct):
     error: dict[str, Any] | str
     choices: tuple[()] | None = None
 
@@ -137,25 +137,25 @@ class _Outage(msgspec.Struct):
 def is_error(body: str) -> bool:
     """Gateways report a provider's failure under the status 200."""
     try:
-        return bool(msgspec.json.decode(body, type=_Outage).error)
+        return bool(msgspec.json.decode(body, type=_ErrorBody).error)
     except (msgspec.DecodeError, RecursionError):
         return False
 
 
 def read_completion(body: str) -> Reply:
-    """Whatever is no chat completion is kept as an unreadable reply."""
+    """A body that is not a chat completion becomes a reply with the finish reason "unreadable"."""
     try:
         completion = msgspec.json.decode(body, type=_Completion)
         choice, usage = completion.choices[0], completion.usage or _Usage()
     except (msgspec.DecodeError, IndexError, RecursionError):
         return Reply(body, finish_reason="unreadable")
-    said = choice.message
-    content = "".join(part.text for part in said.content) if isinstance(said.content, list) else said.content
+    message = choice.message
+    content = "".join(part.text for part in message.content) if isinstance(message.content, list) else message.content
     calls = tuple(
         ToolCall(call.id or f"call_{n}", call.function.name, as_text(call.function.arguments))
-        for n, call in enumerate(said.tool_calls or ())
+        for n, call in enumerate(message.tool_calls or ())
     )
-    ending = (choice.finish_reason or "", said.refusal or "")
+    ending = (choice.finish_reason or "", message.refusal or "")
     return Reply(content or "", calls, *ending, usage.prompt_tokens, usage.completion_tokens)
 
 
@@ -163,8 +163,8 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-def tokens_in(value: object) -> int:
-    """An estimate for a text or a JSON value."""
+def estimate_tokens(value: object) -> int:
+    """Of a text or a JSON value."""
     return -(-len(msgspec.json.encode(value)) // BYTES_PER_TOKEN)
 
 

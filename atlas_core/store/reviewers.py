@@ -8,20 +8,20 @@ from atlas_core.store import catalogue
 from atlas_core.text import one_line
 
 
-def reviewer_named(connection: Connection, typed: str) -> str:
+def stored_name(connection: Connection, typed: str) -> str:
     """The name as it is stored, so that `Ann ` and `ann` are one person."""
     name = " ".join(one_line(typed).split())
     if not name:
         raise UsageError("A reviewer needs a name. Give yours.")
     known = catalogue.stored_labellers(connection)
-    namesake = known.get(name) or next((x for x in known.values() if x.name.casefold() == name.casefold()), None)
-    if name.casefold() in BUILT_IN_LABELLERS or (namesake and namesake.kind != "person"):
-        raise UsageError(f"{name!r} is the name of a labeller that is no person. Review under another name.")
-    return namesake.name if namesake else name
+    existing = known.get(name) or next((x for x in known.values() if x.name.casefold() == name.casefold()), None)
+    if name.casefold() in BUILT_IN_LABELLERS or (existing and existing.kind != "person"):
+        raise UsageError(f"{name!r} is the name of a labeller that is not a person. Review under another name.")
+    return existing.name if existing else name
 
 
-def enrol(connection: Connection, typed: str) -> str:
-    name = reviewer_named(connection, typed)
+def add_reviewer(connection: Connection, typed: str) -> str:
+    name = stored_name(connection, typed)
     if name not in catalogue.stored_labellers(connection):
         catalogue.put_labellers(connection, [Labeller(name, "person", description="A person who reviewed runs.")])
     return name

@@ -1,4 +1,4 @@
-"""One reviewer's work on one run, read and changed within a single transaction."""
+"""What reviewers do: labelling, finishing, undoing, and confirming findings."""
 
 import msgspec
 from duckdb import DuckDBPyConnection as Connection
@@ -12,11 +12,11 @@ from atlas_core.store.rows import Row, insert, select
 from atlas_core.store.verdicts import Verdict, merge_checks, remove_verdicts, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
 
-_MINE = "run_key = $key AND labeller = $reviewer AND taxonomy = $taxonomy"
-_MY_ACTIONS = "run_key = $key AND reviewer = $reviewer AND taxonomy = $taxonomy"
+_REVIEWERS_ROWS = "run_key = $key AND labeller = $reviewer AND taxonomy = $taxonomy"
+_REVIEWERS_ACTIONS = "run_key = $key AND reviewer = $reviewer AND taxonomy = $taxonomy"
 
 
-class Earlier(Record, frozen=True):
+class UndoState(Record, frozen=True):
     """What an action changed, and no more, so that undoing it leaves another tab's work alone."""
 
     added: str = ""  # a finding id
@@ -39,49 +39,53 @@ def record_action(
     taxonomy: str = "",
     queue: int | None = None,
     note: str = "",
-    earlier: Earlier | None = None,
+    earlier: UndoState | None = None,
 ) -> None:
     connection.execute(
         "INSERT INTO review_actions SELECT coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?, ?, ? FROM review_actions",
-        [reviewer, taxonomy, key, queue, kind, note, msgspec.json.encode(earlier or Earlier()).decode()],
+        [reviewer, taxonomy, key, queue, kind, note, msgspec.json.encode(earlier or UndoState()).decode()],
     )
 
 
-class Sheet:
+class RunReview:
+    """One reviewer's work on one run, read and changed within a single transaction."""
+
     def __init__(self, connection: Connection, reviewer: str, taxonomy: Taxonomy, key: int, queue: int | None) -> None:
         self._connection, self._reviewer, self._taxonomy = connection, reviewer, taxonomy
         self._key, self._queue = key, queue
         self._names = {"key": key, "reviewer": reviewer, "taxonomy": taxonomy.name}
-        labels = f"SELECT * EXCLUDE (run_key, position) FROM stored_labels WHERE {_MINE} ORDER BY position"
+        labels = f"SELECT * EXCLUDE (run_key, position) FROM stored_labels WHERE {_REVIEWERS_ROWS} ORDER BY position"
         self.labels = [Label(**row) for row in select(connection, labels, self._names)]
-        checks = select(connection, f"SELECT * EXCLUDE (run_key) FROM stored_checks WHERE {_MINE}", self._names)
+        checks = select(
+            connection, f"SELECT * EXCLUDE (run_key) FROM stored_checks WHERE {_REVIEWERS_ROWS}", self._names
+        )
         check = msgspec.convert(checks[0], Check) if checks else None
-        closed = f"FROM review_actions WHERE {_MY_ACTIONS} AND kind IN ('finish', 'pass') ORDER BY number"
-        self._closings = select(connection, closed, self._names)
-        unfinished = check and not self._closings and set(check.failed) == set(check.codes)
+        closed = f"FROM review_actions WHERE {_REVIEWERS_ACTIONS} AND kind IN ('finish', 'pass') ORDER BY number"
+        self._finishes = select(connection, closed, self._names)
+        unfinished = check and not self._finishes and set(check.failed) == set(check.codes)
         self._check = None if unfinished else check
 
     def _save(self) -> None:
         if not (self._check or self.labels):
             remove_verdicts(self._connection, [(self._key, self._reviewer, self._taxonomy.name)])
             return
-        # A marked category that no finished check covers is listed as unanswered, which no rate counts.
+        # A labelled category that no finished check covers is stored as failed, so that no rate counts it.
         check = self._check or Check(self._reviewer, self._taxonomy.name, ())
         if open_codes := tuple(dict.fromkeys(label.code for label in self.labels if label.code not in check.codes)):
             check = merge_checks(check, replace(check, codes=open_codes, failed=open_codes))
         replace_verdicts(self._connection, {self._key: [Verdict(check, self.labels)]})
 
-    def _record(self, kind: str, earlier: Earlier | None = None, note: str = "") -> None:
+    def _record(self, kind: str, earlier: UndoState | None = None, note: str = "") -> None:
         who = (self._key, self._reviewer, self._taxonomy.name, self._queue)
         record_action(self._connection, kind, *who, note, earlier)
 
-    def _take(self, code: str, step: int | None) -> tuple[Label, ...]:
+    def _pop_labels(self, code: str, step: int | None) -> tuple[Label, ...]:
         taken = tuple(label for label in self.labels if (label.code, label.step) == (code, step))
         self.labels = [label for label in self.labels if label not in taken]
         return taken
 
-    def mark(self, code: str, step: int | None, impact: Impact, note: str) -> None:
-        """Marking a step and category again amends the mark."""
+    def add_label(self, code: str, step: int | None, impact: Impact, note: str) -> None:
+        """Replaces an earlier label of the same step and category."""
         if code not in self._taxonomy.codes:
             raise UsageError(f"{self._taxonomy.name} has no code {code!r}. It has: {', '.join(self._taxonomy.codes)}.")
         at = "SELECT message, call FROM stored_steps WHERE run_key = ? AND number = ?"
@@ -93,51 +97,51 @@ class Sheet:
         label = Label(self._reviewer, self._taxonomy.name, code, impact, note, step=step, finding_id=finding)
         label = replace(label, **anchors[0])
         if label not in self.labels:
-            self._record("mark", Earlier(finding, self._take(code, step)))
+            self._record("mark", UndoState(finding, self._pop_labels(code, step)))
             self.labels.append(label)
             self._save()
 
-    def unmark(self, code: str, step: int | None) -> None:
-        if taken := self._take(code, step):
-            self._record("unmark", Earlier(removed=taken))
+    def remove_label(self, code: str, step: int | None) -> None:
+        if taken := self._pop_labels(code, step):
+            self._record("unmark", UndoState(removed=taken))
             self._save()
 
     def skip(self) -> None:
         self._record("skip")
 
     def close(self, judged: bool, note: str) -> None:
-        """Only now is the run checked for every category."""
-        self._record("finish" if judged else "pass", Earlier(check=self._check), note)
-        again = [row for row in self._closings if row["queue"] == self._queue]
-        if again:  # from a second tab, or after the run grew: one review, with the latest word
+        """Finishes the review, which checks the run for every category, or records that it cannot be judged."""
+        self._record("finish" if judged else "pass", UndoState(check=self._check), note)
+        repeated = [row for row in self._finishes if row["queue"] == self._queue]
+        if repeated:  # from a second tab, or after the run grew: keep only the latest finish
             self._connection.execute(
                 """UPDATE review_actions SET earlier = $earlier, note = coalesce(nullif(note, ''), $note)
                    WHERE number = (SELECT max(number) FROM review_actions)""",
-                {"earlier": again[0]["earlier"], "note": again[0]["note"]},
+                {"earlier": repeated[0]["earlier"], "note": repeated[0]["note"]},
             )
-            self._connection.execute("DELETE FROM review_actions WHERE number = ?", [again[0]["number"]])
+            self._connection.execute("DELETE FROM review_actions WHERE number = ?", [repeated[0]["number"]])
         codes = self._taxonomy.codes
         closing = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
         if self._check is None:
             self._check = closing
         elif judged:
             self._check = merge_checks(self._check, closing)
-        elif again or self._check.stale:
+        elif repeated or self._check.stale:
             # "Cannot judge" takes back one's own finish in this queue, but not a valid verdict given elsewhere.
             self._check = merge_checks(replace(self._check, failed=self._check.codes, stale=False), closing)
         self._save()
         update_sample(self._connection, self._reviewer, self._taxonomy.name)
 
     def undo(self, action: Row) -> None:
-        earlier = msgspec.json.decode(action["earlier"], type=Earlier)
+        earlier = msgspec.json.decode(action["earlier"], type=UndoState)
         self._connection.execute("DELETE FROM review_actions WHERE number = ?", [action["number"]])
         self.labels = [label for label in self.labels if label.finding_id != earlier.added]
         self.labels += [label for label in earlier.removed if label not in self.labels]
         if action["kind"] in ("finish", "pass"):
-            later = [row["number"] for row in self._closings if row["number"] > action["number"]]
+            later = [row["number"] for row in self._finishes if row["number"] > action["number"]]
             if later:  # finished in another queue since, which still stands
-                hand_on = "UPDATE review_actions SET earlier = ? WHERE number = ?"
-                self._connection.execute(hand_on, [action["earlier"], later[0]])
+                update = "UPDATE review_actions SET earlier = ? WHERE number = ?"
+                self._connection.execute(update, [action["earlier"], later[0]])
                 self._check = self._check and replace(self._check, random_sample=False, chance=None)
             else:
                 grown = bool(self._check and self._check.stale)

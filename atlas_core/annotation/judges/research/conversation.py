@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from atlas_core.annotation.judges.exchange import Reply, ToolCall, tokens_in
+from atlas_core.annotation.judges.chat import Reply, ToolCall, estimate_tokens
 from atlas_core.annotation.judges.research.tools import FolderTools
 from atlas_core.importers.arft.artifacts import MemoryArtifacts
 
-_MOST_CALLS = 8  # in one turn
+_MAX_CALLS = 8  # in one turn
 _DROPPED = "[This result was removed to make room. Call the tool again if you need it.]"
 _PARAMETERS = {
     "path": {"type": "string", "description": "From the run's folder; . is the folder itself."},
@@ -39,7 +39,7 @@ class _Arguments(msgspec.Struct, forbid_unknown_fields=True):
     page: int | None = None
 
 
-class Inquiry:
+class ToolConversation:
     def __init__(self, files: FolderTools, transcript: str, page_characters: int) -> None:
         self._files = files
         self._transcript = FolderTools(MemoryArtifacts({"transcript": transcript.encode()}), page_characters)
@@ -70,21 +70,21 @@ class Inquiry:
     def answer_calls(self, reply: Reply) -> None:
         self.messages.append(reply.message())
         for n, call in enumerate(reply.tool_calls):
-            result = self._result(call) if n < _MOST_CALLS else f"Not run: a turn has at most {_MOST_CALLS} calls."
+            result = self._result(call) if n < _MAX_CALLS else f"Not run: a turn has at most {_MAX_CALLS} calls."
             self.messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
-    def fitted(self, room: int) -> list[Mapping[str, Any]]:
-        """The conversation, less its oldest results where it has outgrown the model. The judge is told of each."""
-        excess = tokens_in([self.messages, TOOLS]) - room
+    def trimmed(self, max_tokens: int) -> list[Mapping[str, Any]]:
+        """The messages, with the oldest tool results replaced by a note until they fit in `max_tokens`."""
+        excess = estimate_tokens([self.messages, TOOLS]) - max_tokens
         for n, message in enumerate(self.messages):
             if excess > 0 and message["role"] == "tool" and len(message["content"]) > len(_DROPPED):
                 self.messages[n] = message | {"content": _DROPPED}
-                excess -= tokens_in(message) - tokens_in(self.messages[n]) - 1
+                excess -= estimate_tokens(message) - estimate_tokens(self.messages[n]) - 1
         return list(self.messages)
 
     @property
     def seen(self) -> list[str]:
-        """For the analysis, so that its reader knows what it rests on."""
+        """What the judge read and searched, for the metadata of its analysis."""
         return [f"Read: {self._files.pages_read() or 'no file'}", f"Searches of the files: {self._files.searches}"]
 
     @property

@@ -1,0 +1,136 @@
+"""One judge's work on the drawn runs: at an endpoint, as a dry run, or through Batch files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from atlas_core.annotation.judges import batch, engine
+from atlas_core.annotation.judges.base import Judge
+from atlas_core.annotation.judges.reply_cache import ReplyCache
+from atlas_core.annotation.judges.requester import ChatRequest
+from atlas_core.annotation.judges.sender import Sender
+from atlas_core.annotation.judges.settings import Settings
+from atlas_core.annotation.judges.summary import JudgeSummary
+from atlas_core.annotation.sampler import Chances, in_judging_order
+from atlas_core.errors import InputError
+from atlas_core.ingest.progress import Progress, no_progress
+from atlas_core.store import catalogue
+from atlas_core.store import judges as store
+from atlas_core.store.database import Database
+from atlas_core.taxonomy import built_in_taxonomies
+from atlas_core.text import counted
+
+
+def create_judge(database: Database, name: str, settings: Settings) -> Judge:
+    from atlas_core.annotation.judges.registry import judge_named
+
+    kind = judge_named(name)
+    with database.read() as connection:
+        return kind(settings, built_in_taxonomies() | catalogue.stored_taxonomies(connection))
+
+
+@dataclass
+class Job:
+    """Each method adds its counts to `summary`."""
+
+    database: Database
+    judge: Judge
+    chances: Chances
+    summary: JudgeSummary
+
+    def run(self, sender: Sender, threads: int, retry_failed: bool, progress: Progress) -> None:
+        replies, summary = ReplyCache(self.database, sender, retry_failed), self.summary
+        for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, threads, progress):
+            engine.store_attempts(self.database, self.judge, attempts, self.chances)
+            summary.add_attempts(attempts)
+        summary.requests, summary.reused, summary.stopped = sender.sent, replies.reused, sender.stopped
+        summary.prompt_tokens, summary.completion_tokens = sender.prompt_tokens, sender.completion_tokens
+        if sender.undercounted:
+            summary.notes.append(
+                f"The endpoint counted far fewer tokens than were sent in {counted(sender.undercounted, 'request')}. "
+                "If it cuts long requests, as Ollama does, give --context its true limit."
+            )
+
+    def _unanswered(self, replies: ReplyCache, store_results: bool) -> Iterator[tuple[int, ChatRequest]]:
+        """Judges as far as stored replies allow, and yields each request that is left, with its run's key."""
+        for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, 1, no_progress):
+            if store_results:
+                engine.store_attempts(self.database, self.judge, attempts, self.chances)
+            self.summary.add_attempts(attempts)
+            for key, attempt in attempts.items():
+                for request in attempt.unanswered:
+                    yield key, request
+        self.summary.reused = replies.reused
+        if self.summary.requests and self.judge.later_requests:
+            self.summary.notes.append(self.judge.later_requests)
+
+    def count_unanswered(self, replies: ReplyCache, store_results: bool) -> None:
+        seen = set()
+        for _, request in self._unanswered(replies, store_results):
+            if request.id not in seen:
+                seen.add(request.id)
+                self.summary.add_planned(request, self.judge.settings.reply_tokens)
+
+    def _limit_passed(self, request: ChatRequest, file_bytes: int, budget: int | None) -> str:
+        """Why this request cannot join the Batch file, or "" if it can."""
+        summary = self.summary
+        tokens = summary.prompt_tokens + summary.max_completion_tokens + request.tokens
+        if budget is not None and tokens + self.judge.settings.reply_tokens > budget:
+            return f"one more request could pass the budget of {budget:,} tokens"
+        if summary.requests >= batch.MAX_REQUESTS or file_bytes > batch.MAX_BYTES:
+            return "a Batch file can hold no more"
+        return ""
+
+    def export_batch(self, out: BinaryIO, budget: int | None, retry_failed: bool) -> None:
+        job = {"judge": self.judge.name, "settings": msgspec.json.encode(self.judge.settings).decode()}
+        rows, seen = [], set()
+        for key, request in self._unanswered(ReplyCache(self.database, retry_failed=retry_failed), store_results=True):
+            if request.id not in seen:
+                line = batch.request_line(request)
+                self.summary.stopped = self._limit_passed(request, out.tell() + len(line), budget)
+                if self.summary.stopped:
+                    break
+                seen.add(request.id)
+                self.summary.add_planned(request, self.judge.settings.reply_tokens)
+                out.write(line)
+            rows.append({**job, "request": request.id, "run_key": key, "chance": self.chances[key]})
+        with self.database.write() as connection:
+            store.put_requests(connection, rows)
+
+
+def import_batch(database: Database, files: Sequence[Path]) -> JudgeSummary:
+    """Stores the replies, then resumes each job that exported their requests."""
+    output, summary = batch.BatchOutput(), JudgeSummary()
+    for read in map(batch.read_output, files):
+        output.replies |= read.replies
+        output.errors |= read.errors
+    request_ids = [*output.replies, *output.errors]
+    with database.write() as connection:
+        rows = store.exported_requests(connection, request_ids)
+        if not rows:
+            raise InputError(f"{files[0]} answers no request that {database.path} exported. Check --db.")
+        # A valid reply stays, so that importing an older file undoes no retry.
+        valid = store.answered_requests(connection) - store.rejected_requests(connection)
+        keys = {row["request"]: row["run_key"] for row in rows if row["request"] not in valid}
+        store.put_replies(connection, {n: (keys[n], reply.row()) for n, reply in output.replies.items() if n in keys})
+    if unknown := len(set(request_ids) - {row["request"] for row in rows}):
+        summary.notes.append(f"Left out {counted(unknown, 'line')} whose request this database never exported.")
+    jobs: dict[tuple[str, str], Chances] = defaultdict(dict)
+    for row in rows:
+        jobs[row["judge"], row["settings"]][row["run_key"]] = row["chance"]
+    replies = ReplyCache(database, errors=output.errors)
+    for (name, settings), chances in jobs.items():
+        judge = create_judge(database, name, msgspec.json.decode(settings, type=Settings))
+        with database.read() as connection:
+            if judge.later_requests:  # runs of earlier rounds may have been waiting for these
+                job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
+                chances = {row["run_key"]: row["chance"] for row in store.unfinished_runs(connection, *job)} | chances
+            chances = in_judging_order(chances, store.run_ids(connection, list(chances)))
+        summary.labellers.append(judge.labeller.name)
+        summary.runs += len(chances)
+        Job(database, judge, chances, summary).count_unanswered(replies, store_results=True)
+    return summary
