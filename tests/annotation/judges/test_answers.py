@@ -172,7 +172,7 @@ def test_parts_fit_and_lose_nothing(texts, data):
     room = data.draw(st.integers(400, 2000))
     parts = split(run, room)
     assert max(estimate_tokens(part.text) for part in parts) <= room
-    assert [step for part in parts for step in part.opened] == [step.number for step in run.steps]
+    assert [step for part in parts for step in part.starting_steps] == [step.number for step in run.steps]
     own = "".join(part.text.split("[judge from here]")[-1].split("a trip.\n")[-1] for part in parts)
     shown = "".join(line for line in own.splitlines() if line.startswith("  "))
     assert "".join(shown.split()) == "".join("".join(message.content for message in run.messages).split())

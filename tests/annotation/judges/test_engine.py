@@ -101,6 +101,7 @@ def test_requests_go_together_up_to_the_limit(runs, server):
     assert max(most) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize(("sent", "status", "paid"), [("SIGINT", 130, RUNS), ("SIGKILL", -9, RUNS + 1)])
 def test_it_resumes_after_ctrl_c_or_a_kill(judge, runs, server, sent, status, paid):
