@@ -1,4 +1,4 @@
-"""`Atlas.search`."""
+"""`Atlas.search`: finds text in transcripts, and keeps searches as labels."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from atlas_core.errors import UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.request import Request
+from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store.search import kept
 from atlas_core.store.search.matching import PLACES, checked_places
-from atlas_core.store.search.pattern import LONGEST, patterns
+from atlas_core.store.search.pattern import MAX_LENGTH, patterns
 from atlas_core.taxonomy import NO_LABEL, UNEXPLAINED
 from atlas_core.text import one_line
 
@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 
 Places = str | Sequence[str] | None
 LABELLER, TAXONOMY = kept.LABELLER.name, kept.TAXONOMY
+_OPTIONS = (*RUN_FILTERS, "include_flawed", "shared_tasks", "pool_suites", "errors_as_failures")
 
 
 class Search:
     """`places` are any of agent, user, arguments, results and system. The default is all but system."""
 
     places = tuple(PLACES)
-    max_length = LONGEST  # of the text searched for
+    max_length = MAX_LENGTH  # of the text searched for
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -43,7 +44,7 @@ class Search:
         """A page of matches, with the counts of runs that matched, were searched, and had no transcript."""
         from atlas_core.scoring.search import find
 
-        with self._workspace.scope(Request.of(**options)) as scope:
+        with self._workspace.scope(Request.checked("search", _OPTIONS, options)) as scope:
             return find(scope, text, places, limit, offset)
 
     def keep(self, text: str, name: str = "", places: Places = None, *, progress: Progress = no_progress) -> str:

@@ -28,7 +28,7 @@ PathLike = str | os.PathLike[str]
 RUNS_PER_TRANSACTION = 500
 
 
-def _refresh(connection: Connection) -> None:
+def _after_upgrade(connection: Connection) -> None:
     """After an upgrade: records the samples that had no frame, and adds today's labels for the bundled runs."""
     from atlas_core.ingest.bundled import add_judged
 
@@ -47,7 +47,7 @@ class Workspace:
         self._prepared = False
 
     def ready(self, bundled: bool = True) -> Database:
-        """`bundled` says whether a database that has to be created gets the bundled measurements."""
+        """The database, created or upgraded if needed. A new one gets the bundled runs if `bundled` is true."""
 
         def fill(connection: Connection) -> None:
             from atlas_core.ingest.bundled import load_bundled
@@ -59,13 +59,13 @@ class Workspace:
                 load_bundled(connection)
 
         if not (self._prepared and self.database.exists()):
-            self.database.prepare(fill, _refresh)
+            self.database.prepare(fill, _after_upgrade)
             self._prepared = True
         return self.database
 
     @contextmanager
     def scope(self, request: Request | None = None) -> Iterator["Scope"]:
-        """Keep it short, since writers wait for it, and open nothing else inside it."""
+        """A read of the selected runs. Writers wait until it ends, so keep it short and open nothing inside it."""
         from atlas_core.scoring.scope import Scope
 
         with self.ready().read() as connection:
@@ -78,10 +78,10 @@ class Workspace:
             return catalogue.stored_procedures(connection)
 
     def store(
-        self, parcels: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
+        self, batches: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
     ) -> list[WriteResult]:
         with self.ready(bundled).write() as connection:
-            return write_batches(connection, parcels, overrides, bundled)
+            return write_batches(connection, batches, overrides, bundled)
 
     def record_samples(self) -> None:
         """Records what newly imported random checks were drawn from. Call it once all their runs are stored."""
@@ -98,7 +98,7 @@ class Workspace:
         return apply_kept_searches(self.ready(), progress) if self.database.exists() else 0
 
     def key_batches(self, options: Mapping[str, Any]) -> list[list[int]]:
-        """The selected runs' keys, flawed tasks included, in lots that fit one transaction."""
+        """The selected runs' keys, flawed tasks included, in batches that fit one transaction."""
         from atlas_core.scoring import browse
 
         with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
@@ -120,7 +120,7 @@ class Workspace:
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
-        """A draft that replaces `path` only once it is whole."""
+        """A temporary file for output, which replaces `path` once it is complete."""
         if path.resolve() == self.database.path:
             raise UsageError(f"{path} is the database itself. Name another file.")
         draft = path.with_name(f"{path.name}.part")

@@ -36,9 +36,9 @@ class Found:
 def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int | None, offset: int = 0) -> Found:
     if offset < 0 or (limit is not None and limit < 1):
         raise ValueError("A page has a limit of 1 or more, and an offset of 0 or more.")
-    # Only the places of all matches are kept and sorted. The texts are read again for the runs on the page.
+    # The first query only counts each run's matches. The second reads the texts, for the runs on this page.
     tables = f""", searched AS (SELECT run_key FROM picked WHERE has_transcript) {MATCHES}"""
-    asked = {**patterns(text), "places": checked_places(places)}
+    parameters = {**patterns(text), "places": checked_places(places)}
     runs = scope.table(
         f"""{tables}, counts AS (SELECT run_key, count(*) AS found FROM matches GROUP BY run_key),
             ordered AS (SELECT run_key, found, sum(found) OVER () AS total, count(*) OVER () AS runs,
@@ -47,7 +47,7 @@ def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int
                         FROM counts JOIN picked USING (run_key))
             FROM ordered WHERE before = 0 OR (before + found > $skipped AND before < coalesce($end, total))
             ORDER BY before""",
-        **asked,
+        **parameters,
         skipped=offset,
         end=limit and offset + limit,
     )
@@ -60,7 +60,7 @@ def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int
             SELECT run_id, origin, benchmark, own_suite AS suite, condition, system, task_id, variant, trial, outcome,
                    nearest_step AS step, position AS message, place, marked
             FROM located JOIN picked USING (run_key) ORDER BY hit""",
-        **asked,
+        **parameters,
         keys=runs.run_key.tolist(),
         before=runs.before.astype(int).tolist(),
         skipped=offset,

@@ -1,4 +1,4 @@
-"""The named things that runs refer to: taxonomies, labellers, procedures and flawed tasks."""
+"""Reads and writes what runs refer to by name: taxonomies, labellers, procedures and flawed tasks."""
 
 from collections.abc import Iterable
 
@@ -75,7 +75,7 @@ def put_labellers(connection: Connection, labellers: Iterable[Labeller]) -> None
 
 
 def stored_procedures(connection: Connection) -> list[Procedure]:
-    """The user's own, the latest first."""
+    """The procedures that the user added, newest first."""
     rows = select(connection, "SELECT definition FROM procedures ORDER BY position DESC")
     return [msgspec.json.decode(row["definition"], type=Procedure) for row in rows]
 
@@ -93,15 +93,15 @@ def remove_procedure(connection: Connection, name: str) -> bool:
 
 
 def set_flawed(connection: Connection, task: TaskName, reason: str | None) -> None:
-    """Marks a task as flawed, or with no reason takes the mark back."""
+    """Marks a task as flawed, or as not flawed if `reason` is None."""
     connection.execute("DELETE FROM flawed_tasks WHERE (benchmark, suite, task_id) = (?, ?, ?)", task)
     if reason is not None:
         connection.execute("INSERT INTO flawed_tasks VALUES (?, ?, ?, ?)", [*task, reason])
 
 
-def carry_flawed_marks(connection: Connection, moves: Iterable[tuple[TaskName, TaskName]]) -> None:
-    """A task stays flawed when its benchmark or suite is renamed."""
-    marks = {tuple(row[:3]): row[3] for row in connection.execute("FROM flawed_tasks").fetchall()}
-    for old, new in moves:
-        if old in marks:
-            set_flawed(connection, new, marks[old])
+def copy_flawed_tasks(connection: Connection, renames: Iterable[tuple[TaskName, TaskName]]) -> None:
+    """Keeps tasks flawed when their benchmark or suite is renamed. Each rename is (old name, new name)."""
+    reasons = {tuple(row[:3]): row[3] for row in connection.execute("FROM flawed_tasks").fetchall()}
+    for old, new in renames:
+        if old in reasons:
+            set_flawed(connection, new, reasons[old])

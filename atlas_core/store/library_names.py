@@ -53,7 +53,7 @@ def pairs_in_use(connection: Connection, kind: str) -> list[Pair]:
 
 def _move_flawed_marks(connection: Connection, old: Pair, new: Pair) -> None:
     marked = connection.execute("SELECT task_id FROM flawed_tasks WHERE (benchmark, suite) = (?, ?)", old).fetchall()
-    catalogue.carry_flawed_marks(connection, [((*old, task), (*new, task)) for (task,) in marked])
+    catalogue.copy_flawed_tasks(connection, [((*old, task), (*new, task)) for (task,) in marked])
     connection.execute("DELETE FROM flawed_tasks WHERE (benchmark, suite) = (?, ?)", old)
 
 

@@ -182,7 +182,7 @@ class _Writer:
         return result
 
     def flush(self) -> None:
-        catalogue.carry_flawed_marks(self.connection, self.moved_tasks)
+        catalogue.copy_flawed_tasks(self.connection, self.moved_tasks)
         delete_runs(self.connection, [key for key in self.changed if key < self.first_new_key])
         insert_runs(self.connection, dict(sorted(self.changed.items())))
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.faults.scenes import SCENES, scripted_judge
-from benchmarks.faults.trials import Stage, Trial
+from benchmarks.faults.scenarios import SCENARIOS, scripted_judge
+from benchmarks.faults.trials import Experiment, Trial
 
 
 def interrupted(trial: Callable[[], Trial], wanted: int) -> tuple[int, list[str]]:
@@ -25,16 +25,18 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=13, help="for each kind of work")
     parser.add_argument("--full-disks", type=int, default=5, help="for each kind of work")
     parser.add_argument("--small-disk", type=Path, metavar="DIR", help="an empty disk of about 100 MB, to fill")
-    asked, chance, failed = parser.parse_args(), random.Random(0), False
+    arguments, generator, failed = parser.parse_args(), random.Random(0), False
     print("| Work | Kills | Faults | Full disks | Faults |\n| --- | --: | --: | --: | --: |")
-    for scene in SCENES:
+    for scenario in SCENARIOS:
         with tempfile.TemporaryDirectory() as folder, scripted_judge() as judge:
-            stage = Stage(scene, Path(folder), judge)
-            kills, after_kills = interrupted(partial(stage.killed, chance), asked.kills)
-            disks, after_disks = interrupted(partial(stage.disk_full, chance, asked.small_disk), asked.full_disks)
-        print(f"| {scene.capitalize()} | {kills} | {len(after_kills)} | {disks} | {len(after_disks)} |", flush=True)
+            experiment = Experiment(scenario, Path(folder), judge)
+            kills, after_kills = interrupted(partial(experiment.killed, generator), arguments.kills)
+            disks, after_disks = interrupted(
+                partial(experiment.disk_full, generator, arguments.small_disk), arguments.full_disks
+            )
+        print(f"| {scenario.capitalize()} | {kills} | {len(after_kills)} | {disks} | {len(after_disks)} |", flush=True)
         for fault in [*after_kills, *after_disks]:
-            print(f"{scene}: {fault}", file=sys.stderr)
+            print(f"{scenario}: {fault}", file=sys.stderr)
             failed = True
     sys.exit(failed)
 

@@ -85,24 +85,24 @@ def main() -> None:
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
     parser.add_argument("--runs", type=int, default=20_000, help="to import")
     parser.add_argument("--port", type=int, default=8700)
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         atlas, logs = Atlas(Path(folder, "atlas.duckdb")), Path(folder, "logs")
-        atlas.import_runs(asked.shared / "runs" / "tau-bench" / "gpt-4o-airline.json.gz", model="earlier")
+        atlas.import_runs(arguments.shared / "runs" / "tau-bench" / "gpt-4o-airline.json.gz", model="earlier")
         atlas.review.random_queue(200)
-        write_logs(asked.shared, logs, asked.runs)
+        write_logs(arguments.shared, logs, arguments.runs)
         command = [sys.executable, "-m", "atlas_core", "import", str(logs), "--model=repeated", f"--db={atlas.path}"]
-        with dashboard(atlas.path, asked.port) as address:
+        with dashboard(atlas.path, arguments.port) as address:
             start = time.perf_counter()
             with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as importing:
                 seen = asyncio.run(_visit(address, importing))
         stored = atlas.sql("SELECT labeller, run_id FROM labels WHERE code = 'planning' AND step = 1")
         lost = seen.reviews - set(zip(stored.labeller, stored.run_id, strict=True))
         imported = atlas.sql("SELECT count(*) AS n FROM runs WHERE model = 'repeated'").n[0]
-    print(f"Imported: {imported:,} of {asked.runs:,} runs, in {time.perf_counter() - start:.0f} s")
+    print(f"Imported: {imported:,} of {arguments.runs:,} runs, in {time.perf_counter() - start:.0f} s")
     print(f"Pages opened: {_spread(seen.page_seconds)}\nRuns reviewed: {_spread(seen.review_seconds)}")
     print(f"Errors: {len(seen.errors)}. Labels lost: {len(lost)}.", *seen.errors, sep="\n")
-    sys.exit(bool(seen.errors or lost or importing.returncode or imported != asked.runs))
+    sys.exit(bool(seen.errors or lost or importing.returncode or imported != arguments.runs))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs a scene in a process of its own, disturbs it, and says what is wrong afterwards."""
+"""Runs a scenario in its own process, interrupts it, and lists what is wrong afterwards."""
 
 import multiprocessing
 import random
@@ -17,7 +17,7 @@ from atlas_core import Atlas, AtlasError
 from atlas_core.ingest import workspace, writing
 from atlas_core.records import Run
 from atlas_core.store.database import Database
-from benchmarks.faults.scenes import RUNS_PER_FILE, SCENES
+from benchmarks.faults.scenarios import RUNS_PER_FILE, SCENARIOS
 
 _REFUSED = 7  # the exit status of work that ended in a plain message
 _SIZES = "SELECT " + ", ".join(f"(SELECT count(*) FROM stored_{table})" for table in ("runs", "checks", "labels"))
@@ -26,8 +26,8 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload([__name__, "atlas_core.api.judges", "atlas_core.scoring.browse", "openai"])
 
 
-def _work(scene: str, folder: Path, database: Path, judge: str, said: Any, largest_file: int | None) -> None:
-    """Says "started", then the tables' sizes after each commit."""
+def _work(scenario: str, folder: Path, database: Path, judge: str, sender: Any, largest_file: int | None) -> None:
+    """Sends "started", then the tables' sizes after each commit."""
     writing.TRANSACTION_RUNS = workspace.RUNS_PER_TRANSACTION = RUNS_PER_FILE
     write = Database.write
 
@@ -36,14 +36,14 @@ def _work(scene: str, folder: Path, database: Path, judge: str, said: Any, large
         with write(self) as connection:
             yield connection
             sizes = connection.execute(_SIZES).fetchall()[0]
-        said.send(sizes)
+        sender.send(sizes)
 
     Database.write = reporting  # type: ignore[method-assign]
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    said.send("started")
+    sender.send("started")
     try:
-        SCENES[scene].work(Atlas(database), folder, judge)
+        SCENARIOS[scenario].work(Atlas(database), folder, judge)
     except AtlasError:
         sys.exit(_REFUSED)
 
@@ -58,19 +58,19 @@ class Trial:
     faults: list[str]
 
 
-class Stage:
-    """One scene, with what it gives when nothing disturbs it."""
+class Experiment:
+    """One scenario, with its result when it is not interrupted."""
 
-    def __init__(self, scene: str, folder: Path, judge: str) -> None:
-        self.scene, self.folder, self.judge = scene, folder, judge
+    def __init__(self, scenario: str, folder: Path, judge: str) -> None:
+        self.scenario, self.folder, self.judge = scenario, folder, judge
         self.start = folder / "start.duckdb"
-        SCENES[scene].set_up(self.start)
+        SCENARIOS[scenario].set_up(self.start)
         self.before = _runs(self._copy(folder))
         database = self._copy(folder)
         status, _, self.seconds = self._attempt(database)
         self.after = _runs(database)
-        if status or (self.after == self.before and scene != "migrating"):
-            raise RuntimeError(f"undisturbed, {scene} failed or did nothing")
+        if status or (self.after == self.before and scenario != "migrating"):
+            raise RuntimeError(f"undisturbed, {scenario} failed or did nothing")
 
     def _copy(self, disk: Path) -> Path:
         shutil.rmtree(disk / "trial", ignore_errors=True)
@@ -80,19 +80,19 @@ class Stage:
     def _attempt(
         self, database: Path, kill_after: float | None = None, largest_file: int | None = None
     ) -> tuple[int | None, list[Any], float]:
-        heard, said = _PROCESSES.Pipe(duplex=False)
+        receiver, sender = _PROCESSES.Pipe(duplex=False)
         process = _PROCESSES.Process(
-            target=_work, args=(self.scene, self.folder, database, self.judge, said, largest_file)
+            target=_work, args=(self.scenario, self.folder, database, self.judge, sender, largest_file)
         )
         process.start()
-        heard.recv()
+        receiver.recv()
         start = time.perf_counter()
         process.join(kill_after)
         process.kill()
         process.join()
         seconds, commits = time.perf_counter() - start, []
-        while heard.poll():
-            commits.append(heard.recv())
+        while receiver.poll():
+            commits.append(receiver.recv())
         return process.exitcode, commits, seconds
 
     def _faults(self, database: Path, commits: list[Any]) -> list[str]:
@@ -114,20 +114,22 @@ class Stage:
         faults["running it again gave another result"] = _runs(database) != self.after
         return [fault for fault, found in faults.items() if found]
 
-    def killed(self, chance: random.Random) -> Trial:
+    def killed(self, generator: random.Random) -> Trial:
         database = self._copy(self.folder)
-        status, commits, _ = self._attempt(database, kill_after=chance.uniform(0, self.seconds))
+        status, commits, _ = self._attempt(database, kill_after=generator.uniform(0, self.seconds))
         return Trial(status != 0, self._faults(database, commits))
 
-    def disk_full(self, chance: random.Random, small_disk: Path | None = None) -> Trial:
-        """On a small disk, ballast leaves a random amount free. Without one, a limit on file size stands in."""
+    def disk_full(self, generator: random.Random, small_disk: Path | None = None) -> Trial:
+        """On a small disk, a filler file leaves a random amount free. Otherwise a file size limit simulates that."""
         database = self._copy(small_disk or self.folder)
         size = database.stat().st_size
-        free = int(2 ** chance.uniform(10, size.bit_length()))
+        free = int(2 ** generator.uniform(10, size.bit_length()))
         if small_disk:
-            (small_disk / "ballast").write_bytes(bytes(max(shutil.disk_usage(small_disk).free - free, 0)))
+            (small_disk / "filler").write_bytes(bytes(max(shutil.disk_usage(small_disk).free - free, 0)))
         status, commits, _ = self._attempt(database, largest_file=None if small_disk else free)
         if small_disk:
-            (small_disk / "ballast").unlink()
-        crash = ["it ended in a traceback"] * (status not in (0, _REFUSED))
-        return Trial(status != 0, crash + self._faults(database, commits))
+            (small_disk / "filler").unlink()
+        faults = self._faults(database, commits)
+        if status not in (0, _REFUSED):
+            faults.append("it ended in a traceback")
+        return Trial(status != 0, faults)

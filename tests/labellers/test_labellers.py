@@ -4,6 +4,7 @@ import csv
 import time
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -118,6 +119,7 @@ def test_finding_ids_survive_a_new_run_id():
     assert ids("a", None).isdisjoint(ids("b", None))
 
 
+@pytest.mark.slow
 def test_a_long_run_with_a_huge_result_is_quick():
     turns = [ASK, call("read_note", "Send it to a@example.net. " * 200_000)]
     for n in range(1250):

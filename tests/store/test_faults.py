@@ -18,14 +18,14 @@ from tests.logs import row, tau, write
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="it needs signals and limits on file size")
-@pytest.mark.parametrize("scene", ["importing", "labelling", "judging", "migrating"])
-def test_a_kill_and_a_full_disk_lose_nothing(tmp_path, scene):
-    from benchmarks.faults.scenes import scripted_judge
-    from benchmarks.faults.trials import Stage
+@pytest.mark.parametrize("scenario", ["importing", "labelling", "judging", "migrating"])
+def test_a_kill_and_a_full_disk_lose_nothing(tmp_path, scenario):
+    from benchmarks.faults.scenarios import scripted_judge
+    from benchmarks.faults.trials import Experiment
 
     with scripted_judge() as judge:
-        stage = Stage(scene, tmp_path, judge)
-        killed, full = stage.killed(random.Random(3)), stage.disk_full(random.Random(31))
+        experiment = Experiment(scenario, tmp_path, judge)
+        killed, full = experiment.killed(random.Random(3)), experiment.disk_full(random.Random(31))
     assert (killed.faults, full.faults) == ([], [])
     assert full.interrupted
 

@@ -81,7 +81,7 @@ def unsearched_runs(connection: Connection) -> list[int]:
         return []
     rows = connection.execute(
         f"""SELECT run_key FROM stored_runs ANTI JOIN (
-                FROM stored_checks WHERE {_FROM_SEARCH} AND NOT stale
+                FROM valid_checks WHERE {_FROM_SEARCH}
                     AND list_has_all(codes, (SELECT list(name) FROM kept_searches))) USING (run_key)
             WHERE has_transcript ORDER BY run_key"""
     )
@@ -94,7 +94,7 @@ def match_counts(connection: Connection) -> list[dict[str, object]]:
         connection,
         f"""SELECT name, text, array_to_string(places, ', ') AS places,
                    (SELECT count(DISTINCT run_key) FROM stored_labels
-                    SEMI JOIN (FROM stored_checks WHERE {_FROM_SEARCH} AND NOT stale) USING (run_key)
+                    SEMI JOIN (FROM valid_checks WHERE {_FROM_SEARCH}) USING (run_key)
                     WHERE {_FROM_SEARCH} AND code = name) AS runs,
                    (SELECT count(*) FROM checked_codes WHERE {_FROM_SEARCH} AND code = name
                     AND status = 'checked') AS searched

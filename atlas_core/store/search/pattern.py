@@ -10,7 +10,7 @@ from functools import cache
 
 from atlas_core.errors import UsageError
 
-LONGEST = 200
+MAX_LENGTH = 200
 _PREFILTER_LENGTH = 10  # characters
 _PLAIN_FORMS = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "ı": "i"})
 _OTHER_WIDTH = re.compile(r"[\uff00-\uff3b\uff3d-\uffef]")  # not the wide backslash, which escapes nothing
@@ -100,8 +100,8 @@ def patterns(text: str) -> dict[str, str]:
     words = " ".join(text.split())
     if not words:
         raise UsageError("There is nothing to search for. Give a word or a phrase.")
-    if len(words) > LONGEST:
-        raise UsageError(f"The search has {len(words):,} characters. Shorten it to {LONGEST}.")
+    if len(words) > MAX_LENGTH:
+        raise UsageError(f"The search has {len(words):,} characters. Shorten it to {MAX_LENGTH}.")
     if any("\ud800" <= letter <= "\udfff" for letter in words):
         raise UsageError("The search is not valid Unicode. Set your terminal to UTF-8.")
     units = _unit_splitter().findall(unicodedata.normalize("NFC", folded(words)))

@@ -6,7 +6,7 @@ from atlas_core import Atlas
 from tests.logs import row, write_lines
 
 
-def talk(task, said="Done.", result="ok", arguments=None, **more):
+def conversation(task, said="Done.", result="ok", arguments=None, **more):
     """Step 1 and 2 are calls sent together, and step 3 is a message."""
     calls = [{"name": "look", "id": "a"}, {"name": "book", "id": "b", "arguments": arguments or {}}]
     messages = [
@@ -22,16 +22,16 @@ def talk(task, said="Done.", result="ok", arguments=None, **more):
 
 
 RUNS = [
-    talk(1, said="Off to Zürich <b>now</b>, Zürich!"),
-    talk(2, result=json.dumps({"city": "Zürich"}), model="other"),
-    talk(3, arguments={"city": "ZU\u0308RICH"}),
-    talk(4),
+    conversation(1, said="Off to Zürich <b>now</b>, Zürich!"),
+    conversation(2, result=json.dumps({"city": "Zürich"}), model="other"),
+    conversation(3, arguments={"city": "ZU\u0308RICH"}),
+    conversation(4),
     row(5),
 ]
 
 
 @pytest.fixture(scope="module")
-def talks(tmp_path_factory):
+def searchable(tmp_path_factory):
     """Only read it."""
     folder = tmp_path_factory.mktemp("search")
     atlas = Atlas(folder / "atlas.duckdb")

@@ -1,7 +1,7 @@
 import pytest
 
 from atlas_core.errors import UsageError
-from tests.store.search.conftest import RUNS, talk
+from tests.store.search.conftest import RUNS, conversation
 
 
 def cells(atlas):
@@ -16,7 +16,7 @@ def test_a_kept_search_joins_the_heatmap_follows_imports_and_can_be_removed(atla
     assert sorted(atlas.sql("FROM labels WHERE labeller = 'search'").step) == [2, 2, 3]
     atlas.export(tmp_path / "older.jsonl")
     atlas.search.keep("Done")
-    load([talk(6, said="Zürich")], "more.jsonl")
+    load([conversation(6, said="Zürich")], "more.jsonl")
     assert atlas.import_runs(tmp_path / "older.jsonl").refused == []
     atlas.label()
     assert cells(atlas) == {"Swiss": (3, 4), "Done": (2, 4)}

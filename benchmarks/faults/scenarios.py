@@ -63,18 +63,20 @@ def _before_labelling(database: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scenario:
     set_up: Callable[[Path], object]
-    work: Callable[[Atlas, Path, str], object]  # given the scene's folder, and a judge's address
+    work: Callable[[Atlas, Path, str], object]  # given the scenario's folder, and a judge's address
 
 
-SCENES = {
-    "importing": Scene(
+SCENARIOS = {
+    "importing": Scenario(
         _before_import, lambda atlas, folder, _: atlas.import_runs(folder / "logs", model="made-up", workers=1)
     ),
-    "labelling": Scene(_before_labelling, lambda atlas, *_: atlas.label(workers=1)),
-    "judging": Scene(_reviewed, lambda atlas, _, url: atlas.judges.run("procedural", "scripted", url, concurrency=2)),
-    "migrating": Scene(
+    "labelling": Scenario(_before_labelling, lambda atlas, *_: atlas.label(workers=1)),
+    "judging": Scenario(
+        _reviewed, lambda atlas, _, url: atlas.judges.run("procedural", "scripted", url, concurrency=2)
+    ),
+    "migrating": Scenario(
         lambda database: database.write_bytes(gzip.decompress(FORMAT_1.read_bytes())),
         lambda atlas, *_: atlas.revision(),
     ),
