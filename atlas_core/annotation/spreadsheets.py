@@ -9,6 +9,7 @@ from atlas_core.request import Request
 from atlas_core.scoring.label_tables import blank_sheet
 from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.store import samples
+from atlas_core.store.imported_samples import join_earlier_checks
 
 
 def sample_sheet(workspace: Workspace, request: Request, size: int, seed: int, labeller: str) -> pd.DataFrame:
@@ -24,5 +25,5 @@ def sample_sheet(workspace: Workspace, request: Request, size: int, seed: int, l
         sheet = blank_sheet(scope, sample, labeller)
     if not workspace.database.read_only:
         with workspace.ready().write() as connection:
-            samples.record(connection, sample)
+            join_earlier_checks(connection, samples.record(connection, sample))
     return sheet

@@ -20,26 +20,28 @@ _MATCHING_SHEET = f"""
       AND abs(chance / $chance - 1) < {_CHANCE_TOLERANCE}
     GROUP BY sample, drawn HAVING count(*) = (SELECT count(*) FROM filled) ORDER BY drawn, sample LIMIT 1"""
 
-# `stored` has the runs of each stratum that holds a drawn run, and `drawn` the checks that were drawn elsewhere.
-_STORED = f"""
-    WITH drawn AS (SELECT run_key, chance FROM sampled_checks SEMI JOIN (
-                       FROM sample_members JOIN samples USING (sample) WHERE series = '{IMPORTED}'
-                   ) USING (run_key, labeller, taxonomy) WHERE {WHOSE}),
-         drawn_runs AS (FROM stored_runs SEMI JOIN drawn USING (run_key)),
-         stored AS (FROM stored_runs SEMI JOIN drawn_runs USING ({{stratum}}))"""
-# The inverse chances of a sample add up to the size of its frame.
-_SIZES = f"""{_STORED}
-    SELECT (SELECT CASE WHEN count(chance) = count(*) THEN sum(1 / chance) END FROM drawn) AS implied, count(*) AS runs
-    FROM stored SEMI JOIN drawn_runs USING ({SYSTEM_COLUMNS}, outcome)
-    ANTI JOIN flawed_tasks USING (benchmark, suite, task_id)"""
-# Run keys follow the order of import, so these were stored whenever the drawn runs were.
-_IMPORTED_WITH_THE_DRAWN = """
-    run_key BETWEEN min(run_key) FILTER (is_drawn) OVER system AND max(run_key) FILTER (is_drawn) OVER system
-    OR (file_digest <> '' AND bool_or(is_drawn) OVER (PARTITION BY file_digest))"""
-_INSERT_FRAME = f"""INSERT INTO sample_runs {_STORED}
-    SELECT $sample, NULL, run_key, dense_rank() OVER (ORDER BY {{stratum}})
-    FROM (SELECT *, run_key IN (SELECT run_key FROM drawn) AS is_drawn FROM stored)
-    WINDOW system AS (PARTITION BY {SYSTEM_COLUMNS}) QUALIFY $all_stored OR {_IMPORTED_WITH_THE_DRAWN}"""
+_IMPORTED_CHECKS = f"""sampled_checks SEMI JOIN (FROM sample_members JOIN samples USING (sample)
+                       WHERE series = '{IMPORTED}') USING (run_key, labeller, taxonomy)"""
+# `candidates` has the stored runs of each stratum that holds a drawn run. Run keys follow the order of import, so a
+# run that is `nearby` was stored whenever the drawn runs were.
+_CANDIDATES = f"""
+    WITH drawn AS (SELECT run_key, chance FROM {_IMPORTED_CHECKS} WHERE {WHOSE}),
+         runs AS (SELECT *, run_key IN (SELECT run_key FROM drawn) AS is_drawn FROM stored_runs),
+         candidates AS (
+             SELECT *, run_key BETWEEN min(run_key) FILTER (is_drawn) OVER system
+                                   AND max(run_key) FILTER (is_drawn) OVER system
+                       OR (file_digest <> '' AND bool_or(is_drawn) OVER (PARTITION BY file_digest)) AS nearby
+             FROM runs SEMI JOIN (FROM runs WHERE is_drawn) USING ({{stratum}})
+             WINDOW system AS (PARTITION BY {SYSTEM_COLUMNS}))"""
+# A sample's inverse chances add up to about the size of its frame (Horvitz and Thompson, 1952).
+_SIZES = f"""{_CANDIDATES}
+    FROM (SELECT CASE WHEN count(chance) = count(*) THEN sum(1 / chance) END AS implied,
+                 sqrt(sum((1 - chance) / chance ** 2)) AS standard_error FROM drawn),
+         (SELECT count(*) AS stored, count(*) FILTER (nearby) AS nearby
+          FROM candidates SEMI JOIN (FROM runs WHERE is_drawn) USING ({SYSTEM_COLUMNS}, outcome)
+          ANTI JOIN flawed_tasks USING (benchmark, suite, task_id))"""
+_INSERT_FRAME = f"""INSERT INTO sample_runs {_CANDIDATES}
+    SELECT $sample, NULL, run_key, dense_rank() OVER (ORDER BY {{stratum}}) FROM candidates WHERE {{test}}"""
 
 
 def any_unrecorded(connection: Connection) -> bool:
@@ -72,19 +74,43 @@ def _join_sheets(connection: Connection, whose: Row) -> None:
         samples.update_chances(connection, **whose)
 
 
-def _infer_sample(connection: Connection, whose: Row, run_keys: list[int], just_imported: bool) -> None:
-    """The frame is every stored run of the sampled systems if the stated chances account for them all, or if none
-    is stated and the user has only now said that the sample is random. Otherwise it is just the runs that were
-    imported together with the drawn ones, or between them.
+def join_earlier_checks(connection: Connection, sheet: int) -> None:
+    """Exporting a sheet again gives its exact frame to the checks that were imported from it without a record.
+
+    They must fill at least half of the sheet's top rows, since a sheet of more runs may hold them by coincidence.
     """
+    filled = select(
+        connection,
+        f"""SELECT labeller, taxonomy, list(run_key) AS run_keys FROM (FROM {_IMPORTED_CHECKS}) c
+            JOIN samples s ON s.sample = $sheet AND abs(s.chance / c.chance - 1) < {_CHANCE_TOLERANCE}
+            LEFT JOIN (FROM sample_runs WHERE sample = $sheet) USING (run_key)
+            GROUP BY labeller, taxonomy, drawn
+            HAVING count(position) = count(*) AND max(position) <= least(drawn, 2 * count(*))""",
+        {"sheet": sheet},
+    )
+    for row in filled:
+        samples.add_members(connection, sheet, **row)
+        samples.update_chances(connection, row["labeller"], row["taxonomy"])
+
+
+def _frame_test(sizes: Row, just_imported: bool) -> str:
+    """Which of the `candidates` are known to have had a chance."""
+    if sizes["implied"] is None:  # whoever imports a sample with no chances says that it is of the stored runs
+        return "true" if just_imported else "nearby"
+    if sizes["implied"] * (1 + _CHANCE_TOLERANCE) >= sizes["stored"]:
+        return "true"
+    # A file may come from a database whose runs arrived in another order, so its chances must bear `nearby` out.
+    if just_imported and sizes["nearby"] > sizes["implied"] + 3 * sizes["standard_error"]:
+        return "is_drawn"
+    return "nearby"
+
+
+def _infer_sample(connection: Connection, whose: Row, run_keys: list[int], just_imported: bool) -> None:
     sample = samples.new_sample(connection, IMPORTED)
     samples.add_members(connection, sample, run_keys=run_keys, **whose)
     is_judge = select(connection, "FROM labellers WHERE name = ? AND kind = 'judge'", [whose["labeller"]])
     # A judge's sample is often of one outcome.
     stratum = f"{SYSTEM_COLUMNS}, outcome" if is_judge else SYSTEM_COLUMNS
     (sizes,) = select(connection, _SIZES.format(stratum=stratum), whose)
-    if sizes["implied"] is None:
-        all_stored = just_imported
-    else:
-        all_stored = sizes["implied"] * (1 + _CHANCE_TOLERANCE) >= sizes["runs"]
-    connection.execute(_INSERT_FRAME.format(stratum=stratum), whose | {"sample": sample, "all_stored": all_stored})
+    insert_frame = _INSERT_FRAME.format(stratum=stratum, test=_frame_test(sizes, just_imported))
+    connection.execute(insert_frame, whose | {"sample": sample})

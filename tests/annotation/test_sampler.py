@@ -117,6 +117,20 @@ def test_a_sheet_of_one_collection_filled_in_by_parts_has_the_chance_of_what_was
         assert (corrected(forty), chances(forty)) == ((50, rows, 10, OUTSIDE_FRAME), {True: [rows / 40] * rows})
 
 
+def test_a_sheet_from_another_database_claims_no_more_runs_than_its_chances_allow(forty, atlas):
+    add_runs(atlas, range(80))
+    fill_in(atlas, forty.tables.sample(20, labeller="ann"))
+    atlas.tables.sample(40)  # the same chance, but not the same sheet
+    assert corrected(atlas) == (80, 20, 60, OUTSIDE_FRAME)
+
+
+def test_exporting_an_unrecorded_sheet_again_restores_its_frame(forty):
+    fill_in(forty, Atlas(forty.path, read_only=True).tables.sample(30, labeller="ann"), rows=6)
+    assert corrected(forty) == (40, 6, 34, OUTSIDE_FRAME)
+    forty.tables.sample(30)
+    assert (corrected(forty), chances(forty)) == ((40, 6, 0, 1), {True: [6 / 40] * 6})
+
+
 def test_a_sample_with_no_chances_is_of_the_runs_stored_when_it_comes(forty):
     sheet = forty.tables.sample(10, labeller="ann").drop(columns="chance")
     add_runs(forty, range(40, 45))
