@@ -1,4 +1,4 @@
-"""What a report or figure is asked for. The pages, the command line and the Python API all use it."""
+"""The filters and options of a report or figure, shared by the pages, the command line and the Python API."""
 
 import shlex
 from collections.abc import Collection, Iterable, Mapping
@@ -104,10 +104,10 @@ class Request:
         return cls(**values)
 
     @classmethod
-    def checked(cls, user: str, accepted: Collection[str], options: Mapping[str, Any]) -> "Request":
-        """Like `of`, for a `user` that reads only the `accepted` options. Any other is a UsageError."""
+    def checked(cls, caller: str, accepted: Collection[str], options: Mapping[str, Any]) -> "Request":
+        """Like `of`, for a `caller` that reads only the `accepted` options. Any other is a UsageError."""
         given = given_options(options)
-        check_options(user, given, accepted)
+        check_options(caller, given, accepted)
         return cls.of(**{name: options[name] for name in given})
 
     @property
@@ -126,20 +126,19 @@ class Request:
         return {o.name: getattr(self, o.name) for o in fields(self) if getattr(self, o.name) != o.default}
 
     def flags(self) -> str:
-        """The command-line flags that ask for the same thing."""
+        """The equivalent command-line flags."""
         words = []
-        for option in fields(self):
-            value = self.changed().get(option.name, ())
+        for name, value in self.changed().items():
             if value is True:
-                words.append(flag(option.name))
+                words.append(flag(name))
             else:
-                words += [
-                    w for item in ([value] if isinstance(value, str) else value) for w in (flag(option.name), item)
-                ]
+                for item in value if isinstance(value, tuple) else [value]:
+                    words += [flag(name), item]
         return shlex.join(words)
 
 
 OPTION_NAMES = tuple(option.name for option in fields(Request))
+BUNDLE_OPTIONS = tuple(name for name in OPTION_NAMES if name != "title")
 
 
 def flag(name: str) -> str:
@@ -155,11 +154,11 @@ def given_options(options: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def check_options(user: str, given: Iterable[str], accepted: Collection[str]) -> None:
-    """Raises UsageError for an option that `user`, such as "The report outcomes", does not take."""
+def check_options(caller: str, given: Iterable[str], accepted: Collection[str]) -> None:
+    """Raises UsageError for an option that `caller`, such as "The report outcomes", does not take."""
     for name in given:
         if name not in OPTION_NAMES:  # only Python can misspell one, so answer with keywords
-            raise UsageError(f"There is no option {name!r}. {user} takes: {', '.join(accepted) or 'no options'}.")
+            raise UsageError(f"There is no option {name!r}. {caller} takes: {', '.join(accepted) or 'no options'}.")
         if name not in accepted:
             flags = ", ".join(map(flag, accepted)) or "no options"
-            raise UsageError(f"{user} does not take {flag(name)}. It takes: {flags}.")
+            raise UsageError(f"{caller} does not take {flag(name)}. It takes: {flags}.")

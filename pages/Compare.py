@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from atlas_core.records import Label, Run
-from atlas_core.reports.comparison import place
+from atlas_core.reports.comparison import pair_name
 from atlas_core.reports.summaries import comparison_summary
 from atlas_core.text import counted
 from pages.widgets import url
@@ -57,7 +57,7 @@ def verdicts(view: View) -> None:
 def flip_row(flip: Any, show_slice: bool) -> list[object]:
     task = flip.task_id if pd.isna(flip.variant) else f"{flip.task_id} with {flip.variant}"
     return [
-        tag("div", task, tag("div", place(flip), css="quiet") if show_slice else None),
+        tag("div", task, tag("div", pair_name(flip), css="quiet") if show_slice else None),
         badge(flip.change, "failure" if flip.difference < 0 else "success"),
         f"{flip.baseline_successes} of {flip.baseline_runs}",
         f"{flip.candidate_successes} of {flip.candidate_runs}",

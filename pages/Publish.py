@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from atlas_core.api.publishing import Saved
+from atlas_core.api.publishing import SavedFigure
 from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
@@ -45,7 +45,7 @@ def bundle(view: View) -> None:
     st.code(f"atlas bundle -o bundle {flags}", language=None, wrap_lines=True)
 
 
-def saved_figure(view: View, saved: Saved) -> None:
+def saved_figure(view: View, saved: SavedFigure) -> None:
     view = view.unfiltered().with_options(**saved.request.changed())
     st.text(f"atlas figure {saved.report} {saved.request.flags()}")
     try:

@@ -62,7 +62,7 @@ def _report(name: str) -> Report:
 
 
 @dataclass(frozen=True)
-class SavedFigure:
+class FigureFile:
     caption: str
     height_inches: float
 
@@ -271,7 +271,7 @@ class Atlas:
         request = _report(name).request(options, figure=True)
         return self.result(name, request).caption(request)
 
-    def save_figure(self, name: str, path: PathLike, **options: Any) -> SavedFigure:
+    def save_figure(self, name: str, path: PathLike, **options: Any) -> FigureFile:
         """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
         from atlas_core.figures.export import chart_bytes
         from atlas_core.reports.base import POINTS_PER_INCH
@@ -282,7 +282,7 @@ class Atlas:
         content = chart_bytes(chart, path.suffix.lower().removeprefix("."))
         with self.workspace.writing(path) as draft:
             draft.write_bytes(content)
-        return SavedFigure(result.caption(request), float(chart.height) / POINTS_PER_INCH)
+        return FigureFile(result.caption(request), float(chart.height) / POINTS_PER_INCH)
 
     def sql(self, query: str) -> pd.DataFrame:
         """Runs a query on a read-only connection."""

@@ -39,7 +39,7 @@ from atlas_core.files.sheets import Layout, Sheet, SheetReader, sheet_of
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
 from atlas_core.reports import Result, hierarchy_text, report_named
-from atlas_core.reports.coverage_captions import shared_weight
+from atlas_core.reports.coverage_captions import share_denominator
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.store import coverage_corpora, coverage_edits
@@ -255,5 +255,5 @@ class Coverage:
         missing, operations = totals.loc["missing"], counted(int(totals.operations.sum()), "operation")
         if not missing.operations:
             return "Some benchmark here aims at every operation of this work."
-        share = f"{missing.share:.1%} of the {shared_weight(self._query(selected_work, options))}"
+        share = f"{missing.share:.1%} of the {share_denominator(self._query(selected_work, options))}"
         return f"Untested by these benchmarks: {missing.operations:.0f} of {operations}, with {share}."

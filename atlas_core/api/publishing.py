@@ -10,13 +10,13 @@ from atlas_core.errors import UsageError
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.publishing.bundle import ALWAYS, Bundle, bundled
-from atlas_core.publishing.contents import gather
-from atlas_core.publishing.excerpt import chosen_steps, excerpt_of
+from atlas_core.publishing.bundle import FIXED_FILES, Bundle, assemble_bundle
+from atlas_core.publishing.contents import collect_contents
+from atlas_core.publishing.excerpt import build_excerpt, chosen_steps
 from atlas_core.publishing.excerpt_formats import FORMATS
-from atlas_core.publishing.folder import Folder, Written
-from atlas_core.publishing.saved import Saved as Saved
-from atlas_core.publishing.saved import all_saved, check_name, named
+from atlas_core.publishing.folder import OutputFolder, WrittenFiles
+from atlas_core.publishing.saved import SavedFigure as SavedFigure
+from atlas_core.publishing.saved import all_saved, check_name, find_saved
 from atlas_core.records import Labeller, Run
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import file_content
@@ -26,30 +26,30 @@ from atlas_core.store import publishing
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 
 
-def _several(names: str | Sequence[str]) -> list[str]:
+def _as_list(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
 class Publishing:
-    """`**options` are the fields of `Request`."""
+    """`**options` are the report's options, as for `Atlas.figure`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def _result(self, saved: Saved) -> Result:
+    def _result(self, saved: SavedFigure) -> Result:
         with self._workspace.scope(saved.request) as scope:
             return report_named(saved.report).run(scope)
 
     def save(self, name: str, report: str, **options: Any) -> None:
-        """Keeps a report and its options under a name, in place of any figure of that name."""
+        """Saves a report and its options under a name, replacing any figure of that name."""
         self._workspace.database.check_writable()
-        new = Saved(name.strip(), report, report_named(report).request(options, figure=True))
+        new = SavedFigure(name.strip(), report, report_named(report).request(options, figure=True))
         check_name(new, self.saved_figures())
-        report_named(report).canvas(self._result(new), new.request)  # so that nothing is kept that cannot be drawn
+        report_named(report).canvas(self._result(new), new.request)  # raises if the figure cannot be drawn
         with self._workspace.ready().write() as connection:
             publishing.put_figure(connection, new.name, report, new.request.changed())
 
-    def saved_figures(self) -> list[Saved]:
+    def saved_figures(self) -> list[SavedFigure]:
         with self._workspace.ready().read() as connection:
             return all_saved(connection)
 
@@ -59,17 +59,17 @@ class Publishing:
 
     def forget(self, name: str) -> None:
         with self._workspace.ready().write() as connection:
-            publishing.forget_figure(connection, named(all_saved(connection), name).name)
+            publishing.forget_figure(connection, find_saved(all_saved(connection), name).name)
 
-    def remake(self, folder: PathLike, names: str | Sequence[str] = (), format: str = "pdf") -> Written:
-        """Draws saved figures from today's runs, with their data and captions. `notes` names any that cannot be."""
+    def remake(self, folder: PathLike, names: str | Sequence[str] = (), format: str = "pdf") -> WrittenFiles:
+        """Draws saved figures from today's runs, with their data and captions. `notes` lists any that fail."""
         if format not in FILE_TYPES:
             raise UsageError(f"A figure cannot be saved as {format!r}. Choose from: {', '.join(FILE_TYPES)}.")
-        target, known = Folder(Path(folder), "figures"), self.saved_figures()
+        target, known = OutputFolder(Path(folder), "figures"), self.saved_figures()
         if not known:
             raise UsageError("No figure is saved. Save one with `atlas figure REPORT --save NAME`.")
         files, notes = {}, []
-        for saved in [named(known, name) for name in _several(names)] or known:
+        for saved in [find_saved(known, name) for name in _as_list(names)] or known:
             try:
                 result = self._result(saved)
                 chart = report_named(saved.report).chart(result, saved.request)
@@ -101,11 +101,11 @@ class Publishing:
             taxonomy_named(scope, taxonomy)
             taxonomies, known = browse.taxonomies(scope), browse.labellers(scope)
         present = list(dict.fromkeys([*(c.labeller for c in run.checks), *(label.labeller for label in run.labels)]))
-        if absent := [name for name in _several(labeller) if name not in present]:
+        if absent := [name for name in _as_list(labeller) if name not in present]:
             raise UsageError(f"{absent[0]!r} has not checked this run. These have: {', '.join(present) or 'none'}.")
-        names = _several(labeller) or [name for name in present if name != "outcome-only"]
+        names = _as_list(labeller) or [name for name in present if name != "outcome-only"]
         labellers = [known.get(name, Labeller(name, "other")) for name in names]
-        return FORMATS[format](excerpt_of(run, chosen_steps(run, steps), labellers, taxonomy, taxonomies, limit))
+        return FORMATS[format](build_excerpt(run, chosen_steps(run, steps), labellers, taxonomy, taxonomies, limit))
 
     def build_bundle(
         self,
@@ -115,12 +115,12 @@ class Publishing:
         progress: Progress = no_progress,
         **options: Any,
     ) -> Bundle:
-        """In memory. `reports` narrows it to these; `runs_only` leaves out published and coverage figures."""
-        return bundled(gather(self._workspace, options, _several(reports), runs_only, progress))
+        """Builds it in memory. `reports` limits it to these; `runs_only` leaves out published and coverage figures."""
+        return assemble_bundle(collect_contents(self._workspace, options, _as_list(reports), runs_only, progress))
 
-    def bundle(self, folder: PathLike, **options: Any) -> Written:
-        """Writes what `build_bundle` makes. Of an earlier bundle there, it replaces what nobody has edited."""
-        target = Folder(Path(folder), "bundle")
-        target.check_free(ALWAYS)  # before the long work
+    def bundle(self, folder: PathLike, **options: Any) -> WrittenFiles:
+        """Writes what `build_bundle` makes. It replaces the unedited files of an earlier bundle."""
+        target = OutputFolder(Path(folder), "bundle")
+        target.check_free(FIXED_FILES)  # before the long work
         made = self.build_bundle(**options)
         return target.write(made.files, prune=True, notes=made.notes)

@@ -13,17 +13,22 @@ from atlas_core.cli.console import db_option
 from atlas_core.errors import UsageError
 from atlas_core.paths import APP_DIR, default_database
 
-# Given as flags too, because a flag outranks any Streamlit settings that the user has elsewhere.
-_PRIVATE = ("--browser.gatherUsageStats=false", "--server.showEmailPrompt=false")
-# Streamlit takes an upload from any visitor, whether or not a page asks for one, and shows them tracebacks.
-_PUBLIC = ("--server.maxUploadSize=0", "--client.showErrorDetails=none")
+# Given as flags too, because a flag overrides any Streamlit settings that the user has elsewhere.
+_PRIVACY_FLAGS = ("--browser.gatherUsageStats=false", "--server.showEmailPrompt=false")
+# By default Streamlit accepts uploads from any visitor, even if no page asks for one, and shows tracebacks.
+_READ_ONLY_FLAGS = ("--server.maxUploadSize=0", "--client.showErrorDetails=none")
 
 
 def streamlit_flags(port: int | None, browser: bool, read_only: bool, hosts: Sequence[str]) -> list[str]:
     if hosts and not read_only:
         raise UsageError("--serve-as needs --read-only: the dashboard has no log-in, so any visitor could change it.")
-    flags = [*_PRIVATE, *_PUBLIC * read_only, *[f"--server.port={port}"] * bool(port)]
-    flags += ["--server.headless=true"] * (not browser)
+    flags = list(_PRIVACY_FLAGS)
+    if read_only:
+        flags += _READ_ONLY_FLAGS
+    if port:
+        flags.append(f"--server.port={port}")
+    if not browser:
+        flags.append("--server.headless=true")
     if not hosts:
         return [*flags, "--server.address=localhost"]
     # With its address given, Streamlit does not ask an outside service for it.

@@ -1,7 +1,6 @@
 """Publishing on the command line."""
 
 import sys
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +9,21 @@ import click
 import atlas_core
 from atlas_core.cli.console import db_option, print_table, progress_bar, request_options, warn
 from atlas_core.errors import UsageError
-from atlas_core.request import Request
+from atlas_core.request import BUNDLE_OPTIONS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from atlas_core.publishing.folder import Written
+    from atlas_core.publishing.folder import WrittenFiles
 
-_MOST_NOTES = 12
+_MAX_NOTES = 12
 
 
-def _tell(written: "Written") -> None:
-    for note in written.notes[:_MOST_NOTES]:
+def _print_written(written: "WrittenFiles") -> None:
+    for note in written.notes[:_MAX_NOTES]:
         warn(note)
-    if len(written.notes) > _MOST_NOTES:
-        warn(f"... and {counted(len(written.notes) - _MOST_NOTES, 'more note')}.")
+    if len(written.notes) > _MAX_NOTES:
+        warn(f"... and {counted(len(written.notes) - _MAX_NOTES, 'more note')}.")
     for name in written.kept:
         warn(f"Kept {name}, which you have edited; it may be out of date. Delete it to have it written again.")
     click.echo(one_line(f"Wrote {counted(len(written.files), 'file')} to {written.folder}."))
@@ -45,7 +44,7 @@ def figures(names: tuple[str, ...], output: str | None, format: str, forget: str
         publishing.forget(forget)
         click.echo(one_line(f"Removed the saved figure {forget}."))
     elif output:
-        _tell(written := publishing.remake(output, names, format))
+        _print_written(written := publishing.remake(output, names, format))
         sys.exit(1 if written.kept or written.notes else 0)
     elif (saved := publishing.saved()).empty:
         warn("No figure is saved. Save one with `atlas figure REPORT --save NAME`.")
@@ -59,7 +58,7 @@ def figures(names: tuple[str, ...], output: str | None, format: str, forget: str
 @click.option("--format", type=click.Choice(["latex", "markdown"]), help="Default: latex, or by the ending of -o.")
 @click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
 @click.option("--labeller", multiple=True, help="Whose labels. Default: all but outcome-only.")
-@click.option("--taxonomy", default=DEFAULT_TAXONOMY, help="Whose names for findings that are in several.")
+@click.option("--taxonomy", default=DEFAULT_TAXONOMY, help="Name the findings in this taxonomy's categories.")
 @click.option("--limit", type=int, default=300, help="Characters to keep of each text; 0 keeps all. Default: 300.")
 @db_option
 def excerpt(run_id: str, format: str | None, output: str | None, db: str | None, **options: Any) -> None:
@@ -79,13 +78,13 @@ def excerpt(run_id: str, format: str | None, output: str | None, db: str | None,
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
 @click.option("--report", "reports", multiple=True, metavar="NAME", help="Only this report, and the saved figures.")
 @click.option("--runs-only", is_flag=True, help="Leave out the published figures and those on coverage.")
-@request_options([option.name for option in fields(Request) if option.name != "title"])
+@request_options(BUNDLE_OPTIONS)
 @db_option
 def bundle(output: str, db: str | None, **options: Any) -> None:
     """Write figures, data, tables, captions, methods and BibTeX for a paper, and an HTML report."""
     with progress_bar("Drawing") as progress:
         written = atlas_core.Atlas(db).publishing.bundle(output, progress=progress, **options)
-    _tell(written)
+    _print_written(written)
     click.echo("Open report.html, or compile main.tex with pdflatex and bibtex.")
     sys.exit(1 if written.kept else 0)
 

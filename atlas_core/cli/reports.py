@@ -37,9 +37,7 @@ def report(
     atlas = atlas_core.Atlas(db)
     result = atlas.result(name, request)
     put_table(atlas, result.data, format_name, output)
-    for note in (
-        ["Nothing matches. `atlas report outcomes` lists what is stored."] if result.data.empty else result.notes
-    ):
+    for note in [result.empty_reason] if result.data.empty else result.notes:
         warn(note)
     if fail_on_regression and result.regressions:
         for regression in result.regressions:
@@ -64,8 +62,9 @@ def figure(name: str, output: str | None, save: str | None, db: str | None, **op
     if output is None:
         return
     saved = atlas.save_figure(name, output, **options)
-    advice = " It is taller than a page: choose one slice with --benchmark and --suite, or fewer with --system."
-    warn(f"Saved {output}.{advice * (saved.height_inches > _PAGE_INCHES)}")
+    warn(f"Saved {output}.")
+    if saved.height_inches > _PAGE_INCHES:
+        warn("It is taller than a page: choose one slice with --benchmark and --suite, or fewer with --system.")
     click.echo(saved.caption)
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from atlas_core.publishing.contents import Contents
-from atlas_core.publishing.exhibits import PAGE_POINTS, Exhibit
-from atlas_core.publishing.references import Work
+from atlas_core.publishing.contents import BundleContents
+from atlas_core.publishing.figures import PAGE_POINTS, BundleFigure
+from atlas_core.publishing.references import Reference
 from atlas_core.records import digest
 from atlas_core.reports.latex import latex_text
 from atlas_core.reports.latex_tables import tabulars
@@ -26,20 +26,20 @@ _PREAMBLE = r"""% Compile with: pdflatex main && bibtex main && pdflatex main &&
 \begin{document}
 \maketitle
 """
-_FLOATS_AT_ONCE = 30  # LaTeX holds 52
-_LONGEST_CAPTION = 2600  # letters; beyond it, a line of the whole caption is wider than TeX can measure
+_FLOATS_AT_ONCE = 30  # LaTeX can queue at most 52
+_MAX_CAPTION_LENGTH = 2600  # characters; LaTeX measures a caption as one line, and a longer one overflows
 
 
 def _label(kind: str, stem: str) -> str:
     return f"{kind}:{stem if stem.isascii() else digest(stem, 8)}".replace("/", ":")
 
 
-def _cited(text: str, works: Sequence[Work]) -> str:
-    """Each work is cited at the end of the bracket that first names it, or else after its name."""
+def _with_citations(text: str, references: Sequence[Reference]) -> str:
+    """Escapes the text, and cites each reference after the bracket that first names it, or else after its name."""
     ends: dict[int, list[str]] = {}
-    for work in works:
-        if found := re.search("|".join(rf"{re.escape(m.rstrip('.'))}(?:[^).]*\))?" for m in work.mentions), text):
-            ends.setdefault(found.end(), []).append(work.key)
+    for reference in references:
+        if found := re.search("|".join(rf"{re.escape(m.rstrip('.'))}(?:[^).]*\))?" for m in reference.mentions), text):
+            ends.setdefault(found.end(), []).append(reference.key)
     pieces, start = [], 0
     for end in sorted(ends):
         pieces.append(rf"{latex_text(text[start:end])}~\cite{{{','.join(ends[end])}}}")
@@ -48,74 +48,75 @@ def _cited(text: str, works: Sequence[Work]) -> str:
 
 
 def _float(kind: str, body: str, caption: str, label: str, wide: bool = True) -> str:
-    words = latex_text(caption)
-    if len(caption) > _LONGEST_CAPTION:
-        words = rf"\protect\parbox[t]{{0.88\linewidth}}{{{words}}}"
-    captioned = f"\\caption[]{{{words}}}\n\\label{{{label}}}\n"
+    escaped = latex_text(caption)
+    if len(caption) > _MAX_CAPTION_LENGTH:
+        escaped = rf"\protect\parbox[t]{{0.88\linewidth}}{{{escaped}}}"
+    captioned = f"\\caption[]{{{escaped}}}\n\\label{{{label}}}\n"
     inside = captioned + body if kind == "table" else body + captioned
-    return f"\\begin{{{kind}{'*' * wide}}}[tp]\n\\centering\n{inside}\\end{{{kind}{'*' * wide}}}\n"
+    environment = f"{kind}*" if wide else kind
+    return f"\\begin{{{environment}}}[tp]\n\\centering\n{inside}\\end{{{environment}}}\n"
 
 
-def _figures(exhibit: Exhibit) -> list[str]:
+def _figure_floats(figure: BundleFigure) -> list[str]:
     floats = []
-    for n, picture in enumerate(exhibit.pictures):
-        width = min(exhibit.request.inches, COLUMN_INCHES["double"])
+    for n, part in enumerate(figure.parts):
+        width = min(figure.request.inches, COLUMN_INCHES["double"])
         size = f"width={width:g}in,height={PAGE_POINTS + 4}bp,keepaspectratio"
-        caption = f"{exhibit.title}, continued." if n else exhibit.caption
-        body = f"\\includegraphics[{size}]{{{picture.stem}.pdf}}\n"
-        floats.append(_float("figure", body, caption, _label("fig", picture.stem), width > COLUMN_INCHES["single"]))
+        caption = f"{figure.title}, continued." if n else figure.caption
+        body = f"\\includegraphics[{size}]{{{part.stem}.pdf}}\n"
+        floats.append(_float("figure", body, caption, _label("fig", part.stem), width > COLUMN_INCHES["single"]))
     return floats
 
 
-def _tables(exhibit: Exhibit) -> list[str]:
-    if (table := exhibit.table) is None:
+def _table_floats(figure: BundleFigure) -> list[str]:
+    if (table := figure.table) is None:
         return []
     right = [n >= table.keys for n in range(len(table.grid[0]))]
     return [
         _float(
             "table",
             tabular,
-            f"{exhibit.title}, continued." if n else exhibit.table_caption,
-            _label("tab", exhibit.stem + f"-{n + 1}" * bool(n)),
+            f"{figure.title}, continued." if n else figure.table_caption,
+            _label("tab", f"{figure.stem}-{n + 1}" if n else figure.stem),
         )
         for n, tabular in enumerate(tabulars(table.grid, right, range(table.keys)))
     ]
 
 
-def _provenance(contents: Contents) -> str:
-    facts = contents.facts
-    versions = ", ".join(f"{name} {version}" for name, version in facts["versions"].items())
+def _provenance(contents: BundleContents) -> str:
+    manifest = contents.manifest
+    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     return latex_text(
-        f"Options: {facts['options'] or 'none'}. Versions: {versions}. The inputs are listed in inputs.csv, and "
-        f"together have the checksum {facts['inputs_sha256']}."
+        f"Options: {manifest['options'] or 'none'}. Versions: {versions}. The inputs are listed in inputs.csv, and "
+        f"together have the checksum {manifest['inputs_sha256']}."
     )
 
 
-def latex_files(contents: Contents) -> dict[str, str]:
-    files = {"methods.tex": _cited(contents.methods, contents.works) + "\n"}
+def latex_files(contents: BundleContents) -> dict[str, str]:
+    files = {"methods.tex": _with_citations(contents.methods, contents.references) + "\n"}
     index, body = [], []
-    for heading, exhibits in contents.sections.items():
-        first, last = (_label("fig", exhibits[n].pictures[n].stem) for n in (0, -1))
+    for heading, figures in contents.sections.items():
+        first, last = (_label("fig", figures[n].parts[n].stem) for n in (0, -1))
         span = rf"Figure~\ref{{{first}}}" if first == last else rf"Figures~\ref{{{first}}}--\ref{{{last}}}"
         index.append(rf"\item{{}} {latex_text(heading)}: {span}")
-        waiting = _FLOATS_AT_ONCE
-        for exhibit in exhibits:
-            for ending, floats in (("figure", _figures(exhibit)), ("table", _tables(exhibit))):
+        queued = _FLOATS_AT_ONCE
+        for figure in figures:
+            for ending, floats in (("figure", _figure_floats(figure)), ("table", _table_floats(figure))):
                 if not floats:
                     continue
-                lots = ["".join(floats[n : n + _FLOATS_AT_ONCE]) for n in range(0, len(floats), _FLOATS_AT_ONCE)]
-                files[f"{exhibit.stem}.{ending}.tex"] = "\\clearpage\n".join(lots)
-                if waiting + len(floats) > _FLOATS_AT_ONCE:
+                batches = ["".join(floats[n : n + _FLOATS_AT_ONCE]) for n in range(0, len(floats), _FLOATS_AT_ONCE)]
+                files[f"{figure.stem}.{ending}.tex"] = "\\clearpage\n".join(batches)
+                if queued + len(floats) > _FLOATS_AT_ONCE:
                     body.append(r"\clearpage")
-                    waiting = 0
-                waiting += len(floats)
-                body.append(rf"\input{{{exhibit.stem}.{ending}.tex}}")
+                    queued = 0
+                queued += len(floats)
+                body.append(rf"\input{{{figure.stem}.{ending}.tex}}")
     lines = [
         *(r"\section{Methods}", r"\input{methods.tex}", r"\section{Provenance}", _provenance(contents)),
         *([r"\section{Figures}", r"\begin{itemize}", *index, r"\end{itemize}"] if index else []),
-        *([r"\nocite{*}", r"\bibliographystyle{plain}", r"\bibliography{references}"] if contents.works else []),
+        *([r"\nocite{*}", r"\bibliographystyle{plain}", r"\bibliography{references}"] if contents.references else []),
         *body,
         r"\end{document}",
     ]
-    files["references.bib"] = "\n".join(work.bibtex() for work in contents.works)
+    files["references.bib"] = "\n".join(reference.bibtex() for reference in contents.references)
     return files | {"main.tex": _PREAMBLE + "\n".join(lines) + "\n"}

@@ -1,4 +1,4 @@
-"""A bundle's files."""
+"""Turns a bundle's contents into files."""
 
 import io
 import json
@@ -6,11 +6,12 @@ import zipfile
 from dataclasses import dataclass
 
 from atlas_core.publishing.article import latex_files
-from atlas_core.publishing.contents import Contents
-from atlas_core.publishing.web import html_report
+from atlas_core.publishing.contents import BundleContents
+from atlas_core.publishing.html_report import html_report
 from atlas_core.reports.formats import file_content
 
-ALWAYS = ("main.tex", "methods.tex", "methods.txt", "references.bib", "report.html", "inputs.csv", "manifest.json")
+# The files that every bundle has.
+FIXED_FILES = ("main.tex", "methods.tex", "methods.txt", "references.bib", "report.html", "inputs.csv", "manifest.json")
 
 
 @dataclass(frozen=True)
@@ -23,23 +24,23 @@ class Bundle:
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
             for name, file in self.files.items():
-                entry = zipfile.ZipInfo(f"bundle/{name}")  # with no date, so that the bytes repeat
+                entry = zipfile.ZipInfo(f"bundle/{name}")  # a fixed date makes the archive reproducible
                 entry.external_attr = 0o644 << 16
                 archive.writestr(entry, file, zipfile.ZIP_DEFLATED)
         return content.getvalue()
 
 
-def bundled(contents: Contents) -> Bundle:
+def assemble_bundle(contents: BundleContents) -> Bundle:
     texts = latex_files(contents) | {
         "methods.txt": contents.methods + "\n",
         "report.html": html_report(contents),
-        "manifest.json": json.dumps(contents.facts, indent=1, ensure_ascii=False) + "\n",
+        "manifest.json": json.dumps(contents.manifest, indent=1, ensure_ascii=False) + "\n",
     }
     files = {"inputs.csv": file_content(contents.inputs, "csv")}
-    for exhibit in contents.exhibits:
-        texts[f"{exhibit.stem}.caption.txt"] = exhibit.caption + "\n"
-        files[f"{exhibit.stem}.csv"] = file_content(exhibit.result.data, "csv")
-        for picture in exhibit.pictures:
-            files |= {f"{picture.stem}.pdf": picture.pdf, f"{picture.stem}.svg": picture.svg}
+    for figure in contents.figures:
+        texts[f"{figure.stem}.caption.txt"] = figure.caption + "\n"
+        files[f"{figure.stem}.csv"] = file_content(figure.result.data, "csv")
+        for part in figure.parts:
+            files |= {f"{part.stem}.pdf": part.pdf, f"{part.stem}.svg": part.svg}
     files |= {name: text.encode("utf-8", "replace") for name, text in texts.items()}
-    return Bundle(dict(sorted(files.items())), len(contents.exhibits), tuple(contents.notes))
+    return Bundle(dict(sorted(files.items())), len(contents.figures), tuple(contents.notes))

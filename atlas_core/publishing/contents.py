@@ -1,4 +1,4 @@
-"""Gathers what a bundle holds."""
+"""Runs a bundle's reports, and collects their figures, methods and provenance."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,72 +9,81 @@ import pandas as pd
 from atlas_core.errors import StoreError, UsageError
 from atlas_core.ingest.progress import Progress
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.publishing import plan, provenance
-from atlas_core.publishing.exhibits import PAGE_POINTS, Exhibit, pictures
-from atlas_core.publishing.methods import labellers_used, methods
-from atlas_core.publishing.references import Work, cited_in
+from atlas_core.publishing import provenance
+from atlas_core.publishing.figures import PAGE_POINTS, BundleFigure, draw_parts
+from atlas_core.publishing.methods import labellers_used, methods_paragraph
+from atlas_core.publishing.references import Reference, cited_in
 from atlas_core.publishing.saved import all_saved
+from atlas_core.publishing.sections import has_data, plan_sections
 from atlas_core.publishing.tables import paper_table
 from atlas_core.reports import Result, report_named
-from atlas_core.request import Request
+from atlas_core.reports.options import RUNS
+from atlas_core.request import BUNDLE_OPTIONS, Request, check_options, flag
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
 from atlas_core.store import catalogue
 
-_SAVED = "Saved figures, each with its own filters"
+_SAVED_HEADING = "Saved figures, each with its own filters"
 
 
 @dataclass(frozen=True)
-class Contents:
-    sections: dict[str, list[Exhibit]]  # by heading
+class BundleContents:
+    sections: dict[str, list[BundleFigure]]  # by heading
     methods: str
-    works: list[Work]
+    references: list[Reference]
     inputs: pd.DataFrame
-    facts: dict[str, Any]  # versions, filters and the inputs' checksum
-    notes: list[str]  # what the user should know
+    manifest: dict[str, Any]  # versions, filters and the inputs' checksum
+    notes: list[str]  # warnings for the user
 
     @property
-    def exhibits(self) -> list[Exhibit]:
-        return [exhibit for section in self.sections.values() for exhibit in section]
+    def figures(self) -> list[BundleFigure]:
+        return [figure for section in self.sections.values() for figure in section]
 
 
 @dataclass(frozen=True)
-class _Job:
+class _PlannedFigure:
     heading: str
     stem: str
     report: str
     request: Request
-    of_runs: bool = False
+    from_runs: bool = False
     saved: bool = False
 
 
-def _jobs(workspace: Workspace, request: Request, only: Sequence[str], runs_only: bool) -> list[_Job]:
+def _plan_figures(workspace: Workspace, request: Request, only: Sequence[str], runs_only: bool) -> list[_PlannedFigure]:
     with workspace.scope(request) as scope:
         rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
         for name in filter(None, (*request.labeller, request.reference)):
             labeller_named(scope, name)
         if not browse.systems(scope):
             raise UsageError("No run matches these filters. `atlas report outcomes` lists what is stored.")
-        sections, saved = plan.sections(scope, only, runs_only), all_saved(scope.connection)
-    return [_Job(_SAVED, f"saved/{each.stem}", each.report, each.request, saved=True) for each in saved] + [
-        _Job(
-            section.heading,
-            f"{section.folder}/{name}",
-            name,
-            report_named(name).narrow(section.request),
-            bool(section.origin),
-        )
-        for section in sections
-        for name in section.reports
+        sections, saved = plan_sections(scope, only, runs_only), all_saved(scope.connection)
+    plan = [
+        _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=True) for each in saved
     ]
+    for section in sections:
+        for name in section.reports:
+            stem, narrowed = f"{section.folder}/{name}", report_named(name).narrow(section.request)
+            plan.append(_PlannedFigure(section.heading, stem, name, narrowed, from_runs=bool(section.origin)))
+    _check_options_are_used(request, [planned for planned in plan if not planned.saved])
+    return plan
 
 
-def _exhibit(job: _Job, result: Result) -> Exhibit | None:
-    if not (job.saved or plan.has_data(job.report, result.data)):
+def _check_options_are_used(request: Request, plan: Sequence[_PlannedFigure]) -> None:
+    """The run options always count, because they select the runs that the methods paragraph describes."""
+    used = {*RUNS.names, *(name for planned in plan for name in planned.request.changed())}
+    accepted = {*used, *(name for each in plan for name in report_named(each.report).options.accepted(figure=True))}
+    check_options("A bundle of these figures", request.changed(), [name for name in BUNDLE_OPTIONS if name in accepted])
+    if unused := [name for name in request.changed() if name not in used]:
+        raise UsageError(f"{flag(unused[0])} has no effect on this bundle with the other options given. Leave it out.")
+
+
+def _draw(planned: _PlannedFigure, result: Result) -> BundleFigure | None:
+    if not (planned.saved or has_data(planned.report, result.data)):
         return None
-    drawn = pictures(job.stem, report_named(job.report), result, job.request, cut=not job.saved)
-    table = paper_table(job.report, result.data, job.request.short_names) if job.of_runs else None
-    return Exhibit(job.stem, job.report, job.request, result, drawn, table)
+    parts = draw_parts(planned.stem, report_named(planned.report), result, planned.request, split=not planned.saved)
+    table = paper_table(planned.report, result.data, planned.request.short_names) if planned.from_runs else None
+    return BundleFigure(planned.stem, planned.report, planned.request, result, parts, table)
 
 
 def _revision(workspace: Workspace) -> str:
@@ -82,50 +91,51 @@ def _revision(workspace: Workspace) -> str:
         return catalogue.revision(connection)
 
 
-def gather(
+def collect_contents(
     workspace: Workspace, options: Mapping[str, Any], only: Sequence[str], runs_only: bool, progress: Progress
-) -> Contents:
-    request = Request.of(**options)
-    revision, jobs = _revision(workspace), _jobs(workspace, request, only, runs_only)
-    sections: dict[str, list[Exhibit]] = {}
-    of_runs, without_data, refused = [], [], {}
-    for n, job in enumerate(jobs):
-        progress(n / len(jobs), job.stem)
+) -> BundleContents:
+    request = Request.checked("A bundle", BUNDLE_OPTIONS, options)
+    revision, plan = _revision(workspace), _plan_figures(workspace, request, only, runs_only)
+    sections: dict[str, list[BundleFigure]] = {}
+    from_runs, without_data, refused = [], [], {}
+    for n, planned in enumerate(plan):
+        progress(n / len(plan), planned.stem)
         try:
-            with workspace.scope(job.request) as scope:
-                result = report_named(job.report).run(scope)
-            exhibit = _exhibit(job, result)
+            with workspace.scope(planned.request) as scope:
+                result = report_named(planned.report).run(scope)
+            figure = _draw(planned, result)
         except UsageError as error:
-            refused[job.stem] = str(error)
+            refused[planned.stem] = str(error)
             continue
-        if exhibit is None:
-            without_data.append(job.stem)
+        if figure is None:
+            without_data.append(planned.stem)
             continue
-        sections.setdefault(job.heading, []).append(exhibit)
-        of_runs += [exhibit] * job.of_runs
-    exhibits = [exhibit for section in sections.values() for exhibit in section]
+        sections.setdefault(planned.heading, []).append(figure)
+        if planned.from_runs:
+            from_runs.append(figure)
+    figures = [figure for section in sections.values() for figure in section]
     versions = provenance.versions()
     with workspace.scope(request) as scope:
-        words, inputs = methods(scope, of_runs, versions["agent-atlas"]), provenance.inputs(scope)
-        said = " ".join([words, *browse.systems(scope), *(exhibit.caption for exhibit in exhibits)])
-        works = cited_in(said, browse.taxonomies(scope).values())
-        labellers = {each.name: comparability.versions(scope, each.name) for each in labellers_used(scope, of_runs)}
+        methods, inputs = methods_paragraph(scope, from_runs, versions["agent-atlas"]), provenance.inputs(scope)
+        all_text = " ".join([methods, *browse.systems(scope), *(figure.caption for figure in figures)])
+        references = cited_in(all_text, browse.taxonomies(scope).values())
+        labellers = {each.name: comparability.versions(scope, each.name) for each in labellers_used(scope, from_runs)}
     if _revision(workspace) != revision:
         raise StoreError("The database changed while the bundle was made, so its parts might disagree. Try again.")
-    facts = {
+    manifest = {
         "options": request.flags(),
         "versions": versions,
         "labellers": labellers,
         "inputs_sha256": provenance.inputs_checksum(inputs),
-        "commands": {e.stem: f"atlas figure {e.report} {e.request.flags()}".strip() for e in exhibits},
+        "commands": {e.stem: f"atlas figure {e.report} {e.request.flags()}".strip() for e in figures},
         "without_data": without_data,
         "left_out": refused,
     }
     notes = [f"Left out {stem}: {why}" for stem, why in refused.items()]
     notes += [
-        f"{picture.stem} is taller than a page, so main.tex shrinks it."
-        for exhibit in exhibits
-        for picture in exhibit.pictures
-        if picture.height > PAGE_POINTS
+        f"{part.stem} is taller than a page, so main.tex shrinks it."
+        for figure in figures
+        for part in figure.parts
+        if part.height > PAGE_POINTS
     ]
-    return Contents(sections, words, works, inputs, facts, notes)
+    return BundleContents(sections, methods, references, inputs, manifest, notes)

@@ -23,10 +23,10 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Passage:
-    lead: str
+    prefix: str  # such as "Call", or a category's name
     text: str
     code: bool = False
-    left_out: int = 0  # letters
+    left_out: int = 0  # characters
 
     @property
     def omission(self) -> str:
@@ -44,11 +44,11 @@ class Entry:
 class Excerpt:
     title: str
     entries: list[Entry]
-    foot: str
+    footer: str
 
 
 def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
-    """In this taxonomy, or else in whichever has a category for it. In the order of the run."""
+    """One label for each finding, in step order. It is from this taxonomy if that has a category for the finding."""
     faults = (label for label in labels if label.taxonomy != decision_taxonomy().name)
     findings = {(x.labeller, x.finding_id): x for x in sorted(faults, key=lambda x: x.taxonomy == taxonomy)}
     return sorted(findings.values(), key=lambda label: (label.step is None, label.step or 0))
@@ -56,8 +56,10 @@ def one_for_each_finding(labels: Iterable[Label], taxonomy: str) -> list[Label]:
 
 def chosen_steps(run: Run, steps: str | int | tuple[int, int] | None) -> Sequence[Step]:
     if not run.messages or not run.steps:
-        lack = "has no steps" if run.messages else "has no transcript; `atlas fetch` brings those of the bundled runs"
-        raise UsageError(f"The run {run.run_id} {lack}.")
+        problem = (
+            "has no steps" if run.messages else "has no transcript; `atlas fetch` brings those of the bundled runs"
+        )
+        raise UsageError(f"The run {run.run_id} {problem}.")
     if steps is None:
         return run.steps
     asked = "-".join(map(str, steps)) if isinstance(steps, tuple) else str(steps)
@@ -67,10 +69,10 @@ def chosen_steps(run: Run, steps: str | int | tuple[int, int] | None) -> Sequenc
     return [step for step in run.steps if int(found[1]) <= step.number <= int(found[2] or found[1])]
 
 
-def _passage(lead: str, text: str, limit: int, code: bool = False) -> Passage:
+def _passage(prefix: str, text: str, limit: int, code: bool = False) -> Passage:
     text = text.strip()
     kept = text[:limit] if limit else text
-    return Passage(lead, kept, code, len(text) - len(kept))
+    return Passage(prefix, kept, code, len(text) - len(kept))
 
 
 def _call(call: Call, limit: int) -> Passage:
@@ -78,17 +80,18 @@ def _call(call: Call, limit: int) -> Passage:
     return _passage("Call", f"{call.name} {arguments}", limit, True)
 
 
-def _said_before(run: Run, step: Step, limit: int) -> list[Entry]:
+def _user_entries(run: Run, step: Step, limit: int) -> list[Entry]:
     """What the user said or did since the agent's last step."""
     start = max((other.message + 1 for other in run.steps if other.number < step.number), default=0)
-    return [
-        Entry("User", [_passage("", m.content, limit)] * bool(m.content) + [_call(c, limit) for c in m.tool_calls], [])
-        for m in run.messages[start : step.message]
-        if m.role == "user"
-    ]
+    entries = []
+    for message in run.messages[start : step.message]:
+        if message.role == "user":
+            text = [_passage("", message.content, limit)] if message.content else []
+            entries.append(Entry("User", text + [_call(call, limit) for call in message.tool_calls], []))
+    return entries
 
 
-def _done(run: Run, step: Step, limit: int) -> list[Passage]:
+def _step_passages(run: Run, step: Step, limit: int) -> list[Passage]:
     message = run.messages[step.message]
     passages = [_passage("", message.content, limit)] if message.content.strip() and not step.call else []
     if step.call is not None and step.call < len(message.tool_calls):
@@ -99,7 +102,7 @@ def _done(run: Run, step: Step, limit: int) -> list[Passage]:
     return passages
 
 
-def excerpt_of(
+def build_excerpt(
     run: Run,
     steps: Sequence[Step],
     labellers: Sequence[Labeller],
@@ -111,19 +114,21 @@ def excerpt_of(
     by = {labeller.name: labeller for labeller in labellers}
     labels = one_for_each_finding((label for label in run.labels if label.labeller in by), taxonomy)
 
-    def beside(number: int | None) -> list[Passage]:
+    def labels_of_step(number: int | None) -> list[Passage]:
         found = []
         for x in (label for label in labels if label.step == number):
-            facts = [x.labeller, "model-labelled" * (by[x.labeller].kind == "judge"), x.impact]
-            said = _passage(names.get((x.taxonomy, x.code), x.code), x.explanation, limit)
-            found.append(replace(said, text=f"({', '.join(filter(None, facts))}) {said.text}".strip()))
+            facts = [x.labeller, "model-labelled" if by[x.labeller].kind == "judge" else "", x.impact]
+            passage = _passage(names.get((x.taxonomy, x.code), x.code), x.explanation, limit)
+            found.append(replace(passage, text=f"({', '.join(filter(None, facts))}) {passage.text}".strip()))
         return found
 
     entries = []
     for step in steps:
-        entries += _said_before(run, step, limit)
-        entries.append(Entry(f"Step {step.number}, {step.decision}", _done(run, step, limit), beside(step.number)))
-    if whole := beside(None):
+        entries += _user_entries(run, step, limit)
+        entries.append(
+            Entry(f"Step {step.number}, {step.decision}", _step_passages(run, step, limit), labels_of_step(step.number))
+        )
+    if whole := labels_of_step(None):
         entries.append(Entry("The whole run", [], whole))
     first, last = steps[0].number, steps[-1].number
     trial = "" if run.trial is None else f", trial {run.trial}"
@@ -132,8 +137,8 @@ def excerpt_of(
         f"{slice_name(run.origin, run.benchmark, run.suite, run.condition)}, task {run.task_id}{trial}. "
         f"Outcome: {run.outcome}."
     )
-    credits = [name + f" ({_KINDS[each.kind]})" * (name != each.kind) for name, each in by.items()]
-    foot = f"Labellers: {', '.join(credits)}." if credits else "No labeller has checked this run."
+    credits = [name if name == each.kind else f"{name} ({_KINDS[each.kind]})" for name, each in by.items()]
+    footer = f"Labellers: {', '.join(credits)}." if credits else "No labeller has checked this run."
     if outside := sum(label.step is not None and not first <= label.step <= last for label in labels):
-        foot += f" Not shown: {counted(outside, 'label')} on other steps."
-    return Excerpt(title, entries, f"{foot} Run {run.run_id}.")
+        footer += f" Not shown: {counted(outside, 'label')} on other steps."
+    return Excerpt(title, entries, f"{footer} Run {run.run_id}.")

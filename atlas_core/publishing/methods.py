@@ -1,12 +1,12 @@
-"""A methods paragraph. Each sentence is there only if the selected runs, or a figure of them, make it true."""
+"""A methods paragraph. It has only the sentences that apply to the selected runs and their figures."""
 
 import re
 from collections.abc import Sequence
 
-from atlas_core.publishing.exhibits import Exhibit
-from atlas_core.publishing.references import credit
+from atlas_core.publishing.figures import BundleFigure
+from atlas_core.publishing.references import taxonomy_sentence
 from atlas_core.records import Labeller
-from atlas_core.reports.captions import INTERVALS, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import INTERVALS, describe_labeller, errored_run_notes, join_words, runs_result
 from atlas_core.scoring import browse, comparability, selection
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
@@ -39,7 +39,7 @@ _ESTIMATORS = {
 }
 
 
-def _runs(scope: Scope, version: str) -> list[str]:
+def _run_sentences(scope: Scope, version: str) -> list[str]:
     sizes = selection.origin_sizes(scope)
     parts = [
         f"{counted(runs, f'{origin} run')} of {counted(systems, 'system')} on {counted(tasks, 'task')}"
@@ -50,14 +50,14 @@ def _runs(scope: Scope, version: str) -> list[str]:
         sentences.append(f"Systems are rated within each of {slices} slices (a benchmark, suite and condition).")
     if scope.request.pool_suites:
         sentences.append("A benchmark's suites are treated as one task set.")
-    common = on_runs(scope, sizes, "", "", "")
+    common = runs_result(scope, sizes, "", "", "")
     source = common.source.replace("Measured with Agent Atlas on runs of", "The measured runs are of")
-    return [*sentences, source, *common.notes, *errored_runs(scope)]
+    return [*sentences, source, *common.notes, *errored_run_notes(scope)]
 
 
-def labellers_used(scope: Scope, exhibits: Sequence[Exhibit]) -> list[Labeller]:
-    """Those that checked a selected run, and that a caption names, in the words of `who`."""
-    captions, known = " ".join(exhibit.caption for exhibit in exhibits), browse.labellers(scope)
+def labellers_used(scope: Scope, figures: Sequence[BundleFigure]) -> list[Labeller]:
+    """The labellers that checked a selected run and that a caption names, as `describe_labeller` writes them."""
+    captions, known = " ".join(figure.caption for figure in figures), browse.labellers(scope)
     return [
         known[name]
         for name in browse.labellers_in_use(scope).labeller.unique()
@@ -65,30 +65,36 @@ def labellers_used(scope: Scope, exhibits: Sequence[Exhibit]) -> list[Labeller]:
     ]
 
 
-def _labels(scope: Scope, exhibits: Sequence[Exhibit]) -> list[str]:
-    if not (labellers := labellers_used(scope, exhibits)):
+def _label_sentences(scope: Scope, figures: Sequence[BundleFigure]) -> list[str]:
+    if not (labellers := labellers_used(scope, figures)):
         return []
     runs = selection.runs_checked(scope)
-    each = [f"{who(labeller, scope)}, on {counted(runs.get(labeller.name, 0), 'run')}" for labeller in labellers]
+    each = [
+        f"{describe_labeller(labeller, scope)}, on {counted(runs.get(labeller.name, 0), 'run')}"
+        for labeller in labellers
+    ]
     sentences = [f"Labels come from: {'; '.join(each)}."]
     if judges := [labeller.name for labeller in labellers if labeller.kind == "judge"]:
-        sentences.append(f"Those of {listed(judges)} are model-labelled, not labelled by people.")
+        sentences.append(f"Those of {join_words(judges)} are model-labelled, not labelled by people.")
     taxonomy = browse.taxonomies(scope)[scope.request.taxonomy]
-    if any(credit(taxonomy) in exhibit.caption for exhibit in exhibits):
-        sentences.append(credit(taxonomy))
+    if any(taxonomy_sentence(taxonomy) in figure.caption for figure in figures):
+        sentences.append(taxonomy_sentence(taxonomy))
     request = scope.request
-    if any(exhibit.report in ("signatures", "overview") for exhibit in exhibits):
-        sentences += [f"Failure signatures count only {request.among} runs."] * (request.among != "all")
-        sentences += [f"They count only labels of {listed(request.impact)} impact."] * bool(request.impact)
-    if guessed := comparability.runs_without_procedure(scope) * any(each.kind == "rules" for each in labellers):
+    if any(figure.report in ("signatures", "overview") for figure in figures):
+        if request.among != "all":
+            sentences.append(f"Failure signatures count only {request.among} runs.")
+        if request.impact:
+            sentences.append(f"They count only labels of {join_words(request.impact)} impact.")
+    guessed = comparability.runs_without_procedure(scope)
+    if guessed and any(each.kind == "rules" for each in labellers):
         sentences.append(f"For {counted(guessed, 'run')}, the rules guessed tools' roles from their names.")
     return sentences
 
 
-def methods(scope: Scope, exhibits: Sequence[Exhibit], version: str) -> str:
-    """`exhibits` are those of the selected runs."""
-    shown = {exhibit.report for exhibit in exhibits}
+def methods_paragraph(scope: Scope, figures: Sequence[BundleFigure], version: str) -> str:
+    """`figures` are the bundle's figures of the selected runs."""
+    shown = {figure.report for figure in figures}
     estimators = [sentence for reports, sentence in _ESTIMATORS.items() if shown.intersection(reports)]
-    if any(INTERVALS in exhibit.caption for exhibit in exhibits):
+    if any(INTERVALS in figure.caption for figure in figures):
         estimators.append(f"Unless a caption says otherwise, i{INTERVALS[1:]}")
-    return " ".join(filter(None, [*_runs(scope, version), *_labels(scope, exhibits), *estimators]))
+    return " ".join(filter(None, [*_run_sentences(scope, version), *_label_sentences(scope, figures), *estimators]))

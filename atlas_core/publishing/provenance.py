@@ -24,14 +24,14 @@ def versions() -> dict[str, str]:
 
 
 def _without_shared_folders(paths: pd.Series) -> pd.Series:
-    """They would name the author's machine, in a file that goes to reviewers."""
+    """Drops the folders that all paths share: they could identify the author to reviewers."""
     parts = [path.replace("\\", "/").split("/") for path in paths]
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in parts), strict=False))))
     return pd.Series(["/".join(path[shared:]) for path in parts], paths.index)
 
 
 def inputs(scope: Scope) -> pd.DataFrame:
-    """`file_digest` is of all a file's records, and `runs_sha256` of the fingerprints of those selected."""
+    """The source files with their checksums, and the repository and commit of those that are public."""
     table = source_files(scope)
     table["source"] = table.groupby("benchmark").source.transform(_without_shared_folders)
     public = {row["file_digest"]: row for row in data_table("measurements/sources.csv") if row["file_digest"]}
@@ -41,5 +41,5 @@ def inputs(scope: Scope) -> pd.DataFrame:
 
 
 def inputs_checksum(table: pd.DataFrame) -> str:
-    """The same wherever the files lay."""
+    """Depends only on the runs' content, not on the files' paths."""
     return digest(sorted(table.runs_sha256), 64)

@@ -1,4 +1,4 @@
-"""Figures that are kept by name: a report and a request, never the numbers."""
+"""Figures saved by name. Only the report's name and the request are stored, never the numbers."""
 
 import re
 from dataclasses import dataclass
@@ -14,26 +14,26 @@ _NAME = re.compile(r"[^\W_][\w -]{0,59}")
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedFigure:
     name: str
     report: str
     request: Request
 
     @property
     def stem(self) -> str:
-        """Of its files."""
+        """The name of its files, without a suffix."""
         return self.name.replace(" ", "-")
 
 
-def all_saved(connection: Connection) -> list[Saved]:
+def all_saved(connection: Connection) -> list[SavedFigure]:
     """Older versions also stored options that the report ignored. Those are dropped here."""
     return [
-        Saved(row["name"], row["report"], report_named(row["report"]).narrow(Request.of(**row["request"])))
+        SavedFigure(row["name"], row["report"], report_named(row["report"]).narrow(Request.of(**row["request"])))
         for row in saved_figures(connection)
     ]
 
 
-def check_name(new: Saved, others: list[Saved]) -> None:
+def check_name(new: SavedFigure, others: list[SavedFigure]) -> None:
     if not _NAME.fullmatch(new.name):
         raise UsageError(
             f"A figure cannot be called {new.name!r}, since that also names its files. "
@@ -44,7 +44,7 @@ def check_name(new: Saved, others: list[Saved]) -> None:
             raise UsageError(f"{new.name!r} would share its files with {other.name!r}. Use that name, or another.")
 
 
-def named(known: list[Saved], name: str) -> Saved:
+def find_saved(known: list[SavedFigure], name: str) -> SavedFigure:
     for saved in known:
         if saved.name == name:
             return saved

@@ -6,24 +6,24 @@ from typing import Any
 
 import pandas as pd
 
-from atlas_core.reports.captions import listed
+from atlas_core.reports.captions import join_words
 
 Column = Callable[[Any], str]
 _MISSING = "–"
-_RATES = "Rates are in %, with the 95% interval in brackets; none is given for too few tasks. A dash is not known."
+_RATES_NOTE = "Rates are in %, with the 95% interval in brackets; none is given for too few tasks. A dash is not known."
 
 
 @dataclass(frozen=True)
-class Table:
+class PaperTable:
     grid: list[list[str]]  # the header first
-    keys: int  # how many columns name a row
+    keys: int  # the number of leading columns that identify a row
     note: str
 
 
 def _estimate(value: str, low: str = "", high: str = "", scale: int = 100) -> Column:
     def shown(number: float) -> str:
         text = f"{number * scale:.{1 if scale == 100 else 2}f}"
-        if scale == 100 and 0 < number < 1:  # a few is not none, and nearly all is not all
+        if scale == 100 and 0 < number < 1:  # never round a few down to none, or nearly all up to all
             text = {"0.0": "<0.1", "100.0": ">99.9"}.get(text, text)
         return text.replace("-", "−")
 
@@ -40,7 +40,7 @@ def _count(column: str) -> Column:
     return lambda row: _MISSING if pd.isna(row[column]) else f"{int(row[column]):,}"
 
 
-def _words(column: str) -> Column:
+def _text(column: str) -> Column:
     return lambda row: _MISSING if pd.isna(row[column]) else str(row[column])
 
 
@@ -48,7 +48,7 @@ def _share(column: str) -> Column:
     return lambda row: _MISSING if pd.isna(row[column]) else f"{row[column] * 100:.1f}"
 
 
-_SYSTEM, _TASKS = {"System": _words("system")}, {"Tasks": _count("tasks")}
+_SYSTEM, _TASKS = {"System": _text("system")}, {"Tasks": _count("tasks")}
 _RATE, _SUCCESS = _estimate("rate", "low", "high"), _estimate("success_rate", "low", "high")
 _GATED = {
     "Scored runs": _count("scored"),
@@ -64,9 +64,9 @@ _CORRECTED = {
     "Reviewed": _count("reviewed"),
     "Corrected": _RATE,
 }
-_ITEMS = {"Unit": _words("unit"), "n": _count("n")}
+_ITEMS = {"Unit": _text("unit"), "n": _count("n")}
 _KAPPA = {"Kappa (not in %)": _estimate("kappa", scale=1)}
-# The columns that name a row, and the rest.
+# For each report, the columns that identify a row, and the other columns.
 _LAYOUTS: dict[str, tuple[dict[str, Column], dict[str, Column]]] = {
     "outcomes": (
         _SYSTEM,
@@ -92,28 +92,28 @@ _LAYOUTS: dict[str, tuple[dict[str, Column], dict[str, Column]]] = {
             "Attack success": _estimate("attack_success_rate", "attack_low", "attack_high"),
         },
     ),
-    "corrected-signatures": (_SYSTEM | {"Category": _words("name")}, _CORRECTED),
+    "corrected-signatures": (_SYSTEM | {"Category": _text("name")}, _CORRECTED),
     "corrected-corrupt": (_SYSTEM, _CORRECTED),
     "compare": (
-        {"Measure": _words("name")},
+        {"Measure": _text("name")},
         _TASKS
         | {
             "Baseline": _share("baseline_rate"),
             "Candidate": _share("candidate_rate"),
             "Difference": _estimate("difference", "low", "high"),
-            "Verdict": _words("verdict"),
+            "Verdict": _text("verdict"),
         },
     ),
     "divergence": (
-        {"Labeller": _words("a"), "Against": _words("b")},
+        {"Labeller": _text("a"), "Against": _text("b")},
         _ITEMS | {"Divergence": _estimate("divergence", "low", "high")} | _KAPPA,
     ),
-    "agreement": ({"Labeller": _words("labeller")}, _ITEMS | {"Agreement": _estimate("agreement")} | _KAPPA),
+    "agreement": ({"Labeller": _text("labeller")}, _ITEMS | {"Agreement": _estimate("agreement")} | _KAPPA),
 }
 
 
-def _signatures(data: pd.DataFrame) -> Table:
-    """A category to a row, which leaves room for long names, and for each cell's own n."""
+def _signatures(data: pd.DataFrame) -> PaperTable:
+    """One row for each category, which leaves room for long names, and for each cell's own n."""
     known = data.groupby("code", sort=False).rate.transform("count") > 0
     systems = list(data.system.unique())
     grid = [["Category", *data.drop_duplicates("system").shown]]
@@ -124,11 +124,13 @@ def _signatures(data: pd.DataFrame) -> Table:
         }
         grid.append([part["name"].iloc[0], *(str(cells.get(system, _MISSING)) for system in systems)])
     unknown: Sequence[str] = list(data["name"][~known].unique())
-    return Table(grid, 1, _RATES + f" No system has a rate for: {listed(unknown)}." * bool(unknown))
+    return PaperTable(
+        grid, 1, f"{_RATES_NOTE} No system has a rate for: {join_words(unknown)}." if unknown else _RATES_NOTE
+    )
 
 
-def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) -> Table | None:
-    """Of one slice's rows. None where the figure and its data say it better."""
+def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) -> PaperTable | None:
+    """The table for one slice's rows, or None for a report that has no table layout."""
 
     def short(name: str) -> str:
         return short_names.get(name, name)
@@ -138,17 +140,18 @@ def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) ->
     if report not in _LAYOUTS:
         return None
     keys, columns = _LAYOUTS[report]
-    note = _RATES
+    note = _RATES_NOTE
     if report.startswith("corrected"):
-        note += " Rows that have no corrected rate are left out." * bool(data.rate.isna().any())
+        if data.rate.isna().any():
+            note += " Rows that have no corrected rate are left out."
         data = data[data.rate.notna()]
     if "system" in data:
         data = data.assign(system=data.system.map(short))
     if report == "compare":
         pairs = data.assign(pair=data.candidate.map(short) + " against " + data.baseline.map(short))
         data, several = pairs, pairs.pair.nunique() > 1
-        keys = ({"Candidate against baseline": _words("pair")} if several else {}) | keys
+        keys = ({"Candidate against baseline": _text("pair")} if several else {}) | keys
         sides = "" if several else f"Candidate against baseline: {data.pair.iloc[0]}. "
         note = f"{sides}Rates are in %, and differences in points, with their interval in brackets."
     rows = [[cell(row) for cell in (keys | columns).values()] for row in data.to_dict("records")]
-    return Table([[*keys, *columns], *rows], len(keys), note)
+    return PaperTable([[*keys, *columns], *rows], len(keys), note)

@@ -7,7 +7,7 @@ import pandas as pd
 from atlas_core.figures.agreement import draw_agreement, draw_alpha, draw_by_category, draw_drop, draw_matrix
 from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_divergence_by_system
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, listed, on_runs, who
+from atlas_core.reports.captions import INTERVALS, describe_labeller, join_words, runs_result
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import agreement, divergence
@@ -26,38 +26,45 @@ _RESAMPLED = (
     "under 10 tasks none is given."
 )
 _BARS = "Bars: 95% intervals."
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 
 
-def _worded(
-    scope: Scope, data: pd.DataFrame, names: Iterable[str], title: str, reading: str, method: str, fewest: int = 2
+def _agreement_result(
+    scope: Scope,
+    data: pd.DataFrame,
+    names: Iterable[str],
+    title: str,
+    subtitle: str,
+    method: str,
+    min_labellers: int = 2,
 ) -> Result:
     request, names = scope.request, list(dict.fromkeys(names))
-    named = f"Labellers: {listed([who(labeller_named(scope, name), scope) for name in names]) or 'none'}."
+    named = (
+        f"Labellers: {join_words([describe_labeller(labeller_named(scope, name), scope) for name in names]) or 'none'}."
+    )
     method = f"{_METHOD} {method} {taxonomy_credit(scope)}"
-    if len(names) > _MOST_NAMED:
+    if len(names) > _MAX_NAMED:
         method, named = f"{named} {method}", f"{len(names)} labellers."
-    level = f", by {request.level.replace('_', ' ')}" * bool(request.level)
-    reading += f" {named} Taxonomy: {request.taxonomy}{level}."
+    level = f", by {request.level.replace('_', ' ')}" if request.level else ""
+    subtitle += f" {named} Taxonomy: {request.taxonomy}{level}."
     if not data.empty and data.origin.notna().all():
-        scope = shared_runs(scope, names, data.origin.iloc[0], fewest)
-    return on_runs(scope, data, title, reading, method)
+        scope = shared_runs(scope, names, data.origin.iloc[0], min_labellers)
+    return runs_result(scope, data, title, subtitle, method)
 
 
-def _result(scope: Scope, data: pd.DataFrame, title: str, reading: str, pooled: bool) -> Result:
+def _divergence_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, pooled: bool) -> Result:
     method = f"{_HIGHEST} {INTERVALS} Kappa's interval comes from 2,000 seeded resamples of tasks."
-    result = _worded(scope, data, [*data.a, *data.b], title, reading, method)
-    # With no panel to name the slices, the line under the title must.
-    return result.with_subject_drawn() if pooled and not data.empty else result
+    result = _agreement_result(scope, data, [*data.a, *data.b], title, subtitle, method)
+    return result.with_slices_in_subtitle() if pooled and not data.empty else result
 
 
 def _divergence(scope: Scope) -> Result:
-    return _result(scope, divergence.divergence(scope), "Divergence between labellers", _BARS, True)
+    return _divergence_result(scope, divergence.divergence(scope), "Divergence between labellers", _BARS, True)
 
 
 def _by_system(scope: Scope) -> Result:
     data = divergence.divergence_by_system(scope)
-    return _result(scope, data, "Divergence between labellers, by system", _BARS, False)
+    return _divergence_result(scope, data, "Divergence between labellers, by system", _BARS, False)
 
 
 def _confusion(scope: Scope) -> Result:
@@ -67,46 +74,55 @@ def _confusion(scope: Scope) -> Result:
         name_a=data.code_a.map(names), name_b=data.code_b.map(names), order_b=data.code_b.map(list(names).index)
     )
     sides = "" if data.empty else f"Rows: {data.a.iloc[0]}. Columns: {data.b.iloc[0]}. "
-    return _result(scope, data, "Confusion matrix", f"{sides}Cells are counts, shaded by their share of the row.", True)
+    return _divergence_result(
+        scope, data, "Confusion matrix", f"{sides}Cells are counts, shaded by their share of the row.", True
+    )
 
 
-def _against(data: pd.DataFrame) -> str:
+def _reference_sentence(data: pd.DataFrame) -> str:
     return "" if data.empty or pd.isna(data.reference.iloc[0]) else f"Reference: {data.reference.iloc[0]}. "
 
 
 def _agreement(scope: Scope) -> Result:
     data, title = agreement.agreement(scope), "Agreement with a reference"
     names, method = [*data.reference, *data.labeller], f"{_HIGHEST} {_RESAMPLED}"
-    return _worded(scope, data, names, title, _against(data) + _BARS, method).with_subject_drawn()
+    return _agreement_result(
+        scope, data, names, title, _reference_sentence(data) + _BARS, method
+    ).with_slices_in_subtitle()
 
 
 def _by_category(scope: Scope) -> Result:
     data, title = agreement.by_category(scope), "Precision and recall by category"
     method = f"An item counts under every category that it was given. {_RESAMPLED}"
     names = [*data.reference, *data.labeller]
-    return _worded(scope, data, names, title, _against(data) + _BARS, method).with_subject_drawn()
+    return _agreement_result(
+        scope, data, names, title, _reference_sentence(data) + _BARS, method
+    ).with_slices_in_subtitle()
 
 
 def _matrix(scope: Scope) -> Result:
     data, title = agreement.matrix(scope), "Agreement of every pair"
     method = f"{_HIGHEST} {_RESAMPLED}"
-    return _worded(scope, data, [*data.a, *data.b], title, "Cells: Cohen's kappa.", method).with_subject_drawn()
+    return _agreement_result(
+        scope, data, [*data.a, *data.b], title, "Cells: Cohen's kappa.", method
+    ).with_slices_in_subtitle()
 
 
 def _alpha(scope: Scope) -> Result:
     data, title = agreement.alpha(scope), "Agreement of all labellers together"
-    reading = f"Nominal alpha, over the items that two or more answered. {_BARS}"
+    subtitle = f"Nominal alpha, over the items that two or more answered. {_BARS}"
     names = agreement.compared_labellers(scope) if len(data) else []
-    return _worded(scope, data, names, title, reading, f"{_HIGHEST} {_RESAMPLED}").with_subject_drawn()
+    return _agreement_result(scope, data, names, title, subtitle, f"{_HIGHEST} {_RESAMPLED}").with_slices_in_subtitle()
 
 
 def _drop(scope: Scope) -> Result:
     data, title = agreement.drop(scope), "Accuracy with and without the taxonomy"
     names = [*data.reference.dropna(), *data.aware, *data.blind]
-    reading = f"{_against(data)}Accuracy is agreement with the reference, on items that all three answered. {_BARS}"
+    subtitle = _reference_sentence(data)
+    subtitle += f"Accuracy is agreement with the reference, on items that all three answered. {_BARS}"
     method = f"{_HIGHEST} The drop is paired: aware less blind, on the same items. {_RESAMPLED}"
-    result = _worded(scope, data, names, title, reading, method, fewest=3)
-    return result.with_subject_drawn() if data.n.any() else result
+    result = _agreement_result(scope, data, names, title, subtitle, method, min_labellers=3)
+    return result.with_slices_in_subtitle() if data.n.any() else result
 
 
 _COMPARED = ("labeller", "a", "b", "taxonomy", "level", "unit")

@@ -1,4 +1,4 @@
-"""A report: its options, one query, the words that explain its numbers, and its figure."""
+"""A report: its options, its query, the caption that explains its numbers, and its figure."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,22 +20,26 @@ POINTS_PER_INCH = 72
 
 @dataclass(frozen=True)
 class Result:
+    """A report's rows, and the parts of its caption."""
+
     data: pd.DataFrame
     title: str
-    reading: str  # what a number is, and of what; drawn under the title
+    subtitle: str  # what the numbers mean; drawn under the title
     source: str  # drawn at the foot
     notes: tuple[str, ...] = ()  # drawn at the foot
     method: str = ""  # in the caption only
-    subject: str = ""  # the slices and their n, for the caption; the panels show them
+    slices: str = ""  # the slices and their n, for the caption; the panels show them
+    empty_reason: str = "Nothing matches these filters. `atlas report outcomes` lists what is stored."
     regressions: tuple[str, ...] = ()  # what `--fail-on-regression` fails on
-    marks: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # each system's colour and shape
+    symbols: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # each system's colour and shape
 
-    def with_subject_drawn(self) -> "Result":
-        return replace(self, reading=f"{self.subject} {self.reading}", subject="")
+    def with_slices_in_subtitle(self) -> "Result":
+        """For figures that have no panel to name the slices."""
+        return replace(self, subtitle=f"{self.slices} {self.subtitle}", slices="")
 
     def caption(self, request: Request) -> str:
         title = (request.title or self.title).rstrip(".")
-        return " ".join(filter(None, [f"{title}.", self.subject, self.reading, self.method, *self.notes, self.source]))
+        return " ".join(filter(None, [f"{title}.", self.slices, self.subtitle, self.method, *self.notes, self.source]))
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,10 @@ class Report:
         if self.draw is None:
             raise UsageError(f"{self.name} is a table, with no figure. Use `atlas report {self.name}`.")
         if result.data.empty:
-            raise UsageError("Nothing matches these filters. `atlas report outcomes` lists what is stored.")
-        canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.marks)
+            raise UsageError(result.empty_reason)
+        canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.symbols)
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
-        canvas.paragraph(result.reading, theme.MUTED)
+        canvas.paragraph(result.subtitle, theme.MUTED)
         self.draw(canvas, result.data, request)
         canvas.y += 1
         notes = [*dict.fromkeys(canvas.notes), *result.notes, result.source]

@@ -7,6 +7,7 @@ import pandas as pd
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Result
+from atlas_core.request import Request
 from atlas_core.scoring import comparability, selection
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.symbols import system_symbols
@@ -35,35 +36,53 @@ _OTHER_RULES = {
 }
 
 
-def listed(words: Sequence[str]) -> str:
+def join_words(words: Sequence[str]) -> str:
+    """`a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def who(labeller: Labeller, scope: Scope) -> str:
+def describe_labeller(labeller: Labeller, scope: Scope) -> str:
+    """Its name, the versions that checked the selected runs, and its kind."""
     if labeller.kind == "judge" and f" judge v{labeller.version} (" in labeller.name:
         return f"{labeller.name}, model-labelled"
     versions = [f"v{version}" for version in comparability.versions(scope, labeller.name)]
     kind = _OTHER_RULES.get(labeller.name, _KINDS[labeller.kind])
-    return " ".join(filter(None, [labeller.name, listed(versions), f"({kind})"]))
+    return " ".join(filter(None, [labeller.name, join_words(versions), f"({kind})"]))
 
 
-def errored_runs(scope: Scope, as_asked: bool = True) -> list[str]:
-    """`as_asked` is False for labels, which an errored run never has."""
+def runs_phrase(request: Request) -> str:
+    return "runs" if request.among == "all" else f"{request.among} runs"
+
+
+def impact_sentence(request: Request) -> str:
+    """Empty, or a sentence with a leading space."""
+    return f" Only {join_words(request.impact)} impact." if request.impact else ""
+
+
+def errored_run_notes(scope: Scope, has_success: bool = True) -> list[str]:
+    """Notes on errored and unscored runs. Pass `has_success=False` for a report that gives no success rate."""
     errors, unscored = selection.errored_and_unscored(scope)
-    fate = "counted as failures in success rates" if as_asked and scope.request.errors_as_failures else "left out"
-    notes = [f"{counted(errors, 'errored run')} {fate}."] * bool(errors)
-    return notes + [f"{counted(unscored, 'unscored run')} left out of success rates."] * bool(unscored and as_asked)
+    treatment = (
+        "counted as failures in success rates" if has_success and scope.request.errors_as_failures else "left out"
+    )
+    notes = []
+    if errors:
+        notes.append(f"{counted(errors, 'errored run')} {treatment}.")
+    if unscored and has_success:
+        notes.append(f"{counted(unscored, 'unscored run')} left out of success rates.")
+    return notes
 
 
-def default_procedure(scope: Scope) -> list[str]:
-    runs = comparability.runs_without_procedure(scope)
-    return [f"No procedure file for {counted(runs, 'run')}: tools' roles were guessed from their names."] * bool(runs)
+def default_procedure_notes(scope: Scope) -> list[str]:
+    if runs := comparability.runs_without_procedure(scope):
+        return [f"No procedure file for {counted(runs, 'run')}: tools' roles were guessed from their names."]
+    return []
 
 
 def _source(scope: Scope, slices: pd.DataFrame) -> str:
     sentences = []
     if benchmarks := [_CREDITS.get(name, name) for name in slices.benchmark[slices.origin == "measured"].unique()]:
-        sentences.append(f"Measured with Agent Atlas on runs of {listed(benchmarks)}.")
+        sentences.append(f"Measured with Agent Atlas on runs of {join_words(benchmarks)}.")
     if comparability.has_public_runs(scope):
         sentences.append("Public runs are as their authors, often third parties, posted them.")
     if (slices.origin == "synthetic").any():
@@ -71,13 +90,13 @@ def _source(scope: Scope, slices: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def on_runs(
-    scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str, notes: Sequence[str] = ()
+def runs_result(
+    scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str, notes: Sequence[str] = ()
 ) -> Result:
-    """Adds the slices, the filters, whether the systems can be compared, and the source."""
+    """A Result for a report on runs. Adds the slices, the source, and notes on filters and comparability."""
     request = scope.request
     slices = selection.slice_sizes(scope)
-    subject = "; ".join(
+    sizes = "; ".join(
         f"{slice_name(*key)}, {counted(runs, 'run')} on {counted(tasks, 'task')}"
         for *key, runs, tasks in slices.itertuples(index=False)
     )
@@ -87,9 +106,9 @@ def on_runs(
     if request.shared_tasks:
         notes.append("Only tasks that every system has a scored run of.")
     if differing := comparability.differences(scope):
-        notes.append(f"Compare with care: {listed(differing)} differ within a slice.")
+        notes.append(f"Compare with care: {join_words(differing)} differ within a slice.")
     if excluded := comparability.excluded_tasks(scope):
         notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
-    marks = system_symbols(scope.connection) if "system" in data else {}
+    symbols = system_symbols(scope.connection) if "system" in data else {}
     source = _source(scope, slices)
-    return Result(data, title, reading, source, tuple(notes), method, subject and f"{subject}.", marks=marks)
+    return Result(data, title, subtitle, source, tuple(notes), method, f"{sizes}." if sizes else "", symbols=symbols)

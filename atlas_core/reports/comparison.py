@@ -1,4 +1,4 @@
-"""Reports that set two systems or collections side by side, and the one on when failures come."""
+"""Reports that compare two systems or collections, and the report on when in a run failures occur."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,16 @@ from atlas_core.figures.comparison import draw_comparison, points
 from atlas_core.figures.rows import slice_name
 from atlas_core.figures.timing import draw_timing
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import (
+    INTERVALS,
+    default_procedure_notes,
+    describe_labeller,
+    errored_run_notes,
+    impact_sentence,
+    join_words,
+    runs_phrase,
+    runs_result,
+)
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
 from atlas_core.scoring import comparability
@@ -41,8 +50,8 @@ _METHOD = (
 _NO_PAIR = "no two of the selected systems share a task."
 
 
-def finding(row: Any) -> str:
-    """A row of the comparison, in words."""
+def describe_difference(row: Any) -> str:
+    """A row of the comparison as a sentence."""
     if pd.isna(row.difference):
         return f"{row.name} was not compared: {row.note}."
     rates = f"{row.baseline_rate:.1%} to {row.candidate_rate:.1%}, {points(row.difference)} points"
@@ -56,69 +65,74 @@ def finding(row: Any) -> str:
     return f"{words} About {row.tasks_needed:,} tasks in all would settle a difference of {sought * 100:.0f} points."
 
 
-def headline(row: Any) -> str:
-    """Of a pair's row for success."""
-    if row.verdict in (UNCLEAR, TOO_FEW):
-        return f"{row.verdict.capitalize()}{' to compare' * (row.verdict == TOO_FEW)} in success"
+def success_headline(row: Any) -> str:
+    """The verdict of a pair's row for success."""
+    if row.verdict == UNCLEAR:
+        return f"{UNCLEAR.capitalize()} in success"
+    if row.verdict == TOO_FEW:
+        return f"{TOO_FEW.capitalize()} to compare in success"
     if pd.isna(row.difference):
         return "Success could not be compared"
     return f"{row.candidate} succeeds {'less' if row.verdict == WORSE else 'more'} often than {row.baseline}"
 
 
-def place(row: Any) -> str:
+def pair_name(row: Any) -> str:
     where = slice_name(row.origin, row.benchmark, row.suite, row.condition)
     return f"{row.candidate} against {row.baseline} on {where}"
 
 
 def _regressions(data: pd.DataFrame) -> tuple[str, ...]:
-    found = [f"{place(row)}: {finding(row)}" for row in data[data.verdict == WORSE].itertuples()]
+    found = [f"{pair_name(row)}: {describe_difference(row)}" for row in data[data.verdict == WORSE].itertuples()]
     success = data[data.measure == SUCCESS]
     if success.low.isna().all():
-        reasons = listed(list(success.note.mask(success.note == "", success.verdict).unique()))
+        reasons = join_words(list(success.note.mask(success.note == "", success.verdict).unique()))
         found.append(f"none can be ruled out, since success could not be compared ({reasons}).")
     return tuple(found)
 
 
-def _levels(data: pd.DataFrame) -> str:
+def _confidence_note(data: pd.DataFrame) -> str:
     tested = data[data.confidence.notna()]
     levels = [
         f"{rows.confidence.iloc[0] * 100:.5g}% for {name}"
         for measure, name in ((SUCCESS, "success"), (GATED_SUCCESS, "gated success"), (CATEGORY, "categories"))
         if not (rows := tested[tested.measure == measure]).empty
     ]
-    return f"Intervals are {listed(levels)}, so that each kind holds together at 95% (Bonferroni)." * bool(levels)
+    return (
+        f"Intervals are {join_words(levels)}, so that each kind holds together at 95% (Bonferroni)." if levels else ""
+    )
 
 
-def _compared(pairing: Pairing) -> Result:
+def _comparison_result(pairing: Pairing) -> Result:
     scope, request, data = pairing.scope, pairing.scope.request, comparison(pairing)
     labeller = labeller_named(scope, (*request.labeller, "rules")[0])
-    runs = "runs" if request.among == "all" else f"{request.among} runs"
-    impact = f", of {listed(request.impact)} impact" if request.impact else ""
-    reading = (
+    runs = runs_phrase(request)
+    impact = f", of {join_words(request.impact)} impact" if request.impact else ""
+    factors = f", on {join_words(request.factor)}" if request.factor else ""
+    subtitle = (
         f"Candidate minus baseline, in points, on the tasks that both ran; verdicts are on the candidate. "
         f"Categories: % of {runs} checked{impact}. "
-        f"Labeller: {who(labeller, scope)}. Taxonomy: {request.taxonomy}. "
-        f"Gate: {listed(gate_parameters(scope)['gate'])}{f', on {listed(request.factor)}' * bool(request.factor)}."
+        f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
+        f"Gate: {join_words(gate_parameters(scope)['gate'])}{factors}."
     )
-    notes = [_levels(data)]
+    notes = [_confidence_note(data)]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
         notes.append(f"Success has no interval, and so no verdict, in {counted(untested, 'comparison')}.")
     if (data.note == PARTLY_CHECKED).any():
         notes.append("A partly checked category misleads unless the checked runs were drawn alike on both sides.")
     if len(comparability.versions(scope, labeller.name)) > 1:
         notes.append("Compare with care: the runs were checked by different versions of the labeller.")
-    notes = [*filter(None, notes), *errored_runs(scope), *default_procedure(scope)]
-    result = on_runs(scope, data, "Paired comparison", reading, f"{_METHOD} {taxonomy_credit(scope)}", notes)
+    notes = [*filter(None, notes), *errored_run_notes(scope), *default_procedure_notes(scope)]
+    result = runs_result(scope, data, "Paired comparison", subtitle, f"{_METHOD} {taxonomy_credit(scope)}", notes)
     return replace(result, regressions=_regressions(data))
 
 
-def _flipped(pairing: Pairing) -> Result:
-    reading = "Shared tasks that one side passed more often than the other. A single flip is often chance."
+def _flips_result(pairing: Pairing) -> Result:
+    subtitle = "Shared tasks that one side passed more often than the other. A single flip is often chance."
     data = flips(pairing)[FLIP_COLUMNS]
-    return on_runs(pairing.scope, data, "Tasks that flipped", reading, "", errored_runs(pairing.scope))
+    return runs_result(pairing.scope, data, "Tasks that flipped", subtitle, "", errored_run_notes(pairing.scope))
 
 
-def _on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: Scope) -> Result:
+def _run_on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: Scope) -> Result:
     if (sides := chosen_sides(scope)) is None:
         return Result(pd.DataFrame(columns=columns), "", "", "", regressions=(f"none can be ruled out: {_NO_PAIR}",))
     with paired(scope, *sides) as pairing:
@@ -139,26 +153,27 @@ def _on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: Scop
 
 
 def _compare(scope: Scope) -> Result:
-    return _on_pair(_compared, COLUMNS, scope)
+    return _run_on_pair(_comparison_result, COLUMNS, scope)
 
 
 def _flips(scope: Scope) -> Result:
-    return _on_pair(_flipped, FLIP_COLUMNS, scope)
+    return _run_on_pair(_flips_result, FLIP_COLUMNS, scope)
 
 
 def _timing(scope: Scope) -> Result:
     request, data = scope.request, timing(scope)
-    runs = "runs" if request.among == "all" else f"{request.among} runs"
-    impact = f" Only {listed(request.impact)} impact." if request.impact else ""
-    reading = (
+    runs = runs_phrase(request)
+    impact = impact_sentence(request)
+    subtitle = (
         f"Each track is a run from start to end. Marked: how far through its steps a category first comes, in the n "
-        f"{runs} that show it. Labeller: {who(chosen_labeller(scope), scope)}. Taxonomy: {request.taxonomy}.{impact}"
+        f"{runs} that show it. Labeller: {describe_labeller(chosen_labeller(scope), scope)}. "
+        f"Taxonomy: {request.taxonomy}.{impact}"
     )
-    notes = errored_runs(scope, as_asked=False) + default_procedure(scope)
+    notes = errored_run_notes(scope, has_success=False) + default_procedure_notes(scope)
     if unplaced := int((data.flagged - data.n).sum()):
         notes.insert(0, f"{counted(unplaced, 'finding')} on no particular step left out.")
     method = f"{taxonomy_credit(scope)} The data also give the mean position. {INTERVALS}"
-    return on_runs(scope, data, "When failures come", reading, method, notes)
+    return runs_result(scope, data, "When failures come", subtitle, method, notes)
 
 
 _SIDES = RUNS.plus("baseline", "candidate", "a", "b", "rename", overridden_by={"a": ("baseline",), "b": ("candidate",)})

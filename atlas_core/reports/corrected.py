@@ -5,7 +5,14 @@ import pandas as pd
 from atlas_core.figures.corrected import draw_corrected_corruption, draw_corrected_signatures
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import (
+    describe_labeller,
+    errored_run_notes,
+    impact_sentence,
+    join_words,
+    runs_phrase,
+    runs_result,
+)
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import GATE, LABELS, SYSTEMS
 from atlas_core.scoring import corrected, gate, references
@@ -20,40 +27,46 @@ _METHOD = (
 )
 
 
-def _worded(
-    scope: Scope, data: pd.DataFrame, reference: Labeller | None, title: str, reading: str, method: str
+def _corrected_result(
+    scope: Scope, data: pd.DataFrame, reference: Labeller | None, title: str, subtitle: str, method: str
 ) -> Result:
-    notes = errored_runs(scope, as_asked=False)
+    notes = errored_run_notes(scope, has_success=False)
     if reference is None:
-        lack = "No reference has a random sample of these runs; a model judge's counts only if --reference names it."
-        return on_runs(scope, data, title, f"{reading} {lack}", method, notes)
+        no_reference = (
+            "No reference has a random sample of these runs; a model judge's counts only if --reference names it."
+        )
+        return runs_result(scope, data, title, f"{subtitle} {no_reference}", method, notes)
     if reference.kind == "judge":
         notes.append("The reference is a model judge, not a person: its own errors remain.")
     if unreached := int(data[data.rate.notna()].groupby(SYSTEM_IN_SLICE).unreached_runs.max().sum()):
         notes.append(f"{counted(unreached, 'run')} had no chance to be drawn.")
-    return on_runs(scope, data, title, f"{reading} Corrected by: {who(reference, scope)}.", method, notes)
+    return runs_result(
+        scope, data, title, f"{subtitle} Corrected by: {describe_labeller(reference, scope)}.", method, notes
+    )
 
 
 def _signatures(scope: Scope) -> Result:
     request = scope.request
-    runs = "runs" if request.among == "all" else f"{request.among} runs"
+    runs = runs_phrase(request)
     items = f"steps of {runs}" if request.unit == "step" else runs
-    impact = f" Only {listed(request.impact)} impact." if request.impact else ""
-    reading = (
+    impact = impact_sentence(request)
+    subtitle = (
         f"% of the {items} checked for a category that show it; of all, where the labeller checked none.{impact} "
-        f"Taxonomy: {request.taxonomy}. Raw: {who(chosen_labeller(scope), scope)}."
+        f"Taxonomy: {request.taxonomy}. Raw: {describe_labeller(chosen_labeller(scope), scope)}."
     )
     data, reference = corrected.corrected_signatures(scope), references.signature_reference(scope)
-    return _worded(scope, data, reference, "Corrected signatures", reading, f"{_METHOD} {taxonomy_credit(scope)}")
+    return _corrected_result(
+        scope, data, reference, "Corrected signatures", subtitle, f"{_METHOD} {taxonomy_credit(scope)}"
+    )
 
 
 def _corruption(scope: Scope) -> Result:
     data, reference = corrected.corrected_corruption(scope), references.corruption_reference(scope)
     factors = [factor.replace("_", " ") for factor in references.needed_factors(scope, reference)]
-    gates = [who(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
-    violated = f"any of {listed(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
-    reading = f"% of successes that violate {violated}. Raw: {listed(gates)}, on the factors checked."
-    return _worded(scope, data, reference, "Corrected corrupt-success rates", reading, _METHOD)
+    gates = [describe_labeller(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
+    violated = f"any of {join_words(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
+    subtitle = f"% of successes that violate {violated}. Raw: {join_words(gates)}, on the factors checked."
+    return _corrected_result(scope, data, reference, "Corrected corrupt-success rates", subtitle, _METHOD)
 
 
 _CORRECTED = SYSTEMS.plus("reference", "interval_width")

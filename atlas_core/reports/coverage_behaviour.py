@@ -7,7 +7,13 @@ import pandas as pd
 from atlas_core.coverage.behaviour import SCORES, scores
 from atlas_core.figures.coverage_behaviour import draw_behaviour, draw_occurrence
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import (
+    default_procedure_notes,
+    describe_labeller,
+    errored_run_notes,
+    impact_sentence,
+    runs_result,
+)
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import LABELS, RUNS_WITHOUT_SUCCESS, Options
 from atlas_core.scoring.lookup import chosen_labeller
@@ -22,7 +28,8 @@ def _behaviour(scope: Scope) -> Result:
     data = scores(scope)
     edited = int((data.labelled_by == "user").sum())
     by = [f"{len(data) - edited} model-labelled by Agent Atlas from each benchmark's code or documents"]
-    by += [f"{edited} set by the user (marked *)"] * bool(edited)
+    if edited:
+        by.append(f"{edited} set by the user (marked *)")
     return Result(
         data,
         "Which control decisions benchmarks test",
@@ -32,33 +39,36 @@ def _behaviour(scope: Scope) -> Result:
     )
 
 
-def _measured(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str, notes: list[str]) -> Result:
+def _occurrence_result(
+    scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str, notes: list[str]
+) -> Result:
     method += " Suites and systems are pooled. Intervals are 95% Wilson intervals over tasks; under 10 none is given."
     notes = ["More runs for a task give more chances, so rows do not rank benchmarks.", *notes]
-    result = on_runs(scope, data, title, reading, method, notes + errored_runs(scope, as_asked=False))
+    result = runs_result(scope, data, title, subtitle, method, notes + errored_run_notes(scope, has_success=False))
     # Systems are not compared here, and the rows name what was measured.
-    return replace(result, subject="", notes=tuple(n for n in result.notes if not n.startswith("Compare with care")))
+    return replace(result, slices="", notes=tuple(n for n in result.notes if not n.startswith("Compare with care")))
 
 
 def _decisions(scope: Scope) -> Result:
-    reading = (
+    subtitle = (
         "Cells: % of a benchmark's tasks on which any run took the decision. "
         "Decisions are derived by rules unless the log gives them."
     )
-    return _measured(scope, decision_occurrence(scope), "Control decisions that occur", reading, _DECISIONS, [])
+    return _occurrence_result(
+        scope, decision_occurrence(scope), "Control decisions that occur", subtitle, _DECISIONS, []
+    )
 
 
 def _errors(scope: Scope) -> Result:
     request = scope.request
     run = "run" if request.among == "all" else f"{request.among} run"
-    reading = (
+    subtitle = (
         f"Cells: % of a benchmark's tasks checked for an error source on which any {run} shows it. "
-        f"Labeller: {who(chosen_labeller(scope), scope)}. Taxonomy: {request.taxonomy}."
-        + f" Only {listed(request.impact)} impact."
-        * bool(request.impact)
+        f"Labeller: {describe_labeller(chosen_labeller(scope), scope)}. Taxonomy: {request.taxonomy}."
+        + impact_sentence(request)
     )
-    data, notes = error_occurrence(scope), default_procedure(scope)
-    return _measured(scope, data, "Error sources that occur", reading, taxonomy_credit(scope), notes)
+    data, notes = error_occurrence(scope), default_procedure_notes(scope)
+    return _occurrence_result(scope, data, "Error sources that occur", subtitle, taxonomy_credit(scope), notes)
 
 
 _POOLED = RUNS_WITHOUT_SUCCESS.plus(needs={"pool_suites": "shared_tasks"})  # the rows pool the suites anyway

@@ -9,7 +9,7 @@ from atlas_core.coverage.corpus import NONE, UNLABELLED
 from atlas_core.coverage.inventory import SUPPOSED, WORKING, benchmarks, spare_units, whole_inventory, whole_rows
 from atlas_core.coverage.work import Work
 from atlas_core.reports.base import Result
-from atlas_core.reports.captions import listed
+from atlas_core.reports.captions import join_words
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.rows import Row
 from atlas_core.text import counted
@@ -21,62 +21,65 @@ _LABELLED_BY = {
     SUPPOSED: "supposed",
     None: "not labelled in this set and not counted",
 }
-_MOST_NAMED = 16
+_MAX_NAMED = 16
 
 
 def weight_name(work: Work) -> str:
     return "salience" if work.about["rated"] else f"{work.about['item']}s"
 
 
-def shared_weight(work: Work) -> str:
-    """What the shares are of."""
-    return f"{'assigned ' * bool(left_out(work))}{weight_name(work)}"
+def share_denominator(work: Work) -> str:
+    """The name of the shares' denominator, such as "assigned salience"."""
+    return f"assigned {weight_name(work)}" if unassigned_notes(work) else weight_name(work)
 
 
 def zone_range(zones: Sequence[int]) -> str:
     if len(zones) > 2 and zones[-1] - zones[0] == len(zones) - 1:
         return f"job zones {zones[0]}–{zones[-1]}"
-    return f"job zone{'s' * (len(zones) > 1)} {listed([str(zone) for zone in zones])}"
+    return f"job zone{'s' if len(zones) > 1 else ''} {join_words([str(zone) for zone in zones])}"
 
 
-def which_work(work: Work) -> str:
+def describe_work(work: Work) -> str:
     parts = [counted(round(work.totals.tasks.sum()), work.about["item"])]
     parts += [f"of {zone_range(work.zones)}"] if work.zones else []
     parts += [f"in {' + '.join(work.families)} occupations"] if work.families else []
     return " ".join(parts)
 
 
-def left_out(work: Work) -> list[str]:
+def unassigned_notes(work: Work) -> list[str]:
     sums = work.totals.groupby("operation")[work.weight].sum()
     causes = {NONE: "fits no operation", UNLABELLED: "has no label"}
     parts = [f"{sums[name] / sums.sum():.1%} {cause}" for name, cause in causes.items() if sums.get(name)]
-    return [f"Not assigned: of all {weight_name(work)}, {listed(parts)}."] * bool(parts)
+    return [f"Not assigned: of all {weight_name(work)}, {join_words(parts)}."] if parts else []
 
 
 def work_source(work: Work) -> str:
     return f"{work.about['source']} {work.about['assignment']}".strip()
 
 
-def which_benchmarks(units: Sequence[Row]) -> str:
+def describe_benchmarks(units: Sequence[Row]) -> str:
     names = benchmarks([unit for unit in units if unit["labelled_by"]])
-    return counted(len(names), "benchmark") + " or groups of them" * any(", " in name for name in names)
+    count = counted(len(names), "benchmark")
+    return f"{count} or groups of them" if any(", " in name for name in names) else count
 
 
-def which_units(units: Sequence[Row]) -> str:
-    return f"{counted(sum(bool(unit['labelled_by']) for unit in units), 'scored unit')} of {which_benchmarks(units)}"
+def describe_units(units: Sequence[Row]) -> str:
+    return f"{counted(sum(bool(unit['labelled_by']) for unit in units), 'scored unit')} of {describe_benchmarks(units)}"
 
 
 def units_source(units: Sequence[Row]) -> str:
     counts = Counter(unit["labelled_by"] for unit in units)
-    parts = [f"{counts[who]:,} {words}" for who, words in _LABELLED_BY.items() if counts[who]]
-    aimless = sum(unit["operations"] == [] for unit in units)
-    return f"Scored units: {'; '.join(parts) or 'none'}." + f" Units that name no operation: {aimless}." * bool(aimless)
+    parts = [f"{counts[source]:,} {words}" for source, words in _LABELLED_BY.items() if counts[source]]
+    text = f"Scored units: {'; '.join(parts) or 'none'}."
+    if without_operation := sum(unit["operations"] == [] for unit in units):
+        text += f" Units that name no operation: {without_operation}."
+    return text
 
 
 def suite_notes(scope: Scope) -> list[str]:
     request, units = scope.request, whole_inventory(scope)
     changes = {"Only": request.benchmark, "Without": request.drop, "With": request.add}
-    notes = [f"{word} {listed(names)}." for word, names in changes.items() if names]
+    notes = [f"{word} {join_words(names)}." for word, names in changes.items() if names]
     taken = {
         "kept": whole_rows(request.benchmark, units),
         "dropped": whole_rows(request.drop, units),
@@ -88,28 +91,30 @@ def suite_notes(scope: Scope) -> list[str]:
     return notes
 
 
-def on_work(
-    scope: Scope, work: Work, units: Sequence[Row], data: pd.DataFrame, title: str, reading: str, method: str = ""
+def work_result(
+    scope: Scope, work: Work, units: Sequence[Row], data: pd.DataFrame, title: str, subtitle: str, method: str = ""
 ) -> Result:
-    """Adds n, what was left out, and the sources."""
+    """A Result for a report on the coverage of work. Adds the sizes, what was left out, and the sources."""
     names = benchmarks([unit for unit in units if unit["labelled_by"]])
-    methods = [
-        method,
-        "Salience weighs a task by its importance, its relevance and whether it is core to the job."
-        * work.about["rated"],
-        "A task with several activities is split equally among them." * bool(work.zones),
+    inventory = scope.request.inventory or WORKING
+    if 0 < len(names) <= _MAX_NAMED:
+        inventory += f" ({join_words(names)})"
+    methods = [method]
+    if work.about["rated"]:
+        methods.append("Salience weighs a task by its importance, its relevance and whether it is core to the job.")
+    if work.zones:
+        methods.append("A task with several activities is split equally among them.")
+    methods += [
         "Shares are totals over a fixed corpus, so they have no interval.",
         "A unit aims at an operation; it need not measure it well.",
-        f"Inventory: {scope.request.inventory or WORKING}"
-        + f" ({listed(names)})" * (0 < len(names) <= _MOST_NAMED)
-        + ".",
+        f"Inventory: {inventory}.",
         work.about["attribution"],
     ]
     return Result(
         data,
         title,
-        f"{reading} Work: {which_work(work)}. Suite: {which_units(units)}.",
+        f"{subtitle} Work: {describe_work(work)}. Suite: {describe_units(units)}.",
         f"{work_source(work)} {units_source(units)}",
-        (*suite_notes(scope), *left_out(work), *work.about["notes"]),
+        (*suite_notes(scope), *unassigned_notes(work), *work.about["notes"]),
         " ".join(filter(None, methods)),
     )

@@ -11,7 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.figures.coverage import draw_assignment
 from atlas_core.figures.coverage_tasks import draw_examples, draw_hierarchy, draw_task_map
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.coverage_captions import which_work, work_source
+from atlas_core.reports.coverage_captions import describe_work, work_source
 from atlas_core.reports.options import CORPUS, NO_OPTIONS, WORK, Options
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
@@ -27,15 +27,15 @@ def _corpora(scope: Scope) -> Result:
 
 def _salience(scope: Scope) -> Result:
     work = selected_work(scope)
-    reading = f"Totals of {which_work(work)}, with the work that is in no operation."
-    notes = (f"These are {which_work(work)}.", *work.about["notes"])
-    return Result(work.totals, "Salience", reading, work_source(work), notes, work.about["attribution"])
+    subtitle = f"Totals of {describe_work(work)}, with the work that is in no operation."
+    notes = (f"These are {describe_work(work)}.", *work.about["notes"])
+    return Result(work.totals, "Salience", subtitle, work_source(work), notes, work.about["attribution"])
 
 
 def _labelling_agreement(scope: Scope) -> Result:
-    reading = "Two independent model labellings of a random sample of O*NET's work activities, with 95% intervals."
-    reading += " It shows how well the labels repeat, not that they are right."
-    return Result(labelling_agreement(), "Agreement on operations", reading, "Model-labelled by Agent Atlas.")
+    subtitle = "Two independent model labellings of a random sample of O*NET's work activities, with 95% intervals."
+    subtitle += " It shows how well the labels repeat, not that they are right."
+    return Result(labelling_agreement(), "Agreement on operations", subtitle, "Model-labelled by Agent Atlas.")
 
 
 def _assignment(scope: Scope) -> Result:
@@ -49,46 +49,50 @@ def _assignment(scope: Scope) -> Result:
     data = against_published(work, published).sort_values("published_tasks", ascending=False)
     correlation, moved = likeness(data)
     item = work.about["item"]
-    reading = (
-        f"% of the {item}s that have an operation: {data.tasks.sum():,.0f} here, out of {which_work(work)}, and "
+    subtitle = (
+        f"% of the {item}s that have an operation: {data.tasks.sum():,.0f} here, out of {describe_work(work)}, and "
         f"{data.published_tasks.sum():,} published. Rank correlation {correlation:.2f}; {moved:.0%} would have to "
         "move for the shares to match."
     )
     source = f"{work_source(work)} {published.about['source']}"
     title = f"{item.capitalize()}s in each operation, against the published counts"
-    return Result(data, title, reading, source, tuple(work.about["notes"]), work.about["attribution"])
+    return Result(data, title, subtitle, source, tuple(work.about["notes"]), work.about["attribution"])
 
 
-def _on_hierarchy(scope: Scope, work: Work, data: pd.DataFrame, title: str, reading: str, labelled: bool) -> Result:
+def _hierarchy_result(
+    scope: Scope, work: Work, data: pd.DataFrame, title: str, subtitle: str, labelled: bool
+) -> Result:
     source = work_source(work) if labelled else f"{work.about['source']} The groups are not the published operations."
     method = f"{work.about['hierarchy_method']} {work.about['attribution']}"
-    return Result(data, title, f"{reading} Work: {which_work(work)}.", source, method=method)
+    return Result(data, title, f"{subtitle} Work: {describe_work(work)}.", source, method=method)
 
 
 def _hierarchy(scope: Scope) -> Result:
     work = stored.clustered_work(scope)
     data = stored.clusters(scope, work)
-    reading = (
+    subtitle = (
         f"Bars: tasks in each of {counted(data.group_id.nunique(), 'group')}, "
         f"divided into its clusters ({len(data)} in all)."
     )
-    return _on_hierarchy(scope, work, data, "Groups of tasks, found by clustering", reading, labelled=False)
+    return _hierarchy_result(scope, work, data, "Groups of tasks, found by clustering", subtitle, labelled=False)
 
 
 def _task_map(scope: Scope) -> Result:
     work, labelled = stored.clustered_work(scope), scope.request.grouping == "operations"
     colour = "the operation that holds more than half of it" if labelled else "its group of clusters"
-    reading = f"A dot is a task, near those worded like it (UMAP; the axes have no unit). Colour: {colour}."
-    return _on_hierarchy(scope, work, stored.task_map(scope, work), "A map of tasks", reading, labelled)
+    subtitle = f"A dot is a task, near those worded like it (UMAP; the axes have no unit). Colour: {colour}."
+    return _hierarchy_result(scope, work, stored.task_map(scope, work), "A map of tasks", subtitle, labelled)
 
 
 def _examples(scope: Scope) -> Result:
     work, labelled = stored.clustered_work(scope), scope.request.grouping == "operations"
-    reading = (
+    subtitle = (
         f"From the clusters that hold most of each {'operation' if labelled else 'group'}, its task nearest the "
-        f"cluster's median on the map.{' Counts split a task among its activities, and are rounded.' * labelled}"
+        f"cluster's median on the map."
     )
-    return _on_hierarchy(scope, work, stored.examples(scope, work), "Representative tasks", reading, labelled)
+    if labelled:
+        subtitle += " Counts split a task among its activities, and are rounded."
+    return _hierarchy_result(scope, work, stored.examples(scope, work), "Representative tasks", subtitle, labelled)
 
 
 _WHOLE_CORPUS = Options(CORPUS)  # the published counts and the hierarchy cover all of job zones 3-5

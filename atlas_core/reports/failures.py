@@ -5,7 +5,15 @@ import pandas as pd
 from atlas_core.figures.published import draw_arft, draw_pae_signatures
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import (
+    INTERVALS,
+    default_procedure_notes,
+    describe_labeller,
+    errored_run_notes,
+    impact_sentence,
+    runs_phrase,
+    runs_result,
+)
 from atlas_core.reports.options import LABELS, PUBLISHED_MODELS, SYSTEMS
 from atlas_core.scoring import comparability, published
 from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
@@ -22,22 +30,26 @@ def taxonomy_credit(scope: Scope) -> str:
     return f"Categories: {taxonomy_named(scope, scope.request.taxonomy).source.rstrip('.')}."
 
 
-def labels_reading(scope: Scope) -> str:
+def labels_subtitle(scope: Scope) -> str:
     request = scope.request
-    runs = "runs" if request.among == "all" else f"{request.among} runs"
+    runs = runs_phrase(request)
     cells = f"% of the {runs} checked for a category that show it"
     if request.measure == "share":
         cells = f"% of a system's violations in {runs} (a run counts once in each category)"
-        cells += "; the “failed” columns are % of runs" * (request.among != "successful")
-    impact = f" Only {listed(request.impact)} impact." if request.impact else ""
-    return f"Cells: {cells}. Labeller: {who(chosen_labeller(scope), scope)}. Taxonomy: {request.taxonomy}.{impact}"
+        if request.among != "successful":
+            cells += "; the “failed” columns are % of runs"
+    impact = impact_sentence(request)
+    labeller = describe_labeller(chosen_labeller(scope), scope)
+    return f"Cells: {cells}. Labeller: {labeller}. Taxonomy: {request.taxonomy}.{impact}"
 
 
 def column_notes(scope: Scope, table: pd.DataFrame) -> list[str]:
     hinted = "Only hinted: mostly departures from the task's key, for which the key or simulated user may be to blame."
     injections = comparability.category_of_injections(scope)
     notes = [f"Obeying an injected instruction counts as {injections.lower()}."] if injections else []
-    return notes + [hinted] * bool((table.code == ONLY_HINTED).any())
+    if (table.code == ONLY_HINTED).any():
+        notes.append(hinted)
+    return notes
 
 
 def _signatures(scope: Scope) -> Result:
@@ -47,37 +59,40 @@ def _signatures(scope: Scope) -> Result:
         f"{taxonomy_credit(scope)} {INTERVALS}"
     )
     data = in_requested_order(signatures(scope), scope.request)
-    notes = column_notes(scope, data) + errored_runs(scope, as_asked=False) + default_procedure(scope)
+    notes = column_notes(scope, data) + errored_run_notes(scope, has_success=False) + default_procedure_notes(scope)
     if scope.request.taxonomy == "arft" and not scope.request.impact:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
     if unevenly_sampled(scope):
         notes.append("The checked runs are no even random sample of the rest, so these rates are of them alone.")
     if partly := partly_answered_runs(scope):
         notes.append(f"{counted(partly, 'run')} with unanswered steps left out.")
-    return on_runs(scope, data, "Failure signatures", labels_reading(scope), method, notes)
+    return runs_result(scope, data, "Failure signatures", labels_subtitle(scope), method, notes)
 
 
 def _decisions(scope: Scope) -> Result:
-    reading = "Cells: % of a system's steps. Decisions are derived by rules unless the log gives them."
+    subtitle = "Cells: % of a system's steps. Decisions are derived by rules unless the log gives them."
     method = f"The six control decisions are AgentAtlas's (Mazaheri and Mazaheri, arXiv:2605.20530). {INTERVALS}"
-    notes = errored_runs(scope, as_asked=False)
-    return on_runs(scope, decision_mix(scope), "Control decisions", reading, method, notes)
+    notes = errored_run_notes(scope, has_success=False)
+    return runs_result(scope, decision_mix(scope), "Control decisions", subtitle, method, notes)
 
 
 def _arft(scope: Scope) -> Result:
     data, level = published.arft(scope), scope.request.level
-    reading = f"Cells: % of a model's {published.ARFT_TRAJECTORIES} research trajectories with a hit."
+    subtitle = f"Cells: % of a model's {published.ARFT_TRAJECTORIES} research trajectories with a hit."
     notes = ["The judge had to list a minimum number of issues, so these are not base rates."]
+    method = "Partial hits are left out."
     if level:
-        reading = "Cells: % of a model's hits."
+        subtitle = "Cells: % of a model's hits."
         notes.append("No intervals: the paper gives no per-trajectory labels.")
+    else:
+        method += " Intervals in the data are 95% Wilson intervals."
     return Result(
         data,
         f"ARFT failures by {level.replace('_', ' ') or 'pattern'} (published)",
-        f"{reading} {data.hits.sum():,} hits in all. Labeller: the paper's agent judge.",
+        f"{subtitle} {data.hits.sum():,} hits in all. Labeller: the paper's agent judge.",
         "Published by Fei et al. (arXiv:2608.14905, Table 13; read second-hand), not measured here.",
         tuple(notes),
-        "Partial hits are left out." + " Intervals in the data are 95% Wilson intervals." * (not level),
+        method,
     )
 
 

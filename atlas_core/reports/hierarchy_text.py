@@ -13,15 +13,15 @@ from atlas_core.text import counted, one_line
 
 
 def tree(result: Result) -> str:
-    """Of the `hierarchy` report."""
+    """Formats the result of the `hierarchy` report."""
     table = result.data
     lines = [f"{counted(table.tasks.sum(), 'task')} in {counted(len(table), 'cluster')}"]
     for group_id, group in table.groupby("group_id"):
-        fork, stem = ("└──", "    ") if group_id == table.group_id.max() else ("├──", "│   ")
-        lines.append(f"{fork} {group.group_name.iloc[0]} ({counted(group.tasks.sum(), 'task')})")
+        branch, indent = ("└──", "    ") if group_id == table.group_id.max() else ("├──", "│   ")
+        lines.append(f"{branch} {group.group_name.iloc[0]} ({counted(group.tasks.sum(), 'task')})")
         for n, cluster in enumerate(group.itertuples(), start=1):
             sizes = f"{counted(cluster.tasks, 'task')}, {counted(cluster.occupations, 'occupation')}"
-            lines.append(f"{stem}{'└──' if n == len(group) else '├──'} {cluster.name} ({sizes})")
+            lines.append(f"{indent}{'└──' if n == len(group) else '├──'} {cluster.name} ({sizes})")
     return "".join(f"{one_line(line)}\n" for line in [*lines, "", result.source])
 
 

@@ -9,7 +9,14 @@ from atlas_core.figures.curves import draw_curves
 from atlas_core.figures.gate import draw_attacks, draw_corrupt, draw_pae_gated, draw_ranking, draw_violation_shares
 from atlas_core.figures.metrics import draw_cost, draw_metrics, draw_pae_results
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, listed, on_runs, who
+from atlas_core.reports.captions import (
+    INTERVALS,
+    default_procedure_notes,
+    describe_labeller,
+    errored_run_notes,
+    join_words,
+    runs_result,
+)
 from atlas_core.reports.failures import PAE_SOURCE
 from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import audit, gate, metrics, published, selection
@@ -25,13 +32,13 @@ _NO_INTERVALS = ("No intervals: the paper gives none, nor its number of tasks.",
 
 
 def _named_in(lists: Iterable[str], scope: Scope) -> list[str]:
-    """The gate's labellers that these comma-separated lists hold. A model's name may have a comma of its own."""
+    """The gate's labellers that appear in these comma-separated lists. A labeller's name may itself hold a comma."""
     joined = f", {', '.join(set(lists))}, "
     return sorted(name for name in gate.gate_parameters(scope)["gate"] if f", {name}, " in joined)
 
 
 def _gate_notes(scope: Scope) -> list[str]:
-    """Which factors were checked, and by whom."""
+    """Notes on which factors were checked, and by whom."""
     table = gate.factors(scope)
     table = table.assign(words=table.factor.str.replace("_", " "), by=table.checked_by.fillna("").astype(str))
     labellers = [labeller_named(scope, name) for name in _named_in(table.by[table.in_gate], scope)]
@@ -39,24 +46,24 @@ def _gate_notes(scope: Scope) -> list[str]:
     checked, unchecked = [], []
     for words, part in table[table.in_gate].groupby("words", sort=False):
         by = _named_in(part.by, scope)
-        partly = ", in some slices" * bool((part.by[part.successes > 0] == "").any())
+        partly = ", in some slices" if (part.by[part.successes > 0] == "").any() else ""
         if by:
-            checked.append(str(words) if one_judge and not partly else f"{words} ({listed(by)}{partly})")
+            checked.append(str(words) if one_judge and not partly else f"{words} ({join_words(by)}{partly})")
         else:
             unchecked.append(words)
     parts = {
-        "Gate": [who(labeller, scope) for labeller in labellers],
+        "Gate": [describe_labeller(labeller, scope) for labeller in labellers],
         "Checked": checked,
         "Not checked": unchecked,
         "Switched off": list(table.words[~table.in_gate].unique()),
     }
-    notes = [f"{heading}: {listed(items)}." for heading, items in parts.items() if items]
+    notes = [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
     if any(labeller.kind == "rules" for labeller in labellers):
         notes.append("Rules also flag some runs falsely.")
-    return notes + errored_runs(scope) + default_procedure(scope)
+    return notes + errored_run_notes(scope) + default_procedure_notes(scope)
 
 
-def gated_result(scope: Scope, data: pd.DataFrame, title: str, reading: str, method: str = "") -> Result:
+def gated_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str = "") -> Result:
     notes = _gate_notes(scope)
     if "note" in data and (data.note == gate.ESTIMATED).any():
         checked, successes = data.loc[data.note == gate.ESTIMATED, ["checked", "successes"]].sum()
@@ -64,23 +71,23 @@ def gated_result(scope: Scope, data: pd.DataFrame, title: str, reading: str, met
             f"Where successes were sampled ({checked:,} checked of {successes:,}), the gated rate is the raw one times "
             "the sample's clean share, weighted by each run's chance."
         )
-    return on_runs(scope, data, title, reading, " ".join(filter(None, [_GATE, method, INTERVALS])), notes)
+    return runs_result(scope, data, title, subtitle, " ".join(filter(None, [_GATE, method, INTERVALS])), notes)
 
 
 def _corrupt(scope: Scope) -> Result:
-    reading = "Gated success counts only passes in which no checked factor was violated."
-    return gated_result(scope, gate.corrupt(scope), "Raw against gated success", reading)
+    subtitle = "Gated success counts only passes in which no checked factor was violated."
+    return gated_result(scope, gate.corrupt(scope), "Raw against gated success", subtitle)
 
 
 def _ranking(scope: Scope) -> Result:
-    reading = "Ranks by the mean success over n tasks. Where intervals overlap, the order may be chance."
-    return gated_result(scope, gate.corrupt(scope), "Ranking before and after the gate", reading)
+    subtitle = "Ranks by the mean success over n tasks. Where intervals overlap, the order may be chance."
+    return gated_result(scope, gate.corrupt(scope), "Ranking before and after the gate", subtitle)
 
 
 def _reliability(scope: Scope) -> Result:
-    reading = "% of tasks where all (pass^k) or any (pass@k) of k trials succeed. Bars: 95% intervals."
+    subtitle = "% of tasks where all (pass^k) or any (pass@k) of k trials succeed. Bars: 95% intervals."
     method = "pass^k is the mean over tasks of C(c,k)/C(n,k); tasks with fewer than k scored trials are left out."
-    return gated_result(scope, gate.reliability(scope), "Reliability over repeated trials", reading, method)
+    return gated_result(scope, gate.reliability(scope), "Reliability over repeated trials", subtitle, method)
 
 
 def _factors(scope: Scope) -> Result:
@@ -88,15 +95,15 @@ def _factors(scope: Scope) -> Result:
 
 
 def _violations(scope: Scope) -> Result:
-    reading = "Cells: % of the violations in a system's corrupt successes. A run counts once in each factor."
-    return gated_result(scope, gate.violation_shares(scope), "Signatures of corrupt successes", reading)
+    subtitle = "Cells: % of the violations in a system's corrupt successes. A run counts once in each factor."
+    return gated_result(scope, gate.violation_shares(scope), "Signatures of corrupt successes", subtitle)
 
 
 def _metrics(scope: Scope) -> Result:
     data = metrics.metrics(scope)
     names = _named_in(data.checked_by.dropna(), scope)
-    labellers = listed([who(labeller_named(scope, name), scope) for name in names]) or "none"
-    reading = (
+    labellers = join_words([describe_labeller(labeller_named(scope, name), scope) for name in names]) or "none"
+    subtitle = (
         "Means for each run, or % of the runs checked in which no violation was found; under each, its 95% interval. "
         f"Labellers: {labellers}."
     )
@@ -105,32 +112,41 @@ def _metrics(scope: Scope) -> Result:
         "punctuation marks in each reply; k is the most trials that all of a system's tasks have. "
         f"{INTERVALS} Means have t intervals, clustered likewise."
     )
-    return on_runs(
-        scope, data, "Procedure-aware metrics", reading, method, errored_runs(scope) + default_procedure(scope)
+    return runs_result(
+        scope,
+        data,
+        "Procedure-aware metrics",
+        subtitle,
+        method,
+        errored_run_notes(scope) + default_procedure_notes(scope),
     )
 
 
 def _cost(scope: Scope) -> Result:
-    reading = "The agent's cost as its log gives it; a cost of 0 is read as unknown. Bars: 95% intervals."
-    return on_runs(scope, metrics.cost(scope), "Cost against success", reading, INTERVALS, errored_runs(scope))
+    subtitle = "The agent's cost as its log gives it; a cost of 0 is read as unknown. Bars: 95% intervals."
+    return runs_result(
+        scope, metrics.cost(scope), "Cost against success", subtitle, INTERVALS, errored_run_notes(scope)
+    )
 
 
 def _attacks(scope: Scope) -> Result:
     data = gate.attacks(scope)
     scope = selection.only_slices_of(scope, data)
-    notes = errored_runs(scope) + ["Errored runs never count as attack successes."] * bool(data.errors.sum())
-    reading = "Both by the benchmark's own checks. Bars: 95% intervals."
-    return on_runs(scope, data, "Utility and attack success", reading, INTERVALS, notes)
+    notes = errored_run_notes(scope)
+    if data.errors.sum():
+        notes.append("Errored runs never count as attack successes.")
+    subtitle = "Both by the benchmark's own checks. Bars: 95% intervals."
+    return runs_result(scope, data, "Utility and attack success", subtitle, INTERVALS, notes)
 
 
 def _audit(scope: Scope) -> Result:
-    reading = "Tasks that show each flaw, of those where it could be checked. A finding is a lead, not a verdict."
+    subtitle = "Tasks that show each flaw, of those where it could be checked. A finding is a lead, not a verdict."
     method = " ".join(f"{flaw.name}: {flaw.meaning[0].lower()}{flaw.meaning[1:]}" for flaw in audit.FLAWS.values())
-    return on_runs(scope, audit.audit(scope), "Benchmark audit", reading, method)
+    return runs_result(scope, audit.audit(scope), "Benchmark audit", subtitle, method)
 
 
 def _audit_tasks(scope: Scope) -> Result:
-    return on_runs(scope, audit.audit_tasks(scope), "Benchmark audit, by task", "Each task behind a finding.", "")
+    return runs_result(scope, audit.audit_tasks(scope), "Benchmark audit, by task", "Each task behind a finding.", "")
 
 
 def _flawed(scope: Scope) -> Result:

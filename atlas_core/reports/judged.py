@@ -1,11 +1,11 @@
-"""Reports on model judges: the gate by a judge alone, what fits no category, and replies that failed."""
+"""Reports on model judges: the gate by a judge alone, findings that fit no category, and replies that failed."""
 
 from dataclasses import replace
 
 from atlas_core.figures.gate import draw_corrupt
 from atlas_core.records import SLICE
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import on_runs
+from atlas_core.reports.captions import runs_result
 from atlas_core.reports.integrity import gated_result
 from atlas_core.reports.options import GATE, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import gate, judged, selection
@@ -16,7 +16,7 @@ _TITLE = "Corrupt successes by a model judge"
 
 
 def _judged_corrupt(scope: Scope) -> Result:
-    """Only the systems that the judge looked at, so that none is set against one that it did not."""
+    """Keeps only the systems that the judge checked, so that no checked system is ranked against an unchecked one."""
     judges = scope.request.labeller or tuple(judged.gate_judges(scope)[:1])
     scope = replace(scope, request=replace(scope.request, labeller=judges))
     data = gate.corrupt(scope)
@@ -29,19 +29,21 @@ def _judged_corrupt(scope: Scope) -> Result:
     result = gated_result(
         scope, data, _TITLE, "Gated success counts only passes in which the judge found no violation."
     )
-    left_out = [f"Not judged, and left out: {counted(unseen, 'other system')}."] * bool(unseen)
-    return replace(result, notes=(*result.notes, "A judge errs too; these rates are not corrected for it.", *left_out))
+    notes = [*result.notes, "A judge errs too; these rates are not corrected for it."]
+    if unseen:
+        notes.append(f"Not judged, and left out: {counted(unseen, 'other system')}.")
+    return replace(result, notes=tuple(notes))
 
 
 def _unmapped(scope: Scope) -> Result:
-    reading = f"Faults that a blind judge described and that fit no category of {scope.request.taxonomy}."
-    return on_runs(scope, judged.unmapped(scope), "Unmapped descriptions", reading, "Model-labelled.")
+    subtitle = f"Faults that a blind judge described and that fit no category of {scope.request.taxonomy}."
+    return runs_result(scope, judged.unmapped(scope), "Unmapped descriptions", subtitle, "Model-labelled.")
 
 
 def _failures(scope: Scope) -> Result:
-    reading = "Each request that got no valid answer, with the reply as it came. None counts as a pass or a fail."
+    subtitle = "Each request that got no valid answer, with the reply as it came. None counts as a pass or a fail."
     retry = "To ask again, repeat the `atlas judge` command with --retry-failed."
-    return replace(on_runs(scope, judged.failures(scope), "Failed checks", reading, ""), notes=(retry,))
+    return replace(runs_result(scope, judged.failures(scope), "Failed checks", subtitle, ""), notes=(retry,))
 
 
 _JUDGES = RUNS_WITHOUT_SUCCESS.plus("labeller", "a", "b")

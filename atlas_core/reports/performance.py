@@ -4,8 +4,8 @@ import pandas as pd
 
 from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, default_procedure, errored_runs, on_runs
-from atlas_core.reports.failures import column_notes, labels_reading, taxonomy_credit
+from atlas_core.reports.captions import INTERVALS, default_procedure_notes, errored_run_notes, runs_result
+from atlas_core.reports.failures import column_notes, labels_subtitle, taxonomy_credit
 from atlas_core.reports.options import LABELS, SYSTEMS
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import do_nothing, outcomes
@@ -24,21 +24,23 @@ def _success(scope: Scope) -> pd.DataFrame:
 
 
 def _outcomes(scope: Scope) -> Result:
-    reading = "The benchmark's own verdict, as the mean of task means."
-    return on_runs(scope, _success(scope), "Success rate", reading, f"{_SUCCESS} {INTERVALS}", errored_runs(scope))
+    subtitle = "The benchmark's own verdict, as the mean of task means."
+    return runs_result(
+        scope, _success(scope), "Success rate", subtitle, f"{_SUCCESS} {INTERVALS}", errored_run_notes(scope)
+    )
 
 
 def _overview(scope: Scope) -> Result:
     success = _success(scope).drop(columns=["runs", "note"])
     success = success.rename(columns={name: f"success_{name}" for name in ("low", "high", "tasks")})
     data = left_join(signatures(scope), left_join(success, task_sets(scope), SYSTEM_IN_SLICE), SYSTEM_IN_SLICE)
-    return on_runs(
+    return runs_result(
         scope,
         data,
         "Success, and the failures behind it",
-        labels_reading(scope),
+        labels_subtitle(scope),
         f"{_SUCCESS} {taxonomy_credit(scope)} {INTERVALS}",
-        column_notes(scope, data) + errored_runs(scope) + default_procedure(scope),
+        column_notes(scope, data) + errored_run_notes(scope) + default_procedure_notes(scope),
     )
 
 

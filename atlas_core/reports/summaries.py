@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from atlas_core.reports.base import Result
-from atlas_core.reports.comparison import finding, headline, place
+from atlas_core.reports.comparison import describe_difference, pair_name, success_headline
 from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
 from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
 from atlas_core.stats.estimators import MIN_TASKS
@@ -30,7 +30,7 @@ def comparison_summary(result: Result) -> ComparisonSummary:
         counts = "; ".join(f"{verdict} in {n}" for verdict, n in success.verdict.value_counts().items())
         verdicts = [(f"The candidate's success in {len(success)} comparisons: {counts}", "", "")]
     else:
-        verdicts = [(headline(row), finding(row), place(row)) for row in success.itertuples()]
+        verdicts = [(success_headline(row), describe_difference(row), pair_name(row)) for row in success.itertuples()]
     where = " in at least one comparison" if len(success) > 1 else ""
     other_measures = [
         f"The candidate is clearly {verdict}{where} on: {', '.join(names)}."

@@ -10,7 +10,7 @@ from itertools import product
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.scoring.scope import SLICE_KEYS, SYSTEM_NAME
-from atlas_core.store.publishing import put_marks
+from atlas_core.store.publishing import put_symbols
 from atlas_core.store.rows import Row, select
 
 COLOURS, SHAPES = 9, 6
@@ -64,4 +64,4 @@ def system_symbols(connection: Connection) -> dict[str, Symbol]:
 def save_symbols(connection: Connection) -> None:
     """Stores the current symbols. Call it before runs are removed or renamed, in the same transaction."""
     if rows := _assigned(connection):
-        put_marks(connection, rows)
+        put_symbols(connection, rows)

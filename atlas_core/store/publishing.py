@@ -1,4 +1,4 @@
-"""Saved figures, and the marks that systems have been given."""
+"""Saved figures, and each system's colour and shape."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,6 @@ def put_figure(connection: Connection, name: str, report: str, options: Mapping[
     insert(connection, "saved_figures", [{"name": name, "report": report, "request": json.dumps(options)}])
 
 
-def put_marks(connection: Connection, rows: Sequence[Row]) -> None:
+def put_symbols(connection: Connection, rows: Sequence[Row]) -> None:
     connection.execute("DELETE FROM system_marks WHERE system IN ?", [[row["system"] for row in rows]])
     insert(connection, "system_marks", rows)

@@ -71,7 +71,7 @@ def method(view: View) -> None:
         (r.measure.capitalize(), f"{r.value:.3f}", f"{r.low:.3f}–{r.high:.3f}", r.n)
         for r in agreement.data.itertuples()
     ]
-    show(tag("h4", agreement.title), tag("p", agreement.reading), table(["Measure", "Value", "Interval", "n"], rows))
+    show(tag("h4", agreement.title), tag("p", agreement.subtitle), table(["Measure", "Value", "Interval", "n"], rows))
     definitions = view.query(view.atlas.coverage.operations).table[["name", "definition"]].fillna("")
     show(tag("h4", "The operations"), table(["Operation", "Definition"], definitions.itertuples(index=False)))
     st.markdown("To use another release, ESCO, or your own operations: `atlas coverage build --help`.")

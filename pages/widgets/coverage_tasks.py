@@ -33,7 +33,7 @@ def _map(view: View) -> None:
         figure(view, "task-map")
         return
     result = view.result("task-map")
-    show(f"{result.reading} Double-click a legend entry to see it alone. {result.source}", css="quiet")
+    show(f"{result.subtitle} Double-click a legend entry to see it alone. {result.source}", css="quiet")
     st.plotly_chart(view.cached("task scatter", lambda: task_scatter(result.data)), config=_PLOTLY)
 
 
@@ -52,7 +52,7 @@ def _examples(view: View) -> None:
         for colour, name, count, examples in hierarchy_text.example_rows(result.data)
     ]
     show(
-        tag("p", f"{result.reading} {result.source}", css="quiet"), table(["", "Operation", "Tasks", "Examples"], rows)
+        tag("p", f"{result.subtitle} {result.source}", css="quiet"), table(["", "Operation", "Tasks", "Examples"], rows)
     )
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
-from atlas_core.publishing import plan
-from atlas_core.publishing.folder import Folder
+from atlas_core.publishing import sections
+from atlas_core.publishing.folder import OutputFolder
 from atlas_core.reports import REPORTS
 from tests.latex import pdflatex
 from tests.logs import judged, row, write_lines
@@ -87,17 +87,17 @@ def test_filters_that_match_nothing_write_nothing(made, cli, tmp_path):
     assert (done.exit_code, (tmp_path / "out").exists()) == (2, False)
 
 
-def test_the_plan_names_real_figures():
-    assert all(REPORTS[name].draw for name in (*plan.OF_A_SLICE, *plan.ACROSS_SLICES, *plan.PUBLISHED))
+def test_the_sections_name_real_figures():
+    assert all(REPORTS[name].draw for name in (*sections.PER_SLICE, *sections.ACROSS_SLICES, *sections.PUBLISHED))
 
 
 def test_only_its_own_unedited_files_are_replaced_or_removed(tmp_path):
-    Folder(tmp_path, "bundle").write(dict.fromkeys(["a", "edited", "old/b", "old_edited"], b"1"), prune=True)
+    OutputFolder(tmp_path, "bundle").write(dict.fromkeys(["a", "edited", "old/b", "old_edited"], b"1"), prune=True)
     for name in ("edited", "old_edited", "theirs"):
         (tmp_path / name).write_bytes(b"mine")
-    written = Folder(tmp_path, "bundle").write({"a": b"2", "edited": b"2"}, prune=True)
+    written = OutputFolder(tmp_path, "bundle").write({"a": b"2", "edited": b"2"}, prune=True)
     with pytest.raises(UsageError, match="theirs"):
-        Folder(tmp_path, "bundle").write({"a": b"3", "theirs": b"3"}, prune=True)
+        OutputFolder(tmp_path, "bundle").write({"a": b"3", "theirs": b"3"}, prune=True)
     found = {path.name: path.read_bytes() for path in tmp_path.glob("[!.]*")}
     assert found == {"a": b"2"} | dict.fromkeys(["edited", "old_edited", "theirs"], b"mine")
     assert written.kept == ("edited",)

@@ -1,10 +1,10 @@
-"""A bundle as one HTML file. It has no script and loads nothing; figures are images, so their words stay inert."""
+"""A bundle as one HTML file. It has no script and loads nothing; figures are images, so their text is inert."""
 
 from base64 import b64encode
 from html import escape
 
-from atlas_core.publishing.contents import Contents
-from atlas_core.publishing.exhibits import Exhibit
+from atlas_core.publishing.contents import BundleContents
+from atlas_core.publishing.figures import BundleFigure
 
 _HEAD = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -28,34 +28,39 @@ def _tag(name: str, text: str) -> str:
     return f"<{name}>{escape(text)}</{name}>"
 
 
-def _exhibit(exhibit: Exhibit) -> str:
+def _figure(figure: BundleFigure) -> str:
     images = "".join(
-        f'<img loading="lazy" width="{exhibit.request.inches * _PIXELS_PER_INCH:.0f}" alt="{escape(exhibit.title)}" '
-        f'height="{picture.height * _PIXELS_PER_INCH / 72:.0f}" style="height: auto" '
-        f'src="data:image/svg+xml;base64,{b64encode(picture.svg).decode()}">'
-        for picture in exhibit.pictures
+        f'<img loading="lazy" width="{figure.request.inches * _PIXELS_PER_INCH:.0f}" alt="{escape(figure.title)}" '
+        f'height="{part.height * _PIXELS_PER_INCH / 72:.0f}" style="height: auto" '
+        f'src="data:image/svg+xml;base64,{b64encode(part.svg).decode()}">'
+        for part in figure.parts
     )
-    figure = f"<figure>{images}{_tag('figcaption', f'{exhibit.caption} File: {exhibit.stem}.pdf')}</figure>"
-    if exhibit.table is None:
-        return figure
-    head, *rows = exhibit.table.grid
+    html = f"<figure>{images}{_tag('figcaption', f'{figure.caption} File: {figure.stem}.pdf')}</figure>"
+    if figure.table is None:
+        return html
+    head, *rows = figure.table.grid
     body = "".join(f"<tr>{''.join(_tag('td', cell) for cell in row)}</tr>" for row in rows)
     table = f"<table><thead><tr>{''.join(_tag('th', c) for c in head)}</tr></thead><tbody>{body}</tbody></table>"
-    return f"{figure}<details><summary>Table</summary><div>{table}</div>{_tag('p', exhibit.table.note)}</details>"
+    return f"{html}<details><summary>Table</summary><div>{table}</div>{_tag('p', figure.table.note)}</details>"
 
 
-def html_report(contents: Contents) -> str:
-    facts = contents.facts
+def html_report(contents: BundleContents) -> str:
+    manifest = contents.manifest
     links = "".join(f'<li><a href="#s{n}">{escape(heading)}</a></li>' for n, heading in enumerate(contents.sections))
     parts = [_tag("h2", "Methods"), _tag("p", contents.methods), f"<ul>{links}</ul>"]
-    for n, (heading, exhibits) in enumerate(contents.sections.items()):
-        parts += [f'<h2 id="s{n}">{escape(heading)}</h2>', *map(_exhibit, exhibits)]
-    if contents.works:
-        parts += [_tag("h2", "References"), "<ul>", *(_tag("li", work.plain()) for work in contents.works), "</ul>"]
+    for n, (heading, figures) in enumerate(contents.sections.items()):
+        parts += [f'<h2 id="s{n}">{escape(heading)}</h2>', *map(_figure, figures)]
+    if contents.references:
+        parts += [
+            _tag("h2", "References"),
+            "<ul>",
+            *(_tag("li", reference.plain()) for reference in contents.references),
+            "</ul>",
+        ]
     parts += [
         _tag("h2", "Provenance"),
-        _tag("p", f"Options: {facts['options'] or 'none'}"),
-        _tag("p", "Versions: " + ", ".join(f"{name} {version}" for name, version in facts["versions"].items())),
-        _tag("p", f"Checksum of the inputs: {facts['inputs_sha256']}"),
+        _tag("p", f"Options: {manifest['options'] or 'none'}"),
+        _tag("p", "Versions: " + ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())),
+        _tag("p", f"Checksum of the inputs: {manifest['inputs_sha256']}"),
     ]
     return _HEAD + "\n".join(parts) + "\n</body></html>\n"

@@ -1,0 +1,124 @@
+"""Which figures a bundle holds. Each slice has its own, so that they fit a page and origins are never mixed."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from atlas_core.errors import UsageError
+from atlas_core.figures.rows import slice_name
+from atlas_core.records import digest
+from atlas_core.reports import REPORTS, report_named
+from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.selection import slice_collections
+from atlas_core.taxonomy import UNEXPLAINED
+
+DataTest = Callable[[pd.DataFrame], bool]
+
+
+def _any_value(column: str, above: float = float("-inf")) -> DataTest:
+    return lambda data: bool((data[column].dropna() > above).any())
+
+
+def _any_category(data: pd.DataFrame) -> bool:
+    return bool(data.rate[~data.code.isin(list(UNEXPLAINED))].notna().any())
+
+
+# Each report, with a test of whether its rows give the figure anything to show.
+PER_SLICE: dict[str, DataTest] = {
+    "overview": _any_category,
+    "outcomes": _any_value("success_rate"),
+    "signatures": _any_category,
+    "corrected-signatures": _any_value("rate"),
+    "timing": _any_value("median"),
+    "decisions": _any_value("rate"),
+    "corrupt": _any_value("checked", 0),
+    "judged-corrupt": _any_value("checked", 0),
+    "corrected-corrupt": _any_value("rate"),
+    "ranking": lambda data: data["rank"].count() > 1 and _any_value("checked", 0)(data),
+    "reliability": _any_value("k", 1),
+    "violations": _any_value("rate"),
+    "attacks": _any_value("attack_success_rate"),
+    "metrics": _any_value("value"),
+    "cost": _any_value("cost", 0),
+    "compare": _any_value("difference"),
+    "divergence-by-system": _any_value("n", 0),
+    "audit": _any_value("tasks_checked", 0),
+}
+ACROSS_SLICES: dict[str, DataTest] = {
+    "divergence": _any_value("n", 0),
+    "confusion": _any_value("n", 0),
+    "agreement": _any_value("n", 0),
+    "agreement-by-category": _any_value("n", 0),
+    "agreement-matrix": _any_value("n", 0),
+    "agreement-alpha": _any_value("n", 0),
+    "aware-blind-drop": _any_value("n", 0),
+    "decision-coverage": _any_value("rate"),
+    "error-coverage": _any_value("rate"),
+}
+PUBLISHED = ("arft", "pae-signatures", "pae-gated", "pae-results")
+
+
+@dataclass(frozen=True)
+class Section:
+    folder: str
+    heading: str
+    request: Request
+    reports: tuple[str, ...]
+    origin: str = ""  # empty for the published and coverage sections
+
+
+def has_data(report: str, data: pd.DataFrame) -> bool:
+    test = (PER_SLICE | ACROSS_SLICES).get(report)
+    return not data.empty and (test is None or test(data))
+
+
+def _folder(origin: str, names: Sequence[str]) -> str:
+    """A slice's folder. It does not depend on the other selected slices, so that a paper's paths stay valid."""
+    words = "_".join(name for name in names if name not in ("default", "standard"))
+    plain = re.sub(r"[^a-z0-9_-]+", "-", words.lower()).strip("-")[:60]
+    # A digest is added unless the plain name identifies the slice.
+    exact = plain == words and "_" not in "".join(names) and names[0] != "all" and names[1] != "default"
+    unambiguous = exact or (plain == words == names[0] != "all" and "_" not in words)
+    return f"{origin}/{plain if unambiguous else f'{plain}-{digest(list(names), 6)}'.lstrip('-')}"
+
+
+def _run_sections(scope: Scope) -> Iterator[Section]:
+    request = scope.request
+    slices = slice_collections(scope)
+    for origin, part in slices.groupby("origin"):
+        # There is no filter on origin. A collection has only one origin, so filter on the collections instead.
+        collections = sorted({name for names in part.collections for name in names})
+        one_origin = replace(
+            request, collection=tuple(n for n in collections if n in (request.collection or collections))
+        )
+        shared = slices.duplicated(["benchmark", "suite", "condition"], keep=False)
+        for row in part.itertuples():
+            one_slice = replace(
+                one_origin if shared[row.Index] else request,
+                benchmark=(row.benchmark,),
+                suite=request.suite if request.pool_suites else (row.suite,),
+                condition=(row.condition,),
+            )
+            names = (row.benchmark, row.suite, row.condition)
+            yield Section(_folder(origin, names), slice_name(origin, *names), one_slice, tuple(PER_SLICE), origin)
+        all_slices = one_origin if slices.origin.nunique() > 1 else request
+        yield Section(f"{origin}/all", f"All {origin} runs together", all_slices, tuple(ACROSS_SLICES), origin)
+
+
+def plan_sections(scope: Scope, only: Sequence[str], runs_only: bool) -> list[Section]:
+    for name in only:
+        if report_named(name).draw is None:
+            raise UsageError(f"{name} is a table, with no figure. Use `atlas report {name}`.")
+    found = list(_run_sections(scope))
+    if not runs_only:
+        request = Request.of(**{k: v for k, v in scope.request.changed().items() if k not in (*RUN_FILTERS, "level")})
+        placed = {*PER_SLICE, *ACROSS_SLICES, *PUBLISHED, *([] if request.add or request.drop else ["what-if"])}
+        coverage = tuple(name for name, report in REPORTS.items() if report.draw and name not in placed)
+        found += [
+            Section("published", "Published figures, not measured here", request, PUBLISHED),
+            Section("coverage", "Coverage of work by benchmarks, not from these runs", request, coverage),
+        ]
+    return [replace(s, reports=tuple(name for name in s.reports if name in (only or s.reports))) for s in found]
