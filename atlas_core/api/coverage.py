@@ -1,4 +1,4 @@
-"""`Atlas.coverage`: everything that changes the coverage audit, and its texts. Its tables are reports."""
+"""`Atlas.coverage`: builds corpora and edits inventories. The audit's tables are read with `Atlas.report`."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,32 +8,16 @@ from typing import Any, TypeAlias, TypeVar
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.coverage.behaviour import (
-    BEHAVIOUR,
-    DECISION_MEANS,
-    SCORES,
-    merged_scores,
-    shipped_scores,
-    stored_scores,
-)
+from atlas_core.coverage.behaviour import BEHAVIOUR, DECISION_MEANS, SCORES, merged_scores
 from atlas_core.coverage.build import Build, build
 from atlas_core.coverage.hierarchy.discover import Clustering
 from atlas_core.coverage.hierarchy.stored import with_hierarchy
-from atlas_core.coverage.inventory import (
-    FIXED,
-    WORKING,
-    benchmarks,
-    inventories,
-    shipped_aimless,
-    spare_units,
-    stored_units,
-    whole_inventory,
-)
-from atlas_core.coverage.inventory_file import INVENTORY, Imported, imported, merged_units
-from atlas_core.coverage.operations import OperationSet, operation_set, operation_sets, read_operations
+from atlas_core.coverage.inventory import FIXED, WORKING, addable_units, benchmarks, inventories, inventory_units
+from atlas_core.coverage.inventory_file import INVENTORY, InventoryImport, describe_import, merged_units
+from atlas_core.coverage.operations import OperationSet, operation_set, read_operations
 from atlas_core.coverage.remake import SHIPPED_CORPUS, write_shipped
 from atlas_core.coverage.tiers import by_tier
-from atlas_core.coverage.work import chosen_corpus, chosen_operations, corpora, narrowings, selected_work
+from atlas_core.coverage.work import chosen_corpus, chosen_operations, selected_work, zones_and_families
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet, SheetReader, sheet_of
 from atlas_core.ingest.progress import Progress, no_progress
@@ -42,8 +26,17 @@ from atlas_core.reports import Result, hierarchy_text, report_named
 from atlas_core.reports.coverage_captions import share_denominator
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
-from atlas_core.store import coverage_corpora, coverage_edits
-from atlas_core.store.coverage import load_coverage
+from atlas_core.store.coverage import corpora as corpus_store
+from atlas_core.store.coverage import edits
+from atlas_core.store.coverage.queries import (
+    corpora,
+    operation_sets,
+    shipped_scores,
+    shipped_units_without_operations,
+    stored_scores,
+    stored_units,
+)
+from atlas_core.store.coverage.shipped import load_coverage
 from atlas_core.store.database import Database
 from atlas_core.store.rows import Row
 from atlas_core.text import counted
@@ -122,8 +115,8 @@ class Coverage:
         tasks = {"work_tasks": built.corpus.tasks.drop(columns="count")} if built.corpus.kind == "onet" else {}
         with self._database().write() as connection:
             if new:
-                coverage_corpora.put_operations(connection, chosen.name, chosen.table, built.name)
-            coverage_corpora.put_corpus(connection, built.about(), built.tables() | tasks)
+                corpus_store.put_operations(connection, chosen.name, chosen.table, built.name)
+            corpus_store.put_corpus(connection, built.about(), built.tables() | tasks)
         return built
 
     def remake(
@@ -147,8 +140,8 @@ class Coverage:
             own = [row["corpus"] for row in corpora(connection) if not row["shipped"]]
             if name not in own:
                 raise UsageError(f"You have no corpus {name!r}. Yours are: {', '.join(own) or 'none'}.")
-            coverage_corpora.delete_corpus(connection, name)
-            coverage_corpora.delete_unused_operations(connection)
+            corpus_store.delete_corpus(connection, name)
+            corpus_store.delete_unused_operations(connection)
 
     def import_inventory(
         self,
@@ -159,19 +152,21 @@ class Coverage:
         replace: bool = False,
         encoding: str | None = None,
         on_note: OnNote = None,
-    ) -> Imported:
+    ) -> InventoryImport:
         """Adds or updates units, and with `replace` drops the rest from this set of operations."""
         self._database().check_writable()
         name, sheet = _editable(inventory), _sheet(table, INVENTORY, SheetReader(encoding, on_note))
         with self._database().write() as connection:
             chosen = operation_set(connection, operations or "")
             before = stored_units(connection, name, chosen.name)
-            units = merged_units(sheet, before, chosen, replace, shipped_aimless(connection, chosen.name))
-            coverage_edits.put_inventory(connection, name, chosen.name, units)
-            return imported(before, units, stored_units(connection, name, chosen.name))
+            units = merged_units(
+                sheet, before, chosen, replace, shipped_units_without_operations(connection, chosen.name)
+            )
+            edits.put_inventory(connection, name, chosen.name, units)
+            return describe_import(before, units, stored_units(connection, name, chosen.name))
 
     def lost_by_reset(self, inventory: str | None = None) -> str:
-        """Names an inventory of your own with its size. Empty for `working`, which only loses its edits."""
+        """What `reset_inventory` would delete, in words. Empty for `working`, which only loses its edits."""
         with self._database().read() as connection:
             name = _resettable(connection, inventory)
             units = stored_units(connection, name, operation_set(connection).name)
@@ -181,7 +176,7 @@ class Coverage:
     def reset_inventory(self, inventory: str | None = None) -> None:
         """Undoes every edit. An inventory of your own is deleted."""
         with self._database().write() as connection:
-            coverage_edits.reset_inventory(connection, _resettable(connection, inventory))
+            edits.reset_inventory(connection, _resettable(connection, inventory))
 
     def import_behaviour(
         self, table: Table, *, replace: bool = False, encoding: str | None = None, on_note: OnNote = None
@@ -191,12 +186,12 @@ class Coverage:
         sheet = _sheet(table, BEHAVIOUR, SheetReader(encoding, on_note))
         with self._database().write() as connection:
             scores = merged_scores(sheet, stored_scores(connection), shipped_scores(connection), replace)
-            coverage_edits.put_behaviour(connection, scores)
+            edits.put_behaviour(connection, scores)
         return len(scores)
 
     def reset_behaviour(self) -> None:
         with self._database().write() as connection:
-            coverage_edits.reset_behaviour(connection)
+            edits.reset_behaviour(connection)
 
     def _query(self, query: Callable[[Scope], T], options: dict[str, Any]) -> T:
         with self._database().read() as connection:
@@ -239,11 +234,11 @@ class Coverage:
 
     def zones_and_families(self, **options: Any) -> tuple[list[str], list[str]]:
         """The values of `job_zone` and of `family` that the selected corpus has."""
-        return self._query(narrowings, options)
+        return self._query(zones_and_families, options)
 
     def benchmarks(self, **options: Any) -> tuple[list[str], list[str]]:
         """The benchmarks of the selected inventory, and those that `add` can take from other inventories."""
-        return benchmarks(self._query(whole_inventory, options)), benchmarks(self._query(spare_units, options))
+        return benchmarks(self._query(inventory_units, options)), benchmarks(self._query(addable_units, options))
 
     def families(self, **options: Any) -> list[str]:
         """The occupation families of the selected work."""

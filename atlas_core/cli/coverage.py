@@ -41,7 +41,7 @@ def _write_csv(table: "pd.DataFrame", file: str | None, database: Path) -> None:
     if path.resolve() == database:
         raise UsageError(f"{path} is the database itself. Name another file.")
     try:
-        path.write_text(formatted(table, "csv"), encoding="utf-8-sig")  # Excel needs the mark to read UTF-8
+        path.write_text(formatted(table, "csv"), encoding="utf-8-sig")  # Excel needs the byte-order mark
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
     warn(f"Saved {counted(len(table), 'row')} to {path}")
@@ -49,6 +49,12 @@ def _write_csv(table: "pd.DataFrame", file: str | None, database: Path) -> None:
 
 def _note(text: str) -> None:
     warn(f"Note: {one_line(text)}")
+
+
+def _refuse_with_behaviour(**options: str | None) -> None:
+    for name, value in options.items():
+        if value:
+            raise UsageError(f"--{name} does not apply to the behaviour matrix. Leave out --{name} or --behaviour.")
 
 
 def _describe(built: "Build") -> None:
@@ -143,6 +149,7 @@ def import_(file: str, behaviour: bool, replace: bool, encoding: str | None, db:
     """Add or update benchmarks from a CSV file or workbook. A new --inventory name starts an empty one."""
     audit = atlas_core.Atlas(db).coverage
     if behaviour:
+        _refuse_with_behaviour(inventory=options["inventory"], operations=options["operations"])
         scores = audit.import_behaviour(file, replace=replace, encoding=encoding, on_note=_note)
         click.echo(f"The matrix now has {counted(scores, 'score')}.")
     else:
@@ -171,6 +178,8 @@ def export(output: str | None, behaviour: bool, db: str | None, **options: Any) 
 @db_option
 def reset(inventory: str | None, behaviour: bool, yes: bool, db: str | None) -> None:
     """Undo your edits to an inventory. One of your own is deleted."""
+    if behaviour:
+        _refuse_with_behaviour(inventory=inventory)
     audit = atlas_core.Atlas(db).coverage
     lost = "" if behaviour else one_line(audit.lost_by_reset(inventory))
     if not yes:

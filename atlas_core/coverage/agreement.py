@@ -1,4 +1,4 @@
-"""How far the project's assignment can be trusted: against a second labelling, and against the published counts."""
+"""Checks of the shipped assignment: against a second labelling, and against the published counts."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ _SEED = 0
 
 
 def labelling_agreement() -> pd.DataFrame:
-    """Of the shipped labels and an independent labelling of a random sample of the activities."""
+    """Agreement and kappa between the shipped labels and an independent labelling of a random sample."""
     both = shipped_labels().merge(shipped_labels("activity_operations_second"), on="activity_id")
     codes = np.unique([both.operation_x, both.operation_y])
     first, second = (
@@ -37,6 +37,6 @@ def against_published(work: Work, published: Work) -> pd.DataFrame:
     return table.astype({"published_tasks": int})
 
 
-def likeness(table: pd.DataFrame) -> tuple[float, float]:
+def count_similarity(table: pd.DataFrame) -> tuple[float, float]:
     """Spearman's rank correlation of the two counts, and the share of tasks that must move to make them equal."""
     return float(table.tasks.rank().corr(table.published_tasks.rank())), float(table.difference.abs().sum() / 2)

@@ -34,18 +34,20 @@ class Assignment:
         return self.activities[self.activities.operation.isna()]
 
     def as_table(self) -> pd.DataFrame:
-        """In a layout that `own_assignment` reads."""
+        """The assignment in a layout that `own_assignment` reads."""
         if (self.labels.matched_by == "task").all():
             return self.labels[["task_id", "operation"]]
         return self.activities[["activity_id", "title", "operation"]]
 
     def notes(self) -> list[str]:
-        missed, total = len(self.unmatched), counted(len(self.activities), "activity", "activities")
-        return [f"The assignment lacks {missed:,} of {total}."] * bool(missed)
+        if self.unmatched.empty:
+            return []
+        total = counted(len(self.activities), "activity", "activities")
+        return [f"The assignment lacks {len(self.unmatched):,} of {total}."]
 
 
 def title_digest(title: str) -> str:
-    """Stands for a title, so that the shipped table can match by title without copying O*NET's."""
+    """A hash of the title, so that the shipped table can match by title without copying O*NET's."""
     return hashlib.sha256(normalize_name(title).encode()).hexdigest()[:12] if normalize_name(title) else ""
 
 
@@ -54,7 +56,7 @@ def shipped_labels(name: str = "activity_operations") -> pd.DataFrame:
 
 
 def _matched(links: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """By id, else by title, since O*NET 30.3 gave every activity a new id."""
+    """`links` with each activity's operation. Matches by id, else by title: O*NET 30.3 changed every id."""
 
     def lookup(key: str) -> pd.Series:
         pairs = table.loc[table[key] != "", [key, "operation"]].drop_duplicates()
@@ -84,7 +86,7 @@ def shipped_assignment(corpus: Corpus) -> Assignment:
 
 
 def _operations(sheet: Sheet, operations: OperationSet) -> pd.Series:
-    """NaN for a row that is left blank."""
+    """Each row's operation id, or NaN where it is left blank."""
     written = sheet.rows.operation.map(normalize_name)
     found = written.map({**operations.spellings, NONE: NONE})
     if (unknown := found.isna() & ~written.isin(["", UNLABELLED])).any():
@@ -102,7 +104,7 @@ def _by_task(corpus: Corpus, sheet: Sheet, found: pd.Series, credit: str) -> Ass
 
 
 def own_assignment(corpus: Corpus, path: Path, operations: OperationSet, reader: SheetReader) -> Assignment:
-    """By task, where several rows split a task, or by activity."""
+    """Reads a user's table, which assigns activities or tasks. Several rows for one task split it."""
     sheet = reader.read(path, *_LAYOUTS)
     found, credit = _operations(sheet, operations), f"Operations are assigned by the user's {path.name}."
     if sheet.layout is _BY_TASK:

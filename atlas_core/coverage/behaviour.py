@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.coverage_edits import SCORE_COLUMNS
-from atlas_core.store.rows import Row, select
+from atlas_core.store.coverage.edits import SCORE_COLUMNS
+from atlas_core.store.coverage.queries import stored_scores
+from atlas_core.store.rows import Row
 from atlas_core.text import normalize_name
 
 SCORES = {
@@ -26,21 +26,12 @@ DECISION_MEANS = {
     "CONFIRM": "Get the user's consent before an action with consequences.",
     "RECOVER": "Carry on rightly after an error.",
 }
-_UNEXPLAINED: Row = {"reason": "", "source": ""}
+_NO_REASON: Row = {"reason": "", "source": ""}
 BEHAVIOUR = Layout("behaviour", {"benchmark": (), "decision": (), "score": ()}, {"reason": (), "source": ()})
 
 
-def stored_scores(connection: Connection) -> list[Row]:
-    query = "FROM behaviour_scores ORDER BY lower(benchmark), list_position(?, decision)"
-    return select(connection, query, [list(DECISIONS)])
-
-
-def shipped_scores(connection: Connection) -> list[Row]:
-    return select(connection, "FROM shipped_behaviour")
-
-
 def scores(scope: Scope) -> pd.DataFrame:
-    """A decision that nobody has scored has no row."""
+    """The matrix, for the requested benchmarks. A decision that nobody has scored has no row."""
     table = pd.DataFrame(stored_scores(scope.connection), columns=[*SCORE_COLUMNS, "labelled_by"])
     names, asked = table.benchmark.map(normalize_name), scope.request.benchmark
     if unknown := [name for name in asked if normalize_name(name) not in set(names)]:
@@ -51,12 +42,12 @@ def scores(scope: Scope) -> pd.DataFrame:
 
 
 def merged_scores(sheet: Sheet, stored: Sequence[Row], shipped: Sequence[Row], replace: bool) -> list[Row]:
-    """The whole matrix once the sheet is taken in. A row with no score leaves its cell unscored."""
+    """The whole matrix after importing the sheet. A row with no score leaves its cell unscored."""
     decisions = sheet.keywords("decision", DECISIONS)
     values = sheet.numbers("score", 0, 2)
     sheet.refuse_any(values % 1 > 0, "score", "is not 0, 1 or 2. Correct it")
-    spelt = {normalize_name(row["benchmark"]): row["benchmark"] for row in (*shipped, *stored)}
-    names = [spelt.setdefault(normalize_name(name), name) for name in sheet.filled("benchmark")]
+    spellings = {normalize_name(row["benchmark"]): row["benchmark"] for row in (*shipped, *stored)}
+    names = [spellings.setdefault(normalize_name(name), name) for name in sheet.filled("benchmark")]
     rows = sheet.rows.assign(benchmark=names, decision=decisions, score=values)
     known = {(row["benchmark"], row["decision"]): row for row in stored}
     originals = {(row["benchmark"], row["decision"]): row for row in shipped}
@@ -66,12 +57,12 @@ def merged_scores(sheet: Sheet, stored: Sequence[Row], shipped: Sequence[Row], r
         if pd.isna(row["score"]):
             cells.pop(key, None)
             continue
-        before = known.get(key, _UNEXPLAINED)
+        before = known.get(key, _NO_REASON)
         cells[key] = cell = before | row | {"score": int(row["score"])}
         # The shipped reason was written for the shipped score, and would mislead beside another.
         unedited = before.get("labelled_by") == "model-labelled"
         if unedited and cell["score"] != before["score"] and cell["reason"] == before["reason"]:
-            cell |= _UNEXPLAINED | ({"source": cell["source"]} if cell["source"] != before["source"] else {})
+            cell |= _NO_REASON | ({"source": cell["source"]} if cell["source"] != before["source"] else {})
         # Back at the shipped score, the shipped reason holds again, unless the user has one for this score.
         explained = row.get("reason") or (cell["reason"] and cell["score"] == before["score"])
         if key in originals and cell["score"] == originals[key]["score"] and not explained:

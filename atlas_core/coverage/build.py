@@ -1,4 +1,4 @@
-"""From a download to the tables that the audit reads."""
+"""Builds the coverage audit's tables from an O*NET or ESCO download."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

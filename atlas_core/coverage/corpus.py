@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-KNOWLEDGE_WORK_ZONES = (3, 4, 5)  # as in Hua et al.; store/coverage.sql repeats them for its views
+KNOWLEDGE_WORK_ZONES = (3, 4, 5)  # as in Hua et al.; store/views.sql repeats them for its views
 NONE = "none"  # labelled as belonging to no operation
 UNLABELLED = "unlabelled"  # has no activity, or one that the assignment lacks
 

@@ -1,4 +1,4 @@
-"""What to build next, and what a suite could do without."""
+"""The operations that a suite leaves untested, and the smallest suite with the same coverage."""
 
 from collections.abc import Sequence
 

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.coverage.corpus import NONE, UNLABELLED
 from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, SheetReader
+from atlas_core.store.coverage.queries import operation_sets, operations
 from atlas_core.text import normalize_name
 
 DEFAULT_OPERATIONS = "final-18"
@@ -37,11 +38,12 @@ class OperationSet:
         return {normalize_name(text): id_ for id_, name in self.names.items() for text in (name, id_)}
 
     def unknown(self, written: str) -> str:
+        """The error message for a name that is not in the set."""
         close = get_close_matches(slug(written), list(self.names), 1, 0.75)
         advice = f"Did you mean {close[0]}? " if close else ""
         return f"{self.name} has no operation {written!r}. {advice}Choose from: {', '.join(self.names)}"
 
-    def listed(self, cell: str) -> list[str]:
+    def parse_list(self, cell: str) -> list[str]:
         """The ids in a list such as `Analysis; record keeping`."""
         known, found = self.spellings, set()
         for piece in re.split(r"[;|\n]", cell):
@@ -53,16 +55,9 @@ class OperationSet:
         return sorted(found)
 
 
-def operation_sets(connection: Connection) -> list[str]:
-    found = connection.execute("SELECT DISTINCT shipped, operation_set FROM operations ORDER BY 1 DESC, 2").fetchall()
-    return [name for _, name in found]
-
-
 def operation_set(connection: Connection, name: str = "") -> OperationSet:
     name = name or DEFAULT_OPERATIONS
-    table = connection.execute(
-        "SELECT operation, name, definition FROM operations WHERE operation_set = ? ORDER BY position", [name]
-    ).df()
+    table = operations(connection, name)
     if table.empty:
         raise UsageError(f"There is no operation set {name!r}. Choose from: {', '.join(operation_sets(connection))}.")
     return OperationSet(name, table)

@@ -16,7 +16,7 @@ def _json(content: Any, indent: int | None) -> str:
 
 
 def write_shipped(built: Build, folder: Path) -> None:
-    """Of O*NET's own words, only the representative tasks are kept."""
+    """Of O*NET's own text, only the representative tasks are kept."""
     tables = built.tables()
     if built.hierarchy:
         tables["task_points"] = tables["task_points"].drop(columns="task")

@@ -1,4 +1,4 @@
-"""How much a task matters, and how that is shared among operations."""
+"""A task's salience (its weight in real work), and its split among operations."""
 
 import pandas as pd
 

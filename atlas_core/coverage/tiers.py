@@ -1,4 +1,4 @@
-"""Coverage tiers, computed from a suite's scored units and the work that it is held against."""
+"""Coverage tiers, computed from a suite's scored units and the work that it is compared with."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from atlas_core.coverage.work import Work
 from atlas_core.store.rows import Row
 
 TIERS = {"broad": "4 or more", "moderate": "2–3", "weak": "1", "missing": "0"}  # scored units
-FEWEST_UNITS = {"broad": 4, "moderate": 2, "weak": 1, "missing": 0}  # store/coverage.sql repeats them for its views
+FEWEST_UNITS = {"broad": 4, "moderate": 2, "weak": 1, "missing": 0}  # store/views.sql repeats them for its views
 
 
 def tier_of(scored_units: int) -> str:
@@ -17,30 +17,30 @@ def tier_of(scored_units: int) -> str:
 
 
 def tiers(work: Work, units: Sequence[Row]) -> pd.DataFrame:
-    """One row for each operation, the weightiest first. Shares are of the work that has an operation."""
+    """One row for each operation, the largest share first. Shares are of the work that has an operation."""
     names = work.operations.names
     sums = work.assigned.groupby("operation")[["tasks", "salience"]].sum().reindex(list(names), fill_value=0.0)
     salience = sums.salience if work.about["rated"] else sums.salience * float("nan")
-    aimed = [[unit for unit in units if operation in (unit["operations"] or ())] for operation in names]
+    units_by_operation = [[unit for unit in units if operation in (unit["operations"] or ())] for operation in names]
     table = pd.DataFrame(
         {
             "origin": work.about["origin"],
             "operation": list(names),
             "name": list(names.values()),
-            "scored_units": [len(own) for own in aimed],
-            "tier": [tier_of(len(own)) for own in aimed],
+            "scored_units": [len(own) for own in units_by_operation],
+            "tier": [tier_of(len(own)) for own in units_by_operation],
             "salience_share": salience / salience.sum(),
             "salience": salience.round(8),
             "tasks": sums.tasks.round(8),
             "task_share": sums.tasks / sums.tasks.sum(),
-            "benchmarks": ["; ".join(benchmarks(own)) for own in aimed],
+            "benchmarks": ["; ".join(benchmarks(own)) for own in units_by_operation],
         }
     )
     return table.sort_values(["salience", "tasks"], ascending=False, kind="stable", ignore_index=True)
 
 
 def shares(table: pd.DataFrame) -> pd.Series:
-    """Of salience, or of tasks where the corpus has no ratings."""
+    """Each operation's share of salience, or of tasks where the corpus has no ratings."""
     return table.task_share if table.salience_share.isna().all() else table.salience_share
 
 

@@ -35,7 +35,7 @@ def _counts(titles: Iterable[str], operations: Iterable[str]) -> Counts:
 
 
 def _guesses(titles: Sequence[str], counts: Counts) -> list[str | None]:
-    """None for a title with no known word."""
+    """The likeliest operation for each title, or None if it has no known word."""
     table = pd.DataFrame(counts).fillna(0)
     weights = np.log((table + _SMOOTHING) / (table + _SMOOTHING).sum())
     rows, prior = dict(zip(table.index, weights.to_numpy(), strict=True)), np.log(table.sum().to_numpy())

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.coverage.corpus import FAMILIES, KNOWLEDGE_WORK_ZONES
 from atlas_core.coverage.operations import OperationSet, operation_set
 from atlas_core.errors import UsageError
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.rows import Row, select
+from atlas_core.store.coverage.queries import corpora, work_totals
+from atlas_core.store.rows import Row
 from atlas_core.text import normalize_name
 
 
 @dataclass(frozen=True)
 class Work:
-    about: Row  # of the view `corpora`
+    about: Row  # the corpus's row of the view `corpora`
     operations: OperationSet
-    totals: pd.DataFrame  # job_zone, family, operation, tasks, salience; also outside the operations
+    totals: pd.DataFrame  # job_zone, family, operation, tasks, salience; includes unassigned work
     zones: tuple[int, ...]
     families: tuple[str, ...]
 
@@ -28,12 +28,8 @@ class Work:
 
     @property
     def assigned(self) -> pd.DataFrame:
+        """The rows of `totals` that have one of the set's operations."""
         return self.totals[self.totals.operation.isin(list(self.operations.names))]
-
-
-def corpora(connection: Connection) -> list[Row]:
-    """Each set's default comes first."""
-    return select(connection, "FROM corpora ORDER BY preference, operation_set")
 
 
 def chosen_corpus(scope: Scope) -> Row:
@@ -44,7 +40,7 @@ def chosen_corpus(scope: Scope) -> Row:
     for row in known:
         if request.corpus in ("", row["corpus"]):
             return row
-    within = f" for {request.operations}" * bool(request.operations)
+    within = f" for {request.operations}" if request.operations else ""
     raise UsageError(
         f"There is no corpus {request.corpus!r}{within}. Choose from: {', '.join(r['corpus'] for r in known)}."
     )
@@ -55,18 +51,17 @@ def chosen_operations(scope: Scope) -> OperationSet:
 
 
 def _totals(scope: Scope) -> pd.DataFrame:
-    query = "SELECT * EXCLUDE (corpus) FROM work_totals WHERE corpus = ? ORDER BY ALL"
-    return scope.connection.execute(query, [chosen_corpus(scope)["corpus"]]).df()
+    return work_totals(scope.connection, chosen_corpus(scope)["corpus"])
 
 
-def narrowings(scope: Scope) -> tuple[list[str], list[str]]:
+def zones_and_families(scope: Scope) -> tuple[list[str], list[str]]:
     """The job zones and the families that the chosen corpus can be narrowed to."""
     totals = _totals(scope)
     return [str(zone) for zone in sorted(totals.job_zone.dropna().unique())], sorted(totals.family.dropna().unique())
 
 
 def _family(written: str, known: list[str]) -> str:
-    """From its name, a part of its name, or its two-digit code."""
+    """The family that is meant by a name, a part of its name, or its two-digit code."""
     wanted = normalize_name(FAMILIES.get(written, written))
     found = [name for name in known if normalize_name(name) == wanted] or [
         name for name in known if wanted in normalize_name(name)
@@ -78,7 +73,7 @@ def _family(written: str, known: list[str]) -> str:
 
 def selected_work(scope: Scope) -> Work:
     request, about, totals = scope.request, chosen_corpus(scope), _totals(scope)
-    known_zones, known_families = narrowings(scope)
+    known_zones, known_families = zones_and_families(scope)
     for flag, asked, known in (
         ("--job-zone", request.job_zone, known_zones),
         ("--family", request.family, known_families),

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from atlas_core.coverage.corpus import NONE, UNLABELLED
-from atlas_core.coverage.inventory import SUPPOSED, WORKING, benchmarks, spare_units, whole_inventory, whole_rows
+from atlas_core.coverage.inventory import (
+    HYPOTHETICAL,
+    WORKING,
+    addable_units,
+    benchmarks,
+    inventory_units,
+    rows_with_other_benchmarks,
+)
 from atlas_core.coverage.work import Work
 from atlas_core.reports.base import Result
 from atlas_core.reports.captions import join_words
@@ -18,7 +25,7 @@ _LABELLED_BY = {
     "published": "as published by Hua et al. (2026)",
     "model-labelled": "model-labelled by Agent Atlas",
     "user": "labelled by the user",
-    SUPPOSED: "supposed",
+    HYPOTHETICAL: "supposed",
     None: "not labelled in this set and not counted",
 }
 _MAX_NAMED = 16
@@ -77,13 +84,13 @@ def units_source(units: Sequence[Row]) -> str:
 
 
 def suite_notes(scope: Scope) -> list[str]:
-    request, units = scope.request, whole_inventory(scope)
+    request, units = scope.request, inventory_units(scope)
     changes = {"Only": request.benchmark, "Without": request.drop, "With": request.add}
     notes = [f"{word} {join_words(names)}." for word, names in changes.items() if names]
     taken = {
-        "kept": whole_rows(request.benchmark, units),
-        "dropped": whole_rows(request.drop, units),
-        "added": whole_rows(request.add, spare_units(scope)) if request.add else [],
+        "kept": rows_with_other_benchmarks(request.benchmark, units),
+        "dropped": rows_with_other_benchmarks(request.drop, units),
+        "added": rows_with_other_benchmarks(request.add, addable_units(scope)) if request.add else [],
     }
     notes += [f"Rows {word} whole: {'; '.join(rows)}." for word, rows in taken.items() if rows]
     if request.inventory == "wider":

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from atlas_core.coverage.gaps import ranked_gaps, smallest_suite
-from atlas_core.coverage.inventory import WORKING, chosen_units, whole_inventory
+from atlas_core.coverage.inventory import WORKING, chosen_units, inventory_units
 from atlas_core.coverage.inventory_file import as_table
 from atlas_core.coverage.tiers import by_family, tested_share, tiers, what_if
 from atlas_core.coverage.work import chosen_operations, selected_work
@@ -72,7 +72,7 @@ def _families(scope: Scope) -> Result:
 
 
 def _what_if(scope: Scope) -> Result:
-    work, whole, units = selected_work(scope), whole_inventory(scope), chosen_units(scope)
+    work, whole, units = selected_work(scope), inventory_units(scope), chosen_units(scope)
     data = what_if(tiers(work, whole), tiers(work, units))
     subtitle = (
         f"Bars: % of {share_denominator(work)} in each tier. The tested share is {tested_share(data):.1%}, against "

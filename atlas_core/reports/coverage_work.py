@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from atlas_core.coverage.agreement import against_published, labelling_agreement, likeness
+from atlas_core.coverage.agreement import against_published, count_similarity, labelling_agreement
 from atlas_core.coverage.hierarchy import stored
-from atlas_core.coverage.work import Work, corpora, selected_work
+from atlas_core.coverage.work import Work, selected_work
 from atlas_core.errors import UsageError
 from atlas_core.figures.coverage import draw_assignment
 from atlas_core.figures.coverage_tasks import draw_examples, draw_hierarchy, draw_task_map
@@ -15,6 +15,7 @@ from atlas_core.reports.coverage_captions import describe_work, work_source
 from atlas_core.reports.options import CORPUS, NO_OPTIONS, WORK, Options
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
+from atlas_core.store.coverage.queries import corpora
 from atlas_core.text import counted
 
 
@@ -47,7 +48,7 @@ def _assignment(scope: Scope) -> Result:
             f"Only a corpus computed for {published.operations.name} can be held against published counts."
         )
     data = against_published(work, published).sort_values("published_tasks", ascending=False)
-    correlation, moved = likeness(data)
+    correlation, moved = count_similarity(data)
     item = work.about["item"]
     subtitle = (
         f"% of the {item}s that have an operation: {data.tasks.sum():,.0f} here, out of {describe_work(work)}, and "

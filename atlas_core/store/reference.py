@@ -4,7 +4,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.paths import data_table
 from atlas_core.store.catalogue import put_taxonomy
-from atlas_core.store.coverage import load_coverage
+from atlas_core.store.coverage.shipped import load_coverage
 from atlas_core.store.rows import insert
 from atlas_core.taxonomy import built_in_taxonomies
 

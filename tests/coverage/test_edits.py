@@ -167,3 +167,10 @@ def test_a_figure_with_no_labelled_units_says_to_import_labels(bundled_copy):
     bundled_copy.coverage.import_inventory(upload("benchmark,operations\nA,design\n"), inventory="lab")
     with pytest.raises(UsageError, match=r"Import labels for that set: .* --operations published-24 --inventory lab"):
         bundled_copy.figure("smallest-suite", inventory="lab", operations="published-24")
+
+
+@pytest.mark.parametrize("command", [("import", "scores.csv"), ("reset", "--yes"), ("export",)])
+def test_an_inventory_is_refused_for_the_behaviour_matrix(bundled, cli, command):
+    result = cli("coverage", *command, "--behaviour", "--inventory", "ours", "--db", bundled.path)
+    assert result.exit_code == 2
+    assert "--inventory" in result.stderr

@@ -45,6 +45,7 @@ def test_half_a_task_is_no_main_operation():
     assert main_operations(split(pd.Series([1, 2]), labels)).to_dict() == {2: "a"}
 
 
+@pytest.mark.slow
 def test_every_salience_check_is_reproduced(shared, onet_paths, built_from_onet):
     onet = shared / "onet"
     sums = "SELECT count(*), count(DISTINCT occupation), sum(salience) FROM work_tasks WHERE"
@@ -63,6 +64,7 @@ def test_every_salience_check_is_reproduced(shared, onet_paths, built_from_onet)
     assert found == {name: pytest.approx(list(row), abs=1e-7) for name, row in checks.iterrows()}
 
 
+@pytest.mark.slow
 def test_the_shipped_tables_are_what_a_build_gives(built_from_onet):
     atlas, built = built_from_onet
     mine, shipped = (atlas.report("salience", corpus=name, job_zone=range(1, 6)) for name in ("my-onet", "onet"))
@@ -70,6 +72,7 @@ def test_the_shipped_tables_are_what_a_build_gives(built_from_onet):
     assert learn(built.assignment.activities) == json.loads((DATA_DIR / "coverage" / WORDS_FILE).read_bytes())
 
 
+@pytest.mark.slow
 def test_the_names_and_ids_of_release_30_3_match_by_title(shared, onet_paths, built_from_onet, atlas, tmp_path):
     old = shared / "onet" / "db_29_0_text"
     activities, links = (pd.read_csv(old / f"{name}.txt", sep="\t") for name in ("DWA Reference", "Tasks to DWAs"))

@@ -126,5 +126,5 @@ def test_a_supposed_unit_takes_the_stored_spelling(bundled):
 
 @pytest.mark.parametrize("options", [{"family": "legal"}, {"job_zone": 4}])
 def test_the_assignment_cannot_be_narrowed(bundled, options):
-    with pytest.raises(UsageError, match="Leave out --job-zone and --family"):
+    with pytest.raises(UsageError, match=r"does not take --(job-zone|family)"):
         bundled.report("assignment", **options)

@@ -9,7 +9,7 @@ from atlas_core.request import Request
 from atlas_core.scoring.flips import first_difference
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.taxonomy import built_in_taxonomies
-from tests.figures.test_figures import assert_legible
+from tests.figures.drawing import assert_legible
 from tests.logs import judged, row, write_lines
 
 AIRLINE = {"benchmark": "tau-bench", "suite": "airline"}

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
-from streamlit.testing.v1 import AppTest
 
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
@@ -16,9 +15,9 @@ from atlas_core.scoring import divergence
 from atlas_core.stats import agreement as estimators
 from atlas_core.stats.resampling import resampled_totals
 from atlas_core.store.catalogue import put_labellers
-from tests.conftest import ROOT
-from tests.figures.test_figures import assert_legible
+from tests.figures.drawing import assert_legible
 from tests.logs import judged, row, write_lines
+from tests.pages.app import page_html
 
 CODES = ["none", "planning", "hallucination", "tool_invocation"]
 STEPS = [{"number": n, "message": n, "decision": "ACT", "outcome": "success"} for n in range(1, 6)]
@@ -108,8 +107,8 @@ def test_runs_and_parent_categories(labelled, answers):
 
 
 def test_an_undefined_kappa_says_why_and_unshared_categories_do_not_count(atlas, load):
-    menus = {"x": ["planning"], "y": ["planning"], "z": ["hallucination"]}
-    load([row(1, checks=[judged(1, by=name, codes=codes)["checks"][0] for name, codes in menus.items()])])
+    covered = {"x": ["planning"], "y": ["planning"], "z": ["hallucination"]}
+    load([row(1, checks=[judged(1, by=name, codes=codes)["checks"][0] for name, codes in covered.items()])])
     (found,) = atlas.report("agreement-matrix", unit="run").itertuples()
     assert (found.a, found.b, found.agreement) == ("x", "y", 1)
     assert np.isnan(found.kappa)
@@ -133,22 +132,12 @@ def test_the_drops_figure_is_legible_in_one_column(labelled):
 
 
 @pytest.mark.parametrize(("section", "words"), [("reference", "Drop in accuracy"), ("all", "alpha is 0.")])
-def test_the_pages_sections(labelled, monkeypatch, section, words):
-    assert words in page_text(labelled, monkeypatch, "Divergence", section=section)
+def test_the_pages_sections(labelled, open_page, section, words):
+    assert words in page_html(open_page(labelled, "Divergence", section=section))
 
 
-def page_text(atlas, monkeypatch, name, **params):
-    monkeypatch.setenv("ATLAS_DB", str(atlas.path))
-    monkeypatch.setattr("streamlit.page_link", lambda *_, **__: None)
-    app = AppTest.from_file(str(ROOT / f"pages/{name}.py"), default_timeout=120)
-    app.query_params.update(params)
-    app.run()
-    assert not app.exception
-    assert not app.error
-    return " ".join(element.proto.body for element in app.get("html"))
-
-
-def test_agentprocessbench_gives_its_known_figures(shared, atlas, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_agentprocessbench_gives_its_known_figures(shared, atlas, tmp_path, open_page):
     best = "Gemini-3-Flash-Preview-Thinking"
     with gzip.open(shared / "gold/agentprocessbench/step_labels.csv.gz", "rt") as lines:
         kept = [line for line in lines if line.split(",")[3] in ("labeller", "human", best)]
@@ -163,6 +152,6 @@ def test_agentprocessbench_gives_its_known_figures(shared, atlas, tmp_path, monk
         constant="kind=judge",
         person="human",
     )
-    text = page_text(atlas, monkeypatch, "Divergence", all="1")
+    text = page_html(open_page(atlas, "Divergence", all="1"))
     assert "of 8,500 steps" in text
     assert "agree on 81.7%, with kappa 0.619" in text

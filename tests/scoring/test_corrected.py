@@ -14,7 +14,7 @@ from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
 from benchmarks.correction import by_judge, measure
-from tests.figures.test_figures import assert_legible
+from tests.figures.drawing import assert_legible
 from tests.logs import judged, row, write_lines
 
 PAE = built_in_taxonomies()["pae"].codes

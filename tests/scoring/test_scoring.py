@@ -150,7 +150,7 @@ def test_divergence_compares_each_steps_highest_impact_category(atlas, load):
 
 
 @pytest.mark.parametrize(("flagged", "contrast"), [(30, True), (4, False)])
-def test_the_headline_claims_a_contrast_only_where_intervals_part(atlas, load, flagged, contrast):
+def test_the_headline_claims_a_contrast_only_where_intervals_do_not_overlap(atlas, load, flagged, contrast):
     load(
         [
             judged(task, "success" if task % 2 else "failure", ["planning"] * (task < hits), model=model)

@@ -7,10 +7,11 @@ from atlas_core import Atlas
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.store.catalogue import put_labellers
-from tests.figures.test_figures import assert_legible, spec_of, texts
+from tests.figures.drawing import assert_legible, spec_of, texts
 from tests.logs import row, write_lines
-from tests.scoring.test_agreement import STEPS, page_text
+from tests.pages.app import page_html
 
+STEPS = [{"number": n, "message": n, "decision": "ACT", "outcome": "success"} for n in range(1, 6)]
 LABELLERS = [Labeller("ann", "person"), Labeller("aware", "judge"), Labeller("blind", "judge", aware=False)]
 
 
@@ -62,8 +63,8 @@ def test_every_report_counts_and_draws_the_50_runs(unmarked, report, words):
     assert "nan" not in drawn
 
 
-def test_the_page_says_so(unmarked, monkeypatch):
-    text = page_text(unmarked, monkeypatch, "Divergence")
+def test_the_page_says_so(unmarked, open_page):
+    text = page_html(open_page(unmarked, "Divergence"))
     assert "They differ on 0 of 50 runs" in text
     assert "kappa undefined" in text
     assert "Neither flagged any" in text

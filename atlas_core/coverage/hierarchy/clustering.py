@@ -46,12 +46,12 @@ def clustered(points: Vectors) -> tuple[Labels, int]:
     if labels.max() < 1:
         raise InputError(f"These tasks do not form two clusters of {SMALLEST_CLUSTER}. Use a whole release.")
     with np.errstate(invalid="ignore", divide="ignore"):
-        chances = hdbscan.all_points_membership_vectors(model)
-    # Identical statements can leave the chances undefined; the nearest cluster's centre then decides.
+        probabilities = hdbscan.all_points_membership_vectors(model)
+    # Identical statements can leave the probabilities undefined; the nearest cluster's centre then decides.
     centres = np.array([points[labels == n].mean(axis=0) for n in range(labels.max() + 1)])
     for n in np.flatnonzero(noise):
-        defined = np.isfinite(chances[n]).all() and chances[n].any()
-        labels[n] = chances[n].argmax() if defined else np.linalg.norm(centres - points[n], axis=1).argmin()
+        defined = np.isfinite(probabilities[n]).all() and probabilities[n].any()
+        labels[n] = probabilities[n].argmax() if defined else np.linalg.norm(centres - points[n], axis=1).argmin()
     return labels, int(noise.sum())
 
 

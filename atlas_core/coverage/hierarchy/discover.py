@@ -26,7 +26,7 @@ def missing_libraries() -> list[str]:
 
 @dataclass(frozen=True)
 class Clustering:
-    """How to make a hierarchy."""
+    """The settings for making a hierarchy."""
 
     seed: int = 42
     model_folder: Path | None = None
@@ -46,7 +46,7 @@ class Hierarchy:
 
 
 def _largest_first(labels: Labels) -> Labels:
-    """Numbers labels from 0 by size, so that ids do not hang on a library's order."""
+    """Numbers labels from 0 by size, so that ids do not depend on a library's order."""
     values, first, sizes = np.unique(labels, return_index=True, return_counts=True)
     return np.argsort(np.lexsort((first, -sizes)))[np.searchsorted(values, labels)]
 

@@ -1,4 +1,4 @@
-"""Reads a stored hierarchy. None of this needs the extra."""
+"""Reads a stored hierarchy. None of this needs the `hierarchy` extra."""
 
 from dataclasses import replace
 
@@ -6,10 +6,11 @@ import pandas as pd
 from plotly.colors import qualitative
 
 from atlas_core.coverage.hierarchy.representatives import EXAMPLES_EACH
-from atlas_core.coverage.work import Work, corpora, selected_work
+from atlas_core.coverage.work import Work, selected_work
 from atlas_core.errors import UsageError
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
+from atlas_core.store.coverage.queries import corpora, operation_examples, task_clusters, task_points
 
 # Enough for the 18 operations to be told apart; groups of clusters go on into a wider palette.
 _DISTINCT = """#0b5394 #e69f00 #009e73 #cc79a7 #56b4e9 #d7191c #7b3294 #8c510a #a6d854
@@ -19,15 +20,13 @@ MIXED, MIXED_COLOUR = "No one operation", "#cccccc"
 
 
 def with_hierarchy(scope: Scope) -> list[str]:
-    """The corpora that have one: the user's newest first."""
+    """The corpora that have a hierarchy, the user's newest first."""
     found = [row for row in corpora(scope.connection) if row["hierarchy_method"]]
     return [row["corpus"] for row in sorted(found, key=lambda row: (row["shipped"], -row["position"]))]
 
 
 def clustered_work(scope: Scope) -> Work:
     request, known = scope.request, with_hierarchy(scope)
-    if request.job_zone or request.family:
-        raise UsageError("The hierarchy is of all of job zones 3–5. Leave out --job-zone and --family.")
     corpus = request.corpus or next(iter(known), "")
     if corpus not in known:
         raise UsageError(
@@ -40,22 +39,9 @@ def _colour(position: int) -> str:
     return str(_PALETTE[position % len(_PALETTE)])
 
 
-def _query(scope: Scope, work: Work, sql: str) -> pd.DataFrame:
-    return scope.connection.execute(sql, {"corpus": work.about["corpus"]}).df()
-
-
 def clusters(scope: Scope, work: Work) -> pd.DataFrame:
     """Each cluster with its group and its representative task, the largest first."""
-    table = _query(
-        scope,
-        work,
-        """SELECT group_id, group_name, cluster_id, name, tasks, occupations, salience, task_id, task AS example
-           FROM task_clusters
-           JOIN (SELECT corpus, cluster_id, count(*) AS tasks FROM task_points GROUP BY ALL) AS sizes
-                USING (corpus, cluster_id)
-           JOIN (FROM task_examples WHERE operation IS NULL) AS examples USING (corpus, cluster_id)
-           WHERE corpus = $corpus ORDER BY group_id, cluster_id""",
-    )
+    table = task_clusters(scope.connection, work.about["corpus"])
     return table.assign(colour=table.group_id.map(_colour))
 
 
@@ -71,28 +57,18 @@ def _legend(scope: Scope, work: Work) -> pd.DataFrame:
 
 
 def task_map(scope: Scope, work: Work) -> pd.DataFrame:
-    points = _query(
-        scope,
-        work,
-        """SELECT task_id, x, y, cluster_id, name AS cluster, group_id, operation, task
-           FROM task_points JOIN task_clusters USING (corpus, cluster_id) WHERE corpus = $corpus ORDER BY task_id""",
-    )
+    points = task_points(scope.connection, work.about["corpus"])
     legend = _legend(scope, work).set_index("key")
     keys = points.group_id if scope.request.grouping == "clusters" else points.operation
     return points.assign(name=keys.map(legend.name).fillna(MIXED), colour=keys.map(legend.colour).fillna(MIXED_COLOUR))
 
 
 def examples(scope: Scope, work: Work) -> pd.DataFrame:
-    """A row for each representative task. An operation that is most of no task has one row, with none."""
+    """A row for each representative task. An operation that is no task's main one has a single row, with no example."""
     if scope.request.grouping == "clusters":
         picked = clusters(scope, work).groupby("group_id").head(EXAMPLES_EACH).rename(columns={"group_id": "key"})
     else:
-        picked = _query(
-            scope,
-            work,
-            """SELECT operation AS key, task_id, task AS example FROM task_examples
-               WHERE corpus = $corpus AND operation IS NOT NULL ORDER BY position""",
-        )
+        picked = operation_examples(scope.connection, work.about["corpus"]).rename(columns={"operation": "key"})
     legend = _legend(scope, work)
     table = legend.merge(picked[["key", "task_id", "example"]].astype({"key": legend.key.dtype}), on="key", how="left")
     return table.astype({"task_id": "Int64"}).fillna({"example": ""}).rename(columns={"key": "operation"})

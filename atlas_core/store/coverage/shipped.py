@@ -7,8 +7,8 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.paths import DATA_DIR, data_table
-from atlas_core.store.coverage_corpora import CORPUS_TABLES, delete_corpus, put_corpus
-from atlas_core.store.coverage_edits import UNIT_COLUMNS
+from atlas_core.store.coverage.corpora import CORPUS_TABLES, delete_corpus, put_corpus
+from atlas_core.store.coverage.edits import UNIT_COLUMNS
 from atlas_core.store.rows import insert, select
 
 _INVENTORIES = {

@@ -35,8 +35,8 @@ def put_corpus(
 
 
 def put_operations(connection: Connection, name: str, table: pd.DataFrame, for_corpus: str) -> None:
-    """Replaces a user's set, unless that would strand another corpus's totals or a unit's labels."""
-    stranded = select(
+    """Replaces a user's set, unless another corpus or a unit uses an operation that the new set lacks."""
+    still_used = select(
         connection,
         """SELECT operation, used_by FROM (
                SELECT operation_set, operation, 'the corpus ' || corpus AS used_by
@@ -46,8 +46,8 @@ def put_operations(connection: Connection, name: str, table: pd.DataFrame, for_c
            WHERE operation_set = $name AND operation NOT IN $kept ORDER BY ALL""",
         {"name": name, "corpus": for_corpus, "kept": list(table.operation)},
     )
-    if stranded:
-        operation, used_by = stranded[0].values()
+    if still_used:
+        operation, used_by = still_used[0].values()
         raise UsageError(f"The new {name} lacks {operation!r}, which {used_by} uses. Keep it, or rename the file.")
     connection.execute("DELETE FROM operations WHERE operation_set = ?", [name])
     rows = table.assign(operation_set=name, shipped=False, position=range(len(table)))
