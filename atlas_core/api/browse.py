@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 
+from atlas_core.errors import UsageError
 from atlas_core.ingest.fetch import source_of
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.labellers import first_mistake
@@ -13,7 +15,8 @@ from atlas_core.labellers.rules import RULES
 from atlas_core.procedure import procedure_for
 from atlas_core.publishing.excerpt import one_for_each_finding
 from atlas_core.records import Label, Labeller, Run
-from atlas_core.request import Request
+from atlas_core.reports.options import GATE, LABELS, RUNS
+from atlas_core.request import OPTION_NAMES, Request
 from atlas_core.scoring import agreement, browse, compared_sides, divergence, judged, precision, references, run_detail
 from atlas_core.scoring.audit import FLAWS
 from atlas_core.scoring.flips import FirstDifference, first_difference, page_of_flips
@@ -22,7 +25,26 @@ from atlas_core.scoring.outcomes import ordered_curves
 from atlas_core.scoring.scope import ALL_SUITES
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
+P = ParamSpec("P")
 T = TypeVar("T")
+_PAIR = ("labeller", "a", "b", "taxonomy", "level", "unit")
+
+
+def _takes(*names: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """The method takes the options that select runs, and these. It lists them as `.options`, and refuses any other."""
+    accepted = (*RUNS.names, *names)
+
+    def decorate(method: Callable[P, T]) -> Callable[P, T]:
+        @wraps(method)
+        def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+            options = {name: value for name, value in kwargs.items() if name in OPTION_NAMES}
+            Request.checked(f"browse.{method.__name__}", accepted, options)
+            return method(*args, **kwargs)
+
+        vars(checked)["options"] = accepted
+        return checked
+
+    return decorate
 
 
 @dataclass(frozen=True)
@@ -53,6 +75,7 @@ class Browse:
         """The filters that the dashboard opens with."""
         return self._query(browse.opening_filters, {})
 
+    @_takes()
     def systems(self, **options: Any) -> list[str]:
         return self._query(browse.systems, options)
 
@@ -62,16 +85,19 @@ class Browse:
     def labellers(self) -> dict[str, Labeller]:
         return self._query(browse.labellers, {})
 
+    @_takes()
     def labellers_in_use(self, **options: Any) -> pd.DataFrame:
         """Each `labeller` and `taxonomy` with checks on the selected runs."""
         return self._query(browse.labellers_in_use, options)
 
+    @_takes()
     def gate_labellers(self, **options: Any) -> tuple[list[str], list[str]]:
         """The labellers that the gate can use on the selected runs, and those of them that it uses by default."""
         used = self.labellers_in_use(**options)
         names = list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
         return names, [name for name in DEFAULT_GATE if name in names]
 
+    @_takes()
     def gate_judges(self, **options: Any) -> list[str]:
         """The model judges that the gate can use, the one that checked most successes first."""
         return self._query(judged.gate_judges, options)
@@ -80,14 +106,21 @@ class Browse:
         """The taxonomies whose labels make a success corrupt."""
         return PAE_TAXONOMIES
 
+    @_takes(*GATE, "taxonomy", "among")
     def references(self, report: str, **options: Any) -> tuple[list[str], list[str]]:
         """For `corrected-signatures` or `corrected-corrupt`: who has a random sample, and which are not models."""
-        query = references.corruption_references if report == "corrected-corrupt" else references.signature_references
-        names = self._query(query, options)
+        queries = {
+            "corrected-signatures": references.signature_references,
+            "corrected-corrupt": references.corruption_references,
+        }
+        if report not in queries:
+            raise UsageError(f"The report {report!r} has no reference. Choose from: {', '.join(queries)}.")
+        names = self._query(queries[report], options)
         return names, self._query(references.trusted, options, names)
 
     # Lists of runs
 
+    @_takes(*LABELS, "factor")
     def runs(
         self, limit: int, offset: int = 0, narrowing: Mapping[str, str | None] | None = None, **options: Any
     ) -> pd.DataFrame:
@@ -99,14 +132,17 @@ class Browse:
         names = ("benchmark", "suite", "condition")
         return {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
 
+    @_takes()
     def task_grid(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:
         """Successes by task and system, for a page of tasks."""
         return self._query(browse.task_grid, options, limit, offset)
 
+    @_takes()
     def pass_curves(self, **options: Any) -> pd.DataFrame:
         """The report `reliability` without its gated columns, which is quicker."""
         return self._query(ordered_curves, options)
 
+    @_takes()
     def missing_transcripts(self, **options: Any) -> list[str]:
         """For each public source whose transcripts the selected runs lack, the `source` of one run."""
         return self._query(browse.sources_without_transcripts, options)
@@ -136,10 +172,12 @@ class Browse:
         """The earliest harmful label by a rule, else the earliest by a rule."""
         return first_mistake(labels)
 
+    @_takes("labeller", "a", "b", "taxonomy")
     def unmapped(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
         """The faults that a blind judge described and that fit no category."""
         return self._query(judged.unmapped, options, run_id)
 
+    @_takes("labeller", "a", "b")
     def judge_failures(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
         """The requests to a judge that got no valid answer."""
         return self._query(judged.failures, options, run_id)
@@ -158,14 +196,17 @@ class Browse:
 
     # Two systems
 
+    @_takes()
     def sides(self, **options: Any) -> dict[str, compared_sides.Side]:
         """The systems and collections that can be a `baseline` or a `candidate`, by the name that selects each."""
         return self._query(compared_sides.sides, options)
 
+    @_takes()
     def closest_pair(self, system: str = "", **options: Any) -> tuple[str, str] | None:
         """The two systems that share most tasks, or `system` and the one that shares most with it."""
         return self._query(compared_sides.closest_pair, options, system)
 
+    @_takes("baseline", "candidate", "a", "b", "rename")
     def flips(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:
         """A page of the report `flips`."""
         return self._query(page_of_flips, options, limit, offset)
@@ -176,18 +217,22 @@ class Browse:
 
     # Two labellers
 
+    @_takes(*_PAIR)
     def comparable_labellers(self, **options: Any) -> list[str]:
         """The labellers that share a checked run with another, the likeliest reference first."""
         return self._query(agreement.labellers, options)
 
+    @_takes(*_PAIR)
     def labeller_pairs(self, judges_first: bool = False, **options: Any) -> list[tuple[str, str]]:
         """The pairs that checked the same runs. `judges_first` starts with an aware judge against a blind one."""
         return self._query(divergence.leading_pairs if judges_first else divergence.pairs, options)
 
+    @_takes(*_PAIR)
     def aware_and_blind(self, **options: Any) -> list[tuple[str, str]]:
         """The pairs of labellers of one kind of which only the first saw the taxonomy."""
         return self._query(agreement.aware_and_blind, options)
 
+    @_takes(*_PAIR)
     def disagreements(
         self, limit: int, offset: int = 0, answers: tuple[str, str] | None = None, *, a: str, b: str, **options: Any
     ) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.reports import Result, report_named
-from atlas_core.request import Request
+from atlas_core.request import OPTION_NAMES, Request
 
 T = TypeVar("T")
 
@@ -37,9 +37,11 @@ class View:
         return cast(T, _cached(repr((self.atlas.path, self.revision, self.request, what)), compute))
 
     def query(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-        """Calls a method of `Atlas` with the view's options, and caches the result."""
-        what = (method.__qualname__, args, kwargs)
-        return self.cached(what, lambda: method(*args, **kwargs, **self.request.changed()))
+        """Calls a method of `Atlas` with those of the view's options that it takes, and caches the result."""
+        accepted = getattr(method, "options", OPTION_NAMES)
+        options = {name: value for name, value in self.request.changed().items() if name in accepted}
+        view = replace(self, request=Request(**options))
+        return view.cached((method.__qualname__, args, kwargs), lambda: method(*args, **kwargs, **options))
 
     def lookup(self, method: Callable[..., T], *args: Any) -> T:
         """Like `query`, for a method that the view's options do not apply to."""
