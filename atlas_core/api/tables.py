@@ -1,58 +1,44 @@
-"""`Atlas.tables`."""
+"""`Atlas.tables`: previews of table imports, and tables to export."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile
-from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import RUN_FILTERS, Request
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from atlas_core.ingest.tables.changes import TableChanges
     from atlas_core.ingest.tables.mapping import Table as Table
-    from atlas_core.ingest.tables.plan import Plan
-
-_NAME_FLAGS = ("model", "agent", "benchmark", "suite")
 
 
 @dataclass(frozen=True)
-class Preview:
-    """What importing would do. Where it would be refused, `refusal` says why, and the later parts may be missing."""
+class TablePreview:
+    """What importing would do. If it would be refused, `refusal` says why and `changes` is None."""
 
     table: "Table | None"
-    plan: "Plan | None"
+    changes: "TableChanges | None"
     refusal: str | None = None
     headline: str = ""
-    brings_anything: bool = False
+    has_rows_to_apply: bool = False
 
-    def abridged(self, rows: int) -> "Preview":
-        """Small enough for a page to keep: the first rows, and no runs."""
-        table, plan = self.table, self.plan and replace(self.plan, new=[], changed={}, outcomes=[])
+    def abridged(self, rows: int) -> "TablePreview":
+        """A copy that is small enough for a page to cache: the first rows, and no runs."""
+        table, changes = self.table, self.changes and replace(self.changes, new=[], changed={}, outcomes=[])
         if table:
             named = sorted(set(table.rows["labeller"]) - {""}) if "labeller" in table.rows else []
             table = replace(table, rows=table.rows.head(rows), labellers=named)
-        return replace(self, table=table, plan=plan)
+        return replace(self, table=table, changes=changes)
 
     def problems(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.plan.problems if self.plan else [], columns=["line", "problem", "run", "detail"])
-
-
-def _options(given: Mapping[str, Any]) -> Options:
-    names = {name: given[name] for name in _NAME_FLAGS if given.get(name)}
-    return Options.of(names, **{name: value for name, value in given.items() if name not in _NAME_FLAGS})
-
-
-def _unpacked(name: str, content: bytes) -> TableFile:
-    from atlas_core.files.archives import gunzip
-
-    return TableFile(name, gunzip(content), named=True)
+        return pd.DataFrame(self.changes.problems if self.changes else [], columns=["line", "problem", "run", "detail"])
 
 
 class Tables:
@@ -61,32 +47,34 @@ class Tables:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def preview(self, path: PathLike, content: bytes | None = None, **options: Any) -> Preview:
+    def preview(self, path: PathLike, content: bytes | None = None, **options: Any) -> TablePreview:
         """The guessed columns and the matches. Nothing is stored. With `content`, `path` is only a name."""
+        from atlas_core.files.archives import gunzip
         from atlas_core.files.tables import read_bytes
-        from atlas_core.ingest.tables.importing import plan_table, read_tables
+        from atlas_core.ingest.tables.planning import plan_table, read_tables
 
         if content is None:
             self._workspace.database.check_writable()  # a read-only Atlas reads no file
-        chosen, table = _options(options), None
+        chosen, table = ImportOptions.of(self._workspace, options), None
         try:
-            file = _unpacked(str(path), read_bytes(Path(path)) if content is None else content)
-            ((_, _, found),) = read_tables([file], chosen)
+            file = TableFile(str(path), gunzip(read_bytes(Path(path)) if content is None else content), named=True)
+            ((_, _, found),) = read_tables([file], chosen.tables)
             if isinstance(found, InputError):
                 raise found
             assert found, "a table that the user names is never unrelated"
             table = found
             with self._workspace.ready(bundled=False).read() as connection:
-                plan = plan_table(connection, table, chosen, None)
-            return Preview(table, plan, None, plan.headline(), not plan.is_empty)
+                changes = plan_table(connection, table, chosen)
+            return TablePreview(table, changes, None, changes.headline(), not changes.is_empty)
         except InputError as error:
-            return Preview(table, None, str(error).rstrip("."))
+            return TablePreview(table, None, str(error).rstrip("."))
 
     def labels(self, taxonomy: str | None = None, **options: Any) -> "pd.DataFrame":
         """The selected runs' labels. By default of every taxonomy, and of all but the built-in labellers."""
         from atlas_core.scoring.label_tables import label_table
 
-        with self._workspace.scope(Request.of(**{**options, "include_flawed": True})) as scope:
+        request = Request.checked("a label table", [*RUN_FILTERS, "labeller", "include_flawed"], options)
+        with self._workspace.scope(replace(request, include_flawed=True)) as scope:
             return label_table(scope, taxonomy)
 
     def sample(self, size: int, seed: int = 0, labeller: str = "", **options: Any) -> "pd.DataFrame":

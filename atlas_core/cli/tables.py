@@ -1,7 +1,7 @@
 """Tables of results and labels on the command line."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,15 +9,12 @@ import atlas_core
 from atlas_core.cli.console import db_option, format_option, print_table, put_table, request_options, warn
 from atlas_core.request import RUN_FILTERS
 
-if TYPE_CHECKING:
-    pass
-
 
 def _repeated(flag: str, metavar: str, text: str) -> click.Option:
     return click.Option([flag], multiple=True, metavar=metavar, help=text)
 
 
-# Further flags of `atlas import`. They reach `Tables.import_files` as keywords.
+# Further flags of `atlas import`. They are keywords of `Atlas.import_runs`.
 IMPORT_OPTIONS: tuple[click.Option, ...] = (
     _repeated("--column", "FIELD=COLUMN", "Tables: where a field is. '{a}:{b}' joins columns; nothing, ignores it."),
     _repeated("--constant", "FIELD=VALUE", "Tables: a field's value in every row."),
@@ -50,13 +47,13 @@ def preview_table(file: str, format_name: str, db: str | None, **options: Any) -
     preview = atlas_core.Atlas(db).tables.preview(file, **options)
     if preview.table:
         warn(f"{file}: {preview.table.describe_columns()}.")
-    if preview.plan is None:
+    if preview.changes is None:
         warn(f"It would be refused: {preview.refusal}.")
         sys.exit(1)
-    for note in preview.plan.notes:
+    for note in preview.changes.notes:
         warn(f"Note: {note}.")
     warn(f"It would bring {preview.headline}.")
-    if preview.plan.problems:
+    if preview.changes.problems:
         print_table(preview.problems(), format_name)
 
 

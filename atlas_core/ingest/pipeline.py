@@ -91,7 +91,7 @@ def write(
     writer.finish()
     workspace.record_samples()
     attach(workspace, attachments, options.names, summary)
-    import_tables(workspace, tables, options.tables, options.collection, summary)
+    import_tables(workspace, tables, options, summary)
     if summary.runs:
         workspace.apply_kept_searches(no_progress)
         if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:

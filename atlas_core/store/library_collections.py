@@ -8,6 +8,7 @@ from atlas_core.errors import UsageError
 from atlas_core.store.library_names import drop_unused_aliases
 from atlas_core.store.review_queues import after_removal
 from atlas_core.store.rows import Row, select
+from atlas_core.store.run_rows import tables_with_run_key
 from atlas_core.text import counted
 
 _ONLY_HERE = "SELECT run_key FROM stored_runs WHERE collections = [$name]"
@@ -64,13 +65,6 @@ def removal(connection: Connection, name: str) -> Removal:
     return Removal(*connection.execute(counts, {"name": name}).fetchall()[0])
 
 
-def _tables_of_runs(connection: Connection) -> list[str]:
-    """Every table with a `run_key`, so that no rows are left behind for a later run with the same key."""
-    found = """SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (database_oid, table_oid)
-               WHERE column_name = 'run_key' AND database_name = current_database()"""
-    return [name for (name,) in connection.execute(found).fetchall()]
-
-
 def remove_collection(connection: Connection, name: str) -> Removal:
     removed, named = removal(connection, name), {"name": name}
     connection.execute(
@@ -78,7 +72,7 @@ def remove_collection(connection: Connection, name: str) -> Removal:
            SELECT run_key, benchmark, suite, task_id FROM stored_runs WHERE collections = [$name]""",
         named,
     )
-    for table in _tables_of_runs(connection):
+    for table in tables_with_run_key(connection):
         connection.execute(f'DELETE FROM "{table}" WHERE run_key IN (SELECT run_key FROM removed_runs)')
     connection.execute(
         """UPDATE stored_runs SET collections = [x FOR x IN collections IF x <> $name]

@@ -1,4 +1,4 @@
-"""Runs to rows and back, without loss."""
+"""Converts runs to table rows and back, without loss."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -101,6 +101,13 @@ def delete_runs(connection: Connection, keys: Sequence[int]) -> None:
         with registered(connection, "deleted", [{"run_key": key} for key in keys]):
             for table in ("stored_runs", *_PART_TABLES):
                 connection.execute(f"DELETE FROM {table} WHERE run_key IN (FROM deleted)")
+
+
+def tables_with_run_key(connection: Connection) -> list[str]:
+    """Every table that refers to runs. A run that is removed for good must leave none of their rows behind."""
+    found = """SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (database_oid, table_oid)
+               WHERE column_name = 'run_key' AND database_name = current_database()"""
+    return [name for (name,) in connection.execute(found).fetchall()]
 
 
 def _by_run(connection: Connection, sql: str) -> dict[int, list[Row]]:

@@ -1,4 +1,7 @@
-"""Finds the stored runs that a table's rows may be of, and stores what the rows change."""
+"""Finds the stored runs that a table's rows may describe, and stores what the rows change.
+
+A placeholder is a run that a table's row created and that has no transcript yet.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -7,13 +10,14 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.records import Run
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.rows import Row, insert, registered, select
-from atlas_core.store.run_rows import delete_runs, insert_runs
+from atlas_core.store.run_rows import delete_runs, insert_runs, tables_with_run_key
 
-_IS_STAND_IN = "(table_row IS NOT NULL AND NOT has_transcript)"
+_IS_PLACEHOLDER = "(table_row IS NOT NULL AND NOT has_transcript)"
 _CANDIDATES = f"""
     SELECT run_key, run_id, origin, benchmark, suite, condition, model, agent, task_id, variant, trial, outcome, score,
-           source, collections, has_transcript, base_id, file_digest, stated_system, {_IS_STAND_IN} AS stand_in,
-           outcome_from, table_row ->> 'run_id' AS table_run, CAST(table_row -> 'fields' AS VARCHAR[]) AS table_names
+           source, collections, has_transcript, base_id, file_digest, stated_system, outcome_from,
+           {_IS_PLACEHOLDER} AS placeholder, table_row ->> 'run_id' AS table_run_id,
+           CAST(table_row -> 'fields' AS VARCHAR[]) AS table_fields
     FROM stored_runs"""
 
 
@@ -26,19 +30,18 @@ def candidates(connection: Connection, names: Collection[str]) -> list[Row]:
         return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
 
 
-def sharing_a_task_with_a_log(connection: Connection) -> list[Row]:
-    """The runs that tables made, and those with transcripts, of the tasks that have both."""
-    if not select(connection, f"SELECT 1 FROM stored_runs WHERE {_IS_STAND_IN} LIMIT 1"):
+def placeholders_and_logs(connection: Connection) -> list[Row]:
+    """The placeholders and the runs with transcripts, for the tasks that have both."""
+    if not select(connection, f"SELECT 1 FROM stored_runs WHERE {_IS_PLACEHOLDER} LIMIT 1"):
         return []
-    tasks = (
-        f"SELECT lower(task_id) FROM stored_runs GROUP BY 1 HAVING bool_or({_IS_STAND_IN}) AND bool_or(has_transcript)"
-    )
-    test = f"lower(task_id) IN ({tasks}) AND (has_transcript OR {_IS_STAND_IN})"
+    tasks = f"""SELECT lower(task_id) FROM stored_runs GROUP BY 1
+                HAVING bool_or({_IS_PLACEHOLDER}) AND bool_or(has_transcript)"""
+    test = f"lower(task_id) IN ({tasks}) AND (has_transcript OR {_IS_PLACEHOLDER})"
     return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
 
 
-def lost_outcomes(connection: Connection) -> list[Row]:
-    """Joined outcomes whose runs a newer copy of the log has replaced, each with the outcome that it has `now`."""
+def replaced_outcomes(connection: Connection) -> list[Row]:
+    """Outcomes from tables that a newer copy of the log has overwritten, each with the run's outcome `now`."""
     return select(
         connection,
         """SELECT j.*, r.outcome AS now, r.run_id FROM joined_outcomes j JOIN stored_runs r USING (run_key)
@@ -46,15 +49,15 @@ def lost_outcomes(connection: Connection) -> list[Row]:
     )
 
 
-def forget_outcomes(connection: Connection, keys: Sequence[int]) -> None:
+def delete_outcomes(connection: Connection, keys: Sequence[int]) -> None:
     if keys:
         connection.execute("DELETE FROM joined_outcomes WHERE run_key IN (SELECT unnest(?))", [list(keys)])
 
 
-def keep_outcomes(connection: Connection, rows: Sequence[Row]) -> None:
+def save_outcomes(connection: Connection, rows: Sequence[Row]) -> None:
     """A later table's outcome replaces an earlier one's, but what the log itself said is remembered."""
     own = dict(connection.execute("SELECT run_key, own_outcome FROM joined_outcomes").fetchall()) if rows else {}
-    forget_outcomes(connection, [row["run_key"] for row in rows])
+    delete_outcomes(connection, [row["run_key"] for row in rows])
     insert(connection, "joined_outcomes", [r | {"own_outcome": own.get(r["run_key"], r["own_outcome"])} for r in rows])
 
 
@@ -63,20 +66,19 @@ def replace_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
     insert_runs(connection, {key: in_stored_order(run) for key, run in runs.items()})
 
 
-def rename_stand_ins(connection: Connection, old: Row, new: Row) -> None:
-    """Both are by column."""
+def rename_placeholders(connection: Connection, old: Row, new: Row) -> None:
+    """Gives the placeholders that match `old` the names in `new`. Both map columns to values."""
     if new:
         changes, tests = ", ".join(f"{name} = ?" for name in new), " AND ".join(f"{name} = ?" for name in old)
-        update = f"UPDATE stored_runs SET {changes} WHERE {_IS_STAND_IN} AND {tests}"
+        update = f"UPDATE stored_runs SET {changes} WHERE {_IS_PLACEHOLDER} AND {tests}"
         connection.execute(update, [*new.values(), *old.values()])
 
 
-def retire(connection: Connection, successors: Mapping[int, int]) -> None:
-    """Removes runs. Whatever else refers to one of them now refers to its successor."""
+def replace_placeholders(connection: Connection, successors: Mapping[int, int]) -> None:
+    """Deletes the placeholders, and points every reference to one at its successor. Both are run keys."""
     if not successors:
         return
     delete_runs(connection, list(successors))
-    tables = "SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid) WHERE column_name = ?"
     with registered(connection, "moves", [{"retired": old, "successor": new} for old, new in successors.items()]):
-        for (table,) in connection.execute(tables, ["run_key"]).fetchall():
+        for table in tables_with_run_key(connection):
             connection.execute(f'UPDATE "{table}" SET run_key = successor FROM moves WHERE run_key = retired')

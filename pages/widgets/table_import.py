@@ -9,7 +9,7 @@ import streamlit as st
 
 from atlas_core import Atlas
 from atlas_core.api.library import ImportSummary
-from atlas_core.api.tables import Preview
+from atlas_core.api.tables import TablePreview
 from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
@@ -35,12 +35,14 @@ _ROWS_SHOWN = 5
 
 
 @st.cache_data(max_entries=8, show_spinner="Reading the table")
-def _preview(_atlas: Atlas, _content: bytes, state: tuple[str, ...], name: str, options: dict[str, Any]) -> Preview:
+def _preview(
+    _atlas: Atlas, _content: bytes, state: tuple[str, ...], name: str, options: dict[str, Any]
+) -> TablePreview:
     """`state` stands for the database and the content."""
     try:
         preview = _atlas.tables.preview(name, _content, **options)
     except AtlasError as error:
-        return Preview(None, None, str(error).rstrip("."))
+        return TablePreview(None, None, str(error).rstrip("."))
     return preview.abridged(_ROWS_SHOWN)
 
 
@@ -102,17 +104,17 @@ def _label_options(guess: "Table", key: str) -> dict[str, Any]:
     }
 
 
-def _show(preview: Preview) -> None:
+def _show(preview: TablePreview) -> None:
     if preview.table is not None and not preview.table.rows.empty:
         st.dataframe(preview.table.rows.rename_axis("line"))
-    if preview.plan is None:
+    if preview.changes is None:
         st.error(markdown_text(f"This table cannot be imported yet: {preview.refusal}."))
         return
     st.info(markdown_text(f"Importing would bring {preview.headline}."))
-    for note in preview.plan.notes:
+    for note in preview.changes.notes:
         st.caption(markdown_text(f"{note[0].upper()}{note[1:]}."))
-    if preview.plan.problems:
-        st.warning(f"The rows of {counted(len(preview.plan.problems), 'run')} would be left out.")
+    if preview.changes.problems:
+        st.warning(f"The rows of {counted(len(preview.changes.problems), 'run')} would be left out.")
         st.dataframe(preview.problems(), hide_index=True)
 
 
@@ -145,7 +147,7 @@ def import_table(
         options |= _label_options(guess, key) if kind == "labels" else _results_options(guess, key)
         preview = _preview(atlas, content, state, name, options)
     _show(preview)
-    if not st.button("Import this table", type="primary", key=f"{key}.go", disabled=not preview.brings_anything):
+    if not st.button("Import this table", type="primary", key=f"{key}.go", disabled=not preview.has_rows_to_apply):
         return None
     try:
         with st.spinner("Importing"):

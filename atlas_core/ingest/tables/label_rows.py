@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.ingest.tables import cells
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.ingest.tables.matching import Key, keys_of
+from atlas_core.ingest.tables.matching import RowKey, row_keys
 from atlas_core.ingest.tables.options import Options
 from atlas_core.records import BUILT_IN_LABELLERS, IMPACTS, Impact, Labeller
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, NO_LABEL, UNEXPLAINED, Category, Taxonomy
 from atlas_core.text import normalize_name
 
 KINDS = get_args(get_type_hints(Labeller)["kind"])
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 
-class Answer(NamedTuple):
+class LabelRow(NamedTuple):
     line: int
     labeller: str
     taxonomy: str
@@ -43,14 +43,14 @@ class Answer(NamedTuple):
     stale: bool | None
 
 
-def _place(cell: str) -> int | None:
-    if ((place := cells.whole(cell)) or 0) > MOST_STEPS:
-        raise ValueError(f"is over {MOST_STEPS:,}")
-    return place
+def _position(cell: str) -> int | None:
+    if ((position := cells.whole(cell)) or 0) > MAX_STEPS:
+        raise ValueError(f"is over {MAX_STEPS:,}")
+    return position
 
 
 def _step(cell: str) -> int | None:
-    if (step := _place(cell)) == 0:
+    if (step := _position(cell)) == 0:
         raise ValueError("is no step, since steps count from 1 (positions among the messages go in `message`)")
     return step
 
@@ -76,14 +76,14 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "rule": cells.name,
     "chance": _chance,
     **dict.fromkeys(("labeller", "taxonomy"), cells.clean_name),
-    **dict.fromkeys(("message", "call", "steps"), _place),
+    **dict.fromkeys(("message", "call", "steps"), _position),
     **dict.fromkeys(("failed", "random_sample", "stale"), cells.boolean),
     **dict.fromkeys(("looked_for", "not_applicable", "failed_codes"), _codes),
 }
 
 
-def _spelt(name: str, known: Sequence[str]) -> str:
-    """As it is already spelt, whatever the letter case."""
+def _known_spelling(name: str, known: Sequence[str]) -> str:
+    """The known name that equals this one in any letter case, else the name itself."""
     return name if name in known else next((each for each in known if each.casefold() == name.casefold()), name)
 
 
@@ -100,24 +100,24 @@ def _code_in(taxonomy: Taxonomy, code: str) -> str | None:
 def _with_taxonomies(
     table: Table, columns: dict[str, list[Any]], options: Options, stored: Mapping[str, Taxonomy]
 ) -> list[Taxonomy]:
-    """Spells each row's taxonomy and code as they are stored. Gives the taxonomy to create, if any."""
+    """Rewrites each row's taxonomy and code in their stored spelling. Returns the taxonomy to create, if any."""
     pairs = dict.fromkeys(zip(columns["taxonomy"], columns["code"], strict=True))
-    homeless = {code for name, code in pairs if not name and code not in ("", NO_LABEL)}
-    holding = [name for name, taxonomy in stored.items() if all(_code_in(taxonomy, code) for code in homeless)]
-    said = {_spelt(name, list(stored)) for name, _ in pairs if name}
-    likely = said if len(said) == 1 else holding if len(holding) == 1 else [DEFAULT_TAXONOMY]
-    usual = options.new_taxonomy or next(iter(likely))
-    if not said and not options.new_taxonomy:
-        table.notes.append(f"it names no taxonomy, so {usual} was taken; name another with --constant taxonomy=NAME")
-    names = {name: _spelt(name or usual, list(stored)) for name, _ in pairs}
+    unassigned = {code for name, code in pairs if not name and code not in ("", NO_LABEL)}
+    candidates = [name for name, taxonomy in stored.items() if all(_code_in(taxonomy, code) for code in unassigned)]
+    stated_names = {_known_spelling(name, list(stored)) for name, _ in pairs if name}
+    likely = stated_names if len(stated_names) == 1 else candidates if len(candidates) == 1 else [DEFAULT_TAXONOMY]
+    default = options.new_taxonomy or next(iter(likely))
+    if not stated_names and not options.new_taxonomy:
+        table.notes.append(f"it names no taxonomy, so {default} was taken; name another with --constant taxonomy=NAME")
+    names = {name: _known_spelling(name or default, list(stored)) for name, _ in pairs}
     created = []
-    if options.new_taxonomy and _spelt(usual, list(stored)) not in stored:
-        codes = {code for name, code in pairs if names[name] == usual} - {"", NO_LABEL, *UNEXPLAINED}
+    if options.new_taxonomy and _known_spelling(default, list(stored)) not in stored:
+        codes = {code for name, code in pairs if names[name] == default} - {"", NO_LABEL, *UNEXPLAINED}
         if not codes:
-            raise InputError(f"no row has a code for the new taxonomy {usual!r}. Add it with `atlas taxonomy FILE`")
+            raise InputError(f"no row has a code for the new taxonomy {default!r}. Add it with `atlas taxonomy FILE`")
         categories = tuple(Category(code, code, "Named by a table, with no definition.") for code in sorted(codes))
-        created.append(Taxonomy(usual, "the categories of a label table", categories))
-    known, spelt = {**stored, **{taxonomy.name: taxonomy for taxonomy in created}}, {}
+        created.append(Taxonomy(default, "the categories of a label table", categories))
+    known, spellings = {**stored, **{taxonomy.name: taxonomy for taxonomy in created}}, {}
     rows = list(zip(columns["taxonomy"], columns["code"], strict=True))
     for name, code in pairs:
         if (taxonomy := known.get(names[name])) is None:
@@ -125,14 +125,14 @@ def _with_taxonomies(
                 f"line {table.rows.index[rows.index((name, code))]}: there is no taxonomy {name!r}. Add it with "
                 f"`atlas taxonomy FILE`, or make it from this table's codes with --new-taxonomy {name}"
             )
-        spelt[name, code] = code if code in ("", NO_LABEL) else _code_in(taxonomy, code)
-        if spelt[name, code] is None:
+        spellings[name, code] = code if code in ("", NO_LABEL) else _code_in(taxonomy, code)
+        if spellings[name, code] is None:
             raise InputError(
                 f"line {table.rows.index[rows.index((name, code))]}: the taxonomy {taxonomy.name!r} has no code "
                 f"{code[:60]!r}. Its codes are: {', '.join(taxonomy.codes)}, and `none` for checked and clean. "
                 "Map it with --value code:OLD=NEW, or make a taxonomy with --new-taxonomy NAME"
             )
-    columns["taxonomy"], columns["code"] = [names[name] for name, _ in rows], [spelt[row] for row in rows]
+    columns["taxonomy"], columns["code"] = [names[name] for name, _ in rows], [spellings[row] for row in rows]
     for field in ("looked_for", "not_applicable", "failed_codes"):
         for name, listed in set(zip(columns["taxonomy"], columns[field], strict=True)):
             if unknown := [code for code in listed if code not in known[name].codes]:
@@ -144,14 +144,14 @@ def _labellers(
     table: Table, columns: dict[str, list[Any]], options: Options, stored: Mapping[str, Labeller]
 ) -> dict[str, Labeller]:
     known = list(stored)
-    spelt = {}
+    spellings = {}
     for name in dict.fromkeys(columns["labeller"]):
-        spelt[name] = _spelt(name, known)
-        known.append(spelt[name])
-    columns["labeller"] = [spelt[name] for name in columns["labeller"]]
-    people = {_spelt(name, known) for name in options.person}
-    if strangers := people - set(spelt.values()):
-        raise InputError(f"no row is by {min(strangers)!r}, whom --person names. Check the spelling")
+        spellings[name] = _known_spelling(name, known)
+        known.append(spellings[name])
+    columns["labeller"] = [spellings[name] for name in columns["labeller"]]
+    people = {_known_spelling(name, known) for name in options.person}
+    if absent := people - set(spellings.values()):
+        raise InputError(f"no row is by {min(absent)!r}, whom --person names. Check the spelling")
     kinds: list[Any] = cells.values(table, "kind", cells.one_of(KINDS))
     aware = cells.values(table, "aware", cells.boolean)
     found: dict[str, Labeller] = {}
@@ -171,17 +171,17 @@ def _labellers(
     return found
 
 
-def read_answers(
+def read_label_rows(
     table: Table, options: Options, taxonomies: Mapping[str, Taxonomy], labellers: Mapping[str, Labeller]
-) -> tuple[dict[Key, list[Answer]], list[Taxonomy], dict[str, Labeller]]:
+) -> tuple[dict[RowKey, list[LabelRow]], list[Taxonomy], dict[str, Labeller]]:
     """Each run's rows, the taxonomy to create, and the table's labellers."""
-    columns = {name: cells.values(table, name, _READERS.get(name, str)) for name in Answer._fields[1:]}
+    columns = {name: cells.values(table, name, _READERS.get(name, str)) for name in LabelRow._fields[1:]}
     created = _with_taxonomies(table, columns, options, taxonomies)
     named = _labellers(table, columns, options, labellers)
-    answers = defaultdict(list)
-    rows = map(Answer._make, zip(table.rows.index.tolist(), *columns.values(), strict=True))
-    for key, answer in zip(keys_of(table), rows, strict=True):
-        if not answer.labeller and (answer.code or answer.failed):
-            raise InputError(f"line {answer.line} names no labeller. Fill it in, or give --constant labeller=NAME")
-        answers[key].append(answer)
-    return answers, created, named
+    by_run = defaultdict(list)
+    rows = map(LabelRow._make, zip(table.rows.index.tolist(), *columns.values(), strict=True))
+    for key, row in zip(row_keys(table), rows, strict=True):
+        if not row.labeller and (row.code or row.failed):
+            raise InputError(f"line {row.line} names no labeller. Fill it in, or give --constant labeller=NAME")
+        by_run[key].append(row)
+    return by_run, created, named

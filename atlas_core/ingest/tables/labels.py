@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.ingest.tables.anchors import Places, has_own_steps, with_listed_steps
-from atlas_core.ingest.tables.label_rows import Answer, read_answers
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.tables.anchors import Positions, has_own_steps, with_listed_steps
+from atlas_core.ingest.tables.changes import AMBIGUOUS, NO_MATCH, Problem, TableChanges, placeholder_run
+from atlas_core.ingest.tables.label_rows import LabelRow, read_label_rows
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.ingest.tables.matching import Key, doubts, match
+from atlas_core.ingest.tables.matching import RowKey, ambiguous_matches, first_three, match
 from atlas_core.ingest.tables.options import Options
-from atlas_core.ingest.tables.plan import AMBIGUOUS, NO_MATCH, Plan, Problem, stand_in
 from atlas_core.records import Check, Label, Run, digest
 from atlas_core.store import catalogue, table_runs
 from atlas_core.store.identity import in_stored_order
@@ -20,8 +21,8 @@ from atlas_core.store.verdicts import KEPT_LABELS, Verdict, with_verdict
 from atlas_core.taxonomy import NO_LABEL, Taxonomy, decision_taxonomy
 from atlas_core.text import counted
 
-_MACHINES = ("judge", "rules")  # any other labeller may be a person
-_SAID = {
+_REPLACING_KINDS = ("judge", "rules")  # the labels of any other kind may be a person's, so they are only added to
+_NOTES = {
     "blank": "{} had no code and no other answer for their run, so they count as not checked",
     "unanswered": "{} left a step blank in a run that was otherwise labelled; such a step counts as unanswered",
     "kept": KEPT_LABELS,
@@ -30,124 +31,128 @@ _SAID = {
 }
 
 
-def _gives_an_answer(answer: Answer) -> bool:
-    return bool(answer.code or answer.failed or answer.failed_codes)
+def _gives_an_answer(row: LabelRow) -> bool:
+    return bool(row.code or row.failed or row.failed_codes)
 
 
-def _verdict(run: Run, places: Places, answers: Sequence[Answer], taxonomy: Taxonomy, random: bool) -> Verdict:
-    """From one labeller's rows on one run."""
+def _verdict(run: Run, positions: Positions, rows: Sequence[LabelRow], taxonomy: Taxonomy, random: bool) -> Verdict:
+    """The check and labels that one labeller's rows give for one run."""
     labels: dict[Label, None] = {}
-    answered, silent = set[int | None](), set[int | None]()
-    for a in answers:
-        message, call, step = places.of(a.step, a.message, a.call)
-        (answered if a.code and not a.failed else silent).add(step)
-        if a.code not in ("", NO_LABEL) and not a.failed:
-            finding = a.finding_id or digest([run.run_id, a.labeller, message, call, a.step, a.code, a.note], 12)
-            found = (a.impact, a.note, a.evidence, a.rule, message, call, step, finding)
-            labels[Label(a.labeller, a.taxonomy, a.code, *found)] = None
+    answered, unanswered = set[int | None](), set[int | None]()
+    for row in rows:
+        message, call, step = positions.of(row.step, row.message, row.call)
+        (answered if row.code and not row.failed else unanswered).add(step)
+        if row.code not in ("", NO_LABEL) and not row.failed:
+            identity = [run.run_id, row.labeller, message, call, row.step, row.code, row.note]
+            finding = row.finding_id or digest(identity, 12)
+            found = (row.impact, row.note, row.evidence, row.rule, message, call, step, finding)
+            labels[Label(row.labeller, row.taxonomy, row.code, *found)] = None
 
     def listed(field: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(code for a in answers for code in getattr(a, field)))
+        return tuple(dict.fromkeys(code for row in rows for code in getattr(row, field)))
 
     codes = tuple(dict.fromkeys((*(listed("looked_for") or taxonomy.codes), *(label.code for label in labels))))
-    drawn = [a.random_sample for a in answers if a.random_sample is not None]
+    drawn = [row.random_sample for row in rows if row.random_sample is not None]
     random = all(drawn) if drawn else random
     check = Check(
-        answers[0].labeller,
+        rows[0].labeller,
         taxonomy.name,
         codes,
-        version=next((a.version for a in answers if a.version), "1"),
+        version=next((row.version for row in rows if row.version), "1"),
         not_applicable=listed("not_applicable"),
         failed=listed("failed_codes") or (() if answered else codes),
-        stale=any(a.stale for a in answers),
+        stale=any(row.stale for row in rows),
         random_sample=random,
-        chance=next((a.chance for a in answers if a.chance and random), None),
-        failed_steps=tuple(sorted(step for step in silent - answered if step and answered)),
+        chance=next((row.chance for row in rows if row.chance and random), None),
+        failed_steps=tuple(sorted(step for step in unanswered - answered if step and answered)),
     )
     return Verdict(check, list(labels))
 
 
-class _Labelling:
+class _LabelPlanner:
     def __init__(self, connection: Connection, table: Table, options: Options) -> None:
-        self.options, self.plan, self.counts = options, Plan(), Counter[str]()
+        self.options, self.changes, self.counts = options, TableChanges(), Counter[str]()
         stored, taxonomies = catalogue.stored_labellers(connection), catalogue.stored_taxonomies(connection)
         decisions = decision_taxonomy()  # ours, but stored only with an aware judge's labels
         known = {decisions.name: decisions} | taxonomies
-        self.answers, self.plan.taxonomies, self.labellers = read_answers(table, options, known, stored)
-        used = (answer.taxonomy for answers in self.answers.values() for answer in answers)
+        self.rows, self.changes.taxonomies, self.labellers = read_label_rows(table, options, known, stored)
+        used = (row.taxonomy for rows in self.rows.values() for row in rows)
         if decisions.name not in taxonomies and decisions.name in used:
-            self.plan.taxonomies.append(decisions)
-        self.taxonomies = taxonomies | {taxonomy.name: taxonomy for taxonomy in self.plan.taxonomies}
+            self.changes.taxonomies.append(decisions)
+        self.taxonomies = taxonomies | {taxonomy.name: taxonomy for taxonomy in self.changes.taxonomies}
         self.used: set[str] = set()
 
-    def labelled(self, run: Run, key: Key) -> Run:
-        answers, groups = self.answers[key], defaultdict(list)
-        for answer in answers:
-            groups[answer.labeller, answer.taxonomy].append(answer)
-        run = with_listed_steps(run, answers)
-        places = Places(run)
-        self.counts["listed"] += bool(run.steps) and not has_own_steps(run) and not any(a.steps for a in answers)
+    def with_labels(self, run: Run, key: RowKey) -> Run:
+        all_rows, groups = self.rows[key], defaultdict(list)
+        for row in all_rows:
+            groups[row.labeller, row.taxonomy].append(row)
+        run = with_listed_steps(run, all_rows)
+        positions = Positions(run)
+        self.counts["listed"] += bool(run.steps) and not has_own_steps(run) and not any(row.steps for row in all_rows)
         for (labeller, taxonomy), rows in groups.items():
             if not any(map(_gives_an_answer, rows)):
                 self.counts["blank"] += len(rows)
                 continue
             try:
-                verdict = _verdict(run, places, rows, self.taxonomies[taxonomy], self.options.random_sample)
+                verdict = _verdict(run, positions, rows, self.taxonomies[taxonomy], self.options.random_sample)
             except LookupError as error:
-                self.plan.problems.append(Problem(rows[0].line, "no such step", f"{labeller} on {key}", str(error)))
+                self.changes.problems.append(Problem(rows[0].line, "no such step", f"{labeller} on {key}", str(error)))
                 continue
-            run, kept = with_verdict(run, verdict, self.labellers[labeller].kind in _MACHINES)
-            blanks = sum(not _gives_an_answer(a) for a in rows) if verdict.check.failed_steps else 0
+            run, kept = with_verdict(run, verdict, self.labellers[labeller].kind in _REPLACING_KINDS)
+            blanks = sum(not _gives_an_answer(row) for row in rows) if verdict.check.failed_steps else 0
             self.counts.update(kept=kept, unanswered=blanks, labels=len(verdict.labels), checks=1)
             self.counts.update(failed=bool(verdict.check.failed))
             self.used.add(labeller)
         return run
 
-    def finished(self) -> Plan:
-        plan, counts = self.plan, self.counts
-        plan.labellers = [self.labellers[name] for name in sorted(self.used)]
-        failed = f" ({counts['failed']:,} failed)" * bool(counts["failed"])
-        plan.brought = (
+    def finish(self) -> TableChanges:
+        changes, counts = self.changes, self.counts
+        changes.labellers = [self.labellers[name] for name in sorted(self.used)]
+        failed = f" ({counts['failed']:,} failed)" if counts["failed"] else ""
+        changes.contents = (
             f"{counted(counts['labels'], 'label')} and {counted(counts['checks'], 'check')}{failed} "
             f"by {counted(len(self.used), 'labeller')}"
         )
         nouns: Mapping[str, str] = {"kept": "label", "listed": "run", "renamed": "run"}
-        plan.notes += [text.format(counted(counts[k], nouns.get(k, "row"))) for k, text in _SAID.items() if counts[k]]
-        if unsaid := [labeller.name for labeller in plan.labellers if labeller.kind == "other"]:
-            plan.notes.append(
-                f"it does not say what {', '.join(unsaid[:3])}{', ...' * (len(unsaid) > 3)} is; "
+        changes.notes += [
+            text.format(counted(counts[k], nouns.get(k, "row"))) for k, text in _NOTES.items() if counts[k]
+        ]
+        if of_unknown_kind := [labeller.name for labeller in changes.labellers if labeller.kind == "other"]:
+            changes.notes.append(
+                f"it does not say what {first_three(of_unknown_kind)} is; "
                 "say so with --person NAME or --constant kind=judge"
             )
-        return plan
+        return changes
 
 
-def plan_labels(connection: Connection, table: Table, options: Options, digested: str, collection: str | None) -> Plan:
-    work = _Labelling(connection, table, options)
-    plan, keys = work.plan, []
-    for key, answers in work.answers.items():
-        if any(map(_gives_an_answer, answers)):
+def plan_labels(connection: Connection, table: Table, file_digest: str, options: ImportOptions) -> TableChanges:
+    planner = _LabelPlanner(connection, table, options.tables)
+    changes, keys = planner.changes, []
+    for key, rows in planner.rows.items():
+        if any(map(_gives_an_answer, rows)):
             keys.append(key)
         else:
-            work.counts["blank"] += len(answers)
+            planner.counts["blank"] += len(rows)
     names = {name for key in keys for name in (key.task_id, key.run_id) if name}
     candidates = table_runs.candidates(connection, names)
     matches = match(keys, candidates, stored_aliases(connection))
-    doubtful = doubts(matches, candidates, one_row_each=False)
+    ambiguous = ambiguous_matches(matches, candidates, one_row_each=False)
     stored = load_runs(connection, [found[0]["run_key"] for key, found in matches.items() if len(found) == 1])
     runs: dict[int, Run] = {}
     for key in keys:
-        line, found = work.answers[key][0].line, matches[key]
-        if key in doubtful:
-            plan.problems.append(Problem(line, AMBIGUOUS, str(key), doubtful[key]))
+        line, found = planner.rows[key][0].line, matches[key]
+        if key in ambiguous:
+            changes.problems.append(Problem(line, AMBIGUOUS, str(key), ambiguous[key]))
         elif found:
             run_key = found[0]["run_key"]
-            runs[run_key] = work.labelled(runs.get(run_key, stored[run_key]), key)
-            work.counts["renamed"] += key.run_id not in (None, found[0]["run_id"], found[0]["table_run"])
-            plan.collections.update(found[0]["collections"])
-        elif options.create_runs:
-            plan.new.append(work.labelled(stand_in(key, table, digested, collection, key.run_id), key))
+            runs[run_key] = planner.with_labels(runs.get(run_key, stored[run_key]), key)
+            planner.counts["renamed"] += key.run_id not in (None, found[0]["run_id"], found[0]["table_run_id"])
+            changes.collections.update(found[0]["collections"])
+        elif options.tables.create_runs:
+            placeholder = placeholder_run(key, table, file_digest, options.collection, key.run_id)
+            changes.new.append(planner.with_labels(placeholder, key))
         else:
-            plan.problems.append(Problem(line, NO_MATCH, str(key), "import its log first, or give --create-runs"))
-    plan.changed = {key: run for key, run in runs.items() if in_stored_order(run) != stored[key]}
-    plan.unchanged = len(runs) - len(plan.changed) if work.used else 0
-    return work.finished()
+            changes.problems.append(Problem(line, NO_MATCH, str(key), "import its log first, or give --create-runs"))
+    changes.changed = {key: run for key, run in runs.items() if in_stored_order(run) != stored[key]}
+    changes.unchanged = len(runs) - len(changes.changed) if planner.used else 0
+    return planner.finish()

@@ -1,9 +1,9 @@
-"""Which stored run a row is of. Where that could be several, none is chosen."""
+"""Matches a table's rows to stored runs. A row that could match several is reported, never guessed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from atlas_core.errors import InputError
 from atlas_core.importers import coding, general
@@ -15,14 +15,15 @@ from atlas_core.store.library_names import Aliases
 from atlas_core.store.rows import Row
 from atlas_core.text import normalize_name
 
-NAMING: tuple[RunName, ...] = get_args(RunName)
-UNSAID_BY_LOG = {"benchmark": UNKNOWN, "suite": "default", "trial": None}
-_OF_ANY_BENCHMARK = {importer.name for importer in (*coding.IMPORTERS, *general.IMPORTERS)}
+_RUN_NAMES: tuple[RunName, ...] = get_args(RunName)
+_LOG_DEFAULTS = {"benchmark": UNKNOWN, "suite": "default", "trial": None}
+_FORMAT_NAMES = {importer.name for importer in (*coding.IMPORTERS, *general.IMPORTERS)}
+_Agreement = Literal["equal", "compatible", "different"]
 _EPOCHS = "epoch 1 is trial 0, as in Inspect's logs"
 
 
-class Key(NamedTuple):
-    """What a row says of its run. None: nothing."""
+class RowKey(NamedTuple):
+    """The names by which a row identifies its run. None where the row gives none."""
 
     run_id: str | None = None
     origin: str | None = None
@@ -34,7 +35,7 @@ class Key(NamedTuple):
     task_id: str | None = None
     variant: str | None = None
     trial: int | None = None
-    repeat: int = 0  # how many earlier rows of results say the same, with no trial to tell them apart
+    repeat: int = 0  # tells apart rows with equal names: further trials that have no trial number
 
     @property
     def base_id(self) -> str:
@@ -42,71 +43,76 @@ class Key(NamedTuple):
 
     @property
     def stated(self) -> list[RunName]:
-        return [name for name in NAMING if getattr(self, name) is not None]
+        return [name for name in _RUN_NAMES if getattr(self, name) is not None]
 
     def __str__(self) -> str:
         names = [name for name in self.stated if name != "origin"] or ["run_id"]
         return ", ".join(f"{name.removesuffix('_id')} {getattr(self, name)}" for name in names)
 
 
-def keys_of(table: Table) -> list[Key]:
+def row_keys(table: Table) -> list[RowKey]:
     readers = {"task_id": cells.task_name, "trial": cells.whole, "origin": cells.one_of(("measured", "synthetic"))}
     columns: list[list[Any]] = [
-        cells.values(table, name, readers.get(name, cells.optional_name)) for name in Key._fields[:-1]
+        cells.values(table, name, readers.get(name, cells.optional_name)) for name in RowKey._fields[:-1]
     ]
     if normalize_name(table.sources.get("trial", "")) == "epoch" and all(columns[-1]):
         columns[-1] = [epoch - 1 for epoch in columns[-1]]
-        table.notes += [_EPOCHS] * (_EPOCHS not in table.notes)
-    made = {values: Key(*values) for values in set(zip(*columns, strict=True))}
-    keys = [made[values] for values in zip(*columns, strict=True)]
+        if _EPOCHS not in table.notes:
+            table.notes.append(_EPOCHS)
+    unique_keys = {values: RowKey(*values) for values in set(zip(*columns, strict=True))}
+    keys = [unique_keys[values] for values in zip(*columns, strict=True)]
     for line, key in zip(table.rows.index, keys, strict=True):
         if not (key.task_id or key.run_id):
             raise InputError(f"line {line} names no task. Fill it in, or delete the row")
-    gaps = [line for line, key in zip(table.rows.index, keys, strict=True) if not (key.model or key.run_id)]
-    if gaps and any(key.model for key in keys):
-        raise InputError(f"line {gaps[0]} names no model, though other lines do. Fill it in")
+    without_model = [line for line, key in zip(table.rows.index, keys, strict=True) if not (key.model or key.run_id)]
+    if without_model and any(key.model for key in keys):
+        raise InputError(f"line {without_model[0]} names no model, though other lines do. Fill it in")
     return keys
 
 
 @lru_cache(maxsize=4096)
 def _same_model(one: str, other: str) -> bool:
-    """With or without a provider. SWE-bench writes `/` as `__`, and names a run by several such parts."""
+    """True if one name is the other with more parts, such as a provider.
+
+    SWE-bench writes `/` as `__`, and names a run by several such parts.
+    """
     short, long = sorted((f"/{name.casefold().replace('__', '/')}/" for name in (one, other)), key=len)
     return short in long
 
 
-def is_gap(name: str, value: object) -> bool:
-    """Whether a log left this unsaid. One that names no benchmark is shown under its format."""
-    return UNSAID_BY_LOG.get(name, "") == value or (name == "benchmark" and value in _OF_ANY_BENCHMARK)
+def is_unstated(name: str, value: object) -> bool:
+    """True if this is the value of a log that states none. A missing benchmark is named after the log's format."""
+    return _LOG_DEFAULTS.get(name, "") == value or (name == "benchmark" and value in _FORMAT_NAMES)
 
 
-def _fit(name: str, said: object, run: Row) -> int:
-    """2: the same. 1: nothing against it. 0: another."""
+def _agreement(name: str, given: object, run: Row) -> _Agreement:
+    """How well a row's value for one name agrees with a stored run's."""
     stored = run[name]
-    if said == stored:
-        return 2
-    if str(said).casefold() == str(stored).casefold():
-        return 1
+    if given == stored:
+        return "equal"
+    if str(given).casefold() == str(stored).casefold():
+        return "compatible"
     if name in ("model", "agent"):
         as_logged = (run["stated_system"] or "\n").split("\n")[name == "agent"]
-        alike = name == "model" and not run["stand_in"] and _same_model(str(said), stored)
-        return int(said == as_logged or alike)
-    return int(run["has_transcript"] and is_gap(name, stored))
+        alike = name == "model" and not run["placeholder"] and _same_model(str(given), stored)
+        return "compatible" if given == as_logged or alike else "different"
+    return "compatible" if run["has_transcript"] and is_unstated(name, stored) else "different"
 
 
-def differences(key: Key, run: Row) -> list[str]:
-    return [name for name in key.stated if not _fit(name, getattr(key, name), run)]
+def differences(key: RowKey, run: Row) -> list[str]:
+    return [name for name in key.stated if _agreement(name, getattr(key, name), run) == "different"]
 
 
-def _fitting(key: Key, runs: Iterable[Row]) -> list[Row]:
+def _matching_runs(key: RowKey, runs: Iterable[Row]) -> list[Row]:
+    """The runs with exactly the row's names or, if there are none, those with compatible names."""
     stated = [(name, getattr(key, name)) for name in key.stated]
     found = [
         run
         for run in runs
-        if all(_fit(name, said, run) for name, said in stated)
-        and not (key.run_id and run["table_run"] and key.run_id != run["table_run"])
+        if all(_agreement(name, given, run) != "different" for name, given in stated)
+        and not (key.run_id and run["table_run_id"] and key.run_id != run["table_run_id"])
     ]
-    return [run for run in found if all(_fit(name, said, run) == 2 for name, said in stated)] or found
+    return [run for run in found if all(_agreement(name, given, run) == "equal" for name, given in stated)] or found
 
 
 def by_task(runs: Iterable[Row]) -> dict[str, list[Row]]:
@@ -116,65 +122,74 @@ def by_task(runs: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def _renamed(key: Key, aliases: Aliases) -> Key:
-    said = {name: value for name in ("model", "agent", "benchmark", "suite") if (value := getattr(key, name))}
-    names: dict[str, Any] = aliases.names(said)
+def _renamed(key: RowKey, aliases: Aliases) -> RowKey:
+    given = {name: value for name in ("model", "agent", "benchmark", "suite") if (value := getattr(key, name))}
+    names: dict[str, Any] = aliases.names(given)
     return key._replace(**names)
 
 
-def match(keys: Iterable[Key], runs: Sequence[Row], aliases: Aliases | None = None) -> dict[Key, list[Row]]:
-    """Each key's runs: the one with its id, else the one made from such a row, else those with its names."""
+def match(keys: Iterable[RowKey], runs: Sequence[Row], aliases: Aliases | None = None) -> dict[RowKey, list[Row]]:
+    """Each key's runs: the one with its run_id, else its own placeholder, else those that match its names."""
     by_id, of_task = {run["run_id"]: run for run in runs}, by_task(runs)
-    made = {run["base_id"]: run for run in runs if run["stand_in"]}
-    sure, rest = {}, []
+    placeholders = {run["base_id"]: run for run in runs if run["placeholder"]}
+    matches, rest = {}, []
     for key in dict.fromkeys(keys):
         run = by_id.get(key.run_id)
         if run and key.task_id and run["task_id"].lower() != key.task_id.lower() and len(run["run_id"]) < 8:
             run = None  # a table's own numbering, equal by chance
-        if run := run or (made.get(key.base_id) if made else None):
-            sure[key] = [run]
+        if run := run or (placeholders.get(key.base_id) if placeholders else None):
+            matches[key] = [run]
         else:
             rest.append(key)
-    taken = {run["run_key"] for (run,) in sure.values() if run["stand_in"]}
+    taken = {run["run_key"] for (run,) in matches.values() if run["placeholder"]}
     free = {task: [run for run in found if run["run_key"] not in taken] for task, found in of_task.items()}
     for key in rest:
         same_task = free.get((key.task_id or "").lower(), [])
-        sure[key] = _fitting(key, same_task)
-        if same_task and not sure[key] and aliases and aliases.pairs:
-            sure[key] = _fitting(_renamed(key, aliases), same_task)
-    return sure
+        matches[key] = _matching_runs(key, same_task)
+        if same_task and not matches[key] and aliases and aliases.pairs:
+            matches[key] = _matching_runs(_renamed(key, aliases), same_task)
+    return matches
 
 
-def _counted_otherwise(matches: Mapping[Key, Sequence[Row]], runs: Sequence[Row]) -> dict[Key, str]:
-    """Rows whose trials are their logs' with 1 more or less. Joined, each would go to its neighbour's run."""
+def _offset_trials(matches: Mapping[RowKey, Sequence[Row]], runs: Sequence[Row]) -> dict[RowKey, str]:
+    """Rows that count trials from 1 where the logs count from 0, or the reverse. Each would join the wrong run."""
     systems = defaultdict(list)
     for key in (key for key in matches if key.trial is not None and not key.run_id):
         systems[key._replace(task_id=None, trial=None, variant=None, repeat=0)].append(key)
     logs = by_task(run for run in runs if run["has_transcript"] and run["trial"] is not None)
-    found: dict[Key, str] = {}
+    found: dict[RowKey, str] = {}
     for keys in (keys for keys in systems.values() if logs and not all(matches[key] for key in keys)):
         tasks = {key._replace(trial=None, repeat=0) for key in keys}
-        said = {key.trial or 0 for key in keys}
-        logged = {run["trial"] for key in tasks for run in _fitting(key, logs.get((key.task_id or "").lower(), []))}
-        if len(said) > 1 and 0 in said | logged and logged in ({n - 1 for n in said}, {n + 1 for n in said}):
-            why = f"the table counts trials from {min(said)} and the logs from {min(logged)}. Number them alike"
+        given = {key.trial or 0 for key in keys}
+        logged = {
+            run["trial"] for key in tasks for run in _matching_runs(key, logs.get((key.task_id or "").lower(), []))
+        }
+        if len(given) > 1 and 0 in given | logged and logged in ({n - 1 for n in given}, {n + 1 for n in given}):
+            why = f"the table counts trials from {min(given)} and the logs from {min(logged)}. Number them alike"
             found |= dict.fromkeys(keys, why)
     return found
 
 
-def doubts(matches: Mapping[Key, Sequence[Row]], stored: Sequence[Row], one_row_each: bool) -> dict[Key, str]:
-    """Why each ambiguous key is so. Several rows of labels may be of one run, unless they name it differently."""
-    claims = Counter(runs[0]["run_key"] for runs in matches.values() if len(runs) == 1)
-    found = _counted_otherwise(matches, stored)
+def ambiguous_matches(
+    matches: Mapping[RowKey, Sequence[Row]], stored: Sequence[Row], one_row_each: bool
+) -> dict[RowKey, str]:
+    """The ambiguous keys, each with the reason. Without `one_row_each`, several keys may match one run."""
+    rows_per_run = Counter(runs[0]["run_key"] for runs in matches.values() if len(runs) == 1)
+    found = _offset_trials(matches, stored)
     for key, runs in matches.items():
         if len(runs) > 1:
-            apart = [name for name in NAMING if len({run[name] for run in runs}) > 1] or ["run_id"]
-            ids = ", ".join(run["run_id"] for run in runs[:3]) + ", ..." * (len(runs) > 3)
-            found[key] = f"{len(runs)} runs fit ({ids}). Tell them apart by {' or '.join(apart)}"
-        elif runs and claims[runs[0]["run_key"]] > 1 and (one_row_each or _takes_a_gap(key, runs[0])):
+            differing = [name for name in _RUN_NAMES if len({run[name] for run in runs}) > 1] or ["run_id"]
+            ids = first_three([run["run_id"] for run in runs])
+            found[key] = f"{len(runs)} runs fit ({ids}). Tell them apart by {' or '.join(differing)}"
+        elif runs and rows_per_run[runs[0]["run_key"]] > 1 and (one_row_each or _fills_a_default(key, runs[0])):
             found[key] = f"other rows fit the same run ({runs[0]['run_id']}). Give each row its run_id"
     return found
 
 
-def _takes_a_gap(key: Key, run: Row) -> bool:
-    return key.run_id != run["run_id"] and any(getattr(key, n) not in (None, run[n]) for n in UNSAID_BY_LOG)
+def first_three(names: Sequence[str]) -> str:
+    return ", ".join([*names[:3], "..."] if len(names) > 3 else names)
+
+
+def _fills_a_default(key: RowKey, run: Row) -> bool:
+    """True if the row matched only because the log states no benchmark, suite or trial."""
+    return key.run_id != run["run_id"] and any(getattr(key, n) not in (None, run[n]) for n in _LOG_DEFAULTS)

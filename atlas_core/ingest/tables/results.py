@@ -1,21 +1,19 @@
 """What a results table adds: outcomes for the stored runs that it names, and runs for its other rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict, replace
 
 from atlas_core.importers.base import UNKNOWN
+from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.tables.changes import AMBIGUOUS, CONTRADICTS, Problem, TableChanges, placeholder_run
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.ingest.tables.matching import Key, by_task, differences, doubts, is_gap, match
-from atlas_core.ingest.tables.options import Options
-from atlas_core.ingest.tables.plan import AMBIGUOUS, CONTRADICTS, Plan, Problem, stand_in
+from atlas_core.ingest.tables.matching import RowKey, ambiguous_matches, by_task, differences, is_unstated, match
 from atlas_core.ingest.tables.result_rows import Result, read_results
-from atlas_core.labellers import labelled
-from atlas_core.procedure import Procedure
-from atlas_core.records import Run
-from atlas_core.store import catalogue, table_runs
+from atlas_core.records import BUILT_IN_LABELLERS, Run
+from atlas_core.store import table_runs
 from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.rows import Row
 from atlas_core.store.run_rows import load_runs
@@ -24,26 +22,28 @@ from atlas_core.text import counted
 SYSTEM_AND_SLICE = ("benchmark", "suite", "condition", "model", "agent")
 
 
-def with_result(run: Run, result: Result, procedures: Sequence[Procedure]) -> Run:
-    """With the labels that follow from its new outcome. What a log itself measured stays."""
+def with_result(run: Run, result: Result) -> Run:
+    """The run with a table's outcome, to be labelled again. A cost or duration from its log is kept."""
     extras = {name: value for name, value in result.extras.items() if not run.messages or getattr(run, name) is None}
-    run = replace(run, outcome=result.outcome, score=result.score, outcome_from=result.source, **extras)
-    return labelled(run, procedures)
+    return replace(run, outcome=result.outcome, score=result.score, outcome_from=result.source, **extras)
 
 
-def joined_row(key: int, run: Run, result: Result) -> Row:
+def joined_outcome(key: int, run: Run, result: Result) -> Row:
+    """A row for `table_runs.save_outcomes`. `run` is as its log had it."""
     row = {"run_key": key, "outcome": result.outcome, "score": result.score, "source": result.source}
     return row | {"own_outcome": run.outcome}
 
 
-def _filled_gaps(run: Row, benchmark: str | None, suite: str | None) -> dict[str, str]:
+def _names_to_fill(run: Row, benchmark: str | None, suite: str | None) -> dict[str, str]:
     given = {"benchmark": None if benchmark == UNKNOWN else benchmark, "suite": suite}
-    return {name: value for name, value in given.items() if value and value != run[name] and is_gap(name, run[name])}
+    return {
+        name: value for name, value in given.items() if value and value != run[name] and is_unstated(name, run[name])
+    }
 
 
-def named_by(run: Run, benchmark: str | None, suite: str | None) -> Run:
+def with_table_names(run: Run, benchmark: str | None, suite: str | None) -> Run:
     """A log that names no benchmark or suite takes the table's."""
-    return replace(run, **_filled_gaps(asdict(run), benchmark, suite))
+    return replace(run, **_names_to_fill(asdict(run), benchmark, suite))
 
 
 def shared_names(joined: Sequence[Row]) -> dict[str, str]:
@@ -55,86 +55,117 @@ def shared_names(joined: Sequence[Row]) -> dict[str, str]:
     return {name: values.pop() for name, values in found.items() if len(values) == 1}
 
 
-def _system_of(key: Key) -> tuple[str | None, ...]:
+def _system_of(key: RowKey) -> tuple[str | None, ...]:
     return tuple(getattr(key, name) for name in SYSTEM_AND_SLICE)
 
 
-def near_misses(keys: Sequence[Key], waiting: Sequence[Row]) -> list[str]:
-    """Says why rows did not join the unscored runs of their tasks."""
-    of_task = by_task(waiting)
+def unjoined_notes(keys: Sequence[RowKey], unscored: Sequence[Row]) -> list[str]:
+    """A note on the rows that did not join unscored runs of their tasks because a name differs."""
+    of_task = by_task(unscored)
     pairs = [(key, of_task[task][0]) for key in keys if (task := (key.task_id or "").lower()) in of_task]
     pairs = [(key, run) for key, run in pairs if differences(key, run)]
     if not pairs:
         return []
     key, run = min(pairs, key=lambda pair: len(differences(*pair)))
-    apart = ", ".join(f"{name} {getattr(key, name)!r} against {run[name]!r}" for name in differences(key, run))
+    differing = ", ".join(f"{name} {getattr(key, name)!r} against {run[name]!r}" for name in differences(key, run))
     return [
-        f"{counted(len(pairs), 'row')} did not join unscored runs of the same tasks, whose names differ ({apart}). "
+        f"{counted(len(pairs), 'row')} did not join unscored runs of the same tasks, whose names differ ({differing}). "
         "If they are the same, give both the same names: import the logs again with --model, --agent or --benchmark"
     ]
 
 
-def plan_results(connection: Connection, table: Table, options: Options, digested: str, collection: str | None) -> Plan:
-    rows, plan = read_results(table, options.threshold), Plan()
-    runs = table_runs.candidates(connection, {name for key in rows for name in (key.task_id, key.run_id) if name})
-    if not any(key.model for key in rows):  # two tables that name no model are of two systems
-        runs = [
-            r
-            for r in runs
-            if not r["stand_in"]
-            or r["source"] == table.file
-            or r["file_digest"] == digested
-            or r["outcome"] == "unscored"
-        ]
-    matches = match(rows, runs, stored_aliases(connection))
-    doubtful, joins = doubts(matches, runs, one_row_each=True), {}
-    revised, renamed = 0, {}
-    for key, (line, result) in rows.items():
-        if key in doubtful:
-            plan.problems.append(Problem(line, AMBIGUOUS, str(key), doubtful[key]))
-        elif matches[key]:
-            (run,) = matches[key]
-            plan.collections.update(run["collections"])
-            # Also where the row changes no outcome, or the system would be split between two benchmarks.
-            if run["has_transcript"] and (gaps := _filled_gaps(run, key.benchmark or table.benchmark, key.suite)):
-                renamed[run["run_key"]] = gaps
-            agrees = result.outcome in (run["outcome"], "unscored")
-            corrected = run["outcome_from"] == table.file and result[:2] != (run["outcome"], run["score"])
-            if corrected or (not agrees and (run["outcome"] == "unscored" or options.overwrite_outcomes)):
-                joins[run["run_key"]] = key, result
-                revised += corrected and run["outcome"] not in (result.outcome, "unscored")
-            elif agrees:
-                plan.unchanged += run["run_key"] not in renamed
-            else:
-                detail = (
-                    f"{result.outcome} here, {run['outcome']} in {run['outcome_from'] or run['source']}. "
-                    "Give --overwrite-outcomes to apply it, or another trial number if it is another run"
-                )
-                plan.problems.append(Problem(line, CONTRADICTS, str(key), detail))
+def _candidates(connection: Connection, keys: Collection[RowKey], source: str, file_digest: str) -> list[Row]:
+    runs = table_runs.candidates(connection, {name for key in keys for name in (key.task_id, key.run_id) if name})
+    if any(key.model for key in keys):
+        return runs
+    # Two tables that name no model are of two systems, so another table's results are not candidates.
+    return [
+        run
+        for run in runs
+        if not run["placeholder"]
+        or run["outcome"] == "unscored"
+        or run["source"] == source
+        or run["file_digest"] == file_digest
+    ]
+
+
+def _corrects_own_row(result: Result, run: Row) -> bool:
+    """True if a file of the same name gave the run another outcome or score."""
+    return run["outcome_from"] == result.source and (result.outcome, result.score) != (run["outcome"], run["score"])
+
+
+def _update_matched(
+    connection: Connection,
+    table: Table,
+    matched: Sequence[tuple[RowKey, int, Result, Row]],
+    options: ImportOptions,
+    changes: TableChanges,
+) -> None:
+    """Adds to `changes` what each (key, line, result) does to the one run that it matches."""
+    results: dict[int, Result] = {}
+    names: dict[int, dict[str, str]] = {}
+    revised = 0
+    for key, line, result, run in matched:
+        changes.collections.update(run["collections"])
+        agrees, corrects = result.outcome in (run["outcome"], "unscored"), _corrects_own_row(result, run)
+        applies = corrects or (not agrees and (run["outcome"] == "unscored" or options.tables.overwrite_outcomes))
+        filled = _names_to_fill(run, key.benchmark or table.benchmark, key.suite)
+        # A log takes the names even if its outcome stays, or its system would be split between two benchmarks.
+        if applies or (filled and run["has_transcript"]):
+            names[run["run_key"]] = filled
+        if applies:
+            results[run["run_key"]] = result
+            revised += corrects and run["outcome"] not in (result.outcome, "unscored")
+        elif agrees:
+            changes.unchanged += run["run_key"] not in names
+        else:
+            detail = (
+                f"{result.outcome} here, {run['outcome']} in {run['outcome_from'] or run['source']}. "
+                "Give --overwrite-outcomes to apply it, or another trial number if it is another run"
+            )
+            changes.problems.append(Problem(line, CONTRADICTS, str(key), detail))
     if revised:
-        plan.notes.append(
+        changes.notes.append(
             f"it changes {counted(revised, 'outcome')} that a file of this name gave earlier. "
             "Further runs of the same tasks need another trial number, as from --constant trial=2"
         )
-    procedures = catalogue.stored_procedures(connection)
-    for run_key, stored in load_runs(connection, list(joins)).items():
-        key, result = joins[run_key]
-        plan.changed[run_key] = with_result(
-            named_by(stored, key.benchmark or table.benchmark, key.suite), result, procedures
-        )
-        plan.outcomes += [joined_row(run_key, stored, result)] * bool(stored.messages)
-    for run_key, stored in load_runs(connection, list(renamed.keys() - joins.keys())).items():
-        plan.changed[run_key] = labelled(replace(stored, **renamed[run_key]), procedures)
+    for run_key, stored in load_runs(connection, list(names)).items():
+        updated = replace(stored, **names[run_key])
+        if run_key in results:
+            updated = with_result(updated, results[run_key])
+            if stored.messages:
+                changes.outcomes.append(joined_outcome(run_key, stored, results[run_key]))
+        changes.changed[run_key] = options.label(updated)
+    if changes.changed:  # these runs may be the first with a plugin's labels
+        changes.labellers = [labeller for labeller in options.labellers if labeller.name not in BUILT_IN_LABELLERS]
+
+
+def plan_results(connection: Connection, table: Table, file_digest: str, options: ImportOptions) -> TableChanges:
+    rows = read_results(table, options.tables.threshold)
+    changes = TableChanges(contents=counted(len(rows), "result"))
+    runs = _candidates(connection, rows, table.file, file_digest)
+    matches = match(rows, runs, stored_aliases(connection))
+    ambiguous = ambiguous_matches(matches, runs, one_row_each=True)
+    matched, unmatched = [], []
+    for key, (line, result) in rows.items():
+        if key in ambiguous:
+            changes.problems.append(Problem(line, AMBIGUOUS, str(key), ambiguous[key]))
+        elif matches[key]:
+            matched.append((key, line, result, matches[key][0]))
+        else:
+            unmatched.append(key)
+    _update_matched(connection, table, matched, options, changes)
+
     logs = defaultdict(list)
-    for key, found in matches.items():
-        if key not in doubtful and found and found[0]["has_transcript"]:
-            changed = plan.changed.get(found[0]["run_key"])
-            logs[_system_of(key)].append(asdict(changed) if changed else found[0])
+    for key, _, _, run in matched:
+        if run["has_transcript"]:
+            updated = changes.changed.get(run["run_key"])
+            logs[_system_of(key)].append(asdict(updated) if updated else run)
     names = {system: shared_names(joined) for system, joined in logs.items()}
-    for key in (key for key in rows if not matches[key] and key not in doubtful):
-        made = replace(stand_in(key, table, digested, collection), **names.get(_system_of(key), {}))
-        plan.new.append(with_result(made, rows[key][1], ()))
-    waiting = [r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in joins]
-    plan.notes += near_misses([key for key in rows if not matches[key] and key not in doubtful], waiting)
-    plan.brought = counted(len(rows), "result")
-    return plan
+    for key in unmatched:
+        placeholder = placeholder_run(key, table, file_digest, options.collection)
+        changes.new.append(with_result(replace(placeholder, **names.get(_system_of(key), {})), rows[key][1]))
+    joined = {outcome["run_key"] for outcome in changes.outcomes}
+    unscored = [r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in joined]
+    changes.notes += unjoined_notes(unmatched, unscored)
+    return changes

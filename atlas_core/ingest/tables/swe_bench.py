@@ -52,13 +52,13 @@ def _summary(value: object, path: PurePath, notes: list[str]) -> list[dict[str, 
 
 def _instances(value: object, path: PurePath) -> list[dict[str, Any]]:
     reports = checked(value, dict[str, _Instance], "the SWE-bench report", _FIX)
-    laid_out = len(path.parts) >= 5 and path.parts[-5] == "run_evaluation"
-    names = {"run_id": path.parts[-4], "model": path.parts[-3]} if laid_out else {}
+    in_harness_layout = len(path.parts) >= 5 and path.parts[-5] == "run_evaluation"
+    names = {"run_id": path.parts[-4], "model": path.parts[-3]} if in_harness_layout else {}
     return [names | {"task_id": task, "success": report.resolved} for task, report in reports.items()]
 
 
 def report_rows(file: TableFile, encoding: str | None) -> tuple[str, list[dict[str, Any]], list[str]]:
-    """What the report is a part of, its rows, and notes. One evaluation's instances are imported together."""
+    """The name of the report's evaluation, its rows, and notes. Reports of one name are imported as one table."""
     path, notes = PurePath(file.name), list[str]()
     value = complete_json(file.name, file.content, encoding).value
     if not isinstance(value, dict):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile, is_table
-from atlas_core.ingest.tables.importing import read_tables
 from atlas_core.ingest.tables.label_rows import read_answers
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.tables.planning import read_tables
 from atlas_core.ingest.tables.result_rows import read_results
 from atlas_core.reports.formats import file_content, formatted
 from atlas_core.taxonomy import built_in_taxonomies

@@ -7,35 +7,35 @@ from typing import Any, NamedTuple
 
 from atlas_core.importers.base import UNKNOWN, system_name, unknown_model
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.ingest.tables.matching import Key
+from atlas_core.ingest.tables.matching import RowKey
 from atlas_core.records import Labeller, Provenance, Run, TableRow
 from atlas_core.store.rows import Row
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.text import counted
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 NO_MATCH, AMBIGUOUS, CONTRADICTS = "matches no run", "ambiguous", "contradicts the stored outcome"
 
 
 class Problem(NamedTuple):
-    line: int | None  # the first of its run
+    line: int | None  # the first line of the run's rows
     problem: str
     run: str
     detail: str
 
 
 @dataclass
-class Plan:
+class TableChanges:
     new: list[Run] = field(default_factory=list)
-    changed: dict[int, Run] = field(default_factory=dict)
-    unchanged: int = 0
-    outcomes: list[Row] = field(default_factory=list)  # of joined_outcomes
+    changed: dict[int, Run] = field(default_factory=dict)  # by run key
+    unchanged: int = 0  # runs that were matched and stay as they are
+    outcomes: list[Row] = field(default_factory=list)  # to save, so that they outlast a newer copy of the log
     taxonomies: list[Taxonomy] = field(default_factory=list)
     labellers: list[Labeller] = field(default_factory=list)
     collections: set[str] = field(default_factory=set)  # of the runs that were matched
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    brought: str = ""  # such as "12 labels by 2 labellers"
+    contents: str = ""  # such as "12 labels by 2 labellers"
 
     @property
     def is_empty(self) -> bool:
@@ -44,21 +44,24 @@ class Plan:
     def headline(self) -> str:
         counts = {"new, without transcripts": len(self.new), "updated": len(self.changed), "as before": self.unchanged}
         runs = "; ".join(f"{counted(n, 'run')} {words}" for words, n in counts.items() if n)
-        return f"{self.brought}: {runs}" if runs else "nothing"
+        return f"{self.contents}: {runs}" if runs else "nothing"
 
-    def listed(self) -> list[str]:
+    def problem_lines(self) -> list[str]:
         """The first problems of each kind, and how many there are."""
         lines = []
         for kind, count in Counter(each.problem for each in self.problems).items():
-            shown = [each for each in self.problems if each.problem == kind][:_MOST_LISTED]
+            shown = [each for each in self.problems if each.problem == kind][:_MAX_LISTED]
             lines.append(f"Not applied, {kind}: {count:,}")
             lines += [f"  {f'line {p.line}: ' if p.line else ''}{p.run}: {p.detail}." for p in shown]
-            lines += [f"  ... and {count - len(shown):,} more; `atlas preview-table` lists all."] * (count > len(shown))
+            if count > len(shown):
+                lines.append(f"  ... and {count - len(shown):,} more; `atlas preview-table` lists all.")
         return lines
 
 
-def stand_in(key: Key, table: Table, file_digest: str, collection: str | None, run_id: str | None = None) -> Run:
-    """A run of which only a table tells. It has no outcome and no steps until the table gives them."""
+def placeholder_run(
+    key: RowKey, table: Table, file_digest: str, collection: str | None, run_id: str | None = None
+) -> Run:
+    """A run for a row that matches no stored run. The caller adds its outcome or labels."""
     names: dict[str, Any] = {name: getattr(key, name) for name in key.stated}
     names.setdefault("benchmark", table.benchmark or UNKNOWN)
     names.setdefault("task_id", key.run_id)
