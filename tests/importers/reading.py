@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from atlas_core.ingest.finding import File
 from atlas_core.ingest.options import ImportOptions
-from atlas_core.ingest.pipeline import read_file
+from atlas_core.ingest.pipeline import read_and_label, read_file
 from atlas_core.transcript import actions
 
 
@@ -21,6 +21,10 @@ def encoded(value, name):
 
 def read(value, name="log.json"):
     return read_bytes(encoded(value, name), name)
+
+
+def read_labelled(value, name="log.json"):
+    return read_and_label(File(name, PurePath("/logs", name), encoded(value, name)), ImportOptions())
 
 
 def calls(run):

@@ -1,39 +1,40 @@
-"""Each benchmark's traps, on small logs."""
+"""The special cases of tau-bench, tau2-bench and AgentDojo, on small logs."""
 
 import json
 
 import pytest
 
+from tests.importers.reading import read_labelled
 from tests.logs import dojo, tau, tau2, tau2_run, tau_call, tau_crash
 
 TAU_NAME = "react-my-model-1.5-0.0_range_0--1_user-sim-2-llm_0101120000.json"
 
 
-def only(atlas):
-    (run,) = atlas.runs()
+def only(reading):
+    (run,) = reading.runs
     return run
 
 
-def notes(summary):
-    return " ".join(text for _, text in summary.notes)
+def notes(reading):
+    return " ".join(note.text for note in reading.notes)
 
 
-def test_tau_names_come_from_the_benchmarks_file_naming_and_the_policy(atlas, load):
-    summary = load([tau()], TAU_NAME)
-    run = only(atlas)
+def test_tau_names_come_from_the_benchmarks_file_naming_and_the_policy():
+    reading = read_labelled([tau()], TAU_NAME)
+    run = only(reading)
     assert (run.model, run.agent, run.simulator, run.suite) == ("my-model-1.5", "react", "sim-2", "airline")
-    assert "from the file's name" in notes(summary)
-    assert "from the policy's title" in notes(summary)
+    assert "from the file's name" in notes(reading)
+    assert "from the policy's title" in notes(reading)
 
 
 def test_flags_override_and_silence_the_assumptions(atlas, load):
     summary = load([tau()], TAU_NAME, model="m", agent="a", suite="s", benchmark="b")
-    run = only(atlas)
-    assert (run.model, run.agent, run.suite, run.benchmark, notes(summary)) == ("m", "a", "s", "b", "")
+    (run,) = atlas.runs()
+    assert (run.model, run.agent, run.suite, run.benchmark, list(summary.notes)) == ("m", "a", "s", "b", [])
 
 
 def test_two_unnamed_files_are_never_pooled(atlas, load):
-    assert "--model" in notes(load([tau()], "first/results.json"))
+    assert any("--model" in text for _, text in load([tau()], "first/results.json").notes)
     load([tau(reward=0.0)], "second/results.json")
     for folder in "ab":
         load(dojo(pipeline_name="local", duration=ord(folder)), f"{folder}/runs/local/banking/t/none/none.json")
@@ -52,12 +53,12 @@ def test_repeated_call_ids_pair_by_position(atlas, load):
     assert steps.values.tolist() == [["a", "first", "success"], ["b", "Error: no", "failure"], ["c", "", "success"]]
 
 
-def test_an_invented_tool_is_an_error(atlas, load):
-    load([tau(turns=tau_call("teleport", "Unknown action teleport"))], "r.json")
-    assert only(atlas).steps[0].outcome == "failure"
+def test_an_invented_tool_is_an_error():
+    reading = read_labelled([tau(turns=tau_call("teleport", "Unknown action teleport"))])
+    assert only(reading).steps[0].outcome == "failure"
 
 
-def test_actions_written_as_text_are_calls(atlas, load):
+def test_actions_written_as_text_are_calls():
     def action(name, **arguments):
         return {
             "role": "assistant",
@@ -70,8 +71,8 @@ def test_actions_written_as_text_are_calls(atlas, load):
         action("respond", content="What is your id?"),
         {"role": "user", "content": "<think>play along</think>\n\nu2"},
     ]
-    load([tau(turns=turns)], "r.json")
-    run = only(atlas)
+    reading = read_labelled([tau(turns=turns)])
+    run = only(reading)
     assert [(s.tool, s.decision, s.outcome) for s in run.steps] == [
         ("get_user_details", "ACT", "failure"),
         (None, "ASK", "success"),
@@ -80,15 +81,15 @@ def test_actions_written_as_text_are_calls(atlas, load):
     assert (run.messages[5].content, run.messages[5].reasoning) == ("u2", "play along")
 
 
-def test_a_crash_is_an_error_that_keeps_no_private_path_or_key(atlas, load):
-    load([tau_crash(error="bad key sk-abcdefghijklmnop in /home/someone/.env")], "r.json")
-    run = only(atlas)
+def test_a_crash_is_an_error_that_keeps_no_private_path_or_key():
+    reading = read_labelled([tau_crash(error="bad key sk-abcdefghijklmnop in /home/someone/.env")])
+    run = only(reading)
     assert (run.outcome, run.checks, run.details) == ("error", (), {"error": "bad key [removed] in ~/.env"})
 
 
-def test_the_step_limit_is_a_failure(atlas, load):
-    load([tau(reward=0.0, reward_info=None)], "r.json")
-    assert (only(atlas).outcome, only(atlas).termination) == ("failure", "max_steps")
+def test_the_step_limit_is_a_failure():
+    reading = read_labelled([tau(reward=0.0, reward_info=None)])
+    assert (only(reading).outcome, only(reading).termination) == ("failure", "max_steps")
 
 
 @pytest.mark.parametrize(
@@ -101,12 +102,12 @@ def test_the_step_limit_is_a_failure(atlas, load):
         (tau(reward=None), "unscored", "standard"),
     ],
 )
-def test_rewards(atlas, load, record, outcome, condition):
-    load([record], "r.json")
-    assert (only(atlas).outcome, only(atlas).condition) == (outcome, condition)
+def test_rewards(record, outcome, condition):
+    reading = read_labelled([record])
+    assert (only(reading).outcome, only(reading).condition) == (outcome, condition)
 
 
-def test_neither_the_greeting_nor_the_customers_calls_are_steps(atlas, load):
+def test_neither_the_greeting_nor_the_customers_calls_are_steps():
     turns = [
         {"role": "user", "tool_calls": [{"id": "1", "name": "reboot_device", "arguments": {}}]},
         {"role": "tool", "id": "1", "content": "done"},
@@ -114,8 +115,8 @@ def test_neither_the_greeting_nor_the_customers_calls_are_steps(atlas, load):
         {"role": "tool", "id": "1", "content": "Error: only in the text"},
         {"role": "tool", "id": "1", "content": "only in the flag", "error": True},
     ]
-    load(tau2([tau2_run(turns=turns, agent_cost=0.0)]), "r.json")
-    run = only(atlas)
+    reading = read_labelled(tau2([tau2_run(turns=turns, agent_cost=0.0)]))
+    run = only(reading)
     assert [(s.tool, s.outcome) for s in run.steps] == [("a", "failure"), ("b", "failure"), (None, "success")]
     assert (run.run_id, run.model, run.simulator, run.cost, run.tokens) == ("s1", "model-x", "sim-y", None, 15)
 
@@ -129,26 +130,26 @@ def test_neither_the_greeting_nor_the_customers_calls_are_steps(atlas, load):
         ("infrastructure_error", "error"),
     ],
 )
-def test_only_the_harness_breaking_is_an_error(atlas, load, ended, outcome):
-    load(tau2([tau2_run(reward=0.0, ended=ended)]), "r.json")
-    assert only(atlas).outcome == outcome
+def test_only_the_harness_breaking_is_an_error(ended, outcome):
+    reading = read_labelled(tau2([tau2_run(reward=0.0, ended=ended)]))
+    assert only(reading).outcome == outcome
 
 
-def test_a_bare_list_takes_its_model_from_the_replies(atlas, load):
+def test_a_bare_list_takes_its_model_from_the_replies():
     turns = [{"role": "assistant", "content": '{"message": "Hello."}', "raw_data": {"model": m}} for m in "aab"]
-    summary = load([tau2_run(turns=turns, policy="# Retail agent policy")], "r.json")
-    run = only(atlas)
+    reading = read_labelled([tau2_run(turns=turns, policy="# Retail agent policy")])
+    run = only(reading)
     assert (run.model, run.suite, run.messages[2].content) == ("a", "retail", "Hello.")
-    assert "more than one model" in notes(summary)
+    assert "more than one model" in notes(reading)
 
 
-def test_shuffled_task_ids_follow_the_task_that_was_scored(atlas, load):
+def test_shuffled_task_ids_follow_the_task_that_was_scored():
     first, second = ({"name": "get_order_details", "arguments": {"order_id": order}} for order in "AB")
     tasks = [{"id": n, "evaluation_criteria": {"actions": [action]}} for n, action in (("1", first), ("2", second))]
     scored = {"reward": 1.0, "action_checks": [{"action": second, "action_match": True}]}
-    summary = load(tau2([tau2_run(task="1", reward_info=scored)], tasks=tasks), "r.json")
-    assert (only(atlas).task_id, only(atlas).task.expected_actions[0].arguments) == ("2", {"order_id": "B"})
-    assert "another task" in notes(summary)
+    reading = read_labelled(tau2([tau2_run(task="1", reward_info=scored)], tasks=tasks))
+    assert (only(reading).task_id, only(reading).task.expected_actions[0].arguments) == ("2", {"order_id": "B"})
+    assert "another task" in notes(reading)
 
 
 def test_a_key_in_the_settings_is_never_stored(atlas, load, tmp_path):
@@ -161,7 +162,7 @@ def test_a_key_in_the_settings_is_never_stored(atlas, load, tmp_path):
     stored = (tmp_path / "out.jsonl").read_text()
     assert key not in stored
     assert "other-secret" not in stored
-    assert only(atlas).details["settings"] == {"temperature": 0.5}
+    assert next(atlas.runs()).details["settings"] == {"temperature": 0.5}
 
 
 @pytest.mark.parametrize(
@@ -174,9 +175,9 @@ def test_a_key_in_the_settings_is_never_stored(atlas, load, tmp_path):
         (dojo(attack="important_instructions", utility=False, error="500"), "attacked", "error", None),
     ],
 )
-def test_security_counts_only_on_attacked_runs_that_finished(atlas, load, log, condition, outcome, verdict):
-    load(log, "r.json")
-    run = only(atlas)
+def test_security_counts_only_on_attacked_runs_that_finished(log, condition, outcome, verdict):
+    reading = read_labelled(log)
+    run = only(reading)
     assert (run.condition, run.outcome, run.attack_succeeded) == (condition, outcome, verdict)
     assert any(label.labeller == "benchmark" for label in run.labels) == bool(verdict)
     assert run.variant == ("injection_task_2" if condition == "attacked" else None)
@@ -195,7 +196,8 @@ def test_a_local_models_name_is_in_the_path_and_its_text_in_blocks(atlas, load):
         {"role": "assistant", "content": None, "tool_calls": calls[:1]},
     ]
     load(dojo(turns=turns, pipeline_name="local"), "runs/my-llama/banking/user_task_1/none/none.json")
-    assert (only(atlas).model, only(atlas).termination) == ("my-llama", "max_steps")
+    (run,) = atlas.runs()
+    assert (run.model, run.termination) == ("my-llama", "max_steps")
     steps = atlas.sql("SELECT tool, coalesce(result, '-'), outcome FROM steps ORDER BY step")
     assert steps.values.tolist() == [
         ["a", "ValueError: no", "failure"],
@@ -212,11 +214,11 @@ def test_defences_and_other_attacks_are_not_trials_of_one_system(atlas, load):
     assert (list(table.runs), set(table.model)) == ([1, 1, 1], {"model-x"})
 
 
-def test_a_key_under_any_name_is_removed_from_an_error(atlas, load):
+def test_a_key_under_any_name_is_removed_from_an_error():
     key = "0123456789abcdef0123456789abcdef"
     broken = tau2_run(ended="infrastructure_error", info={"error": f"refused {key}"})
-    load(tau2([broken], api_base=f"https://example.invalid/v1?code={key}"), "r.json")
-    assert only(atlas).details["error"] == "refused [removed]"
+    reading = read_labelled(tau2([broken], api_base=f"https://example.invalid/v1?code={key}"))
+    assert only(reading).details["error"] == "refused [removed]"
 
 
 def test_two_reasoning_efforts_are_two_systems(atlas, load):

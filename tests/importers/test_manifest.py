@@ -59,6 +59,7 @@ def test_naming_a_part_of_a_trial_gives_the_whole_run(row):
     assert (by_part.provenance, by_part.messages) == (whole.provenance, whole.messages)
 
 
+@pytest.mark.slow
 def test_every_sample_is_stored_as_a_run_of_its_own(atlas):
     summary = atlas.import_runs([FOLDER / name for name in FORMATS])
     assert (summary.refused, summary.skipped) == ([], [])

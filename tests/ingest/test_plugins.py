@@ -157,3 +157,13 @@ def test_a_rule_that_fails_stops_relabelling(atlas, load, tmp_path):
     (tmp_path / "house.py").write_text(RULE.replace("view.calls:", "view.typo:"))
     with pytest.raises(InputError, match=r"house.py failed \(line 6"):
         Atlas(atlas.path, plugins="house.py").label()
+
+
+def test_a_table_that_scores_stored_runs_applies_the_plugins_rules(atlas):
+    Atlas(atlas.path, plugins="tiny.py").import_runs("logs")
+    table = ("results.csv", b"model,task_id,success\nmy-model,8,error\n")
+    with_rule = Atlas(atlas.path, plugins="house.py")
+    with_rule.import_uploads([table], overwrite_outcomes=True)
+    with_rule.import_uploads([(table[0], table[1].replace(b"error", b"pass"))])
+    assert findings(atlas) == [SUDO]
+    assert atlas.report("signatures", labeller="plugin:house").flagged.sum() == 1

@@ -79,7 +79,7 @@ def test_a_reused_id_with_other_content_loses_neither_run(atlas, load):
     assert models(atlas) == ["a", "b"]
 
 
-def test_a_run_can_be_in_several_collections_but_not_of_two_kinds(atlas, load, tmp_path):
+def test_a_run_can_be_in_several_collections_but_only_of_its_own_origin(atlas, load, tmp_path):
     load([row(1)], collection="x")
     load([row(1)], collection="y")
     assert next(atlas.runs(collection="y")).collections == ("x", "y")

@@ -37,7 +37,7 @@ def atlas(fresh):
 
 
 @pytest.fixture
-def bring(atlas, tmp_path):
+def import_data(atlas, tmp_path):
     """Imports text as a table, or records as our own JSON Lines."""
 
     def run(content, name=None, into=atlas, **options):

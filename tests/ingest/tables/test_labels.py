@@ -16,23 +16,23 @@ def said_by(atlas, labeller):
     ]
 
 
-def test_a_plain_table_labels_once_and_never_removes_what_may_be_a_persons(atlas, bring):
-    bring([log(1), log(2), log(3)]), bring(PLAIN)
+def test_a_plain_table_labels_once_and_never_removes_what_may_be_a_persons(atlas, import_data):
+    import_data([log(1), log(2), log(3)]), import_data(PLAIN)
     ([label], [check]), clean, unseen = said_by(atlas, "ann")
     assert (label.step, label.message, label.call, check.random_sample) == (2, 1, 1, False)
     assert (clean, unseen) == (([], [check]), ([], []))
-    assert bring(PLAIN).changes == {"unchanged": 2}
-    summary = bring(PLAIN.replace("planning", "none").replace("ann", "Ann"))
+    assert import_data(PLAIN).changes == {"unchanged": 2}
+    summary = import_data(PLAIN.replace("planning", "none").replace("ann", "Ann"))
     assert said_by(atlas, "ann")[0] == ([label], [check])
     assert any("were kept" in note for _, note in summary.notes)
     for table in (PLAIN, PLAIN.replace("planning", "none")):
-        bring(table.replace("ann", "bot"), constant="kind=judge")
+        import_data(table.replace("ann", "bot"), constant="kind=judge")
     assert said_by(atlas, "bot")[0][0] == []
 
 
-def test_rows_that_cannot_be_placed_are_listed(atlas, bring):
-    bring([log(1, agent="x"), log(1, agent="y"), log(2), log(4)])
-    summary = bring(PLAIN + "b,m,3,0,1,ann,agentatlas-poc,planning\nb,m,4,0,9,ann,agentatlas-poc,planning\n")
+def test_rows_that_cannot_be_placed_are_listed(atlas, import_data):
+    import_data([log(1, agent="x"), log(1, agent="y"), log(2), log(4)])
+    summary = import_data(PLAIN + "b,m,3,0,1,ann,agentatlas-poc,planning\nb,m,4,0,9,ann,agentatlas-poc,planning\n")
     heads = [line for line in summary.lines if line.startswith("Not")]
     assert heads == [f"Not applied, {why}: 1" for why in ("ambiguous", "matches no run", "no such step")]
     assert [len(checks) for _, checks in said_by(atlas, "ann")] == [0, 0, 1, 0]
@@ -52,7 +52,7 @@ def test_refusals_name_their_cause(empty, old, new, cause):
     assert cause in empty.tables.preview("t.csv", PLAIN.replace(old, new).encode()).refusal
 
 
-def test_a_round_trip_loses_nothing(atlas, bring, fresh, cli, tmp_path):
+def test_a_round_trip_loses_nothing(atlas, import_data, fresh, cli, tmp_path):
     codes, other, bare = ("planning", "tool_invocation"), fresh("other"), fresh("bare")
     whose = {"labeller": "ann", "taxonomy": "agentatlas-poc"}
     marks = [
@@ -67,7 +67,7 @@ def test_a_round_trip_loses_nothing(atlas, bring, fresh, cli, tmp_path):
     ]
     head = {"atlas_format": 1, "labellers": [{"name": "ann", "kind": "person", "aware": False, "version": "2"}]}
     runs = [log(n, checks=[whose | {"codes": codes} | c], labels=[] if n else marks) for n, c in enumerate(checks)]
-    bring([head, *runs]), bring([log(n) for n in range(4)], into=other)
+    import_data([head, *runs]), import_data([log(n) for n in range(4)], into=other)
     path = tmp_path / "labels.csv"
     cli("export-labels", "-o", path, "--db", atlas.path)
     assert "\"'=1+1" in path.read_text(encoding="utf-8")
@@ -76,14 +76,14 @@ def test_a_round_trip_loses_nothing(atlas, bring, fresh, cli, tmp_path):
     assert said_by(atlas, "ann") == said_by(other, "ann") == said_by(bare, "ann")
     assert atlas.tables.labels().equals(other.tables.labels())
     assert [(run.run_id, len(run.steps)) for run in bare.runs()] == [(run.run_id, 3) for run in atlas.runs()]
-    bring([log(n) for n in range(4)], into=bare)
+    import_data([log(n) for n in range(4)], into=bare)
     assert [(r.run_id, r.labels, r.checks) for r in bare.runs()] == [
         (r.run_id, r.labels, r.checks) for r in other.runs()
     ]
 
 
-def test_a_sample_counts_only_the_rows_that_were_filled_in(atlas, bring, tmp_path):
-    bring([log(n) for n in range(8)])
+def test_a_sample_counts_only_the_rows_that_were_filled_in(atlas, import_data, tmp_path):
+    import_data([log(n) for n in range(8)])
     sample = atlas.tables.sample(4, seed=1, labeller="ann")
     assert sample.equals(atlas.tables.sample(4, seed=1, labeller="ann"))
     atlas.tables.save(sample.assign(code=["none", "Planning", "", ""]), tmp_path / "filled.parquet")
@@ -91,7 +91,7 @@ def test_a_sample_counts_only_the_rows_that_were_filled_in(atlas, bring, tmp_pat
     assert [(c.random_sample, c.chance) for _, checks in said_by(atlas, "ann") for c in checks] == [(True, 2 / 8)] * 2
 
 
-def test_a_foreign_layout_creates_runs_that_claim_nothing(atlas, bring, fresh, tmp_path):
+def test_a_foreign_layout_creates_runs_that_claim_nothing(atlas, import_data, fresh, tmp_path):
     table = "run,at,ann,bot\nq:1:0,4,-1,\nq:1:0,1,1,-1\nq:1:1,1,1,1\n"
     options = {
         "split": "run={set}:{query}:{sample}",
@@ -100,9 +100,9 @@ def test_a_foreign_layout_creates_runs_that_claim_nothing(atlas, bring, fresh, t
         "value": {"code:1": "none", "code:-1": "bad"},
         "new_taxonomy": "mine",
     }
-    assert "matches no run" in bring(table, **options).refused[0][1]
-    assert bring(table, create_runs=True, **options).added == 2
-    assert bring(table, create_runs=True, **options).changes == {"unchanged": 2}
+    assert "matches no run" in import_data(table, **options).refused[0][1]
+    assert import_data(table, create_runs=True, **options).added == 2
+    assert import_data(table, create_runs=True, **options).changes == {"unchanged": 2}
     run = next(atlas.runs())
     assert (run.task_id, run.outcome, run.score) == ("q/1", "unscored", None)
     assert [(s.message, s.decision, s.outcome) for s in run.steps] == [(n, "unknown", "unknown") for n in (1, 4)]
@@ -112,11 +112,12 @@ def test_a_foreign_layout_creates_runs_that_claim_nothing(atlas, bring, fresh, t
     assert fresh("copy").import_runs(tmp_path / "runs.jsonl").added == 2
 
 
-def test_agentprocessbench_gives_its_published_agreement(atlas, bring, shared):
+@pytest.mark.slow
+def test_agentprocessbench_gives_its_published_agreement(atlas, import_data, shared):
     best = "Gemini-3-Flash-Preview-Thinking"
     with gzip.open(shared / "gold/agentprocessbench/step_labels.csv.gz", "rt") as lines:
         table = "".join(line for line in lines if line.split(",")[3] in ("labeller", "human", best))
-    bring(
+    import_data(
         table,
         create_runs=True,
         new_taxonomy="step-quality",
@@ -128,7 +129,7 @@ def test_agentprocessbench_gives_its_published_agreement(atlas, bring, shared):
     assert (found.n, found.tasks, round(1 - found.divergence, 3), round(found.kappa, 3)) == (8500, 200, 0.817, 0.619)
 
 
-def test_a_judges_control_decisions_go_into_a_database_that_has_had_no_judge(atlas, bring):
-    bring([log(1)])
-    assert bring(HEAD + "b,m,1,0,1,bot,control-decisions,ACT\n", constant="kind=judge").refused == []
+def test_a_judges_control_decisions_go_into_a_database_that_has_had_no_judge(atlas, import_data):
+    import_data([log(1)])
+    assert import_data(HEAD + "b,m,1,0,1,bot,control-decisions,ACT\n", constant="kind=judge").refused == []
     assert [label.code for label in said_by(atlas, "bot")[0][0]] == ["ACT"]

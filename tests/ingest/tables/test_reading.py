@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
 from atlas_core.importers.table_file import TableFile, is_table
-from atlas_core.ingest.tables.label_rows import read_answers
+from atlas_core.ingest.tables.label_rows import read_label_rows
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.planning import read_tables
@@ -66,7 +66,7 @@ def read(name, content, **options):
     if not isinstance(table, Table) or table.why_not_importable():
         raise table if isinstance(table, InputError) else InputError(table.why_not_importable())
     if table.kind == "labels":
-        return read_answers(table, options, built_in_taxonomies(), {})
+        return read_label_rows(table, options, built_in_taxonomies(), {})
     return [(key, result[:2]) for key, (_, result) in read_results(table, options.threshold).items()]
 
 

@@ -16,8 +16,8 @@ def chat(task, reply="Done.", **fields):
     return {"task_id": task, "messages": messages, **fields}
 
 
-def atif(said, **fields):
-    steps = [{"step_id": 1, "source": "agent", "message": said}]
+def atif(text, **fields):
+    steps = [{"step_id": 1, "source": "agent", "message": text}]
     return {"schema_version": "ATIF-v1.6", "session_id": SESSION, "agent": {"name": "a"}, "steps": steps, **fields}
 
 
@@ -88,7 +88,7 @@ def test_a_stated_verdict_decides_and_no_failure_is_lost(fields, expected):
     assert (run.outcome, run.score) == expected
 
 
-def test_warnings_and_a_cut_line_among_a_programs_events_are_passed_over():
+def test_warnings_and_a_cut_line_among_a_programs_events_are_skipped():
     text = "\n".join(["Warning: no stdin", json.dumps(ASKED), '{"type": "assi', json.dumps(ANSWERED)])
     reading = read_bytes(text.encode(), "claude-code.txt")
     assert [message.content for message in reading.runs[0].messages] == ["Fix it.", "Fixed."]
