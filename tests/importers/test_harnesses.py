@@ -1,7 +1,6 @@
 """Inspect's logs, Harbor's trials, and the export to ATIF."""
 
 import json
-import re
 import zipfile
 
 import pytest
@@ -13,7 +12,7 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.records import Call, Message, Run
 from tests.conftest import ROOT
 from tests.importers.damage import assert_damage_is_named
-from tests.importers.reading import calls, read, read_bytes
+from tests.importers.reading import calls, read
 from tests.importers.samples import ADDED, ASK, CALL, KEY, inspect_log, inspect_sample, trajectory, trial_result
 from tests.logs import write
 
@@ -165,16 +164,6 @@ def test_damage_is_named(value):
     assert_damage_is_named("log.json", value)
 
 
-def test_the_manual_lists_every_format_and_its_new_importer_works():
+def test_the_manual_lists_every_format():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
     assert [name for name in [importer.name for importer in IMPORTERS] if f"| `{name}`" not in page] == []
-    module = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], module)
-    (run,) = read_bytes(
-        re.search(r"```json\n(.*?)```", page, re.DOTALL)[1].encode(), importers=[module["IMPORTER"]]
-    ).runs
-    assert (run.task_id, run.outcome, calls(run)) == (
-        "7",
-        "success",
-        [("shell", {"command": "ls"}, "notes.txt", False)],
-    )

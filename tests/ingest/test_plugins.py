@@ -13,6 +13,7 @@ from atlas_core.errors import InputError, UsageError
 from atlas_core.ingest import parallel
 from atlas_core.ingest.plugins import find_plugins
 from tests.conftest import ROOT
+from tests.importers.reading import calls
 from tests.logs import tau, write, write_lines
 
 MANUAL = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
@@ -50,6 +51,13 @@ def test_the_manuals_commands(cli):
     assert findings(Atlas()) == [SUDO]
     assert "2 runs in 1 file" in cli("preview", "logs", "--plugin", "tiny.py").stderr
     assert "known format" in cli("import", "logs/a.json").stderr
+
+
+def test_the_manuals_format_reads_its_log(atlas):
+    Atlas(atlas.path, plugins="tiny.py").import_runs("logs")
+    run = next(atlas.runs())
+    assert (run.task_id, run.outcome) == ("7", "success")
+    assert calls(run) == [("shell", {"command": "ls"}, "notes.txt", False)]
 
 
 def test_runs_imported_without_a_rule_are_unchecked_until_relabelled(atlas, tmp_path, monkeypatch):

@@ -46,8 +46,8 @@ class RowKey(NamedTuple):
         return [name for name in _RUN_NAMES if getattr(self, name) is not None]
 
     def __str__(self) -> str:
-        names = [name for name in self.stated if name != "origin"] or ["run_id"]
-        return ", ".join(f"{name.removesuffix('_id')} {getattr(self, name)}" for name in names)
+        names: list[str] = [name for name in self.stated if name != "origin"]
+        return ", ".join(f"{name.removesuffix('_id')} {getattr(self, name)}" for name in names or ["run_id"])
 
 
 def row_keys(table: Table) -> list[RowKey]:
@@ -178,9 +178,9 @@ def ambiguous_matches(
     found = _offset_trials(matches, stored)
     for key, runs in matches.items():
         if len(runs) > 1:
-            differing = [name for name in _RUN_NAMES if len({run[name] for run in runs}) > 1] or ["run_id"]
+            differing = [name for name in _RUN_NAMES if len({run[name] for run in runs}) > 1]
             ids = first_three([run["run_id"] for run in runs])
-            found[key] = f"{len(runs)} runs fit ({ids}). Tell them apart by {' or '.join(differing)}"
+            found[key] = f"{len(runs)} runs fit ({ids}). Tell them apart by {' or '.join(differing) or 'run_id'}"
         elif runs and rows_per_run[runs[0]["run_key"]] > 1 and (one_row_each or _fills_a_default(key, runs[0])):
             found[key] = f"other rows fit the same run ({runs[0]['run_id']}). Give each row its run_id"
     return found
