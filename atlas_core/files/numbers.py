@@ -12,6 +12,8 @@ DecimalMark = Literal[".", ","]
 DECIMAL_MARKS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
 # The minus sign, and the full-width forms that East Asian keyboards type.
 _TO_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+_PLAIN_DECIMAL = re.compile(r"(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+\.[0-9]+")
+_WHOLE = re.compile(r"([0-9]{1,18})(?:\.0+)?")  # not 1.23E+11, which is how a spreadsheet rounds a long id
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)\s*(?:\$\s*(?P<late_sign>-?))?(?P<digits>[0-9.,][0-9.,'’\s]*?)"
     r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*(?:(?P<percent>%)|\$)?"
@@ -33,6 +35,11 @@ class AmbiguousNumber(ValueError):
 
 def _readings(cell: str) -> dict[DecimalMark, str]:
     """The cell in plain notation, for each decimal mark with which it is a number."""
+    # Nearly all cells are like these two, and the general case takes ten times as long.
+    if cell.isascii() and cell.isdigit():
+        return {".": cell, ",": cell}
+    if _PLAIN_DECIMAL.fullmatch(cell):
+        return {".": cell}
     number = _NUMBER.fullmatch(cell.strip().translate(_TO_ASCII))
     if not number or (number["sign"] and number["late_sign"]):
         return {}
@@ -47,8 +54,7 @@ def _readings(cell: str) -> dict[DecimalMark, str]:
 
 
 def _as_whole(plain: str) -> int | None:
-    # Not 1.23E+11, which is how a spreadsheet rounds a long id.
-    digits = re.fullmatch(r"([0-9]{1,18})(?:\.0+)?", plain)
+    digits = _WHOLE.fullmatch(plain)
     return int(digits[1]) if digits else None
 
 
@@ -68,8 +74,12 @@ def plain_number(cell: str, mark: DecimalMark | None) -> str:
     A cell that is not a number is returned unchanged.
     """
     readings = _readings(cell)
-    if len(set(readings.values())) < 2:
-        return next(iter(readings.values()), cell)
+    return _choose(readings, mark) if readings else cell
+
+
+def _choose(readings: dict[DecimalMark, str], mark: DecimalMark | None) -> str:
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
     if mark is None:
         small, large = sorted(readings.values(), key=lambda plain: "." not in plain)
         raise AmbiguousNumber(f"could be {large} or {re.sub(r'[.]?0*(?![0-9.])', '', small, count=1)}")
@@ -78,15 +88,15 @@ def plain_number(cell: str, mark: DecimalMark | None) -> str:
 
 def parse_number(cell: str, mark: DecimalMark | None = ".") -> float:
     """A percentage is divided by 100. Raises ValueError."""
-    if not _readings(cell):
+    if not (readings := _readings(cell)):
         raise ValueError("is not a number")
-    plain = plain_number(cell, mark)
+    plain = _choose(readings, mark)
     return float(Decimal(plain[:-1]) / 100) if plain.endswith("%") else float(plain)
 
 
 def parse_whole(cell: str, mark: DecimalMark | None = ".") -> int:
     """A count or an id, also as a spreadsheet formats it: `8823.0` or `8,823`. Raises ValueError."""
-    if (value := _as_whole(plain_number(cell, mark))) is None:
+    if (value := _as_whole(cell if cell.isascii() and cell.isdigit() else plain_number(cell, mark))) is None:
         raise ValueError("is not a whole number from 0 up")
     return value
 
@@ -98,12 +108,12 @@ def plain_column(
 
     `commas_likely` says that the rest of the table hints at decimal commas. `given` is the user's choice.
     """
-    distinct = list(dict.fromkeys(cells))
-    shown = {given} if given else marks_shown(distinct, whole)
+    plain: dict[str, str | AmbiguousNumber] = {cell: cell for cell in cells}
+    formatted = [cell for cell in plain if not cell.isdigit()]
+    shown = {given} if given else marks_shown(formatted, whole)
     # A column that writes 950 without decimals would not write 1 as 1.000.
-    only_grouped = whole and not shown and any(cell.isdigit() for cell in distinct)
-    plain: dict[str, str | AmbiguousNumber] = {}
-    for cell in distinct:
+    only_grouped = whole and not shown and len(formatted) < len(plain)
+    for cell in formatted:
         mark: DecimalMark | None = None
         if whole and len(own := marks_shown([cell], whole)) == 1:
             (mark,) = own

@@ -71,7 +71,7 @@ class Sheet:
     def numbers(self, column: str, low: float, high: float) -> pd.Series:
         """NaN where missing. No scale here reaches 1,000, so a comma can only be a decimal mark."""
         absent, parsed = self.absent(column), {}
-        for cell in self.rows[column].unique():
+        for cell in set(self.rows[column].tolist()):
             with suppress(ValueError):
                 if not cell.endswith("%"):  # the scales are not fractions of 1
                     parsed[cell] = parse_number(cell, "," if "," in cell else ".")
@@ -84,13 +84,13 @@ class Sheet:
     def ids(self, column: str) -> pd.Series:
         """Whole numbers, also as a spreadsheet formats them: 8823.0 or 8,823."""
         parsed = {}
-        for cell, plain in plain_column(self.rows[column].unique(), whole=True).items():
+        for cell, plain in plain_column(self.rows[column].tolist(), whole=True).items():
             with suppress(ValueError):
                 if isinstance(plain, str):
                     parsed[cell] = parse_whole(plain)
-        wrong = ~self.rows[column].isin(parsed)
-        self.refuse_any(wrong, column, "is not a plain whole number. Correct it, or delete the row")
-        return self.rows[column].map(parsed).astype("int64")
+        values = self.rows[column].map(parsed)
+        self.refuse_any(values.isna(), column, "is not a plain whole number. Correct it, or delete the row")
+        return values.astype("int64")
 
     def once_each(self, table: pd.DataFrame, keys: Sequence[str], column: str) -> pd.DataFrame:
         """Drops exact repeats, and refuses rows that share their keys but disagree."""

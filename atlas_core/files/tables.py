@@ -96,10 +96,12 @@ def read_grids(name: str, raw: bytes, score: HeaderScore, encoding: str | None =
 
 def cell_text(value: Any) -> str:
     """A typed value as the text of a cell."""
-    if isinstance(value, list | dict):
-        return json.dumps(value, default=str)
+    if isinstance(value, str):
+        return value
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str)
     return "" if value is None else str(value)
 
 

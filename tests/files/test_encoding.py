@@ -12,7 +12,7 @@ from atlas_core.files.json_text import decode_document
 SYMBOLS = st.sampled_from(["→", "✅", "█", "\x1b[0m", "é", "日本", "\n", ";", "a", 'charset="windows-1252"'])
 
 
-@settings(max_examples=200, derandomize=True)
+@settings(max_examples=200)
 @given(
     st.lists(SYMBOLS | st.text(max_size=3), max_size=30).map(lambda parts: "{" + "".join(parts)),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),

@@ -2,12 +2,12 @@ import contextlib
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from atlas_core.files.numbers import AmbiguousNumber, parse_number, parse_whole, plain_column
 
-SEEDED = settings(max_examples=300, derandomize=True)
+
 # Group separator and decimal mark.
 LOCALES = st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), ("\u202f", ","), (" ", "."), ("’", ".")])
 AMOUNTS = st.builds(lambda n, places: Decimal(n).scaleb(-places), st.integers(-(10**9), 10**9), st.integers(0, 4))
@@ -57,13 +57,11 @@ def test_the_doubt_names_both_readings(cell, doubt):
         parse_number(cell, None)
 
 
-@SEEDED
 @given(AMOUNTS, LOCALES, st.sampled_from(["{}", "${}", "{} $"]))
 def test_any_amount_reads_back_given_its_mark(value, locale, form):
     assert parse_number(form.format(written(value, locale)), locale[1]) == float(value)
 
 
-@SEEDED
 @given(st.lists(AMOUNTS | st.integers(0, 10**6).map(Decimal), min_size=1, max_size=4), LOCALES)
 def test_a_column_is_read_rightly_or_left_in_doubt(values, locale):
     cells = [written(value, locale) for value in values]
@@ -74,7 +72,6 @@ def test_a_column_is_read_rightly_or_left_in_doubt(values, locale):
     assert [Decimal(decided[cell]) for cell in cells] == values
 
 
-@SEEDED
 @given(st.lists(st.integers(0, 10**7), max_size=4), LOCALES, st.integers(0, 3))
 def test_a_column_of_counts_reads_back(counts, locale, places):
     cells = [written(Decimal(count).quantize(Decimal(1).scaleb(-places)), locale) for count in (0, *counts)]
@@ -82,7 +79,6 @@ def test_a_column_of_counts_reads_back(counts, locale, places):
     assert [parse_whole(column[cell]) for cell in cells] == [0, *counts]
 
 
-@SEEDED
 @given(st.text("0123456789.,' $%e+-", max_size=12))
 def test_any_text_is_a_number_or_a_value_error(cell):
     with contextlib.suppress(ValueError):

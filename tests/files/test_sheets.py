@@ -90,3 +90,11 @@ def test_every_format_of_a_results_table_also_holds_a_sheet():
         "f.csv.gz": gzip.compress(table.to_csv().encode()),
     }.items():
         assert SheetReader().read((name, raw), LAYOUT).rows.to_numpy().tolist() == [["a", "1.5"]]
+
+
+def test_the_coverage_commands_take_and_report_the_encoding(bundled_copy, cli, tmp_path):
+    file, db = tmp_path / "mine.csv", ("--db", bundled_copy.path)
+    file.write_bytes("benchmark,operations\nТест,design\n".encode("cp1251"))
+    assert "read as Windows-1252" in cli("coverage", "import", file, "--inventory", "guessed", *db).stderr
+    assert cli("coverage", "import", file, "--inventory", "named", "--encoding", "cp1251", *db).exit_code == 0
+    assert list(bundled_copy.report("inventory", inventory="named").benchmark) == ["Тест"]

@@ -81,7 +81,7 @@ def _plain_numbers(table: Table, field: str) -> Mapping[str, str | AmbiguousNumb
     with_commas = (cell for column in others for cell in column[column.str.contains(",", regex=False)].unique())
     # Spreadsheets use semicolons where the comma is the decimal mark.
     commas_likely = table.delimiter == ";" or "," in marks_shown(with_commas)
-    return plain_column(table.rows[field].unique(), field in _WHOLE_FIELDS, commas_likely, table.decimal_mark)
+    return plain_column(table.rows[field].tolist(), field in _WHOLE_FIELDS, commas_likely, table.decimal_mark)
 
 
 def values(table: Table, field: str, read: Callable[[str], T]) -> list[T]:

@@ -55,3 +55,14 @@ def test_the_user_can_name_the_decimal_mark():
     assert read("cost", ["$1,234"], decimal="comma") == [1.234]
     with pytest.raises(UsageError, match="point or comma"):
         read("cost", ["1"], decimal="dot")
+
+
+def test_the_command_stores_no_guess(atlas, cli, tmp_path):
+    file = tmp_path / "results.csv"
+    file.write_bytes('model,task,success,cost,duration_s\nмодель,1,1,"$1,234","1,200"\n'.encode("cp1251"))
+    refused = cli("import", file, "--db", atlas.path)
+    assert refused.exit_code == 1 and "could be 1234 or 1.234" in refused.stderr
+    flags = ("--decimal", "point", "--encoding", "cp1251", "--db", atlas.path)
+    assert "read as cp1251" in cli("preview-table", file, *flags).stderr
+    assert cli("import", file, *flags).exit_code == 0
+    assert [(run.model, run.cost, run.duration_s) for run in atlas.runs()] == [("модель", 1234, 1200)]
