@@ -35,7 +35,9 @@ def scored(view: View) -> None:
     }
 
     def store(rows: Table, replace: bool) -> ChangeMessage:
-        return f"The matrix now has {counted(audit.import_behaviour(rows, replace=replace), 'score')}.", ""
+        notes: list[str] = []
+        scores = audit.import_behaviour(rows, replace=replace, on_note=notes.append)
+        return f"The matrix now has {counted(scores, 'score')}.", " ".join(notes)
 
     editor(view, "behaviour", view.result("behaviour").data, columns, store, audit.reset_behaviour)
 

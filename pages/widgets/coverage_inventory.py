@@ -123,8 +123,11 @@ def inventory(view: View) -> None:
         audit = view.atlas.coverage
 
         def store(table: Table, replace: bool) -> ChangeMessage:
-            done = audit.import_inventory(table, inventory=name, operations=operations.name, replace=replace)
-            return done.summary(), done.warning()
+            notes: list[str] = []
+            done = audit.import_inventory(
+                table, inventory=name, operations=operations.name, replace=replace, on_note=notes.append
+            )
+            return done.summary(), " ".join([*notes, done.warning()]).strip()
 
         def reset() -> None:
             audit.reset_inventory(name)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from atlas_core.files.numbers import AmbiguousNumber, parse_number, parse_whole, plain_column
 
-
 # Group separator and decimal mark.
 LOCALES = st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), ("\u202f", ","), (" ", "."), ("’", ".")])
 AMOUNTS = st.builds(lambda n, places: Decimal(n).scaleb(-places), st.integers(-(10**9), 10**9), st.integers(0, 4))
