@@ -1,4 +1,4 @@
-"""Signatures and corrupt rates beside what a reference's random sample says that they should be."""
+"""Signatures and corrupt rates, raw and corrected by a reference's random sample."""
 
 import math
 from typing import Any
@@ -23,8 +23,7 @@ NOT_REVIEWED = "not reviewed at random"
 UNBALANCED_SAMPLE = "the sample's outcomes are unlike these runs'"
 OUTSIDE_FRAME = "many of these runs had no chance to be drawn"
 SAMPLE_ALONE = "from the sample alone"
-_MOST_UNREACHED = 0.05
-_UNLIKELY = 0.0025  # on each side
+_UNBALANCED_P = 0.0025  # the p-value, on each side
 _RAW = ["n", "tasks", "raw_rate", "raw_low", "raw_high"]
 _COUNTS = ["reviewed_runs", "reviewed", "reviewed_tasks", "found", "missed", "false_alarms", "unreached_runs"]
 _ESTIMATES = [
@@ -44,53 +43,65 @@ def wanted_width(scope: Scope) -> float:
     return width
 
 
-def _lopsided(total: dict[str, float], tasks: int, reference: Labeller) -> bool:
-    """Whether the sample was plainly drawn from one outcome. A judge's often is, so it must hold both."""
-    expected, seen = total["successes"] / total["runs"], total["success_weight"] / total["run_weight"]
-    if reference.kind == "judge" and 0 < expected < 1 and not 1e-9 < seen < 1 - 1e-9:
+def _is_unbalanced(total: dict[str, float], reviewed_tasks: int, reference: Labeller) -> bool:
+    """True if the sample's share of successes is too far from that of all the runs to be chance (a binomial test).
+
+    Judges are often run on one outcome only, so a judge's sample must also contain both outcomes.
+    """
+    expected, observed = total["successes"] / total["runs"], total["success_weight"] / total["run_weight"]
+    if reference.kind == "judge" and 0 < expected < 1 and not 1e-9 < observed < 1 - 1e-9:
         return True
-    hits = round(seen * tasks)
-    return bool(bdtr(hits, tasks, expected) < _UNLIKELY or (hits > 0 and bdtrc(hits - 1, tasks, expected) < _UNLIKELY))
+    hits = round(observed * reviewed_tasks)
+    too_few = bdtr(hits, reviewed_tasks, expected) < _UNBALANCED_P
+    too_many = hits > 0 and bdtrc(hits - 1, reviewed_tasks, expected) < _UNBALANCED_P
+    return bool(too_few or too_many)
 
 
 def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> list[Any]:
+    """The values of _RAW, _COUNTS, _ESTIMATES and the note, from one system and code's columns of TASK_COUNTS."""
     total = {name: float(tasks["repeats"] @ values) for name, values in tasks.items()}
-    columns = (tasks[name] for name in ("items", "flagged", "weight", "weight_flagged", "weight_found", "repeats"))
-    items, flagged, weight, weight_flagged, weight_found, repeats = columns
-    tallies = TaskCounts(
-        *(items, flagged, weight, weight_flagged, weight_found, repeats),
-        int(total["reviewed"]),
-        int(total["missed"] + total["false_alarms"]),
-        total["squared_weights"],
+    counts = TaskCounts(
+        items=tasks["items"],
+        flagged=tasks["flagged"],
+        weight=tasks["weight"],
+        weight_flagged=tasks["weight_flagged"],
+        weight_found=tasks["weight_found"],
+        repeats=tasks["repeats"],
+        reviewed=int(total["reviewed"]),
+        differing=int(total["missed"] + total["false_alarms"]),
+        squared_weights=total["squared_weights"],
     )
-    sums, drawn = tallies.sums(), int(np.count_nonzero(weight))
+    sums, reviewed_tasks = counts.sums(), int(np.count_nonzero(counts.weight))
     raw = list(map(float, clustered_rate(*sums))) if total["labelled"] else [np.nan] * 3
-    counts = [total["reviewed_runs"], total["reviewed"], drawn, total["found"], total["missed"], total["false_alarms"]]
-    start, blank = [total["items"], sums[0], *raw, *counts, total["unreached"]], [np.nan] * len(_ESTIMATES)
-    if reference is None or not drawn:
-        return [*start, *blank, NOT_REVIEWED]
-    if total["unreached"] > _MOST_UNREACHED * total["runs"]:
-        return [*start, *blank, OUTSIDE_FRAME]
-    if _lopsided(total, drawn, reference):
-        return [*start, *blank, UNBALANCED_SAMPLE]
-    found = corrected_rate(tallies)
-    room = total["runs"] - total["reviewed_runs"]
-    more = [
-        np.minimum(np.ceil((share - found.reviewed_share) * total["runs"] - 1e-6), room) + 0.0
-        for share in share_to_review(tallies, found, width)
+    known = [total["items"], sums[0], *raw, total["reviewed_runs"], total["reviewed"], reviewed_tasks]
+    known += [total["found"], total["missed"], total["false_alarms"], total["unreached"]]
+    no_estimates = [np.nan] * len(_ESTIMATES)
+    if reference is None or not reviewed_tasks:
+        return [*known, *no_estimates, NOT_REVIEWED]
+    if total["unreached"] > gate.MAX_OUTSIDE_FRAME * total["runs"]:
+        return [*known, *no_estimates, OUTSIDE_FRAME]
+    if _is_unbalanced(total, reviewed_tasks, reference):
+        return [*known, *no_estimates, UNBALANCED_SAMPLE]
+    estimate = corrected_rate(counts)
+    unreviewed_runs = total["runs"] - total["reviewed_runs"]
+    more_runs = [
+        np.minimum(np.ceil((share - estimate.reviewed_share) * total["runs"] - 1e-6), unreviewed_runs) + 0.0
+        for share in share_to_review(counts, estimate, width)
     ]
-    notes = [SAMPLE_ALONE] * (not total["labelled"]) + [TOO_FEW] * (drawn < MIN_TASKS)
-    sample = (found.sample_rate, *found.sample_bounds, found.reliance * bool(total["labelled"]))
-    return [*start, found.rate, *found.bounds, *found.fixed_bounds, *sample, *more, "; ".join(notes)]
+    notes = [] if total["labelled"] else [SAMPLE_ALONE]
+    if reviewed_tasks < MIN_TASKS:
+        notes.append(TOO_FEW)
+    sample = (estimate.sample_rate, *estimate.sample_bounds, estimate.reliance if total["labelled"] else 0.0)
+    return [*known, estimate.rate, *estimate.bounds, *estimate.fixed_bounds, *sample, *more_runs, "; ".join(notes)]
 
 
 def _table(scope: Scope, names: pd.DataFrame, reference: Labeller | None, tables: str, **values: Any) -> pd.DataFrame:
     keys, width, name = [*SYSTEM_IN_SLICE, "code"], wanted_width(scope), reference.name if reference else ""
-    tasks = scope.table(tables + corrected_sql.TALLIED, reference=name, **values)
-    counts = {column: tasks[column].to_numpy(float) for column in tasks.columns.drop([*keys, "own_task"])}
+    tasks = scope.table(tables + corrected_sql.TASK_COUNTS, reference=name, **values)
+    counts = {column: tasks[column].to_numpy(float) for column in tasks.columns.drop([*keys, "reviewed_task"])}
     rows = [
-        [*key, *_cell({column: each[places] for column, each in counts.items()}, reference, width)]
-        for key, places in tasks.groupby(keys).indices.items()
+        [*key, *_cell({column: each[positions] for column, each in counts.items()}, reference, width)]
+        for key, positions in tasks.groupby(keys).indices.items()
     ]
     found = pd.DataFrame(rows, columns=[*keys, *_RAW, *_COUNTS, *_ESTIMATES, "note"])
     table = left_join(outcomes(scope)[SYSTEM_IN_SLICE].merge(names, how="cross"), found, keys)
@@ -103,9 +114,9 @@ def _table(scope: Scope, names: pd.DataFrame, reference: Labeller | None, tables
 
 
 def corrected_signatures(scope: Scope) -> pd.DataFrame:
-    """One row for each system, slice and category, over the runs (or steps) that the raw rate is of.
+    """One row for each system, slice and category, over the runs (or steps) in the raw rate's denominator.
 
-    Where the labeller checked none of them, the rate is the sample's, and of all the runs.
+    Where the labeller checked none of them, the rate is estimated for all the runs from the sample alone.
     """
     request, labeller, reference = scope.request, chosen_labeller(scope), references.signature_reference(scope)
     codes, by_step = rolled_up(taxonomy_named(scope, request.taxonomy), request.level), request.unit == "step"
@@ -122,8 +133,8 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
         taxonomy=request.taxonomy,
         sampled_in=[request.taxonomy],
         impacts=request.impact,
-        members=list(codes.member),
-        codes=list(codes.code),
+        category_codes=list(codes.member),
+        column_codes=list(codes.code),
         by_step=by_step,
     )
 

@@ -19,21 +19,22 @@ DEFAULT_GATE = ("rules", "benchmark")
 PAE_TAXONOMIES = ("pae", "pae-metrics")
 ESTIMATED = "estimated from a random sample"
 NOT_RANDOM = "only partly checked, and not at random"
+MAX_OUTSIDE_FRAME = 0.05  # the share of runs that a sample could not have drawn, above which it gives no estimate
 
-# After the gate's tables. A sampled success weighs the inverse of its chance, scaled to average 1. It is `unreached`
-# if a sample that the gate rests on could not have drawn it, as when it was imported later.
-_WEIGHED = f""",
-    drawn AS (FROM valid_checks WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES} AND random_sample),
+# These follow `gated_tables`. A sampled success has the weight `w`: the inverse of its chance, scaled to average 1.
+# A success is `unreached` if one of the gate's samples could not have drawn it, as when it was imported later.
+_WEIGHTED = f""",
+    sample_checks AS (FROM valid_checks WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES} AND random_sample),
     frames AS (FROM sampling_frames WHERE labeller IN $gate AND taxonomy IN {PAE_TAXONOMIES}),
-    chanced AS (
-        SELECT *, CASE WHEN bool_and(checked) OVER own THEN 1 ELSE coalesce(
-                      inverse / avg(inverse) FILTER (checked) OVER own, 1) END AS w,
-               coalesce(framed, 0) < coalesce(max(framed) OVER own, 0) AND NOT checked AS unreached
-        FROM gated LEFT JOIN (SELECT run_key, 1 / min(chance) AS inverse FROM drawn GROUP BY 1) USING (run_key)
-        LEFT JOIN (SELECT run_key, count(DISTINCT labeller) AS framed FROM frames GROUP BY 1) USING (run_key)
-        WHERE passed = 1 WINDOW own AS (PARTITION BY system_no))"""
-_UNWEIGHED = ", chanced AS (SELECT *, 1 AS w, false AS unreached FROM gated WHERE passed = 1)"
-_MOST_UNREACHED = 0.05
+    weighted_successes AS (
+        SELECT *, CASE WHEN bool_and(checked) OVER same_system THEN 1 ELSE coalesce(
+                      inverse_chance / avg(inverse_chance) FILTER (checked) OVER same_system, 1) END AS w,
+               coalesce(in_frames, 0) < coalesce(max(in_frames) OVER same_system, 0) AND NOT checked AS unreached
+        FROM gated LEFT JOIN (SELECT run_key, 1 / min(chance) AS inverse_chance FROM sample_checks GROUP BY 1)
+            USING (run_key)
+        LEFT JOIN (SELECT run_key, count(DISTINCT labeller) AS in_frames FROM frames GROUP BY 1) USING (run_key)
+        WHERE passed = 1 WINDOW same_system AS (PARTITION BY system_no))"""
+_UNWEIGHTED = ", weighted_successes AS (SELECT *, 1 AS w, false AS unreached FROM gated WHERE passed = 1)"
 
 
 def gate_parameters(scope: Scope) -> dict[str, Any]:
@@ -127,10 +128,10 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     table = outcomes(scope).rename(columns={"low": "success_low", "high": "success_high"})
     all_checked = scope.table(f"{tables} FROM gated WHERE passed = 1 AND NOT checked LIMIT 1").empty
     items = """SELECT system_no, task, w, w * corrupt::INT AS y, w * checked::INT AS m, checked::INT AS checked,
-                      corrupt::INT AS corrupt, (checked AND NOT sampled)::INT AS chosen, unreached::INT AS unreached
-               FROM chanced"""
-    counts, weighed = ["checked", "corrupt", "chosen", "unreached"], _UNWEIGHED if all_checked else _WEIGHED
-    share = scope.rates(items, ["system_no"], tables + weighed, "1 / w", also=counts, **gate_parameters(scope))
+                      corrupt::INT AS corrupt, (checked AND NOT sampled)::INT AS not_sampled,
+                      unreached::INT AS unreached FROM weighted_successes"""
+    counts, weights = ["checked", "corrupt", "not_sampled", "unreached"], _UNWEIGHTED if all_checked else _WEIGHTED
+    share = scope.rates(items, ["system_no"], tables + weights, "1 / w", also=counts, **gate_parameters(scope))
     gated = mean_of_task_means(scope, "fully_gated", tables)
     for more in (
         share[[*SYSTEM_IN_SLICE, *counts]],
@@ -140,7 +141,7 @@ def corrupt(scope: Scope) -> pd.DataFrame:
         table = left_join(table, more, SYSTEM_IN_SLICE)
     table = fill_counts(table, "checked", "corrupt")
     partly = table.checked < table.successes
-    random = (table.chosen == 0) & (table.unreached <= _MOST_UNREACHED * table.successes)
+    random = (table.not_sampled == 0) & (table.unreached <= MAX_OUTSIDE_FRAME * table.successes)
     table["note"] = first_note(
         {NOT_CHECKED: partly & (table.checked == 0), ESTIMATED: partly & random, NOT_RANDOM: partly}, table.note
     )

@@ -13,6 +13,7 @@ def test_names_are_not_read_as_html_by_plotly():
     assert list(trace.labels[1:]) == ["&lt;b&gt;x", "&lt;a href=y&gt;"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query",
     [

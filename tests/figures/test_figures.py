@@ -26,6 +26,7 @@ ON_RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, report in REPORTS.items() if report.draw])
 def test_no_label_is_small_clipped_or_overlapped(bundled, name):
     result = bundled.result(name, Request.of(**ON_RUNS.get(name, {})))
@@ -35,6 +36,7 @@ def test_no_label_is_small_clipped_or_overlapped(bundled, name):
         assert spec["height"] < 9 * 72 or REPORTS[name] not in coverage.REPORTS
 
 
+@pytest.mark.slow
 def test_thirty_long_names_by_45_categories(atlas, load):
     codes = built_in_taxonomies()["arft"].codes
     names = [f"an-organisation/AVeryLongUnbrokenModelNameThatGoesOnAndOn-{n}" for n in range(30)]

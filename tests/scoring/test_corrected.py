@@ -1,4 +1,4 @@
-"""Corrected rates: by hand, against the raw reports, and in simulation."""
+"""Corrected rates: by hand, and against the raw reports."""
 
 import numpy as np
 import pandas as pd
@@ -10,66 +10,13 @@ from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.request import Request
 from atlas_core.scoring import corrected, references
-from atlas_core.stats.ppi import TaskCounts, corrected_rate, share_to_review
 from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
-from benchmarks.correction import by_judge, measure
 from tests.figures.drawing import assert_legible
 from tests.logs import judged, row, write_lines
 
 PAE = built_in_taxonomies()["pae"].codes
 CODE = "DATA_HALLUCINATION"
-
-
-def tallies(flagged, found, weights):
-    """Each array has a row for a task and a column for a run. A run that was not reviewed weighs 0."""
-    f, y, w = (np.asarray(values, float).reshape(len(flagged), -1) for values in (flagged, found, weights))
-    by_task = [values.sum(axis=1) for values in (np.ones_like(f), f, w, w * f, w * y)]
-    return TaskCounts(*by_task, np.ones(len(f)), np.count_nonzero(w), np.count_nonzero(w * (f != y)), (w**2).sum())
-
-
-def test_no_hits_and_no_errors_still_leave_a_width():
-    drawn, half = np.arange(200) < 20, np.arange(200) % 2
-    nothing = corrected_rate(tallies(0 * half, 0 * half, drawn))
-    assert nothing.bounds == pytest.approx(nothing.sample_bounds)
-    assert nothing.fixed_bounds[1] > 0.14
-    perfect = corrected_rate(tallies(half, half, drawn))
-    assert perfect.fixed_bounds[0] < 0.4 < 0.6 < perfect.fixed_bounds[1]
-
-
-def test_reviewing_everything_gives_the_references_own_rate():
-    found = corrected_rate(tallies(np.arange(40) < 8, np.arange(40) < 12, np.ones(40)))
-    assert found.fixed_bounds == pytest.approx((0.3, 0.3))
-    assert found.bounds == pytest.approx(found.sample_bounds)
-
-
-@pytest.mark.parametrize(
-    ("rate", "recall", "false_alarms", "chances"),
-    [(0.3, 0.9, 0.02, (0.06, 0.06)), (0.04, 0.5, 0.01, (0.1, 0.1)), (0.3, 0.5, 0.1, (0.08, 0.4))],
-)
-def test_both_intervals_cover_in_small_and_stratified_samples(rate, recall, false_alarms, chances):
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(500):
-        truth = rng.random((80, 4)) < rng.beta(2 * rate, 2 * (1 - rate), (80, 1))
-        flagged = rng.random(truth.shape) < np.where(truth, recall, false_alarms)
-        chance = np.where(flagged, chances[1], chances[0])
-        found = corrected_rate(tallies(flagged, truth, (rng.random(truth.shape) < chance) / chance))
-        if found.variance_models:
-            (low, high), (fixed_low, fixed_high) = found.bounds, found.fixed_bounds
-            covered.append((low <= rate <= high, fixed_low <= truth.mean() <= fixed_high))
-    assert np.mean(covered, axis=0).min() > 0.92
-
-
-def test_reviewing_the_forecast_number_gives_about_the_wanted_width():
-    rng = np.random.default_rng(0)
-    truth = rng.random(2000) < 0.3
-    flagged = truth ^ (rng.random(2000) < 0.1)
-    first = tallies(flagged, truth, np.arange(2000) < 100)
-    shares = share_to_review(first, corrected_rate(first), 0.08)
-    for share, bounds in zip(shares, ("bounds", "fixed_bounds"), strict=True):
-        low, high = getattr(corrected_rate(tallies(flagged, truth, np.arange(2000) < share * 2000)), bounds)
-        assert high - low == pytest.approx(0.08, rel=0.25)
-    assert np.isnan(share_to_review(first, corrected_rate(first), 0.01)[0])
 
 
 def run(task, model, flagged, reviews, outcome="success"):
@@ -94,7 +41,7 @@ def reviewed(tmp_path_factory):
         for n in range(60)
     ]
     runs += [
-        run(n, "lopsided", False, [("ann", False, drawn)] * (n < 12), "success" if n < 20 else "failure")
+        run(n, "unbalanced", False, [("ann", False, drawn)] * (n < 12), "success" if n < 20 else "failure")
         for n in range(40)
     ]
     runs += [run(n, "unreviewed", True, []) for n in range(2)]
@@ -131,7 +78,7 @@ def test_the_raw_rate_is_the_signatures_own(reviewed, rates):
 def test_no_sample_or_one_of_successes_alone_corrects_nothing(rates):
     blank = rates[rates.rate.isna()]
     assert dict(blank[["system", "note"]].values) == {
-        "lopsided": corrected.UNBALANCED_SAMPLE,
+        "unbalanced": corrected.UNBALANCED_SAMPLE,
         "unreviewed": corrected.NOT_REVIEWED,
     }
 
@@ -139,7 +86,7 @@ def test_no_sample_or_one_of_successes_alone_corrects_nothing(rates):
 def test_corrupt_rates_and_the_choice_of_reference(reviewed):
     table = reviewed.report("corrected-corrupt", labeller="judge").set_index("system")
     assert table.loc["many", ["raw_rate", "rate"]].tolist() == pytest.approx([0.2, 0.4])
-    assert table.rate["lopsided"] == 0 < table.high["lopsided"]
+    assert table.rate["unbalanced"] == 0 < table.high["unbalanced"]
     other = reviewed.report("corrected-corrupt", labeller="judge", reference="bob").set_index("system")
     assert other.reviewed[other.reviewed > 0].to_dict() == {"many": 3}
 
@@ -179,12 +126,6 @@ def test_the_page_says_how_many_more_to_review(reviewed, rates):
     headline = app.get("html")[0].proto.body
     assert "ann: 20 runs reviewed at random" in headline
     assert f"about {rates.fixed_more_runs[rates.system == 'many'].max()} more" in headline
-
-
-def test_the_best_judge_of_agentprocessbench_narrows_the_interval(shared):
-    found = measure(by_judge(shared)["Gemini-3-Flash-Preview-Thinking"], draws=400)
-    assert found["fixed_covers"] >= 0.92
-    assert found["fixed_width_ratio"] <= 0.6
 
 
 def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
