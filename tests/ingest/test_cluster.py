@@ -9,6 +9,7 @@ import pytest
 
 from atlas_core import Atlas
 from tests.conftest import ROOT
+from tests.ingest.test_plugins import RULE
 from tests.logs import tau, write
 
 pytestmark = pytest.mark.slow
@@ -30,7 +31,7 @@ if __name__ == "__main__":
             if done > 0.1 and victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        atlas = Atlas(sys.argv[2])
+        atlas = Atlas(sys.argv[2], plugins=sys.argv[3])
         summary = atlas.import_runs(sys.argv[1], scheduler=cluster.scheduler_address, progress=kill_a_worker)
         print(json.dumps({"added": summary.added, "killed": not victims, "all_there": cluster.scheduler.n_tasks >= 24}))
 """
@@ -52,9 +53,11 @@ def test_a_cluster_stores_what_one_process_does_though_a_worker_is_killed(atlas,
         write(logs / f"m{n:02}-airline.json", [tau(5 * n + task, reward=float(task % 2)) for task in range(5)])
     on_cluster.workspace.ready(bundled=False)
     (tmp_path / "script.py").write_text(SCRIPT)
-    command = [*ISOLATED, sys.executable, tmp_path / "script.py", logs, on_cluster.path]
+    plugin = tmp_path / "house.py"
+    plugin.write_text(RULE)
+    command = [*ISOLATED, sys.executable, tmp_path / "script.py", logs, on_cluster.path, plugin]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {"added": 120, "killed": True, "all_there": True}
-    atlas.import_runs(logs, workers=1)
+    Atlas(atlas.path, plugins=plugin).import_runs(logs, workers=1)
     assert list(on_cluster.runs()) == list(atlas.runs())
