@@ -47,10 +47,8 @@ class Plugin:
 
 def find_plugins(files: Iterable[str | os.PathLike[str]]) -> tuple[Plugin, ...]:
     """Loads these files and every installed plugin. Raises UsageError if any cannot be used."""
-    from importlib.metadata import entry_points
-
     plugins = [_from_file(Path(file).expanduser()) for file in files]
-    plugins += [_from_package(each.name, each.module) for each in sorted(entry_points(group=ENTRY_POINT_GROUP))]
+    plugins += [_from_package(name, module) for name, module in _installed(tuple(sys.path))]
     plugins = list(dict.fromkeys(plugins))
     _check_unique("plugin", [plugin.name for plugin in plugins])
     _check_unique("format", [each.name for each in (*IMPORTERS, *(x for plugin in plugins for x in plugin.importers))])
@@ -95,12 +93,20 @@ def _from_file(path: Path) -> Plugin:
     return Plugin(path.stem, str(path.resolve()), digest, source)
 
 
+@cache  # the search reads every installed package's metadata
+def _installed(search_path: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The name and module of each entry point. `search_path` is only the cache's key."""
+    from importlib.metadata import entry_points
+
+    return sorted((each.name, each.module) for each in entry_points(group=ENTRY_POINT_GROUP))
+
+
 def _from_package(name: str, module: str) -> Plugin:
     with _loading(module):
         return Plugin(name, module, _package_digest(module))
 
 
-@cache  # as the module is: a process keeps running the code that it imported first
+@cache  # a process keeps running the code that it imported first, even if the files change
 def _package_digest(module: str) -> str:
     import_module(module)
     package = sys.modules[module.partition(".")[0]]

@@ -160,6 +160,7 @@ def test_a_threshold_decides_and_lasts(atlas, tmp_path):
     assert runs[0].steps[-1].outcome == "success"
 
 
+@pytest.mark.slow
 def test_several_processes_store_what_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "CHUNK_BYTES", 1)
     with zipfile.ZipFile(tmp_path / "logs.zip", "w") as archive:
@@ -171,6 +172,7 @@ def test_several_processes_store_what_one_does(tmp_path, monkeypatch):
     assert list(alone.runs()) == list(together.runs())
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard_and_help_needs_nothing_heavy(tmp_path, first_start):
     for n in range(2):
         write(tmp_path / "logs" / f"m{n}-airline.json", [tau(n) | {"padding": "x" * 2**20}])

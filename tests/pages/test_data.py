@@ -17,7 +17,7 @@ def test_an_upload_is_previewed_and_imported_in_the_encoding_given(open_page, em
 
 
 def test_an_uploaded_procedure_is_stored(open_page, empty_atlas):
-    app = open_page(empty_atlas, "Data", section="Taxonomies and procedures")
+    app = open_page(empty_atlas, "Data", section="definitions")
     app.file_uploader[1].set_value(("shop.toml", b'name = "shop"', "text/plain")).run()
     press(app, "Load the procedure")
     assert [procedure.name for procedure in empty_atlas.library.procedures()] == ["shop"]
