@@ -92,6 +92,7 @@ def test_pages_open_on_airline_until_the_user_imports(bundled_copy, tmp_path):
     assert opening() == {"benchmark": "b", "suite": "default", "condition": "standard", "collection": "imported"}
 
 
+@pytest.mark.slow
 def test_the_measurements_are_small_and_hold_no_transcript_text():
     runs = list(read_runs([MEASUREMENTS]))
     assert MEASUREMENTS.stat().st_size < 3_000_000

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from atlas_core import Atlas
 from atlas_core.files import json_parts
 from atlas_core.files.json_text import decode_document
-from atlas_core.ingest import finding, parallel, pipeline
+from atlas_core.ingest import finding, parallel, pipeline, writing
 from tests.logs import tau, tau2, tau2_run, write
 
 RUNS = [tau(n % 9, reward=float(n % 2)) for n in range(40)]  # records 0 and 18 read alike
@@ -147,6 +147,26 @@ def test_an_unchanged_file_is_read_again_when_its_options_or_its_runs_have_chang
     with atlas.database.write() as connection:
         connection.execute("DELETE FROM stored_runs WHERE task_id = '0'")
     assert atlas.import_runs(log, model="first", collection="more").added == 1
+
+
+def test_an_interrupted_archive_is_not_taken_for_unchanged(atlas, tmp_path, monkeypatch, reads):
+    monkeypatch.setattr(writing, "TRANSACTION_RUNS", 1)
+    logs = [write(tmp_path / "a-airline.json", RUNS[:1]), tmp_path / "logs.zip"]
+    with zipfile.ZipFile(logs[1], "w") as archive:
+        for name in "bc":
+            archive.writestr(f"{name}-airline.json", json.dumps([tau(ord(name))]))
+
+    def interrupt(done, name):
+        if len(atlas.sql("FROM runs") if atlas.path.exists() else ()) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        atlas.import_runs(logs, progress=interrupt)
+    reads.clear()
+    assert atlas.import_runs(logs).changes == {"unchanged": 2, "added": 1}
+    assert reads == ["b-airline.json", "c-airline.json"]
+    reads.clear()
+    assert (atlas.import_runs(logs).changes, reads) == ({"unchanged": 3}, [])
 
 
 def test_a_threshold_decides_and_lasts(atlas, tmp_path):

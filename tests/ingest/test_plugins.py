@@ -108,6 +108,14 @@ def test_a_package_and_a_file_work_in_worker_processes(atlas, tmp_path, monkeypa
         assert replace(installed, digest="from another machine").rules
 
 
+def test_a_rule_sees_the_outcome_that_a_table_gives(atlas, tmp_path):
+    (tmp_path / "house.py").write_text(RULE.replace("bool(view.calls)", 'view.outcome == "failure"'))
+    write(tmp_path / "logs" / "a.json", LOG | {"episodes": [LOG["episodes"][1] | {"score": None}]})
+    (tmp_path / "logs" / "results.csv").write_text("model,task,passed\nmy-model,8,no\n")
+    Atlas(atlas.path, plugins=["tiny.py", "house.py"]).import_runs("logs")
+    assert findings(atlas) == [SUDO]
+
+
 def test_a_format_of_flat_rows_is_not_taken_for_a_table(atlas, tmp_path):
     (tmp_path / "flat.py").write_text(
         "from atlas_core.importers.base import Importer, Reading, identified\n"
