@@ -99,7 +99,7 @@ def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
     title = f"Task {baseline.task_id}" + (f": they part at step {difference.step}" if difference.step else "")
     show(link("← Back to the comparison"))
     show(tag("strong", title), difference.reason, css="headline")
-    if not view.atlas.database.read_only:
+    if not view.atlas.read_only:
         offer_transcripts(view, [run.source for run in (baseline, candidate) if not run.messages], whole_sources=False)
     for column, role, run in zip(st.columns(2), ("Baseline", "Candidate"), (baseline, candidate), strict=True):
         with column:

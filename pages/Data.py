@@ -14,7 +14,7 @@ SECTIONS = {
 
 with page("Data", "Bring your runs in, look after them, and take them out again.", filters=False) as view:
     offered = {name: words for name, (words, _) in SECTIONS.items()}
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.caption("This dashboard only reads, so nothing can be imported, renamed or removed here.")
         del offered["import"]
     section = url.tabs("section", offered)

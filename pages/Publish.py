@@ -53,17 +53,17 @@ def saved_figure(view: View, saved: SavedFigure) -> None:
         file_buttons(saved.report, view.result(saved.report), saved.request, saved.stem)
     except UsageError as error:
         st.warning(markdown_text(f"It cannot be drawn now: {error}"))
-    if not view.atlas.database.read_only and st.button("Remove this saved figure"):
+    if not view.atlas.read_only and st.button("Remove this saved figure"):
         view.atlas.publishing.forget(saved.name)
         st.rerun()
 
 
 def saved_figures(view: View) -> None:
     saved = {each.name: each for each in view.atlas.publishing.saved_figures()}
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.caption("This database is open read-only, so figures can be downloaded but not saved or removed.")
     if not saved:
-        how = "" if view.atlas.database.read_only else " Give one a name under its Export button, on any page."
+        how = "" if view.atlas.read_only else " Give one a name under its Export button, on any page."
         st.info(f"No figure is saved yet.{how}")
         return
     st.markdown("Each keeps its own filters, and is drawn from today's runs. `atlas figures -o DIR` writes them all.")

@@ -46,7 +46,7 @@ def start(view: View) -> None:
 
 queue = url.requested_page("queue") if url.first("queue") else None
 with page("Review", "Label a sample of runs yourself, to learn how far a labeller can be trusted.", not queue) as view:
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.info("This dashboard only reads, so runs cannot be reviewed here.")
         show_tally(view)
     elif queue:

@@ -64,7 +64,7 @@ def matches(found: "Found") -> None:
 
 
 def offer_to_keep(view: View, text: str, places: tuple[str, ...]) -> None:
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.caption("This database is read-only, so searches cannot be kept.")
         return
     with st.popover("Keep as a label"), st.form("keep", border=False, width=380):
@@ -86,7 +86,7 @@ def kept_searches(view: View, text: str) -> None:
             table(["Label", "Words", "In", "Runs that match, of all searched"], rows),
             tag("p", tag("a", "Show them as a heatmap", href=heatmap), style="margin: 0.5rem 0 0"),
         )
-        if not view.atlas.database.read_only:
+        if not view.atlas.read_only:
             with st.container(horizontal=True):
                 for name in kept["name"]:
                     if st.button(f"Remove {markdown_text(name)}", key=f"forget.{name}"):
@@ -97,7 +97,7 @@ def kept_searches(view: View, text: str) -> None:
 def results(view: View, text: str, places: tuple[str, ...]) -> None:
     found = current_page(view, text, places)
     show(found.summary, css="headline")
-    if found.without_transcript and not view.atlas.database.read_only:
+    if found.without_transcript and not view.atlas.read_only:
         offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         url.page_number("page", math.ceil(found.total / PAGE_SIZE))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import gzip
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -142,6 +142,14 @@ class Atlas:
     @property
     def path(self) -> Path:
         return self.database.path
+
+    @property
+    def read_only(self) -> bool:
+        return self.database.read_only
+
+    def read_session(self) -> AbstractContextManager[None]:
+        """The reads inside it share a connection and a query cache. Writers are not blocked between reads."""
+        return self.database.read_session()
 
     @contextmanager
     def scope(self, request: Request | None = None) -> Iterator[Scope]:

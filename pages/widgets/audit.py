@@ -57,7 +57,7 @@ def _flawed_tasks(view: View) -> None:
     )
     for n, task in enumerate(marked.itertuples()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            if not view.atlas.database.read_only and st.button("Count it again", key=f"unmark.{n}"):
+            if not view.atlas.read_only and st.button("Count it again", key=f"unmark.{n}"):
                 view.atlas.unmark_flawed(task.benchmark, task.suite, task.task_id)
                 st.rerun()
             st.markdown(markdown_text(f"{task.benchmark} {task.suite}, task {task.task_id}. {task.reason}"))
@@ -69,5 +69,5 @@ def benchmark_audit(view: View) -> None:
         _tasks_by_finding(view)
     st.subheader("Flawed tasks", anchor=False)
     _flawed_tasks(view)
-    if runs and not view.atlas.database.read_only:
+    if runs and not view.atlas.read_only:
         _flawed_task_form(view.with_options(pool_suites=False))

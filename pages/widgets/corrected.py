@@ -26,7 +26,7 @@ def _how_to_review(view: View, runs: str, params: url.Params, advice: str) -> No
     link = tag("a", link_text, href=url.link("Review", {**shared_params(), **params}))
     needed = view.atlas.review.min_tasks
     ending = f" to correct these rates for the labeller's errors. An interval takes {needed} tasks of a system."
-    show(link_text if view.atlas.database.read_only else link, ending, advice, css="quiet")
+    show(link_text if view.atlas.read_only else link, ending, advice, css="quiet")
 
 
 def _more_runs(runs: Any) -> str:

@@ -59,7 +59,7 @@ def editor(
 
     `lost` names what `reset` deletes, where that is more than edits.
     """
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.dataframe(shown, column_config=columns, hide_index=True)
         download(view.result(name).data, name)
         return
@@ -113,7 +113,7 @@ def inventory(view: View) -> None:
         instructions = (
             "Double-click a cell to edit it, add a unit in the last row, or select rows to delete. Then save."
         )
-        st.caption("This dashboard is read-only." if view.atlas.database.read_only else instructions)
+        st.caption("This dashboard is read-only." if view.atlas.read_only else instructions)
         columns = {column: column.replace("_", " ").capitalize() for column in units.columns} | {
             "scored_unit": st.column_config.TextColumn("Scored unit", width="large"),
             "operations": st.column_config.MultiselectColumn("Operations", options=list(operations.names), width=260),

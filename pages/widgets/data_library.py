@@ -54,7 +54,7 @@ def collections(view: View) -> None:
     kinds = found.origin + found.bundled.map({True: ", bundled", False: ""})
     rows = found.assign(origin=kinds).drop(columns="bundled")
     _show_table(rows, "Collection", "Kind", "Runs", "With a transcript", "Human labels")
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Collection", list(found.collection), width=260)
@@ -93,7 +93,7 @@ def names(view: View) -> None:
     if systems.empty:
         st.info("There are no runs yet.")
         return
-    if not view.atlas.database.read_only:
+    if not view.atlas.read_only:
         st.caption("Give a system another's names to merge the two. Later imports follow each correction.")
         _rename_form(systems, "System", lambda a, b, c, d: library.rename_system(a, c, agent=b, new_agent=d))
         suites = view.cached("suites", library.suites)
@@ -101,7 +101,7 @@ def names(view: View) -> None:
     for old in aliases.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             show(f"Imports read {old.old_name} · {old.old_part} as {old.new_name} · {old.new_part}")
-            if not view.atlas.database.read_only and st.button("Forget", f"forget {old.Index}"):
+            if not view.atlas.read_only and st.button("Forget", f"forget {old.Index}"):
                 library.forget_alias(old.old_name, old.old_part)
                 _rerun_with_message(f"Later imports keep the name {old.old_name}.")
     _show_table(systems, "Model", "Agent", "Runs", "Benchmarks")
@@ -122,7 +122,7 @@ def _upload_definition(what: str, add: Callable[[str, bytes], Any]) -> None:
 
 
 def definitions(view: View) -> None:
-    writable = not view.atlas.database.read_only
+    writable = not view.atlas.read_only
     left, right = st.columns(2, gap="large")
     with left:
         rows = [[t.name, len(t.categories)] for t in view.lookup(view.atlas.browse.taxonomies).values()]

@@ -12,7 +12,7 @@ from pages.widgets.view import View
 def offer_transcripts(view: View, files: Sequence[str], whole_sources: bool = True) -> bool:
     """`files` are the `source` of runs without a transcript. False where none of them can be fetched."""
     sources = view.atlas.browse.fetch_names(files)
-    if not sources or view.atlas.database.read_only:
+    if not sources or view.atlas.read_only:
         return False
     names = sorted(set(sources.values()) if whole_sources else sources)
     with st.container(horizontal=True, vertical_alignment="center"):

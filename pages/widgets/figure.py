@@ -69,7 +69,7 @@ def file_buttons(name: str, result: Result, request: Request, stem: str) -> None
 
 
 def _save(view: View, name: str, request: Request) -> None:
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.caption("This database is open read-only, so the figure cannot be saved by name.")
         return
     with st.form(f"save.{name}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
@@ -95,7 +95,7 @@ def _downloads(view: View, name: str) -> None:
     file_buttons(name, result, request, name)
     _save(view, name, request)
     caption = result.caption(request)
-    database = view.atlas.path.name if view.atlas.database.read_only else str(view.atlas.path)
+    database = view.atlas.path.name if view.atlas.read_only else str(view.atlas.path)
     command = f"atlas figure {name} -o {name}.pdf {request.flags()} --db {shlex.quote(database)}"
     texts = {"Caption": caption, "LaTeX caption": f"\\caption{{{latex_text(caption)}}}", "Command": command}
     for tab, text in zip(st.tabs(list(texts)), texts.values(), strict=True):

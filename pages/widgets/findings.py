@@ -42,7 +42,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
         show(tag("p", "None." if run.checks else "Not checked: no labeller has checked this run."))
         return
     reviewer = None
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         st.caption("This dashboard only reads, so findings cannot be confirmed here.")
     elif run.messages:
         reviewer = reviewer_name(view, "To confirm or reject findings")

@@ -50,7 +50,7 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     st.markdown(sentence)
     try:
         atlas = Atlas()
-        with atlas.database.read_session():
+        with atlas.read_session():
             view = _open(atlas)
             if filters:
                 with st.sidebar:

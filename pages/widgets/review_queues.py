@@ -77,7 +77,7 @@ def disagreements(view: View) -> None:
 
 def offer_cell_review(view: View, narrowing: dict[str, Any]) -> None:
     """The button that makes a queue of a cell's runs."""
-    if view.atlas.database.read_only:
+    if view.atlas.read_only:
         return
     if st.button("Review these runs", help="Those with a transcript. Not a random sample, so no rate is corrected."):
         if not view.query(view.atlas.review.reviewable, narrowing):

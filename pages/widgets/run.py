@@ -144,5 +144,5 @@ def show_run(view: View, run_id: str) -> None:
             tag("h4", "Findings"),
         )
         show_findings(view, run, labels, describe)
-        source = PurePath(run.source).name if view.atlas.database.read_only else run.source
+        source = PurePath(run.source).name if view.atlas.read_only else run.source
         show(tag("p", f"Run {run.run_id}, from {source}", css="quiet"))

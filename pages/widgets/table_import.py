@@ -122,7 +122,7 @@ def import_table(
     atlas: Atlas, name: str, content: bytes, names: Mapping[str, str] | None = None, collection: str | None = None
 ) -> ImportSummary | None:
     """Gives the summary, which it has shown, on the rerun that imports. `names` are as --model and its like give."""
-    if atlas.database.read_only:
+    if atlas.read_only:
         st.caption("This dashboard is read-only, so tables cannot be imported.")
         return None
     key = "table." + hashlib.sha256(name.encode() + content).hexdigest()[:16]

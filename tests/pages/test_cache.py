@@ -35,7 +35,7 @@ def test_a_tab_that_waits_for_another_tabs_query_does_not_block_a_writer(atlas, 
     answers = []
 
     def second_tab():
-        with atlas.database.read_session():
+        with atlas.read_session():
             atlas.revision()
             has_read.set()
             answers.append(view.cached("same", lambda: "second"))
