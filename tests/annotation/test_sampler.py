@@ -90,6 +90,7 @@ def test_every_route_and_its_export_speak_only_for_the_runs_drawn_from(forty, ro
         assert corrected(atlas, name) == (40, 5, 0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", [by_judge, by_spreadsheet])
 def test_a_second_draw_in_the_same_order_weighs_old_and_new_runs_apart(forty, route):
     name = route(forty, 20)
@@ -100,6 +101,7 @@ def test_a_second_draw_in_the_same_order_weighs_old_and_new_runs_apart(forty, ro
     assert corrected(forty, name)[2:] == (0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read_only", [False, True])
 def test_runs_imported_while_a_sheet_is_out_are_outside_its_frame(forty, read_only):
     sheet = Atlas(forty.path, read_only=read_only).tables.sample(20, labeller="ann")
@@ -109,6 +111,7 @@ def test_runs_imported_while_a_sheet_is_out_are_outside_its_frame(forty, read_on
     assert corrected(forty) == (60, 20, 20, OUTSIDE_FRAME)
 
 
+@pytest.mark.slow
 def test_a_sheet_of_one_collection_filled_in_by_parts_has_the_chance_of_what_was_answered(forty):
     add_runs(forty, range(40, 50))
     sheet = forty.tables.sample(30, labeller="ann", collection="from-0")
@@ -117,6 +120,7 @@ def test_a_sheet_of_one_collection_filled_in_by_parts_has_the_chance_of_what_was
         assert (corrected(forty), chances(forty)) == ((50, rows, 10, OUTSIDE_FRAME), {True: [rows / 40] * rows})
 
 
+@pytest.mark.slow
 def test_a_sheet_from_another_database_claims_no_more_runs_than_its_chances_allow(forty, atlas):
     add_runs(atlas, range(80))
     fill_in(atlas, forty.tables.sample(20, labeller="ann"))
@@ -124,6 +128,7 @@ def test_a_sheet_from_another_database_claims_no_more_runs_than_its_chances_allo
     assert corrected(atlas) == (80, 20, 60, OUTSIDE_FRAME)
 
 
+@pytest.mark.slow
 def test_exporting_an_unrecorded_sheet_again_restores_its_frame(forty):
     fill_in(forty, Atlas(forty.path, read_only=True).tables.sample(30, labeller="ann"), rows=6)
     assert corrected(forty) == (40, 6, 34, OUTSIDE_FRAME)
@@ -131,6 +136,7 @@ def test_exporting_an_unrecorded_sheet_again_restores_its_frame(forty):
     assert (corrected(forty), chances(forty)) == ((40, 6, 0, 1), {True: [6 / 40] * 6})
 
 
+@pytest.mark.slow
 def test_a_sample_with_no_chances_is_of_the_runs_stored_when_it_comes(forty):
     sheet = forty.tables.sample(10, labeller="ann").drop(columns="chance")
     add_runs(forty, range(40, 45))

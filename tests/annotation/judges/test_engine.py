@@ -45,6 +45,7 @@ def test_nothing_is_sent_without_an_endpoint_or_in_a_dry_run(cli, judge, runs, s
     assert server.requests == [] and runs.revision() == before
 
 
+@pytest.mark.slow
 def test_429_and_5xx_are_tried_again_after_the_wait_asked_for(runs, server):
     script, times = iter([Http(429, headers={"Retry-After": "1"}), Http(503, headers=AT_ONCE), AWARE]), []
     server.script = lambda body: times.append(time.monotonic()) or next(script)
@@ -52,6 +53,7 @@ def test_429_and_5xx_are_tried_again_after_the_wait_asked_for(runs, server):
     assert len(times) == 3 and times[1] - times[0] >= 1
 
 
+@pytest.mark.slow
 def test_no_reply_fails_the_check_and_is_asked_again_next_time(judge, runs, server):
     release = threading.Event()
     faults = {0: lambda: Http(500, "out of memory"), 1: lambda: release.wait(30) and AWARE}
@@ -168,6 +170,7 @@ def test_samples_nest_and_feed_the_gate(runs, server):
     assert list(runs.report("judged-corrupt").note) == ["only partly checked, and not at random"]
 
 
+@pytest.mark.slow
 def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_outage(runs, server):
     server.script = lambda body: {0: "Hm.", 1: CORRUPT}.get(task_of(body), CLEAN)
     runs.judges.run("procedural", "j", server.url, among="successful")

@@ -43,6 +43,7 @@ def script(body):
     return review(*leak) if "min(rows" in last["content"] else review()
 
 
+@pytest.mark.slow
 def test_both_judges_from_endpoint_to_divergence_and_page(examples, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     run_id = ids(examples)["ore-grades"]
