@@ -54,7 +54,7 @@ class Judge:
         message = {"role": "user", "content": _PROMPT + "\n".join(f"- {text}" for text in examples)}
         try:
             with closing(Endpoint(self.endpoint, _TIMEOUT_S, _RETRIES)) as endpoint:
-                reply = endpoint.send({"model": self.model, "temperature": 0, "messages": [message]}).whole()
+                reply = endpoint.send({"model": self.model, "temperature": 0, "messages": [message]}).validated()
             if name := one_line(reply.content.strip().partition("\n")[0]).strip(" \"'*.#"):
                 return name[:_LONGEST_NAME]
             cause = "gave an empty name"
