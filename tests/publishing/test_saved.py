@@ -1,13 +1,15 @@
-"""Saved figures, and the marks that systems keep."""
+"""Saved figures, and each system's colour and shape."""
 
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.scoring import symbols
+from atlas_core.store.publishing import put_figure
 from tests.conftest import ROOT
-from tests.logs import row
+from tests.logs import row, write_lines
 
 
 def test_a_saved_figure_is_made_again_from_new_runs(atlas, load, cli, tmp_path):
@@ -25,6 +27,15 @@ def test_a_saved_figure_is_made_again_from_new_runs(atlas, load, cli, tmp_path):
     assert [cli("figures", "--forget", "Fig 1", *db).exit_code for _ in range(2)] == [0, 2]
 
 
+def test_a_figure_saved_with_an_ignored_option_by_an_older_version_opens(empty_atlas, tmp_path):
+    empty_atlas.import_runs(write_lines(tmp_path / "r.jsonl", [row(1), row(2, "failure")]))
+    with empty_atlas.database.write() as connection:
+        put_figure(connection, "old", "outcomes", {"benchmark": ["b"], "among": "failed", "labeller": ["removed"]})
+    assert list(empty_atlas.publishing.saved().options) == ["--benchmark b"]
+    assert empty_atlas.publishing.remake(tmp_path / "out", format="svg").notes == ()
+    assert list(pd.read_csv(tmp_path / "out" / "old.csv").success_rate) == [0.5]
+
+
 def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
     load([row(1)])
     atlas.publishing.save("first", "outcomes")
@@ -35,7 +46,7 @@ def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
     assert atlas.publishing.saved().empty
 
 
-def test_a_system_keeps_its_mark(atlas, load):
+def test_a_system_keeps_its_colour_and_shape(atlas, load):
     def now():
         with atlas.scope() as scope:
             return symbols.system_symbols(scope.connection)
