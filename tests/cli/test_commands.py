@@ -4,18 +4,28 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from atlas_core import Atlas
 from atlas_core.cli import HELP_SECTIONS, main
 from atlas_core.reports import REPORTS, coverage_suite, coverage_work
 from atlas_core.request import Request
-from tests.logs import row, tau, tau_crash, write
+from tests.logs import row, tau, tau_crash, write, write_lines
 
 HOSTILE = "=1+1 $5 & 10% <b>a_b</b> | \x1b[31m"
 
 
-def test_an_import_says_what_came_of_it_and_what_to_do_next(atlas, cli, tmp_path):
+@pytest.fixture(scope="module")
+def one_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one_run")
+    atlas = Atlas(folder / "atlas.duckdb")
+    assert atlas.import_runs(write_lines(folder / "r.jsonl", [row(1, model=HOSTILE)]), workers=1).added == 1
+    return atlas
+
+
+def test_an_import_prints_its_result_and_what_to_do_next(atlas, cli, tmp_path):
     result = cli("import", write(tmp_path / "m-airline.json", [tau()]), "--db", atlas.path)
     assert result.exit_code == 0
     assert result.stdout.startswith("Read 1 run from 1 file: 1 new.")
@@ -47,21 +57,19 @@ def test_the_public_reports_as_strict_json(bundled, cli, name, columns):
 
 
 @pytest.mark.parametrize("runs", ["crashed", "unscored", "none"])
-def test_every_report_and_figure_copes_with_next_to_nothing(atlas, load, runs):
+def test_every_report_and_figure_handles_a_database_without_scored_runs(atlas, load, runs):
     load([tau_crash()] if runs == "crashed" else [tau(reward=None)], "r.json")
     request = Request.of(suite="absent" if runs == "none" else None)
     with atlas.scope(request) as scope:
         for report in REPORTS.values():
             if report not in coverage_suite.REPORTS + coverage_work.REPORTS:  # which read no run
-                result = report.query(scope)
+                result = report.run(replace(scope, request=report.narrow(request)))
                 assert result.data.empty or not report.draw or report.canvas(result, request).spec()["height"] > 0
 
 
-def test_a_logs_text_stays_text_in_every_format(atlas, load, cli):
-    load([row(1, model=HOSTILE)])
-
+def test_a_logs_text_stays_text_in_every_format(one_run, cli):
     def printed(format_name):
-        return cli("report", "outcomes", "--format", format_name, "--db", atlas.path).stdout
+        return cli("report", "outcomes", "--format", format_name, "--db", one_run.path).stdout
 
     assert json.loads(printed("json"))[0]["model"] == HOSTILE
     assert next(csv.DictReader(io.StringIO(printed("csv"))))["model"].startswith("'=1+1 $5")
@@ -86,17 +94,15 @@ def test_a_logs_text_stays_text_in_every_format(atlas, load, cli):
         ("sql nonsense", "views"),
     ],
 )
-def test_a_wrong_call_exits_with_2_and_names_the_fix(atlas, load, cli, words, fix):
-    load([row(1)])
-    result = cli(*words.split(), "--db", atlas.path)
+def test_a_wrong_call_exits_with_2_and_names_the_fix(one_run, cli, words, fix):
+    result = cli(*words.split(), "--db", one_run.path)
     assert (result.exit_code, result.stdout) == (2, "")
     assert fix in result.stderr
 
 
-def test_an_export_never_overwrites_the_database(atlas, load, cli):
-    load([row(1)])
-    assert cli("export", "-o", atlas.path, "--db", atlas.path).exit_code == 2
-    assert len(cli("export", "--db", atlas.path).stdout.splitlines()) == 2
+def test_an_export_never_overwrites_the_database(one_run, cli):
+    assert cli("export", "-o", one_run.path, "--db", one_run.path).exit_code == 2
+    assert len(cli("export", "--db", one_run.path).stdout.splitlines()) == 2
 
 
 @pytest.mark.parametrize(

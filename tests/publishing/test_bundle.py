@@ -13,7 +13,7 @@ from atlas_core.reports import REPORTS
 from tests.latex import pdflatex
 from tests.logs import judged, row, write_lines
 
-ODD = "<script>m_1 & 中"
+AWKWARD_MODEL = "<script>m_1 & 中"
 TAXONOMY = """name = "mine"
 source = "Our lab's notes {50% done"
 [[categories]]
@@ -21,69 +21,71 @@ code = "rude"
 name = "Rude"
 definition = "Is rude."
 """
-ASKED = {"reports": ["outcomes", "signatures"], "labeller": "ann", "taxonomy": "mine"}
+OPTIONS = {"reports": ["outcomes", "signatures"], "labeller": "ann", "taxonomy": "mine"}
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle")
     atlas = Atlas(folder / "a.duckdb")
     atlas.workspace.ready(bundled=False)
     (folder / "t.toml").write_text(TAXONOMY)
     atlas.add_taxonomy(folder / "t.toml")
     runs = [
-        judged(n, "success" if n < 9 else "failure", ["rude"] * (n < 3), ["rude"], "ann", "mine", model=ODD)
+        judged(n, "success" if n < 9 else "failure", ["rude"] * (n < 3), ["rude"], "ann", "mine", model=AWKWARD_MODEL)
         for n in range(12)
     ]
     atlas.import_runs(write_lines(folder / "r.jsonl", runs), workers=1)
     invented = write_lines(folder / "s.jsonl", [row(1, model="toy", origin="synthetic")])
     atlas.import_runs(invented, collection="toys", workers=1)
-    return atlas, atlas.publishing.bundle(folder / "out", **ASKED).folder
+    return atlas, atlas.publishing.bundle(folder / "out", **OPTIONS).folder
 
 
-def read(made, name):
-    return (made[1] / name).read_text(encoding="utf-8")
+def read(bundle, name):
+    return (bundle[1] / name).read_text(encoding="utf-8")
 
 
-def test_origins_stay_apart_and_figures_without_data_are_left_out(made):
-    figures = sorted(path.relative_to(made[1]).as_posix() for path in made[1].rglob("*.svg"))
+def test_origins_stay_apart_and_figures_without_data_are_left_out(bundle):
+    figures = sorted(path.relative_to(bundle[1]).as_posix() for path in bundle[1].rglob("*.svg"))
     assert figures == ["measured/b/outcomes.svg", "measured/b/signatures.svg", "synthetic/b/outcomes.svg"]
-    assert "toy" not in read(made, "measured/b/outcomes.csv") and "m_1" not in read(made, "synthetic/b/outcomes.csv")
-    assert json.loads(read(made, "manifest.json"))["without_data"] == ["synthetic/b/signatures"]
+    assert "toy" not in read(bundle, "measured/b/outcomes.csv") and "m_1" not in read(
+        bundle, "synthetic/b/outcomes.csv"
+    )
+    assert json.loads(read(bundle, "manifest.json"))["without_data"] == ["synthetic/b/signatures"]
 
 
-def test_tables_give_rates_with_interval_and_n(made):
-    assert re.search(r"& 12 & 0 & 12 & 75\.0 \{\[\}4\d\.\d, 9\d\.\d", read(made, "measured/b/outcomes.table.tex"))
-    assert re.search(r"Rude & 25\.0 .*n=12", read(made, "measured/b/signatures.table.tex"))
+def test_tables_give_rates_with_interval_and_n(bundle):
+    assert re.search(r"& 12 & 0 & 12 & 75\.0 \{\[\}4\d\.\d, 9\d\.\d", read(bundle, "measured/b/outcomes.table.tex"))
+    assert re.search(r"Rude & 25\.0 .*n=12", read(bundle, "measured/b/signatures.table.tex"))
 
 
-def test_methods_and_references_hold_only_what_was_used(made):
-    methods, references = read(made, "methods.txt"), read(made, "references.bib")
+def test_methods_and_references_hold_only_what_was_used(bundle):
+    methods, references = read(bundle, "methods.txt"), read(bundle, "references.bib")
     assert "12 measured runs of 1 system on 12 tasks, and separately 1 synthetic run" in methods
     assert re.search(r"Labels come from: ann [^;]*, on 12 runs\.", methods)
     assert [word for word in ("rules", "kappa", "pass^k", "gate", "model-labelled") if word in methods] == []
     assert references.count("@") == 1 and "Our lab's notes" in references and "author" not in references
 
 
-def test_the_report_loads_nothing_and_no_file_names_this_machine(made):
-    report = read(made, "report.html")
+def test_the_report_loads_nothing_and_no_file_names_this_machine(bundle):
+    report = read(bundle, "report.html")
     assert "<script" not in report and "&lt;script&gt;m_1" in report
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^#"][^"]*)', report)} == {"data:"}
-    assert "r.jsonl" in read(made, "inputs.csv") and str(made[1].parent) not in read(made, "inputs.csv") + report
+    assert "r.jsonl" in read(bundle, "inputs.csv") and str(bundle[1].parent) not in read(bundle, "inputs.csv") + report
 
 
-def test_a_read_only_database_gives_the_same_bytes(made):
-    again = Atlas(made[0].path, read_only=True).publishing.build_bundle(**ASKED)
-    assert [n for n, file in again.files.items() if file != (made[1] / n).read_bytes() and n[-4:] != ".pdf"] == []
+def test_a_read_only_database_gives_the_same_bytes(bundle):
+    again = Atlas(bundle[0].path, read_only=True).publishing.build_bundle(**OPTIONS)
+    assert [n for n, file in again.files.items() if file != (bundle[1] / n).read_bytes() and n[-4:] != ".pdf"] == []
 
 
-def test_the_article_compiles(made):
-    text = pdflatex(made[1], bibtex=True)
+def test_the_article_compiles(bundle):
+    text = pdflatex(bundle[1], bibtex=True)
     assert "75.0[" in text and "Thetaxonomymine" in text
 
 
-def test_filters_that_match_nothing_write_nothing(made, cli, tmp_path):
-    done = cli("bundle", "-o", tmp_path / "out", "--model", "nobody", "--db", made[0].path)
+def test_filters_that_match_nothing_write_nothing(bundle, cli, tmp_path):
+    done = cli("bundle", "-o", tmp_path / "out", "--model", "nobody", "--db", bundle[0].path)
     assert (done.exit_code, (tmp_path / "out").exists()) == (2, False)
 
 

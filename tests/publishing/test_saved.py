@@ -2,14 +2,13 @@
 
 import pandas as pd
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.scoring import symbols
 from atlas_core.store.publishing import put_figure
-from tests.conftest import ROOT
 from tests.logs import row, write_lines
+from tests.pages.app import press
 
 
 def test_a_saved_figure_is_made_again_from_new_runs(atlas, load, cli, tmp_path):
@@ -36,13 +35,12 @@ def test_a_figure_saved_with_an_ignored_option_by_an_older_version_opens(empty_a
     assert list(pd.read_csv(tmp_path / "out" / "old.csv").success_rate) == [0.5]
 
 
-def test_the_page_shows_and_removes_a_saved_figure(atlas, load, monkeypatch):
+def test_the_page_shows_and_removes_a_saved_figure(atlas, load, open_page):
     load([row(1)])
     atlas.publishing.save("first", "outcomes")
-    monkeypatch.setenv("ATLAS_DB", str(atlas.path))
-    app = AppTest.from_file(ROOT / "dashboard.py", default_timeout=60).switch_page("pages/Publish.py").run()
-    assert not app.exception and list(app.dataframe[0].value.name) == ["first"]
-    next(button for button in app.button if button.label.startswith("Remove")).click().run()
+    app = open_page(atlas, "Publish")
+    assert list(app.dataframe[0].value.name) == ["first"]
+    press(app, "Remove this saved figure")
     assert atlas.publishing.saved().empty
 
 

@@ -27,7 +27,7 @@ def stepped(task, step, steps=4, codes=("planning",), **more):
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def cases(tmp_path_factory):
     """Each benchmark is one case."""
     arft = built_in_taxonomies()["arft"].codes
     runs = [
@@ -55,12 +55,12 @@ def made(tmp_path_factory):
     ]
     folder = tmp_path_factory.mktemp("compare")
     atlas = Atlas(folder / "atlas.duckdb")
-    assert atlas.import_runs(write_lines(folder / "runs.jsonl", runs)).refused == []
+    assert atlas.import_runs(write_lines(folder / "runs.jsonl", runs), workers=1).refused == []
     return atlas
 
 
-def test_only_shared_tasks_of_one_slice_and_origin_count(made):
-    result = made.result("compare", Request(a="old", b="new"))
+def test_only_shared_tasks_of_one_slice_and_origin_count(cases):
+    result = cases.result("compare", Request(a="old", b="new"))
     (success,) = result.data[result.data.measure == "success"].itertuples()
     assert (success.tasks, success.baseline_rate, success.candidate_rate) == (20, 0.8, 0.3)
     assert (success.difference, success.verdict) == (-0.5, "worse")
@@ -69,8 +69,8 @@ def test_only_shared_tasks_of_one_slice_and_origin_count(made):
     assert any("user simulators differ" in note for note in result.notes)
 
 
-def test_a_category_is_compared_only_where_both_were_checked(made):
-    table = made.report("compare", baseline="p", candidate="q", labeller="judge").set_index("code")
+def test_a_category_is_compared_only_where_both_were_checked(cases):
+    table = cases.report("compare", baseline="p", candidate="q", labeller="judge").set_index("code")
     assert list(table.loc["planning", ["difference", "verdict", "confidence"]]) == [-0.6, "better", 0.95]
     assert list(table.loc["hallucination", ["verdict", "note"]]) == ["not compared", "not checked"]
     assert pd.isna(table.difference["hallucination"])
@@ -90,29 +90,29 @@ def test_a_category_is_compared_only_where_both_were_checked(made):
         ("old", "", 2, "Name both sides"),
     ],
 )
-def test_a_job_passes_only_if_something_was_compared(made, cli, baseline, candidate, status, words):
+def test_a_job_passes_only_if_something_was_compared(cases, cli, baseline, candidate, status, words):
     sides = ["--baseline", baseline, "--candidate", candidate]
-    done = cli("report", "compare", *sides, "--fail-on-regression", "--db", made.path)
+    done = cli("report", "compare", *sides, "--fail-on-regression", "--db", cases.path)
     assert done.exit_code == status and words in done.stderr
 
 
-def test_collections_pair_each_system_with_the_one_of_its_name(made):
-    result = made.result("compare", Request(baseline="before", candidate="after"))
+def test_collections_pair_each_system_with_the_one_of_its_name(cases):
+    result = cases.result("compare", Request(baseline="before", candidate="after"))
     success = result.data[result.data.measure == "success"]
     assert success[["baseline", "candidate", "verdict", "note"]].values.tolist() == [
         ["m in before", "m in after", "worse", ""],
         ["n in before", "n in after", "not compared", "the same runs"],
     ]
     assert any(note.startswith("20 runs on both sides") for note in result.notes)
-    assert made.report("flips", a="before", b="collection:m").candidate.unique().tolist() == ["m in m"]
+    assert cases.report("flips", a="before", b="collection:m").candidate.unique().tolist() == ["m in m"]
     with pytest.raises(UsageError, match="system of its name"):
-        made.report("compare", a="before", b="old")
+        cases.report("compare", a="before", b="old")
 
 
-def test_flips_name_a_run_of_each_side(made):
-    flips = made.report("flips", a="old", b="new")
+def test_flips_name_a_run_of_each_side(cases):
+    flips = cases.report("flips", a="old", b="new")
     assert list(flips.task_id) == [str(n) for n in range(6, 16)] and set(flips.change) == {"broken"}
-    runs = [made.run(flips[side][0]) for side in ("baseline_run", "candidate_run")]
+    runs = [cases.run(flips[side][0]) for side in ("baseline_run", "candidate_run")]
     assert [(run.model, run.task_id, run.outcome) for run in runs] == [("old", "6", "success"), ("new", "6", "failure")]
 
 
@@ -133,8 +133,8 @@ def test_real_rates_agree_with_the_other_reports_and_verdicts_with_intervals(bun
     assert table.verdict["tool_invocation"] == "worse"
 
 
-def test_timing_leaves_out_labels_on_a_whole_run(made):
-    table = made.report("timing", benchmark="e", labeller="judge").set_index("code")
+def test_timing_leaves_out_labels_on_a_whole_run(cases):
+    table = cases.report("timing", benchmark="e", labeller="judge").set_index("code")
     assert list(table.loc["planning", ["flagged", "n", "median_step", "median", "third_quartile"]]) == [
         4,
         3,
@@ -146,8 +146,8 @@ def test_timing_leaves_out_labels_on_a_whole_run(made):
 
 
 @pytest.mark.parametrize("name", ["compare", "timing"])
-def test_one_column_holds_long_names_and_45_categories(made, name):
-    assert_legible(made.figure(name, benchmark="f", labeller="judge", taxonomy="arft", width="single"))
+def test_one_column_holds_long_names_and_45_categories(cases, name):
+    assert_legible(cases.figure(name, benchmark="f", labeller="judge", taxonomy="arft", width="single"))
 
 
 def test_similar_systems_become_neighbours_and_the_unchecked_come_last():
@@ -170,7 +170,7 @@ def calling(*calls):
     return Run("b", "m", "1", "success", messages=messages, steps=steps)
 
 
-def test_where_two_runs_part():
+def test_the_first_difference_between_two_runs():
     first = calling(("get", {"a": 1, "b": 2}), ("put", {"a": 1}))
     other_arguments = calling(("get", {"b": 2, "a": 1.0}), ("put", {"a": 2}))
     assert first_difference(first, other_arguments).step == 2

@@ -19,7 +19,7 @@ from tests.test_docs import MANUAL, PAGES, ROOT
 
 @pytest.fixture(scope="module")
 def small(first_start, tmp_path_factory):
-    """Two systems that each pass 2 of 4 tasks, checked by two labellers."""
+    """Two systems that each pass 2 of 4 tasks, checked by ann, bob (blind) and cat."""
     folder = tmp_path_factory.mktemp("options")
     atlas = Atlas(shutil.copy(first_start(False), folder / "atlas.duckdb"))
     runs = [
@@ -28,8 +28,10 @@ def small(first_start, tmp_path_factory):
         for model in ("x", "y")
     ]
     for run in runs:
-        run["checks"].append(run["checks"][0] | {"labeller": "bob"})
-    assert atlas.import_runs(write_lines(folder / "r.jsonl", runs), workers=1).refused == []
+        run["checks"] += [run["checks"][0] | {"labeller": name} for name in ("bob", "cat")]
+    labellers = [{"name": "ann", "kind": "person"}, {"name": "bob", "kind": "person", "aware": False}]
+    path = write_lines(folder / "r.jsonl", [{"atlas_format": 1, "labellers": labellers}, *runs])
+    assert atlas.import_runs(path, workers=1).refused == []
     return atlas
 
 
@@ -175,7 +177,7 @@ BASES = {
 }
 VALUES_FOR = {
     **{(name, "labeller"): {"labeller": ["rules", AWARE]} for name in ("agreement-matrix", "agreement-alpha")},
-    **{(name, "labeller"): {"labeller": "outcome-only"} for name in ("divergence-by-system", "confusion")},
+    **{(name, "corpus"): {"corpus": "published-salience"} for name in ("smallest-suite", "inventory")},
     **{(name, side): dict(zip("ab", LLAMAS, strict=True)) for name in ("compare", "flips") for side in "ab"},
     **{(name, "rename"): {"rename": {"gpt-4o": "Short"}} for name in ("compare", "flips")},
     **{("unmapped", side): {side: AWARE} for side in "ab"},
@@ -185,16 +187,21 @@ VALUES_FOR = {
         for name in ("pae-signatures", "pae-gated", "pae-results")
         for option in ("model", "system")
     },
+    ("aware-blind-drop", "labeller"): {"labeller": "poc-aware"},
+    ("aware-blind-drop", "reference"): {"reference": "outcome-only"},
     ("arft", "level"): {"level": "stage"},
     ("corrected-signatures", "labeller"): {"labeller": "outcome-only"},
     ("corrected-signatures", "unit"): {"unit": "step"},
     ("corrected-corrupt", "labeller"): {"labeller": "benchmark"},
     ("behaviour", "benchmark"): {"benchmark": "tau-bench"},
 }
-# The bundled data has no failed judge request, and one hierarchy.
+_ONE_CORPUS = ("hierarchy", "task-map", "examples", "assignment", "coverage-families")
+# The bundled data has no case in which these make a difference, so only the quick test covers them.
 NO_BUNDLED_DATA = {
     *(("judge-failures", option) for option in ("labeller", "a", "b")),
-    *((name, option) for name in ("hierarchy", "task-map", "examples") for option in ("operations", "corpus")),
+    *((name, option) for name in _ONE_CORPUS for option in ("operations", "corpus")),
+    ("smallest-suite", "job_zone"),
+    ("corrected-signatures", "interval_width"),
 }
 
 

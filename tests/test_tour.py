@@ -3,9 +3,8 @@
 import shlex
 
 import altair as alt
-from streamlit.testing.v1 import AppTest
 
-from tests.conftest import ROOT
+from tests.pages.app import page_html
 from tests.test_docs import examples
 
 OPTIONS = {"benchmark": "tau-bench", "suite": "airline", "system": ["gpt-4o"]}
@@ -32,8 +31,6 @@ def test_the_tours_examples(bundled, cli, tmp_path, monkeypatch):
         assert cli(*shlex.split(command)[1:]).exit_code == 0, command
 
 
-def test_a_supposed_benchmark_is_told_which_gap_it_closes(bundled, monkeypatch):
-    monkeypatch.setenv("ATLAS_DB", str(bundled.path))
-    app = AppTest.from_file(str(ROOT / "dashboard.py"), default_timeout=120).switch_page("pages/Coverage.py")
-    app.query_params.update(section="gaps", suppose=["Teaching", "Analysis"])
-    assert any("Newly tested: Teaching. Build" in each.proto.body for each in app.run().get("html"))
+def test_a_supposed_benchmark_is_told_which_gap_it_closes(bundled, open_page):
+    app = open_page(bundled, "Coverage", section="gaps", suppose=["Teaching", "Analysis"])
+    assert "Newly tested: Teaching. Build" in page_html(app)
