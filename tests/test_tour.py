@@ -25,7 +25,7 @@ def test_a_renderer_that_the_user_chose_is_kept(bundled):
 def test_the_tours_examples(bundled, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ATLAS_DB", str(bundled.path))
-    exec(*examples("docs/dashboard.md", "python"), {})
+    exec("".join(examples("docs/dashboard.md", "python")), {})
     assert (tmp_path / "heatmap.pdf").read_bytes().startswith(b"%PDF")
     for command in examples("docs/dashboard.md", "sh"):
         assert cli(*shlex.split(command)[1:]).exit_code == 0, command

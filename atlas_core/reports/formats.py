@@ -65,7 +65,8 @@ def _tabulated(table: pd.DataFrame, escape: Callable[[str], str], style: str) ->
     (header, *rows), numeric = _grid(table, escape)
     aligns = ["right" if is_number else "left" for is_number in numeric]
     # Without disable_numparse, a task called "007" or "1e5" would be rewritten as a number.
-    return tabulate(rows, header, style, colalign=aligns, disable_numparse=True, preserve_whitespace=True) + "\n"
+    text = tabulate(rows, header, style, colalign=aligns, disable_numparse=True, preserve_whitespace=True)
+    return f"{text}\n"
 
 
 def _table(table: pd.DataFrame) -> str:

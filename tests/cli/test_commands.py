@@ -56,7 +56,7 @@ def test_the_public_reports_as_strict_json(bundled, cli, name, columns):
     assert set(columns.split()) <= rows[0].keys()
 
 
-@pytest.mark.parametrize("runs", ["crashed", "unscored", "none"])
+@pytest.mark.parametrize("runs", ["crashed", *(pytest.param(r, marks=pytest.mark.slow) for r in ("unscored", "none"))])
 def test_every_report_and_figure_handles_a_database_without_scored_runs(atlas, load, runs):
     load([tau_crash()] if runs == "crashed" else [tau(reward=None)], "r.json")
     request = Request.of(suite="absent" if runs == "none" else None)

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -120,21 +121,27 @@ def test_a_bundle_gives_each_figure_only_its_own_options(small):
 
 def test_every_declared_option_is_read(small, monkeypatch):
     """The slow test below also shows that each one changes the result."""
-    read = set()
+    pending = set()
+
+    class AllRead(Exception):
+        """Ends the query early, which saves most of the time."""
 
     def record(request, name):
-        if sys._getframe(1).f_globals["__name__"] not in ("dataclasses", Request.__module__):
-            read.add("rename" if name == "short_names" else name)
+        name_read = "rename" if name == "short_names" else name
+        if name_read in pending and sys._getframe(1).f_globals["__name__"] not in ("dataclasses", Request.__module__):
+            pending.remove(name_read)
+            if not pending:
+                raise AllRead
         return object.__getattribute__(request, name)
 
     monkeypatch.setattr(Request, "__getattribute__", record)
     unread = {}
     for report in REPORTS.values():
-        read.clear()
-        with small.scope(Request(order="similarity")) as scope:
+        with small.scope(Request(order="similarity")) as scope, suppress(AllRead):
+            pending = set(report.options.names)
             report.query(scope)
-        if missing := set(report.options.names) - read:
-            unread[report.name] = missing
+        if pending:
+            unread[report.name], pending = pending, set()
     assert unread == {}
 
 
