@@ -1,7 +1,8 @@
 """Creates the current schema, and migrates older formats to it.
 
 A new database is made from schema.sql (tables) and views.sql. `migrations/to_format_N.sql` turns the tables of the
-format before into those of format N. A released migration is never edited: add a file, and an entry in MIGRATIONS.
+format before into those of format N. To change a table or a view, edit it, and add the next migration and its entry in
+MIGRATIONS. tests/store/test_schema.py checks that both ways give the same schema.
 """
 
 from collections.abc import Callable

@@ -1,5 +1,5 @@
 -- The tables of the current format. A new database is made from this file and views.sql.
--- A change here needs the same change in the newest file of migrations/.
+-- A change here or in views.sql needs a new format: see schema.py.
 -- No primary keys: they slow inserts threefold, and the one writer keeps rows unique.
 
 -- === Runs, labels and the things that they refer to ===

@@ -9,13 +9,15 @@ import pytest
 from atlas_core import Atlas
 from atlas_core.errors import StoreError
 from atlas_core.ingest.pipeline import read_runs
+from atlas_core.records import digest
 from atlas_core.store import schema
 from tests.conftest import ROOT
 from tests.logs import row
 
 # Each file was written by the release of its format, with its own export beside it.
 DATABASES = ROOT / "tests" / "databases"
-RELEASED = [1, 2]
+# A hash of each format's columns. Never edit an entry: add a migration, the next entry, and its two files.
+RELEASED = {1: "35c01e340126", 2: "802791c4d747", 3: "a695734b9711"}
 _OURS = "database_name = current_database()"
 _DESCRIPTIONS = {
     "columns": f"""SELECT table_name, column_index, column_name, data_type, is_nullable, column_default
@@ -62,6 +64,11 @@ def upgraded(request, tmp_path_factory):
     return request.param, atlas
 
 
+def test_the_schema_changes_only_with_its_format(empty_atlas):
+    columns = empty_atlas.sql("SELECT table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL")
+    assert digest(columns.values.tolist(), 12) == RELEASED[schema.current_format()]
+
+
 @pytest.mark.parametrize("part", _DESCRIPTIONS)
 def test_a_migrated_database_has_the_schema_of_a_new_one(upgraded, new_schema, part):
     _, atlas = upgraded
@@ -79,9 +86,11 @@ def test_a_database_of_each_released_format_opens_whole(upgraded):
     assert len(atlas.workspace.own_procedures()) == 1
     assert not atlas.report("signatures", labeller="ann").empty
     if released >= 2:
-        assert list(atlas.sql("FROM reviews").reviewer) == ["bob"]
+        assert list(atlas.sql("FROM reviews").reviewer) == (["bob"] if released == 2 else ["bob", "bob"])
         assert len(atlas.publishing.saved()) == len(atlas.search.kept()) == 1
         assert set(atlas.library.aliases().new_name) == {"model-y"}
+    if released >= 3:
+        assert list(atlas.review.queues().population) == [2, 4]
 
 
 def test_an_upgrade_changes_no_public_view_and_keeps_a_backup(upgraded):

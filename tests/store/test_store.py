@@ -79,7 +79,15 @@ def test_imports_by_other_processes_succeed_among_busy_readers(atlas, load, tmp_
             except Exception as error:
                 failures.append(error)
 
-    readers = [threading.Thread(target=read) for _ in range(3)]
+    def read_in_a_session():
+        with atlas.database.read_session():
+            while not stop.is_set():
+                try:
+                    seen.add(int(atlas.report("outcomes").runs.sum()))
+                except Exception as error:
+                    failures.append(error)
+
+    readers = [threading.Thread(target=target) for target in [read] * 3 + [read_in_a_session] * 2]
     for reader in readers:
         reader.start()
     files = [write_lines(tmp_path / f"{m}.jsonl", [row(n, model=m) for n in range(10)]) for m in "ab"]
