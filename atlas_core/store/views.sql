@@ -84,7 +84,8 @@ WHERE a.kind IN ('finish', 'pass');
 CREATE OR REPLACE VIEW sample_shares AS
 SELECT labeller, taxonomy, series, run_key, member,
        avg(answered::INT) OVER (PARTITION BY labeller, taxonomy, strata) AS answered_share
-FROM (SELECT labeller, taxonomy, series, run_key, list_sort(list([sample, stratum])) AS strata,
+FROM (SELECT labeller, taxonomy, series, run_key,
+             sum(hash(stratum * 2147483648 + sample)) AS strata,  -- identifies the set, faster than a sorted list
              count(is_member) > 0 AS member, count(is_answered) > 0 AS answered
       FROM (SELECT DISTINCT sample, labeller, taxonomy FROM sample_members)
       JOIN samples USING (sample) JOIN sample_runs USING (sample)
