@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from atlas_core import Atlas
-from tests.conftest import ROOT
 from tests.logs import dojo, tau, tau2, tau2_run, tau_call, write
 
 VIEWS = ("runs", "steps", "messages", "labels", "checks")
@@ -85,15 +83,13 @@ def test_files_imported_one_by_one_give_what_their_folder_does(atlas, files, ref
     assert_same(atlas, reference)
 
 
-def test_an_uploaded_archive_gives_what_its_folder_does(atlas, files, reference, tmp_path, monkeypatch):
+def test_an_uploaded_archive_gives_what_its_folder_does(empty_atlas, open_page, files, reference, tmp_path):
     archive = Path(shutil.make_archive(str(tmp_path / "upload"), "zip", files))
-    atlas.import_runs(files / "attacked.json")  # or the page would start with the bundled runs
-    monkeypatch.setenv("ATLAS_DB", str(atlas.path))
-    page = AppTest.from_file(str(ROOT / "dashboard.py"), default_timeout=120).run().switch_page("pages/Data.py").run()
+    page = open_page(empty_atlas, "Data")
     page.file_uploader[0].upload(archive.name, archive.read_bytes()).run()
     next(button for button in page.button if button.label == "Import").click().run()
     assert not page.exception
-    assert_same(atlas, reference)
+    assert_same(empty_atlas, reference)
 
 
 def test_a_preview_counts_the_runs_that_the_import_stores(atlas, files):
