@@ -15,3 +15,14 @@ class UsageError(AtlasError, ValueError):
 
 class StoreError(AtlasError):
     """The database cannot be used."""
+
+
+class ConfirmationNeeded(UsageError):
+    """The call would replace or merge something that is stored. It changed nothing, and acts with `yes=True`."""
+
+    def __init__(self, consequence: str) -> None:
+        super().__init__(consequence)
+        self.consequence = consequence
+
+    def __str__(self) -> str:
+        return f"{self.consequence} Nothing was changed. To go ahead, pass yes=True."

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import atlas_core
+from atlas_core.errors import ConfirmationNeeded
 from atlas_core.request import Request, flag
 from atlas_core.text import counted, one_line
 
@@ -21,9 +22,11 @@ if TYPE_CHECKING:
     from atlas_core.ingest.summary import ImportSummary
 
 Command = Callable[..., Any]
+T = TypeVar("T")
 _MOST_LISTED = 40
 db_option = click.option("--db", metavar="FILE", help="The database. Default: ATLAS_DB, else the usual place.")
 encoding_option = click.option("--encoding", metavar="NAME", help="The files' text encoding. Default: detected.")
+yes_option = click.option("--yes", is_flag=True, help="Replace, merge or remove without asking.")
 plugin_option = click.option(
     "--plugin",
     multiple=True,
@@ -58,6 +61,22 @@ def print_table(table: "pd.DataFrame", format_name: str) -> None:
 
 def warn(text: str) -> None:
     click.echo(one_line(text), err=True)
+
+
+def ask(consequence: str, yes: bool) -> None:
+    """Ends the command with status 1 unless the user agrees, or gave --yes."""
+    if not yes:
+        warn(consequence)
+        click.confirm("Go ahead? (--yes skips this question)", abort=True, err=True)
+
+
+def confirmed(action: Callable[[bool], T], yes: bool) -> T:
+    """Calls `action(yes)`. If it raises ConfirmationNeeded, asks and calls it again."""
+    try:
+        return action(yes)
+    except ConfirmationNeeded as needed:
+        ask(needed.consequence, yes)
+    return action(True)
 
 
 @contextmanager
