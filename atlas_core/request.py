@@ -118,6 +118,10 @@ class Request:
             return 0.0
 
     @property
+    def filters_runs(self) -> bool:
+        return any(getattr(self, name) for name in RUN_FILTERS)
+
+    @property
     def short_names(self) -> dict[str, str]:
         return {old: new for old, _, new in (pair.rpartition("=") for pair in self.rename)}
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import gzip
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from atlas_core.errors import InputError, UsageError
+from atlas_core.files.output import is_stream
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.finding import Paths, path_list
 from atlas_core.ingest.options import ImportOptions
@@ -30,7 +31,7 @@ from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure, draft_procedure, load_procedure
 from atlas_core.records import Run
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.store import catalogue
+from atlas_core.store import catalogue, input_files
 from atlas_core.store.database import is_damage
 from atlas_core.store.rows import frame, select
 from atlas_core.taxonomy import Taxonomy, built_in_taxonomies, load_taxonomy
@@ -183,6 +184,7 @@ class Atlas:
         checked, pool = ImportOptions.of(self.workspace, options), Workers(workers, scheduler)
         if procedures := [load_procedure(path) for path in path_list(procedure)]:
             self._store_procedures(procedures, bundled=False)
+            self.workspace.record_inputs(path_list(procedure))
             checked = replace(checked, procedures=self.workspace.own_procedures())
         return import_paths(self.workspace, path_list(paths), checked, pool, progress, relative_to)
 
@@ -227,6 +229,7 @@ class Atlas:
         removed = [forget_procedure] if isinstance(forget_procedure, str) else forget_procedure
         if added or removed:
             self._store_procedures(added, removed)
+            self.workspace.record_inputs(path_list(procedure))
             checked = replace(checked, procedures=self.workspace.own_procedures())
         return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
 
@@ -235,6 +238,7 @@ class Atlas:
         from atlas_core.store.search.kept import TAXONOMY, without_searches
 
         request = Request.checked("export", _RUN_SELECTION, options)
+        self.workspace.check_selection(replace(request, include_flawed=True))
         with self.scope(replace(request, include_flawed=True)) as scope:
             used = browse.labellers_in_use(scope)
             taxonomies = catalogue.stored_taxonomies(scope.connection)
@@ -245,23 +249,27 @@ class Atlas:
         own = [taxonomy for name, taxonomy in taxonomies.items() if taxonomy != built_in_taxonomies().get(name)]
         return encode_lines(map(without_searches, self.runs(**options)), own, [labellers[name] for name in names])
 
-    def export(self, path: PathLike, **options: Any) -> int:
+    def export(self, path: PathLike, *, yes: bool = False, **options: Any) -> int:
         """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""
-        path, lines = Path(path), self.export_lines(**options)
+        lines = self.export_lines(**options)
         with (
-            self.workspace.writing(path) as draft,
-            gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as out,
+            self.workspace.output(yes) as output,
+            output.open(path) as file,
+            gzip.GzipFile("", "wb", fileobj=file, mtime=0) if Path(path).suffix == ".gz" else nullcontext(file) as out,
         ):
             return sum(bool(out.write(line)) for line in lines) - 1
 
-    def export_atif(self, folder: PathLike, **options: Any) -> int:
+    def export_atif(self, folder: PathLike, *, yes: bool = False, **options: Any) -> int:
         """Writes each run as a Harbor trial, with its reward, and returns how many. Labels stay behind."""
         from atlas_core.importers.general.atif_export import write_trials
 
-        try:
-            return write_trials((run for run in self.runs(**options) if run.messages), Path(folder))
-        except OSError as error:
-            raise InputError(f"{error.filename} cannot be written: {error.strerror}. Check its folder.") from None
+        request = Request.checked("export", _RUN_SELECTION, options)
+        self.workspace.check_selection(replace(request, include_flawed=True))
+        with self.workspace.output(yes) as output:
+            written = write_trials((run for run in self.runs(**options) if run.messages), Path(folder), output)
+        if not written:
+            raise UsageError("No selected run has a transcript. `atlas fetch` brings the bundled runs'.")
+        return written
 
     def result(self, name: str, request: Request) -> Result:
         report = _report(name)
@@ -279,17 +287,19 @@ class Atlas:
         request = _report(name).request(options, figure=True)
         return self.result(name, request).caption(request)
 
-    def save_figure(self, name: str, path: PathLike, **options: Any) -> FigureFile:
+    def save_figure(self, name: str, path: PathLike, *, yes: bool = False, **options: Any) -> FigureFile:
         """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
         from atlas_core.figures.export import chart_bytes
         from atlas_core.reports.base import POINTS_PER_INCH
 
-        path, request = Path(path), _report(name).request(options, figure=True)
+        request = _report(name).request(options, figure=True)
         result = self.result(name, request)
+        if result.data.empty and request.filters_runs:
+            self.workspace.check_selection(request)
         chart = _report(name).chart(result, request)
-        content = chart_bytes(chart, path.suffix.lower().removeprefix("."))
-        with self.workspace.writing(path) as draft:
-            draft.write_bytes(content)
+        file_type = Path(path).suffix.lower().removeprefix(".") or ("pdf" if is_stream(path) else "")
+        with self.workspace.output(yes) as output, output.open(path) as out:
+            out.write(chart_bytes(chart, file_type))
         return FigureFile(result.caption(request), float(chart.height) / POINTS_PER_INCH)
 
     def sql(self, query: str) -> pd.DataFrame:
@@ -312,6 +322,7 @@ class Atlas:
             except InputError as error:
                 raise InputError(f"{path}: {error}.") from None
             catalogue.put_taxonomy(connection, taxonomy)
+            input_files.record(connection, [path] if content is None else [])
         return taxonomy
 
     def add_procedure(self, path: PathLike, content: bytes | None = None) -> Procedure:
@@ -319,6 +330,7 @@ class Atlas:
         self.database.check_writable()
         procedure = load_file(load_procedure, path, content)
         self._store_procedures([procedure])
+        self.workspace.record_inputs([path] if content is None else [])
         return procedure
 
     def remove_procedure(self, name: str) -> None:
@@ -337,7 +349,9 @@ class Atlas:
         """A procedure file to correct by hand, from the tools that the selected runs call."""
         from atlas_core.scoring import browse
 
-        with self.scope(Request.checked("procedure", _RUN_SELECTION, options)) as scope:
+        request = Request.checked("procedure", _RUN_SELECTION, options)
+        self.workspace.check_selection(request)
+        with self.scope(request) as scope:
             tools = browse.tools_called(scope)
         if tools.empty:
             raise UsageError("The selected runs call no tools. `atlas report outcomes` lists what is stored.")

@@ -26,6 +26,7 @@ from atlas_core.reports import Result, hierarchy_text, report_named
 from atlas_core.reports.coverage_captions import share_denominator
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
+from atlas_core.store import input_files
 from atlas_core.store.coverage import corpora as corpus_store
 from atlas_core.store.coverage import edits
 from atlas_core.store.coverage.queries import (
@@ -49,6 +50,14 @@ OnNote = Callable[[str], object] | None  # told of each file that was not read a
 
 def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _files(tables: Sequence[Table | None]) -> list[PathLike]:
+    return [table for table in tables if isinstance(table, str | os.PathLike)]
+
+
+def _files_in(paths: Sequence[Path]) -> list[Path]:
+    return [file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])]
 
 
 def _sheet(table: Table, layout: Layout, reader: SheetReader) -> Sheet:
@@ -117,6 +126,9 @@ class Coverage:
             if new:
                 corpus_store.put_operations(connection, chosen.name, chosen.table, built.name)
             corpus_store.put_corpus(connection, built.about(), built.tables() | tasks)
+            input_files.record(
+                connection, [*_files_in(_paths(paths)), *_files([operations if new else None, assignment])]
+            )
         return built
 
     def remake(
@@ -163,6 +175,7 @@ class Coverage:
                 sheet, before, chosen, replace, shipped_units_without_operations(connection, chosen.name)
             )
             edits.put_inventory(connection, name, chosen.name, units)
+            input_files.record(connection, _files([table]))
             return describe_import(before, units, stored_units(connection, name, chosen.name))
 
     def lost_by_reset(self, inventory: str | None = None) -> str:
@@ -187,6 +200,7 @@ class Coverage:
         with self._database().write() as connection:
             scores = merged_scores(sheet, stored_scores(connection), shipped_scores(connection), replace)
             edits.put_behaviour(connection, scores)
+            input_files.record(connection, _files([table]))
         return len(scores)
 
     def reset_behaviour(self) -> None:

@@ -81,19 +81,25 @@ class Judges:
         *,
         budget: int | None = None,
         retry_failed: bool = False,
+        yes: bool = False,
         **options: Any,
     ) -> JudgeSummary:
         """Writes the requests that have no stored reply as an OpenAI Batch file: as many as the budget and a file
-        allow. After `import_batch`, the same call writes the next round.
+        allow. After `import_batch`, the same call writes the next round. With no request left, it writes no file.
         """
         self._workspace.database.check_writable()
         job = self._job(judge, judge_model, options)
-        with self._workspace.writing(Path(path)) as draft, draft.open("wb") as out:
-            job.export_batch(out, budget, retry_failed)
+        with self._workspace.output(yes) as output:
+            with output.open(path) as out:
+                job.export_batch(out, budget, retry_failed)
+            if not job.summary.requests:
+                output.discard()
         return job.summary
 
     def import_batch(self, paths: PathLike | Sequence[PathLike]) -> JudgeSummary:
         """Stores a Batch's replies and the labels that follow. `requests` then counts those of the next round."""
         self._workspace.database.check_writable()
         files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        return import_batch(self._workspace.ready(), files)
+        summary = import_batch(self._workspace.ready(), files)
+        self._workspace.record_inputs(files)
+        return summary

@@ -61,7 +61,9 @@ class Publishing:
         with self._workspace.ready().write() as connection:
             publishing.forget_figure(connection, find_saved(all_saved(connection), name).name)
 
-    def remake(self, folder: PathLike, names: str | Sequence[str] = (), format: str = "pdf") -> WrittenFiles:
+    def remake(
+        self, folder: PathLike, names: str | Sequence[str] = (), format: str = "pdf", *, yes: bool = False
+    ) -> WrittenFiles:
         """Draws saved figures from today's runs, with their data and captions. `notes` lists any that fail."""
         if format not in FILE_TYPES:
             raise UsageError(f"A figure cannot be saved as {format!r}. Choose from: {', '.join(FILE_TYPES)}.")
@@ -79,7 +81,7 @@ class Publishing:
             files[f"{saved.stem}.{format}"] = chart_bytes(chart, format)
             files[f"{saved.stem}.csv"] = file_content(result.data, "csv")
             files[f"{saved.stem}.caption.txt"] = f"{result.caption(saved.request)}\n".encode()
-        return target.write(files, prune=False, notes=notes)
+        return target.write(files, self._workspace.output(yes), prune=False, notes=notes)
 
     def excerpt(
         self,
@@ -118,9 +120,9 @@ class Publishing:
         """Builds it in memory. `reports` limits it to these; `runs_only` leaves out published and coverage figures."""
         return assemble_bundle(collect_contents(self._workspace, options, _as_list(reports), runs_only, progress))
 
-    def bundle(self, folder: PathLike, **options: Any) -> WrittenFiles:
+    def bundle(self, folder: PathLike, *, yes: bool = False, **options: Any) -> WrittenFiles:
         """Writes what `build_bundle` makes. It replaces the unedited files of an earlier bundle."""
         target = OutputFolder(Path(folder), "bundle")
         target.check_free(FIXED_FILES)  # before the long work
         made = self.build_bundle(**options)
-        return target.write(made.files, prune=True, notes=made.notes)
+        return target.write(made.files, self._workspace.output(yes), prune=True, notes=made.notes)

@@ -97,7 +97,6 @@ class Research:
             raise UsageError(f"Choose one of this run's analyses with --labeller: {', '.join(stored)}.")
         return stored[labeller]
 
-    def save_analysis(self, run_id: str, path: PathLike, labeller: str | None = None) -> None:
-        text = self.analysis(run_id, labeller)
-        with self._workspace.writing(Path(path)) as draft:
-            draft.write_text(text, encoding="utf-8")
+    def save_analysis(self, run_id: str, path: PathLike, labeller: str | None = None, *, yes: bool = False) -> None:
+        with self._workspace.output(yes) as output:
+            output.write(path, self.analysis(run_id, labeller).encode())

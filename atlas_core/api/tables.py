@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from atlas_core.errors import InputError
+from atlas_core.errors import InputError, UsageError
+from atlas_core.files.output import is_stream
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.workspace import PathLike, Workspace
@@ -84,10 +85,13 @@ class Tables:
         request = Request.checked("a sample", [*RUN_FILTERS, "taxonomy", "among", "include_flawed"], options)
         return sample_sheet(self._workspace, request, size, seed, labeller)
 
-    def save(self, table: "pd.DataFrame", path: PathLike, format: str | None = None) -> None:
-        """Any table, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""
+    def save(self, table: "pd.DataFrame", path: PathLike, format: str | None = None, *, yes: bool = False) -> None:
+        """Any table that has rows, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""
         from atlas_core.reports.formats import file_content, format_of
 
-        content = file_content(table, format or format_of(Path(path)))
-        with self._workspace.writing(Path(path)) as draft:
-            draft.write_bytes(content)
+        if table.empty:
+            raise UsageError(f"There are no rows to save, so {path} was not written.")
+        if format is None and is_stream(path) and not Path(path).suffix:
+            format = "csv"
+        with self._workspace.output(yes) as output, output.open(path) as out:
+            out.write(file_content(table, format or format_of(Path(path))))

@@ -136,12 +136,15 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
         click.echo(f"  atlas dashboard{db}\n  atlas report outcomes{db}\n  atlas figure overview -o overview.pdf{db}")
 
 
-def put_table(atlas: "atlas_core.Atlas", table: "pd.DataFrame", format_name: str, output: str | None) -> None:
+def put_table(
+    atlas: "atlas_core.Atlas", table: "pd.DataFrame", format_name: str, output: str | None, yes: bool
+) -> None:
     """Prints it, or saves it as --format says, or else as the file's ending does."""
     from atlas_core.reports.formats import file_content
 
     if output and output != "-":
-        atlas.tables.save(table, output, None if format_name == "table" else format_name)
+        chosen = None if format_name == "table" else format_name
+        confirmed(lambda yes: atlas.tables.save(table, output, chosen, yes=yes), yes)
         warn(f"Saved {counted(len(table), 'row')} to {output}")
     elif format_name != "parquet":
         print_table(table, format_name)

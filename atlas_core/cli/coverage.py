@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, progress_bar, warn
-from atlas_core.errors import InputError, UsageError
+from atlas_core.cli.console import db_option, progress_bar, put_table, warn, yes_option
+from atlas_core.errors import UsageError
 from atlas_core.request import GROUPINGS
 from atlas_core.text import counted, one_line
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from atlas_core.coverage.build import Build
 
 _MOST_LISTED = 10
@@ -29,22 +27,6 @@ _encoding = click.option("--encoding", metavar="NAME", help="Of the files. Defau
 @click.group()
 def coverage() -> None:
     """Audit what work a suite of benchmarks covers. `atlas report coverage` prints the result."""
-
-
-def _write_csv(table: "pd.DataFrame", file: str | None, database: Path) -> None:
-    from atlas_core.reports.formats import formatted
-
-    if file in (None, "-"):
-        click.echo(formatted(table, "csv"), nl=False)
-        return
-    path = Path(str(file)).expanduser()
-    if path.resolve() == database:
-        raise UsageError(f"{path} is the database itself. Name another file.")
-    try:
-        path.write_text(formatted(table, "csv"), encoding="utf-8-sig")  # Excel needs the byte-order mark
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
-    warn(f"Saved {counted(len(table), 'row')} to {path}")
 
 
 def _note(text: str) -> None:
@@ -84,8 +66,11 @@ def _describe(built: "Build") -> None:
 )
 @click.option("--judge-model", metavar="NAME", help="The model to ask there.")
 @_encoding
+@yes_option
 @db_option
-def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignment: str | None, **options: Any) -> None:
+def build(
+    paths: tuple[str, ...], yes: bool, db: str | None, hierarchy: bool, save_assignment: str | None, **options: Any
+) -> None:
     """Read an O*NET release or ESCO's CSV files, as a zip, a folder or single tables."""
     from atlas_core.coverage.hierarchy.discover import Clustering
     from atlas_core.coverage.hierarchy.naming import Judge
@@ -105,7 +90,7 @@ def build(paths: tuple[str, ...], db: str | None, hierarchy: bool, save_assignme
     flags = shlex.join(["--corpus", built.name, *(["--db", db] if db else [])])
     click.echo(one_line(f"Stored as the corpus {built.name}. Next:") + f"\n  atlas report coverage {flags}")
     if save_assignment:
-        _write_csv(built.assignment.as_table(), save_assignment, atlas.path)
+        put_table(atlas, built.assignment.as_table(), "csv", save_assignment, yes)
 
 
 @coverage.command(hidden=True)
@@ -164,11 +149,12 @@ def import_(file: str, behaviour: bool, replace: bool, encoding: str | None, db:
 @_inventory
 @_operations
 @_behaviour
+@yes_option
 @db_option
-def export(output: str | None, behaviour: bool, db: str | None, **options: Any) -> None:
+def export(output: str | None, behaviour: bool, yes: bool, db: str | None, **options: Any) -> None:
     """Write an inventory as CSV, to edit and import again."""
     atlas = atlas_core.Atlas(db)
-    _write_csv(atlas.report("behaviour" if behaviour else "inventory", **options), output, atlas.path)
+    put_table(atlas, atlas.report("behaviour" if behaviour else "inventory", **options), "csv", output, yes)
 
 
 @coverage.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, progress_bar, request_options, warn
+from atlas_core.cli.console import confirmed, db_option, progress_bar, request_options, warn, yes_option
 from atlas_core.errors import UsageError
 from atlas_core.request import RUN_FILTERS
 from atlas_core.text import counted, one_line
@@ -46,7 +46,7 @@ def _print_runs(summary: "JudgeSummary") -> None:
         )
 
 
-def _finish(summary: "JudgeSummary", db: str | None, failures_count: bool = True) -> None:
+def _finish(summary: "JudgeSummary", db: str | None, failed: bool) -> None:
     from atlas_core.annotation.judges.engine import INTERRUPTED
 
     flag = f" --db {shlex.quote(db)}" if db else ""
@@ -63,7 +63,7 @@ def _finish(summary: "JudgeSummary", db: str | None, failures_count: bool = True
         warn("No run was selected. `atlas report outcomes` lists what is stored.")
     if summary.stopped == INTERRUPTED:
         sys.exit(_INTERRUPTED_STATUS)
-    sys.exit(int(bool(summary.stopped or not summary.runs or (summary.failed and failures_count))))
+    sys.exit(int(bool(summary.stopped or not summary.runs or failed)))
 
 
 def _import(files: tuple[str, ...], db: str | None) -> None:
@@ -71,7 +71,7 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
     _print_runs(summary)
     if summary.requests:
         click.echo(f"{counted(summary.requests, 'request')} left: repeat the --export-batch command to write them.")
-    _finish(summary, db)
+    _finish(summary, db, failed=bool(summary.failed))
 
 
 @click.command()
@@ -96,8 +96,11 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
 @click.option("--temperature", type=click.FloatRange(0, 2), metavar="T", help="Default: the endpoint's.")
 @click.option("--schema/--no-schema", default=True, help="Whether the endpoint is asked to enforce the JSON schema.")
 @click.option("--max-turns", type=_POSITIVE, metavar="N", help="For a judge with tools. Default: 30.")
+@yes_option
 @db_option
-def judge(name: str | None, judge_model: str, import_batch: tuple[str, ...], db: str | None, **options: Any) -> None:
+def judge(
+    name: str | None, judge_model: str, import_batch: tuple[str, ...], yes: bool, db: str | None, **options: Any
+) -> None:
     """Label runs with a model judge. With no NAME, list the judges."""
     url, dry_run, export = (options.pop(flag) for flag in ("judge_url", "dry_run", "export_batch"))
     live = {flag: options.pop(flag) for flag in ("concurrency", "timeout", "retries")}
@@ -119,11 +122,16 @@ def judge(name: str | None, judge_model: str, import_batch: tuple[str, ...], db:
     if dry_run:
         summary = judges.dry_run(name, judge_model, **options)
     elif export:
-        summary = judges.export_batch(name, judge_model, export, budget=budget, **options)
+        summary = confirmed(
+            lambda yes: judges.export_batch(name, judge_model, export, budget=budget, yes=yes, **options), yes
+        )
     else:
         with progress_bar("Judging") as progress:
             summary = judges.run(name, judge_model, url, budget=budget, progress=progress, **live, **options)
     _print_runs(summary)
+    if export and not (dry_run or summary.requests):
+        warn(f"There is no request to write, so {export} was not written.")
+        return _finish(summary, db, failed=True)
     if dry_run or export:
         _print_plan(summary, prices)
         warn("Nothing was sent." if dry_run else f"Saved {export}. Read its replies with --import-batch FILE.")
@@ -133,7 +141,7 @@ def judge(name: str | None, judge_model: str, import_batch: tuple[str, ...], db:
             f"Sent {counted(summary.requests, 'request')}: {summary.prompt_tokens:,} tokens in and "
             f"{summary.completion_tokens:,} out. Stored replies used: {summary.reused:,}.{cost}"
         )
-    return _finish(summary, db, failures_count=not (dry_run or export))
+    return _finish(summary, db, failed=bool(summary.failed) and not (dry_run or export))
 
 
 COMMANDS: tuple[click.Command, ...] = (judge,)

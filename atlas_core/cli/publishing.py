@@ -1,13 +1,12 @@
 """Publishing on the command line."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, print_table, progress_bar, request_options, warn
+from atlas_core.cli.console import confirmed, db_option, print_table, progress_bar, request_options, warn, yes_option
 from atlas_core.errors import UsageError
 from atlas_core.request import BUNDLE_OPTIONS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
@@ -34,8 +33,11 @@ def _print_written(written: "WrittenFiles") -> None:
 @click.option("-o", "--output", metavar="DIR", help="Make them again from today's runs, in this folder.")
 @click.option("--format", type=click.Choice(["pdf", "svg", "png"]), default="pdf", help="Of the figures made.")
 @click.option("--forget", metavar="NAME", help="Remove a saved figure.")
+@yes_option
 @db_option
-def figures(names: tuple[str, ...], output: str | None, format: str, forget: str | None, db: str | None) -> None:
+def figures(
+    names: tuple[str, ...], output: str | None, format: str, forget: str | None, yes: bool, db: str | None
+) -> None:
     """List the saved figures, or make them all again with -o."""
     publishing = atlas_core.Atlas(db).publishing
     if (forget is not None and output) or (names and not output):
@@ -44,7 +46,7 @@ def figures(names: tuple[str, ...], output: str | None, format: str, forget: str
         publishing.forget(forget)
         click.echo(one_line(f"Removed the saved figure {forget}."))
     elif output:
-        _print_written(written := publishing.remake(output, names, format))
+        _print_written(written := confirmed(lambda yes: publishing.remake(output, names, format, yes=yes), yes))
         sys.exit(1 if written.kept or written.notes else 0)
     elif (saved := publishing.saved()).empty:
         warn("No figure is saved. Save one with `atlas figure REPORT --save NAME`.")
@@ -60,8 +62,9 @@ def figures(names: tuple[str, ...], output: str | None, format: str, forget: str
 @click.option("--labeller", multiple=True, help="Whose labels. Default: all but outcome-only.")
 @click.option("--taxonomy", default=DEFAULT_TAXONOMY, help="Name the findings in this taxonomy's categories.")
 @click.option("--limit", type=int, default=300, help="Characters to keep of each text; 0 keeps all. Default: 300.")
+@yes_option
 @db_option
-def excerpt(run_id: str, format: str | None, output: str | None, db: str | None, **options: Any) -> None:
+def excerpt(run_id: str, format: str | None, output: str | None, yes: bool, db: str | None, **options: Any) -> None:
     """Print some steps of a run with their labels, for a paper."""
     atlas = atlas_core.Atlas(db)
     format = format or ("markdown" if (output or "").lower().endswith(".md") else "latex")
@@ -69,8 +72,12 @@ def excerpt(run_id: str, format: str | None, output: str | None, db: str | None,
     if output in (None, "-"):
         click.echo(text, nl=False)
         return
-    with atlas.workspace.writing(Path(str(output))) as draft:
-        draft.write_bytes(text.encode())
+
+    def save(yes: bool) -> None:
+        with atlas.workspace.output(yes) as files:
+            files.write(str(output), text.encode())
+
+    confirmed(save, yes)
     warn(f"Saved {output}.")
 
 
@@ -79,12 +86,16 @@ def excerpt(run_id: str, format: str | None, output: str | None, db: str | None,
 @click.option("--report", "reports", multiple=True, metavar="NAME", help="Only this report, and the saved figures.")
 @click.option("--runs-only", is_flag=True, help="Leave out the published figures and those on coverage.")
 @request_options(BUNDLE_OPTIONS)
+@yes_option
 @db_option
-def bundle(output: str, db: str | None, **options: Any) -> None:
+def bundle(output: str, yes: bool, db: str | None, **options: Any) -> None:
     """Write figures, data, tables, captions, methods and BibTeX for a paper, and an HTML report."""
-    with progress_bar("Drawing") as progress:
-        written = atlas_core.Atlas(db).publishing.bundle(output, progress=progress, **options)
-    _print_written(written)
+
+    def write(yes: bool) -> "WrittenFiles":
+        with progress_bar("Drawing") as progress:
+            return atlas_core.Atlas(db).publishing.bundle(output, progress=progress, yes=yes, **options)
+
+    _print_written(written := confirmed(write, yes))
     click.echo("Open report.html, or compile main.tex with pdflatex and bibtex.")
     sys.exit(1 if written.kept else 0)
 

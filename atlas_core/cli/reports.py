@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, format_option, put_table, request_options, warn
+from atlas_core.cli.console import confirmed, db_option, format_option, put_table, request_options, warn, yes_option
 from atlas_core.errors import UsageError
 from atlas_core.request import OPTION_NAMES, RUN_FILTERS
 from atlas_core.text import counted
@@ -21,9 +21,16 @@ _output_option = click.option("-o", "--output", metavar="FILE", help="Save it: .
 @_output_option
 @request_options([name for name in OPTION_NAMES if name not in ("title", "width")])
 @click.option("--fail-on-regression", is_flag=True, help="For compare: exit with 3 if the candidate is clearly worse.")
+@yes_option
 @db_option
 def report(
-    name: str | None, format_name: str, output: str | None, fail_on_regression: bool, db: str | None, **options: Any
+    name: str | None,
+    format_name: str,
+    output: str | None,
+    fail_on_regression: bool,
+    yes: bool,
+    db: str | None,
+    **options: Any,
 ) -> None:
     """Print a report. With no NAME, list them. Each report takes only the options that it uses."""
     from atlas_core.reports import REPORTS, report_named
@@ -36,7 +43,11 @@ def report(
         raise UsageError(f"The report {name} does not take --fail-on-regression. Only compare does.")
     atlas = atlas_core.Atlas(db)
     result = atlas.result(name, request)
-    put_table(atlas, result.data, format_name, output)
+    if result.data.empty and request.filters_runs:
+        atlas.workspace.check_selection(request)
+    if result.data.empty and output not in (None, "-"):
+        raise UsageError(f"There are no rows to save, so {output} was not written. {result.empty_reason}")
+    put_table(atlas, result.data, format_name, output, yes)
     for note in [result.empty_reason] if result.data.empty else result.notes:
         warn(note)
     if fail_on_regression and result.regressions:
@@ -50,8 +61,9 @@ def report(
 @click.option("-o", "--output", metavar="FILE", help="Ending in .pdf, .svg or .png.")
 @click.option("--save", metavar="AS", help="Keep it under this name, for `atlas figures` to make again.")
 @request_options(OPTION_NAMES)
+@yes_option
 @db_option
-def figure(name: str, output: str | None, save: str | None, db: str | None, **options: Any) -> None:
+def figure(name: str, output: str | None, save: str | None, yes: bool, db: str | None, **options: Any) -> None:
     """Save a report's figure, and print its caption."""
     atlas = atlas_core.Atlas(db)
     if output is None and save is None:
@@ -61,7 +73,7 @@ def figure(name: str, output: str | None, save: str | None, db: str | None, **op
         warn(f"Kept as {save}. `atlas figures -o DIR` makes all saved figures again.")
     if output is None:
         return
-    saved = atlas.save_figure(name, output, **options)
+    saved = confirmed(lambda yes: atlas.save_figure(name, output, yes=yes, **options), yes)
     warn(f"Saved {output}.")
     if saved.height_inches > _PAGE_INCHES:
         warn("It is taller than a page: choose one slice with --benchmark and --suite, or fewer with --system.")
@@ -72,29 +84,33 @@ def figure(name: str, output: str | None, save: str | None, db: str | None, **op
 @click.argument("query")
 @format_option("table", "csv", "json", "parquet")
 @_output_option
+@yes_option
 @db_option
-def sql(query: str, format_name: str, output: str | None, db: str | None) -> None:
+def sql(query: str, format_name: str, output: str | None, yes: bool, db: str | None) -> None:
     """Query the views, such as runs, steps, messages, labels and checks."""
     atlas = atlas_core.Atlas(db)
-    put_table(atlas, atlas.sql(query), format_name, output)
+    put_table(atlas, atlas.sql(query), format_name, output, yes)
 
 
 @click.command()
 @click.option("-o", "--output", metavar="FILE", help="Ending in .jsonl or .jsonl.gz. Default: standard output.")
 @click.option("--format", type=click.Choice(["atlas", "atif"]), default="atlas", help="atif needs a folder as -o.")
 @request_options(RUN_FILTERS)
+@yes_option
 @db_option
-def export(output: str | None, format: str, db: str | None, **options: Any) -> None:
+def export(output: str | None, format: str, yes: bool, db: str | None, **options: Any) -> None:
     """Write runs, with their transcripts and labels, as JSON Lines, or their transcripts as ATIF."""
     atlas = atlas_core.Atlas(db)
     if format == "atif":
         if output in (None, "-"):
             raise UsageError("ATIF has a folder for each run. Name where they go with -o DIR.")
-        warn(f"Saved {counted(atlas.export_atif(str(output), **options), 'run')} with a transcript to {output}")
+        written = confirmed(lambda yes: atlas.export_atif(str(output), yes=yes, **options), yes)
+        warn(f"Saved {counted(written, 'run')} with a transcript to {output}")
     elif output in (None, "-"):
         sys.stdout.buffer.writelines(atlas.export_lines(**options))
     else:
-        warn(f"Saved {counted(atlas.export(str(output), **options), 'run')} to {output}")
+        written = confirmed(lambda yes: atlas.export(str(output), yes=yes, **options), yes)
+        warn(f"Saved {counted(written, 'run')} to {output}")
 
 
 @click.command()

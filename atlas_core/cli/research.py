@@ -3,7 +3,7 @@
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option
+from atlas_core.cli.console import confirmed, db_option, yes_option
 from atlas_core.text import counted, one_line
 
 
@@ -32,12 +32,13 @@ def artifacts(folder: str | None, run_id: str | None, forget_lost: bool, db: str
 @click.argument("run_id")
 @click.option("--labeller", help="Whose analysis, where the run has several.")
 @click.option("-o", "--output", metavar="FILE", help="Save it, as analysis.md for instance.")
+@yes_option
 @db_option
-def analysis(run_id: str, labeller: str | None, output: str | None, db: str | None) -> None:
+def analysis(run_id: str, labeller: str | None, output: str | None, yes: bool, db: str | None) -> None:
     """Print or save a judge's analysis of a research run."""
     research = atlas_core.Atlas(db).research
-    if output:
-        research.save_analysis(run_id, output, labeller)
+    if output and output != "-":
+        confirmed(lambda yes: research.save_analysis(run_id, output, labeller, yes=yes), yes)
     else:
         click.echo("\n".join(map(one_line, research.analysis(run_id, labeller).splitlines())))
 

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, format_option, print_table, put_table, request_options, warn
-from atlas_core.request import RUN_FILTERS
+from atlas_core.cli.console import db_option, format_option, print_table, put_table, request_options, warn, yes_option
+from atlas_core.errors import UsageError
+from atlas_core.request import RUN_FILTERS, Request
 
 
 def _repeated(flag: str, metavar: str, text: str) -> click.Option:
@@ -64,22 +65,32 @@ def preview_table(file: str, format_name: str, db: str | None, **options: Any) -
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Instead, N random runs for --labeller to fill in.")
 @click.option("--seed", type=int, default=0, help="Of the sample. Default: 0.")
 @request_options(RUN_FILTERS)
+@yes_option
 @db_option
 def export_labels(
-    output: str | None, labeller: tuple[str, ...], sample: int | None, seed: int, db: str | None, **options: Any
+    output: str | None,
+    labeller: tuple[str, ...],
+    sample: int | None,
+    seed: int,
+    yes: bool,
+    db: str | None,
+    **options: Any,
 ) -> None:
     """Write labels as a table that `atlas import` reads."""
     atlas = atlas_core.Atlas(db)
     if sample and len(labeller) > 1:
         raise click.UsageError("A sample is for one --labeller. Export it again, with the same --seed, for another.")
+    atlas.workspace.check_selection(Request.of(**options, include_flawed=True))
     table = (
         atlas.tables.sample(sample, seed, "".join(labeller), **options)
         if sample
         else atlas.tables.labels(labeller=labeller, **options)
     )
     if table.empty:
-        warn("No selected run has such labels. The built-in labellers' are written only where --labeller names them.")
-    put_table(atlas, table, "csv" if output in (None, "-") else "table", output)
+        raise UsageError(
+            "No selected run has such labels. The built-in labellers' are written only where --labeller names them."
+        )
+    put_table(atlas, table, "csv" if output in (None, "-") else "table", output, yes)
 
 
 COMMANDS: tuple[click.Command, ...] = (preview_table, export_labels)

@@ -6,7 +6,7 @@ from typing import Any
 
 from atlas_core.coverage.build import Build
 from atlas_core.coverage.word_guess import WORDS_FILE, learn
-from atlas_core.errors import InputError
+from atlas_core.files.output import Output
 
 SHIPPED_CORPUS = "onet"
 
@@ -20,13 +20,10 @@ def write_shipped(built: Build, folder: Path) -> None:
     tables = built.tables()
     if built.hierarchy:
         tables["task_points"] = tables["task_points"].drop(columns="task")
-    corpus = folder / "corpora" / built.name
-    files = {corpus / f"{name}.csv": table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
-    files[corpus / "about.json"] = _json(built.about(), 1)
-    files[folder / WORDS_FILE] = _json(learn(built.assignment.activities.dropna()), None)
-    try:
-        corpus.mkdir(parents=True, exist_ok=True)
-        for path, text in files.items():
-            path.write_text(text, encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}. Name another with -o.") from None
+    corpus = f"corpora/{built.name}"
+    files = {f"{corpus}/{name}.csv": table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
+    files[f"{corpus}/about.json"] = _json(built.about(), 1)
+    files[WORDS_FILE] = _json(learn(built.assignment.activities.dropna()), None)
+    with Output() as output:
+        for name, text in files.items():
+            output.write_in(folder, name, text.encode())

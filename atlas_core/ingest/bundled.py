@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.files.output import Output
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.public_files import PublicSource, public_file, public_sources
 from atlas_core.ingest.finding import Paths
@@ -136,4 +137,5 @@ def measure_public_runs(paths: Paths) -> list[Run]:
 
 
 def write_measurements(runs: Iterable[Run], path: Path) -> None:
-    path.write_bytes(gzip.compress(b"".join(encode_lines(runs)), mtime=0))
+    with Output() as output:
+        output.write(path, gzip.compress(b"".join(encode_lines(runs)), mtime=0))

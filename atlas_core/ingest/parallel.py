@@ -35,6 +35,12 @@ class FileResult:
     consulted: Mapping[str, Stamp] = field(default_factory=dict)  # the other files that its importer opened
 
     @property
+    def paths(self) -> list[str]:
+        """The user's files on disk that this came from."""
+        source = self.file.input
+        return [str(source.path), *self.consulted] if source and not source.temporary else []
+
+    @property
     def fingerprints(self) -> list[str]:
         return [provenance(run).fingerprint for run in self.content.runs] if isinstance(self.content, Reading) else []
 

@@ -82,16 +82,19 @@ def write(
     writer = RunWriter(workspace, options, summary, cache)
     attachments: list[object] = []
     tables: list[TableFile] = []
+    table_paths: dict[str, list[str]] = {}
     for result in results:
         writer.add(result)
         if isinstance(result.content, Reading):
             attachments += result.content.attachments
         elif isinstance(result.content, TableFile):
             tables.append(result.content)
+            table_paths[result.file.name] = result.paths
     writer.finish()
     workspace.record_samples()
     attach(workspace, attachments, options.names, summary)
     import_tables(workspace, tables, options, summary)
+    workspace.record_inputs([path for name in table_paths.keys() - set(summary.skipped) for path in table_paths[name]])
     if summary.runs:
         workspace.apply_kept_searches(no_progress)
         if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:

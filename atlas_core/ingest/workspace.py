@@ -1,37 +1,42 @@
 """A database that is created, with its reference tables and bundled runs, or upgraded on first use."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.errors import InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
+from atlas_core.files.output import Output
 from atlas_core.labellers import LABELLERS
 from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
 from atlas_core.request import Request
-from atlas_core.store import catalogue
+from atlas_core.store import catalogue, input_files
 from atlas_core.store.database import Database
 from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
+from atlas_core.text import counted
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
 
 PathLike = str | os.PathLike[str]
 RUNS_PER_TRANSACTION = 500
+_SIDE_FILES = r"\.(lock|gate|new|(new\.)?wal(\.\w+)?|format-\d+\.bak)"
 
 
 def _after_upgrade(connection: Connection) -> None:
-    """After an upgrade: records the samples that had no frame, and adds today's labels for the bundled runs."""
+    """After an upgrade: records the imported files and the samples that had no frame, and adds bundled labels."""
     from atlas_core.ingest.bundled import add_judged
 
+    input_files.record_earlier(connection)
     record_unrecorded(connection, just_imported=False)
     add_judged(connection)
 
@@ -118,17 +123,43 @@ class Workspace:
             key = catalogue.run_key(connection, run_id)
             return load_runs(connection, [key])[key]
 
+    def check_selection(self, request: Request) -> None:
+        """Raises UsageError if the request's filters select no run."""
+        from atlas_core.scoring.selection import check_selection
+
+        with self.scope(request) as scope:
+            check_selection(scope)
+
+    def record_inputs(self, paths: Sequence[PathLike]) -> None:
+        """Notes that these files were imported. Inside a transaction, call `input_files.record`."""
+        if paths and self.database.exists():
+            with self.ready().write() as connection:
+                input_files.record(connection, paths)
+
     @contextmanager
-    def writing(self, path: Path) -> Iterator[Path]:
-        """A temporary file for output, which replaces `path` once it is complete."""
-        if path.resolve() == self.database.path:
-            raise UsageError(f"{path} is the database itself. Name another file.")
-        draft = path.with_name(f"{path.name}.part")
-        try:
-            yield draft
-            draft.replace(path)
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
-        finally:
-            if os.path.isfile(draft):
-                draft.unlink()
+    def output(self, yes: bool = False) -> Iterator[Output]:
+        """The one way to write a user's files. It never replaces a database, and an imported file only with `yes`."""
+        with Output(self._check_not_database) as output:
+            yield output
+            imported: set[Path] = set()
+            if output.changes and self.database.exists():
+                with self.ready().read() as connection:
+                    imported = input_files.imported(connection, [change.target for change in output.changes])
+            replaced = [each for each in output.changes if each.target in imported and not each.is_identical]
+            lost = [each.name for each in replaced if each.target.exists()]
+            if lost and not yes:
+                more = f" So were {counted(len(lost) - 1, 'more file')} to be replaced." if lost[1:] else ""
+                raise ConfirmationNeeded(f"{lost[0]} was imported, and writing there replaces it for good.{more}")
+        if replaced and not self.database.read_only:
+            with self.ready().write() as connection:
+                input_files.record_replaced(connection, [each.target for each in replaced])
+
+    def _check_not_database(self, name: Path, target: Path) -> None:
+        if target == self.database.path:
+            raise UsageError(f"{name} is the database itself. Name another file.")
+        if re.fullmatch(re.escape(str(self.database.path)) + _SIDE_FILES, str(target), re.IGNORECASE):
+            raise UsageError(f"{name} belongs to the database. Name another file.")
+        if target.is_file():
+            with suppress(PermissionError), target.open("rb") as old:
+                if old.read(12)[8:] == b"DUCK":
+                    raise UsageError(f"{name} is a database. Name another file.")

@@ -8,6 +8,7 @@ from atlas_core.ingest.parallel import FileResult
 from atlas_core.ingest.summary import ONLY_A_PART, ImportSummary
 from atlas_core.ingest.unchanged import ImportCache
 from atlas_core.ingest.workspace import Workspace
+from atlas_core.store import input_files
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 
 # A transaction costs about 0.2 s whatever it holds, and readers wait for at most one.
@@ -52,6 +53,9 @@ class RunWriter:
             written = iter(write_batches(connection, batches, self._options.names, self._options.bundled))
             for result in pending:
                 self._record(result, next(written) if isinstance(result.content, Reading) else None)
+            input_files.record(
+                connection, (path for each in pending if isinstance(each.content, Reading) for path in each.paths)
+            )
             if self._cache:
                 self._cache.save(connection, unfinished)
 

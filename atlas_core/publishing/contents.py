@@ -21,6 +21,7 @@ from atlas_core.reports.options import RUNS
 from atlas_core.request import BUNDLE_OPTIONS, Request, check_options, flag
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
+from atlas_core.scoring.selection import check_selection
 from atlas_core.store import catalogue
 
 _SAVED_HEADING = "Saved figures, each with its own filters"
@@ -55,8 +56,7 @@ def _plan_figures(workspace: Workspace, request: Request, only: Sequence[str], r
         rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
         for name in filter(None, (*request.labeller, request.reference)):
             labeller_named(scope, name)
-        if not browse.systems(scope):
-            raise UsageError("No run matches these filters. `atlas report outcomes` lists what is stored.")
+        check_selection(scope)
         sections, saved = plan_sections(scope, only, runs_only), all_saved(scope.connection)
     plan = [
         _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=True) for each in saved

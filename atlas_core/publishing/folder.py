@@ -2,11 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from atlas_core.errors import InputError, UsageError
+from atlas_core.files.output import Output, write_errors
 
 _RECORD = ".atlas-files.json"
 
@@ -23,6 +27,21 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Creates the folder, and makes its writers take turns where the system can lock a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            with suppress(OSError):  # NFS cannot
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
 class OutputFolder:
     """`owner` keeps one command's files apart from another's in the same folder."""
 
@@ -30,6 +49,9 @@ class OutputFolder:
         self._path, self._owner = path.expanduser(), owner
         if self._path.exists() and not self._path.is_dir():
             raise UsageError(f"{path} is a file. Name a folder with -o.")
+        self._read_record()
+
+    def _read_record(self) -> None:
         record = self._path / _RECORD
         try:
             found = json.loads(record.read_bytes()) if record.exists() else {}
@@ -38,7 +60,7 @@ class OutputFolder:
             raise InputError(
                 f"{record} cannot be read, so it is unknown which files Agent Atlas wrote. Name another folder."
             ) from None
-        self._own = {name: sums for name, sums in self._record.get(owner, {}).items() if self._is_inside(name)}
+        self._own = {name: sums for name, sums in self._record.get(self._owner, {}).items() if self._is_inside(name)}
 
     def _is_inside(self, name: str) -> bool:
         """True if the path is inside the folder, and not reached through a symbolic link."""
@@ -58,32 +80,37 @@ class OutputFolder:
                 "name another folder with -o."
             )
 
-    def _save_record(self, own: Mapping[str, list[str]]) -> None:
-        record = self._record | {self._owner: dict(own)}
-        draft = self._path / f"{_RECORD}.part"
-        draft.write_text(json.dumps(record, indent=1, sort_keys=True) + "\n", encoding="utf-8")
-        draft.replace(self._path / _RECORD)
+    def _record_with(self, own: Mapping[str, list[str]]) -> bytes:
+        return (json.dumps(self._record | {self._owner: dict(own)}, indent=1, sort_keys=True) + "\n").encode()
 
-    def write(self, files: Mapping[str, bytes], prune: bool, notes: Iterable[str] = ()) -> WrittenFiles:
+    def write(
+        self,
+        files: Mapping[str, bytes],
+        writing: AbstractContextManager[Output],
+        prune: bool,
+        notes: Iterable[str] = (),
+    ) -> WrittenFiles:
         """With `prune`, also removes the files that an earlier call wrote and this one does not."""
-        self.check_free(files)
-        try:
+        if not files:
+            return WrittenFiles(self._path, (), (), tuple(notes))
+        with write_errors(self._path), _locked(self._path):
+            self._read_record()  # again: another command may have written meanwhile
+            self.check_free(files)
             kept = [name for name in files if (self._path / name).exists() and not self._is_unedited(name)]
             fresh = {name: [checksum(content)] for name, content in files.items() if name not in kept}
             stale = [name for name in self._own if prune and name not in files and self._is_unedited(name)]
-            self._path.mkdir(parents=True, exist_ok=True)
-            # Record both the old and the new checksums first, so that an interrupted call can be repeated.
-            self._save_record(self._own | {name: [*self._own.get(name, ()), *sums] for name, sums in fresh.items()})
-            for name in fresh:
-                (self._path / name).parent.mkdir(parents=True, exist_ok=True)
-                (self._path / name).write_bytes(files[name])
+            with writing as output:
+                # Record both the old and the new checksums first, so that an interrupted call can be repeated.
+                both = self._own | {name: [*self._own.get(name, ()), *sums] for name, sums in fresh.items()}
+                output.write_in(self._path, _RECORD, self._record_with(both))
+                for name in fresh:
+                    output.write_in(self._path, name, files[name])
+                for name in stale:
+                    output.remove(self._path / name)
+                left = {name: sums for name, sums in self._own.items() if name not in stale}
+                output.write_in(self._path, _RECORD, self._record_with(left | fresh))
             for name in stale:
-                (self._path / name).unlink()
                 for parent in list(Path(name).parents)[:-1]:
-                    if not any((self._path / parent).iterdir()):
+                    with suppress(OSError):  # it is not empty
                         (self._path / parent).rmdir()
-            self._save_record({name: sums for name, sums in self._own.items() if name not in stale} | fresh)
-        except OSError as error:
-            place = error.filename or self._path
-            raise InputError(f"{place} cannot be written: {error.strerror}. Check its folder.") from None
         return WrittenFiles(self._path, tuple(fresh), tuple(kept), tuple(notes))

@@ -1,9 +1,38 @@
 """Facts about the selected runs as a whole, for captions, the methods paragraph and a bundle's provenance."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from atlas_core.errors import UsageError
 from atlas_core.records import SLICE
+from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
+
+_MOST_LISTED = 20
+
+
+def check_selection(scope: Scope) -> None:
+    """Raises UsageError if no run is selected, naming the filter that is to blame and what it could be."""
+    if not scope.table("SELECT 1 FROM picked LIMIT 1").empty:
+        return
+    passed: dict[str, tuple[str, ...]] = {}
+    for name in RUN_FILTERS:
+        if wanted := getattr(scope.request, name):
+            column = "unnest(collections)" if name == "collection" else name
+            wider = replace(scope, request=Request.of(**passed, include_flawed=True))
+            stored = wider.table(f"SELECT DISTINCT {column} AS name FROM picked ORDER BY ALL").name.tolist()
+            if stored and not set(wanted) & set(stored):
+                among = "".join(f" of the {key} {' or '.join(map(repr, names))}" for key, names in passed.items())
+                listed = ", ".join(map(repr, stored[:_MOST_LISTED]))
+                more = f" and {len(stored) - _MOST_LISTED:,} more" if stored[_MOST_LISTED:] else ""
+                raise UsageError(
+                    f"No run{among} has the {name} {' or '.join(map(repr, wanted))}. Choose from: {listed}{more}."
+                )
+            passed[name] = wanted
+    if replace(scope, request=Request(include_flawed=True)).table("SELECT 1 FROM picked LIMIT 1").empty:
+        raise UsageError("No run is stored. Import some first.")
+    raise UsageError("No run is left: the selected tasks are marked as flawed, or are not shared by all the systems.")
 
 
 def errored_and_unscored(scope: Scope) -> tuple[int, int]:

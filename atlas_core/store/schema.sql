@@ -174,6 +174,9 @@ CREATE TABLE imported_files (
     run_states UBIGINT  -- a hash of those runs as the import left them
 );
 
+-- Hashes that identify the files that were imported, which no output replaces unasked. See input_files.py.
+CREATE TABLE input_files (digest VARCHAR NOT NULL, replaced BOOLEAN NOT NULL);
+
 -- Names that a user corrected, so that later files follow. A pair is a model and agent, or a benchmark and suite.
 CREATE TABLE name_aliases (kind VARCHAR NOT NULL, old VARCHAR[] NOT NULL, new VARCHAR[] NOT NULL);
 

@@ -87,7 +87,7 @@ def test_a_logs_text_stays_text_in_every_format(one_run, cli):
         ("report signatures --level x", "kind"),
         ("report divergence --a rules --b rules", "two different"),
         ("figure outcomes -o f.jpg", ".pdf"),
-        ("figure outcomes -o f.pdf --model x", "Nothing matches"),
+        ("figure outcomes -o f.pdf --model x", "No run has the model 'x'"),
         ("figure outcomes -o f.pdf --width 1", "single"),
         ("figure flawed -o f.pdf", "atlas report flawed"),
         ("import x --format y", "tau-bench"),

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
+from atlas_core.files.output import Output
 from atlas_core.importers import IMPORTERS
 from atlas_core.importers.general.atif_export import atif_document, write_trials
 from atlas_core.ingest.pipeline import read_runs
@@ -150,7 +151,8 @@ def test_an_export_keeps_the_rules_of_atif():
 @pytest.mark.parametrize("change", [{}, {"messages": ()}, {"outcome": "error", "score": None}, {"score": None}])
 def test_an_export_comes_back_the_same(tmp_path, change):
     run = replace(AWKWARD, **change)
-    assert write_trials([run, run], tmp_path / "out") == 2
+    with Output() as output:
+        assert write_trials([run, run], tmp_path / "out", output) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert [replace(back, run_id="", source="", provenance=None) for back in read_runs([tmp_path])] == [run, run]
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from atlas_core.files.output import Output
 from atlas_core.importers.general.atif_export import write_trials
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
@@ -71,7 +72,8 @@ def test_samples_come_back_from_atif_unchanged(runs, tmp_path):
         return run.run_id, run.model, run.agent, run.benchmark, run.task_id, run.outcome, run.score, run.messages
 
     chosen = list({run.source: run for run in runs}.values())
-    assert write_trials(chosen, tmp_path) == len(chosen)
+    with Output() as output:
+        assert write_trials(chosen, tmp_path, output) == len(chosen)
     back = {run.provenance: run for run in read_runs([tmp_path])}
     assert [facts(back[run.provenance]) for run in chosen] == [facts(run) for run in chosen]
     assert labelled(back[chosen[0].provenance]).steps == labelled(chosen[0]).steps

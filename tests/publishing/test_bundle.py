@@ -7,6 +7,7 @@ import pytest
 
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
+from atlas_core.files.output import Output
 from atlas_core.publishing import sections
 from atlas_core.publishing.folder import OutputFolder
 from atlas_core.reports import REPORTS
@@ -94,12 +95,14 @@ def test_the_sections_name_real_figures():
 
 
 def test_only_its_own_unedited_files_are_replaced_or_removed(tmp_path):
-    OutputFolder(tmp_path, "bundle").write(dict.fromkeys(["a", "edited", "old/b", "old_edited"], b"1"), prune=True)
+    OutputFolder(tmp_path, "bundle").write(
+        dict.fromkeys(["a", "edited", "old/b", "old_edited"], b"1"), Output(), prune=True
+    )
     for name in ("edited", "old_edited", "theirs"):
         (tmp_path / name).write_bytes(b"mine")
-    written = OutputFolder(tmp_path, "bundle").write({"a": b"2", "edited": b"2"}, prune=True)
+    written = OutputFolder(tmp_path, "bundle").write({"a": b"2", "edited": b"2"}, Output(), prune=True)
     with pytest.raises(UsageError, match="theirs"):
-        OutputFolder(tmp_path, "bundle").write({"a": b"3", "theirs": b"3"}, prune=True)
+        OutputFolder(tmp_path, "bundle").write({"a": b"3", "theirs": b"3"}, Output(), prune=True)
     found = {path.name: path.read_bytes() for path in tmp_path.glob("[!.]*")}
     assert found == {"a": b"2"} | dict.fromkeys(["edited", "old_edited", "theirs"], b"mine")
     assert written.kept == ("edited",)

@@ -87,16 +87,16 @@ class Job:
 
     def export_batch(self, out: BinaryIO, budget: int | None, retry_failed: bool) -> None:
         job = {"judge": self.judge.name, "settings": msgspec.json.encode(self.judge.settings).decode()}
-        rows, seen = [], set()
+        rows, seen, size = [], set(), 0
         for key, request in self._unanswered(ReplyCache(self.database, retry_failed=retry_failed), store_results=True):
             if request.id not in seen:
                 line = batch.request_line(request)
-                self.summary.stopped = self._limit_passed(request, out.tell() + len(line), budget)
+                self.summary.stopped = self._limit_passed(request, size + len(line), budget)
                 if self.summary.stopped:
                     break
                 seen.add(request.id)
                 self.summary.add_planned(request, self.judge.settings.reply_tokens)
-                out.write(line)
+                size += out.write(line)
             rows.append({**job, "request": request.id, "run_key": key, "chance": self.chances[key]})
         with self.database.write() as connection:
             store.put_requests(connection, rows)

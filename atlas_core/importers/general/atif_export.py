@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from atlas_core.files.output import Output
 from atlas_core.importers.general.atif_steps import ATLAS_EXTRA, result_message, step_message
 from atlas_core.importers.general.harbor_trial import TRAJECTORY
 from atlas_core.importers.old_exports import LATER_FIELDS, version_mark
@@ -135,12 +136,11 @@ def _trial_result(run: Run, name: str) -> dict[str, Any]:
     return result
 
 
-def _write(path: Path, value: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
-def write_trials(runs: Iterable[Run], folder: Path) -> int:
+def write_trials(runs: Iterable[Run], folder: Path, output: Output) -> int:
     """Writes each run into a trial's folder of its own, and returns how many. Exporting again replaces them."""
     names: set[str] = set()
     for run in runs:
@@ -150,10 +150,10 @@ def write_trials(runs: Iterable[Run], folder: Path) -> int:
             suffix = digest(suffix, 7)
         name = f"{task}__{suffix}"
         names.add(name.lower())
-        _write(folder / name / TRAJECTORY, atif_document(run))
-        _write(folder / name / "result.json", _trial_result(run, name))
+        output.write_in(folder, f"{name}/{TRAJECTORY}", _json(atif_document(run)))
+        output.write_in(folder, f"{name}/result.json", _json(_trial_result(run, name)))
         if (reward := reward_of(run)) is None:
-            (folder / name / "verifier/reward.txt").unlink(missing_ok=True)
+            output.remove(folder.expanduser() / name / "verifier/reward.txt")
         else:
-            _write(folder / name / "verifier/reward.txt", reward)
+            output.write_in(folder, f"{name}/verifier/reward.txt", _json(reward))
     return len(names)

@@ -16,6 +16,9 @@ ALTER TABLE stored_runs ADD COLUMN attack_succeeded BOOLEAN;
 ALTER TABLE stored_runs ADD COLUMN grading VARCHAR;
 ALTER TABLE stored_runs ADD COLUMN research VARCHAR;
 
+-- input_files.py fills it, after the migration.
+CREATE TABLE input_files (digest VARCHAR NOT NULL, replaced BOOLEAN NOT NULL);
+
 -- Review queues and judges move their sampling frames into one record. Random checks that had no frame get one from
 -- store/imported_samples.py, after the migration.
 CREATE TABLE samples (
