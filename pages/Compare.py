@@ -10,21 +10,13 @@ from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.figure import figure
-from pages.widgets.filters import shared_params
 from pages.widgets.labels import choose_labeller
 from pages.widgets.layout import has_runs, page
-from pages.widgets.lists import paged, runs_link
+from pages.widgets.links import link_here, run_link
+from pages.widgets.lists import paged
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.transcript import show_transcript
 from pages.widgets.view import View
-
-PARAMS = ("baseline", "candidate", "labeller", "taxonomy", "page")
-
-
-def link(text: str, **more: str) -> Html:
-    return tag(
-        "a", text, href=url.link("Compare", {**shared_params(), **{name: url.read(name) for name in PARAMS}, **more})
-    )
 
 
 def choose_sides(view: View) -> View:
@@ -54,14 +46,14 @@ def verdicts(view: View) -> None:
     )
 
 
-def flip_row(flip: Any, show_slice: bool) -> list[object]:
+def flip_row(view: View, flip: Any, show_slice: bool) -> list[object]:
     task = flip.task_id if pd.isna(flip.variant) else f"{flip.task_id} with {flip.variant}"
     return [
         tag("div", task, tag("div", pair_name(flip), css="quiet") if show_slice else None),
         badge(flip.change, "failure" if flip.difference < 0 else "success"),
         f"{flip.baseline_successes} of {flip.baseline_runs}",
         f"{flip.candidate_successes} of {flip.candidate_runs}",
-        link("Side by side", left=flip.baseline_run, right=flip.candidate_run),
+        link_here(view, "Side by side", left=flip.baseline_run, right=flip.candidate_run),
     ]
 
 
@@ -74,7 +66,7 @@ def flipped_tasks(view: View) -> None:
     st.caption("The largest changes first. A single flip is often chance; the intervals above allow for that.")
     show_slice = view.request.pool_suites or comparison_summary(view.result("compare")).comparisons > 1
     header = [counted(flips.total.iloc[0], "task"), "Change", "Baseline passed", "Candidate passed", "Runs"]
-    show(table(header, [flip_row(flip, show_slice) for flip in flips.itertuples()]))
+    show(table(header, [flip_row(view, flip, show_slice) for flip in flips.itertuples()]))
 
 
 def describe(label: Label) -> Html:
@@ -84,7 +76,7 @@ def describe(label: Label) -> Html:
 def one_side(view: View, role: str, run: Run, step: int | None) -> None:
     step = min(step or 1, len(run.steps)) or None
     trial = "" if run.trial is None else f", trial {run.trial}"
-    open_link = runs_link("Open", {"run": run.run_id, "step": [str(step)] if step else []})
+    open_link = run_link(view, "Open", run.run_id, step)
     show(tag("b", f"{role}: {run.model}"), f" ({run.agent}){trial} ", badge(run.outcome, run.outcome), open_link)
     chosen = ((*view.request.labeller, "rules")[0], view.request.taxonomy)
     labels = [label for label in run.labels if (label.labeller, label.taxonomy) == chosen]
@@ -97,7 +89,7 @@ def one_side(view: View, role: str, run: Run, step: int | None) -> None:
 def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
     difference = view.atlas.browse.first_difference(baseline, candidate)
     title = f"Task {baseline.task_id}" + (f": they part at step {difference.step}" if difference.step else "")
-    show(link("← Back to the comparison"))
+    show(link_here(view, "← Back to the comparison", left=None, right=None))
     show(tag("strong", title), difference.reason, css="headline")
     if not view.atlas.read_only:
         offer_transcripts(view, [run.source for run in (baseline, candidate) if not run.messages], whole_sources=False)

@@ -7,7 +7,8 @@ from pages.widgets.agreement import against_reference, all_labellers, undefined_
 from pages.widgets.figure import figure
 from pages.widgets.judged import unmapped_descriptions
 from pages.widgets.layout import has_runs, page
-from pages.widgets.lists import estimate, paged, runs_link
+from pages.widgets.links import run_link
+from pages.widgets.lists import estimate, paged
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
 
@@ -71,8 +72,7 @@ def disagreements(view: View, answers: tuple[str, str] | None) -> None:
         return
     rows = []
     for s in found.astype({"decision": object, "tool": object}).fillna({"decision": "", "tool": ""}).itertuples():
-        params = {"run": s.run_id, "step": str(s.step), "labeller": [a, b], "taxonomy": view.request.taxonomy}
-        link = runs_link(f"Step {s.step}" if s.step else "Run", params)
+        link = run_link(view, f"Step {s.step}" if s.step else "Run", s.run_id, int(s.step), labeller=[a, b])
         rows.append([link, f"{s.benchmark} {s.suite}", s.system, s.task_id, s.decision, s.tool, s.a, s.b])
     show(table([counted(found.total[0], found.unit[0]), "Slice", "System", "Task", "Decision", "Tool", a, b], rows))
 

@@ -11,9 +11,10 @@ from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.figure import SCREEN_ZOOM, draw
-from pages.widgets.layout import go_to_runs, has_runs, page
-from pages.widgets.lists import CELL_OPTIONS, paged, runs_link
-from pages.widgets.markup import badge, show, table, tag
+from pages.widgets.layout import has_runs, page
+from pages.widgets.links import back_link, go, here, link, link_here, run_link
+from pages.widgets.lists import CELL_OPTIONS, open_cell, paged
+from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.review_queues import offer_cell_review
 from pages.widgets.run import show_run
 from pages.widgets.view import View
@@ -29,11 +30,11 @@ def clicked_cell() -> dict[str, str]:
         return {}
 
 
-def list_params(labels: bool = True) -> dict[str, list[str]]:
-    """The URL parameters that reopen this list."""
-    return {
-        name: url.read(name) for name in ("cell", "outcome", "task", "tasks", "page", *(CELL_OPTIONS if labels else ()))
-    }
+def back_to_list(view: View) -> Html:
+    """A run's address names the list that it was opened from. Failing that, its other parameters describe one."""
+    text = "← Back to the list"
+    labels = () if clicked_cell() else CELL_OPTIONS
+    return back_link(text) or link_here(view, text, **dict.fromkeys(("run", "step", "back", *labels)))
 
 
 def grid(view: View) -> None:
@@ -41,7 +42,9 @@ def grid(view: View) -> None:
     canvas = Canvas(GRID_WIDTH)
     draw_task_grid(canvas, cells)
     if cell := draw(canvas.spec(SCREEN_ZOOM, clickable=True), "grid", clickable=True):
-        go_to_runs({"run": cell["run"]} if "run" in cell else {"cell": json.dumps(cell)})
+        if "run" in cell:
+            go(view, "Runs", run=cell["run"], back=here(view))
+        open_cell(view, cell)
     st.caption("Tasks across, systems down. Click a square to open its runs.")
 
 
@@ -61,9 +64,7 @@ def run_table(view: View, cell: dict[str, str]) -> None:
         return
     rows = [
         [
-            runs_link(
-                "Open", {**list_params(), "run": run.run_id, "step": [] if pd.isna(run.step) else str(int(run.step))}
-            ),
+            run_link(view, "Open", run.run_id, None if pd.isna(run.step) else int(run.step)),
             f"{run.benchmark} {run.suite} {run.condition}".removesuffix(" standard"),
             run.system,
             run.task_id if pd.isna(run.variant) else f"{run.task_id} with {run.variant}",
@@ -81,11 +82,11 @@ def run_table(view: View, cell: dict[str, str]) -> None:
 with page("Runs", "What happened in each run, down to the step and the words that earned a label.") as view:
     cell = clicked_cell()
     if run_id := url.first("run"):
-        show(runs_link("← Back to the list", list_params() if cell else list_params(labels=False)))
+        show(back_to_list(view))
         show_run(view, run_id)
     elif cell:
         title_parts = [cell.get("system"), cell.get("name"), cell.get("task_id") and f"task {cell['task_id']}"]
-        show(tag("strong", " · ".join(filter(None, title_parts))), runs_link("Show all runs", {}), css="headline")
+        show(tag("strong", " · ".join(filter(None, title_parts))), link(view, "Show all runs", "Runs"), css="headline")
         run_table(view, cell)
     elif has_runs(view):
         offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))

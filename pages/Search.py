@@ -10,9 +10,9 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.reports.formats import markdown_text
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
-from pages.widgets.filters import shared_params
 from pages.widgets.layout import has_runs, page
-from pages.widgets.lists import PAGE_SIZE, runs_link
+from pages.widgets.links import link, run_link
+from pages.widgets.lists import PAGE_SIZE
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.view import View
 
@@ -42,15 +42,15 @@ def current_page(view: View, text: str, places: tuple[str, ...]) -> "Found":
     return found
 
 
-def matches(found: "Found") -> None:
+def matches(view: View, found: "Found") -> None:
     rows = []
     for hit, excerpt in zip(found.hits.itertuples(), found.excerpts, strict=True):
-        step = [] if pd.isna(hit.step) else [str(hit.step)]
+        step = None if pd.isna(hit.step) else int(hit.step)
         task = [f"task {hit.task_id}", hit.variant, None if pd.isna(hit.trial) else f"trial {hit.trial}"]
         where = [slice_name(hit.origin, hit.benchmark, hit.suite, hit.condition), *filter(pd.notna, task)]
         rows.append(
             [
-                runs_link(f"Step\u00a0{hit.step}" if step else "Open", {"run": hit.run_id, "step": step}),
+                run_link(view, f"Step\u00a0{hit.step}" if step else "Open", hit.run_id, step),
                 hit.place,
                 tag(
                     "div",
@@ -81,10 +81,10 @@ def kept_searches(view: View, text: str) -> None:
         return
     with st.expander(f"Kept searches ({len(kept)})", expanded=" ".join(text.split()) in ("", *kept.text)):
         rows = [[k.name, k.text, k.places, f"{k.runs:,} of {k.searched:,}"] for k in kept.itertuples()]
-        heatmap = url.link("Failure_signatures", {**shared_params(), "labeller": LABELLER, "taxonomy": TAXONOMY})
+        heatmap = link(view, "Show them as a heatmap", "Failure signatures", labeller=LABELLER, taxonomy=TAXONOMY)
         show(
             table(["Label", "Words", "In", "Runs that match, of all searched"], rows),
-            tag("p", tag("a", "Show them as a heatmap", href=heatmap), style="margin: 0.5rem 0 0"),
+            tag("p", heatmap, style="margin: 0.5rem 0 0"),
         )
         if not view.atlas.read_only:
             with st.container(horizontal=True):
@@ -103,7 +103,7 @@ def results(view: View, text: str, places: tuple[str, ...]) -> None:
         url.page_number("page", math.ceil(found.total / PAGE_SIZE))
         offer_to_keep(view, text, places)
     if found.total:
-        matches(found)
+        matches(view, found)
 
 
 with page("Search", "Find words in messages, arguments and results, and keep a search as a label.") as view:

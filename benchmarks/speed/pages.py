@@ -14,7 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from atlas_core.api.atlas import Atlas
 from benchmarks.speed import large
 from benchmarks.speed.browser import chromium, dashboard
-from pages.widgets.layout import MENU
+from pages.widgets.links import PAGES
 
 SIZES = (100_000, 1_000_000)
 _TIMEOUT_MS = 600_000
@@ -60,7 +60,7 @@ _WATCH = """first => {
 def _seconds(tab: Page, address: str, name: str, filters: dict[str, str]) -> tuple[float, float]:
     """Opens the page on one model of a benchmark, then clears the model."""
     visit = _VISITS.get(name, Visit())
-    path = Path(MENU[name]).stem.removeprefix("dashboard")
+    path = Path(PAGES[name]).stem.removeprefix("dashboard")
     tab.goto(f"{address}/{path}?{urlencode(filters)}&{visit.query}")
     if visit.section:
         control = tab.get_by_test_id("stMain").get_by_text(visit.section, exact=True)
@@ -115,7 +115,7 @@ def _contents(database: Path) -> str:
 
 
 def page_table(
-    shared: Path, folder: Path, sizes: Sequence[int] = SIZES, names: Sequence[str] = tuple(MENU), port: int = 8700
+    shared: Path, folder: Path, sizes: Sequence[int] = SIZES, names: Sequence[str] = tuple(PAGES), port: int = 8700
 ) -> Iterator[str]:
     """Seconds, as medians of three. Databases that are already in `folder` are used again."""
     databases = [_database(shared, folder, runs) for runs in sizes]
@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the databases here, or use those here")
     parser.add_argument("--runs", type=int, nargs="+", default=SIZES, help="the databases' sizes")
-    parser.add_argument("--pages", nargs="+", default=list(MENU), choices=list(MENU), metavar="PAGE")
+    parser.add_argument("--pages", nargs="+", default=list(PAGES), choices=list(PAGES), metavar="PAGE")
     parser.add_argument("--port", type=int, default=8700)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

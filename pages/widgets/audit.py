@@ -1,7 +1,5 @@
 """The audit of a benchmark, and the controls that exclude a flawed task."""
 
-import json
-
 import streamlit as st
 
 from atlas_core.figures.rows import slice_name
@@ -10,7 +8,7 @@ from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.figure import figure
 from pages.widgets.layout import has_runs
-from pages.widgets.lists import open_cell, runs_link
+from pages.widgets.lists import cell_link, open_cell
 from pages.widgets.markup import Html, show, table, tag
 from pages.widgets.view import View
 
@@ -23,7 +21,7 @@ def _tasks_by_finding(view: View) -> None:
         name, meaning = findings[finding]
         cell = dict(zip(SLICE, key, strict=True)) | {"finding": finding, "name": name}
         links = [
-            runs_link(task.task_id, {"cell": json.dumps(cell | {"suite": task.task_suite, "task_id": task.task_id})})
+            cell_link(view, task.task_id, cell | {"suite": task.task_suite, "task_id": task.task_id})
             for task in tasks.head(_MAX_TASKS).itertuples()
         ]
         if len(tasks) > _MAX_TASKS:

@@ -1,11 +1,12 @@
 """The sidebar's filters. They live in the URL and travel from page to page."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
 
-from atlas_core.request import SIDEBAR_FILTERS
+from atlas_core.request import RUN_FILTERS, SIDEBAR_FILTERS
 from pages.widgets import url
 from pages.widgets.view import View
 
@@ -13,15 +14,25 @@ _SWITCHES = {
     "errors_as_failures": ("Count errored runs as failures", "As many leaderboards do. Otherwise they are left out."),
     "pool_suites": ("Pool a benchmark's suites", "As AgentDojo's own table does."),
     "shared_tasks": ("Only tasks that all systems ran", "For a like-for-like comparison."),
+    "include_flawed": ("Keep flawed tasks", "The link that led here counts them."),
 }
-_SHOW_ALL = "all"  # the URL parameter for cleared filters; without it, the default filters apply
-_SHARED_PARAMS = (*SIDEBAR_FILTERS, *_SWITCHES, _SHOW_ALL, "rename", "reviewer")
+SHOW_ALL = "all"  # the URL parameter for cleared filters; without it, the default filters apply
+UNCHOSEN = "unchosen"  # the URL parameter that names the filters which the dashboard set, not the user
+_SHARED_PARAMS = (*RUN_FILTERS, *_SWITCHES, SHOW_ALL, UNCHOSEN, "rename")
 Filters = Mapping[str, tuple[str, ...]]
 
 
 def shared_params() -> dict[str, list[str]]:
     """The part of the URL that every page shares."""
     return {name: values for name in _SHARED_PARAMS if (values := url.read(name))}
+
+
+def menu_params(page: str) -> dict[str, list[str]]:
+    """The Data page gets no default filters, since an import there changes them."""
+    params = shared_params()
+    if page == "Data" and set(params.get(UNCHOSEN, ())) >= params.keys() & set(SIDEBAR_FILTERS):
+        return {name: values for name, values in params.items() if name not in (*SIDEBAR_FILTERS, UNCHOSEN)}
+    return params
 
 
 def _choices(facets: pd.DataFrame, chosen: Filters, name: str) -> list[str]:
@@ -39,7 +50,7 @@ def _slice_count(facets: pd.DataFrame, chosen: Filters) -> int:
     return len(facets[["benchmark", "suite", "condition"]].drop_duplicates())
 
 
-def _on_change(facets: pd.DataFrame, name: str) -> None:
+def _on_change(facets: pd.DataFrame, name: str, unchosen: tuple[str, ...]) -> None:
     """Clears the filters below `name` that conflict with its new value, such as another benchmark's suite."""
     chosen = {each: tuple(st.session_state[f"filter.{each}"]) for each in SIDEBAR_FILTERS}
     for below in SIDEBAR_FILTERS[SIDEBAR_FILTERS.index(name) + 1 :]:
@@ -47,18 +58,32 @@ def _on_change(facets: pd.DataFrame, name: str) -> None:
         still_shown = set(facets[name][facets[below].isin(kept)])
         cleared_benchmark = name == "benchmark" and not chosen[name] and below in ("suite", "condition")
         chosen[below] = () if cleared_benchmark or not still_shown.issuperset(chosen[name]) else kept
-    show_all = {_SHOW_ALL: [] if any(chosen.values()) else ["1"]}
-    url.update({**chosen, **show_all, **dict.fromkeys(("run", "step", "cell", "task", "page"), ())})
+    show_all = {SHOW_ALL: [] if any(chosen.values()) else ["1"]}
+    still_unchosen = [each for each in unchosen if each != name and chosen[each]]
+    cleared = dict.fromkeys(("agent", "system", "run", "step", "back", "cell", "task", "page"), ())
+    url.update({**chosen, **show_all, UNCHOSEN: still_unchosen, **cleared})
+
+
+def _linked_filter(name: str) -> tuple[str, ...]:
+    """A filter that has a control here only while it is set, by a link or under a figure's Export."""
+    values = list(dict.fromkeys(url.read(name)))
+    if values:
+        key = f"filter.{name}"
+        st.session_state[key] = values
+        st.multiselect(name.capitalize(), values, key=key, on_change=lambda: url.write(name, st.session_state[key]))
+    return tuple(values)
 
 
 def sidebar_filters(view: View) -> View:
     facets = view.lookup(view.atlas.browse.facets)
     chosen: Filters = {name: tuple(dict.fromkeys(url.read(name))) for name in SIDEBAR_FILTERS}
+    unchosen = tuple(name for name in url.read(UNCHOSEN) if chosen.get(name))
     note = st.empty()  # always there, so that an open list stays open when the note goes
-    if not any(chosen.values()) and not url.read(_SHOW_ALL):
+    if not any(chosen.values()) and not url.read(SHOW_ALL):
         chosen = view.lookup(view.atlas.browse.default_filters)
-        if (slices := _slice_count(facets, chosen)) > 1:
-            note.caption(f"Showing 1 of {slices:,} slices. Clear Benchmark to see all.")
+        unchosen = tuple(name for name, values in chosen.items() if values)
+    if {"benchmark", "suite", "condition"} <= set(unchosen) and (slices := _slice_count(facets, chosen)) > 1:
+        note.caption(f"Showing 1 of {slices:,} slices. Clear Benchmark to see all.")
     for name in SIDEBAR_FILTERS:
         values = list(chosen.get(name, ()))
         st.session_state[f"filter.{name}"] = values
@@ -69,7 +94,12 @@ def sidebar_filters(view: View) -> View:
             key=f"filter.{name}",
             placeholder="All",
             on_change=_on_change,
-            args=(facets, name),
+            args=(facets, name, unchosen),
         )
-    switches = {name: url.toggle(label, name, help=help_text) for name, (label, help_text) in _SWITCHES.items()}
-    return view.with_options(**chosen, **switches)
+    linked = {name: _linked_filter(name) for name in RUN_FILTERS if name not in SIDEBAR_FILTERS}
+    switches = {
+        name: url.toggle(label, name, help=help_text)
+        for name, (label, help_text) in _SWITCHES.items()
+        if name != "include_flawed" or url.read(name)
+    }
+    return replace(view.with_options(**chosen, **linked, **switches), unchosen=unchosen)

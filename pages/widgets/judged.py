@@ -9,7 +9,8 @@ from atlas_core.records import Run
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.figure import figure
-from pages.widgets.lists import open_cell, paged, runs_link
+from pages.widgets.links import run_link
+from pages.widgets.lists import open_cell, paged
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
 
@@ -43,7 +44,7 @@ def unmapped_descriptions(view: View) -> None:
     st.caption("Faults that the blind judge described and that fit no category. Above, they count as no label.")
     rows = [
         [
-            runs_link(f"Step {x.step}", {"run": x.run_id, "step": str(x.step)}),
+            run_link(view, f"Step {x.step}", x.run_id, int(x.step)),
             x.system,
             x.task_id,
             x.impact,

@@ -10,27 +10,9 @@ from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request
-from pages.widgets import url
-from pages.widgets.filters import shared_params, sidebar_filters
+from pages.widgets.filters import menu_params, sidebar_filters
+from pages.widgets.links import PAGES
 from pages.widgets.view import View
-
-MENU = {
-    "Overview": "dashboard.py",
-    "Failure signatures": "pages/Failure_signatures.py",
-    "Corrupt success": "pages/Corrupt_success.py",
-    "Divergence": "pages/Divergence.py",
-    "Coverage": "pages/Coverage.py",
-    "Compare": "pages/Compare.py",
-    "Runs": "pages/Runs.py",
-    "Search": "pages/Search.py",
-    "Review": "pages/Review.py",
-    "Publish": "pages/Publish.py",
-    "Data": "pages/Data.py",
-}
-
-
-def go_to_runs(params: url.Params) -> None:
-    st.switch_page(MENU["Runs"], query_params=url.pairs({**shared_params(), **params}))
 
 
 def _open(atlas: Atlas) -> View:
@@ -41,11 +23,12 @@ def _open(atlas: Atlas) -> View:
 @contextmanager
 def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     st.set_page_config(f"{title} · Agent Atlas", page_icon="🧭", layout="wide")
+    st.session_state["page"] = title
     st.html(Path(__file__).with_name("style.css"))
     with st.sidebar.container(gap=None, key="menu"):
         st.html("<h3>Agent Atlas</h3>")
-        for name, script in MENU.items():
-            st.page_link(script, label=name, query_params=url.pairs(shared_params()))
+        for name, script in PAGES.items():
+            st.page_link(script, label=name, query_params=menu_params(name))
     st.title(title, anchor=False)
     st.markdown(sentence)
     try:

@@ -8,8 +8,7 @@ import pandas as pd
 
 from atlas_core.figures.rows import interval_text
 from pages.widgets import url
-from pages.widgets.filters import shared_params
-from pages.widgets.layout import go_to_runs
+from pages.widgets.links import go, link
 from pages.widgets.markup import Html, tag
 from pages.widgets.view import View
 
@@ -17,8 +16,9 @@ PAGE_SIZE = 25
 CELL_OPTIONS = ("labeller", "taxonomy", "level", "among", "impact", "factor")
 
 
-def runs_link(text: str, params: url.Params) -> Html:
-    return tag("a", text, href=url.link("Runs", {**shared_params(), **params}))
+def cell_link(view: View, text: str, cell: Mapping[str, str], outcome: str | None = None) -> Html:
+    """A link to the runs that a number in a table counts."""
+    return link(view, text, "Runs", cell=json.dumps(cell), outcome=outcome)
 
 
 def estimate(rate: float, low: float, high: float, basis: str = "") -> Html:
@@ -31,8 +31,7 @@ def estimate(rate: float, low: float, high: float, basis: str = "") -> Html:
 def open_cell(view: View, cell: Mapping[str, str] | None) -> None:
     """Goes to the runs that a clicked heatmap cell counts."""
     if cell:
-        options = {name: value for name, value in view.request.changed().items() if name in CELL_OPTIONS}
-        go_to_runs({"cell": json.dumps(cell), **options})
+        go(view, "Runs", cell=json.dumps(cell))
 
 
 def paged(name: str, load: Callable[[int, int], pd.DataFrame], size: int = PAGE_SIZE) -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """The Overview's table of pass^k and errored runs."""
 
-import json
-
 import streamlit as st
 
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE
 from atlas_core.text import counted
-from pages.widgets.lists import estimate, runs_link
+from pages.widgets.lists import cell_link, estimate
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
 
@@ -25,9 +23,9 @@ def reliability_table(view: View) -> None:
     for key, part in outcomes.groupby(SLICE, sort=False):
         rows = []
         for _, system in part.iterrows():
-            cell = json.dumps(system[[*SLICE, "system"]].to_dict())
-            errors = runs_link(str(system.errors), {"cell": cell, "outcome": "error"}) if system.errors else 0
-            row = [runs_link(system.system, {"cell": cell}), f"{system.runs:,}", errors, system.unscored]
+            cell = system[[*SLICE, "system"]].to_dict()
+            errors = cell_link(view, str(system.errors), cell, "error") if system.errors else 0
+            row = [cell_link(view, system.system, cell), f"{system.runs:,}", errors, system.unscored]
             for k in range(1, _MAX_K + 1):
                 if (at := (*system[_SYSTEM], k)) in curves.index:
                     found = curves.loc[at]

@@ -8,7 +8,7 @@ from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.filters import shared_params
-from pages.widgets.layout import MENU
+from pages.widgets.links import PAGES
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
 
@@ -17,7 +17,7 @@ _STRATA_HELP = "Each stratum gets as many runs, and rates are weighted back. Fla
 
 def _open_queue(number: int) -> None:
     params = {**shared_params(), "reviewer": url.read("reviewer"), "queue": str(number)}
-    st.switch_page(MENU["Review"], query_params=url.pairs(params))
+    st.switch_page(PAGES["Review"], query_params=url.pairs(params))
 
 
 def _describe_population(view: View, size: int) -> int:

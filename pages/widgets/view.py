@@ -25,12 +25,13 @@ class View:
     atlas: Atlas
     revision: str
     request: Request
+    unchosen: tuple[str, ...] = ()  # the filters in `request` that the dashboard set, not the user
 
     def with_options(self, **options: Any) -> "View":
         return replace(self, request=Request.of(**self.request.changed() | options))
 
     def unfiltered(self) -> "View":
-        return replace(self, request=Request())
+        return replace(self, request=Request(), unchosen=())
 
     def cached(self, what: object, compute: Callable[[], T]) -> T:
         """`what` must identify the value, given the database's revision and the view's options."""

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from atlas_core.importers.public_files import public_sources
-from pages.widgets.layout import MENU
+from pages.widgets.links import PAGES
 from tests.conftest import ROOT
 from tests.logs import row
 from tests.pages.app import FIRST_WORDS, link_query, page_html, page_text, press
@@ -14,7 +14,7 @@ from tests.pages.app import FIRST_WORDS, link_query, page_html, page_text, press
 
 def test_every_page_is_in_the_menu_and_tested():
     pages = {path.stem for path in (ROOT / "pages").glob("[A-Z]*.py")}
-    assert {f"pages/{page}.py" for page in pages} | {"dashboard.py"} == set(MENU.values())
+    assert {f"pages/{page}.py" for page in pages} | {"dashboard.py"} == set(PAGES.values())
     assert pages | {""} == set(FIRST_WORDS)
 
 

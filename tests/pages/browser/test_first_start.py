@@ -10,7 +10,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 from playwright.sync_api import expect
 
-from pages.widgets.layout import MENU
+from pages.widgets.links import PAGES
 from tests.conftest import ROOT
 from tests.logs import tau, write
 from tests.pages.app import FIRST_WORDS
@@ -24,7 +24,7 @@ def test_a_cold_deep_link(bundled, tab, tmp_path, page):
     # The Overview also builds its database, as on a first start.
     with serving_checkout(bundled.path if page else tmp_path / "first.duckdb") as url:
         tab.open(f"{url}/{page}", FIRST_WORDS[page])
-        expect(tab.sidebar.get_by_test_id("stPageLink")).to_have_count(len(MENU))
+        expect(tab.sidebar.get_by_test_id("stPageLink")).to_have_count(len(PAGES))
 
 
 @pytest.fixture(scope="module")
