@@ -25,7 +25,7 @@ from atlas_core.records import (
 )
 from atlas_core.store.rows import Row, insert, registered, select
 
-_PART_TABLES = ("stored_messages", "stored_steps", "stored_measures", "stored_labels", "stored_checks")
+RUN_TABLES = ("stored_runs", "stored_messages", "stored_steps", "stored_measures", "stored_labels", "stored_checks")
 _JSON_COLUMNS = {"details": dict, "table_row": TableRow, "grading": Grading, "research": ResearchFacts}
 _NOT_COLUMNS = ("task", "policy", "messages", "steps", "measures", "labels", "checks", "provenance")
 
@@ -99,7 +99,7 @@ def insert_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
 def delete_runs(connection: Connection, keys: Sequence[int]) -> None:
     if keys:
         with registered(connection, "deleted", [{"run_key": key} for key in keys]):
-            for table in ("stored_runs", *_PART_TABLES):
+            for table in RUN_TABLES:
                 connection.execute(f"DELETE FROM {table} WHERE run_key IN (FROM deleted)")
 
 

@@ -177,6 +177,19 @@ CREATE TABLE imported_files (
 -- Hashes that identify the files that were imported, which no output replaces unasked. See input_files.py.
 CREATE TABLE input_files (digest VARCHAR NOT NULL, replaced BOOLEAN NOT NULL);
 
+-- The latest imports that changed something, and so can be undone. The id is also the time, in microseconds.
+CREATE TABLE imports (import_id BIGINT NOT NULL, files VARCHAR NOT NULL);
+
+-- What each of their transactions changed. See import_journal.py. A migration that alters a table empties both.
+CREATE TABLE import_changes (
+    import_id BIGINT NOT NULL,
+    step INTEGER NOT NULL,
+    table_name VARCHAR NOT NULL,
+    unit VARCHAR NOT NULL,  -- JSON: the values that its rows share
+    before VARCHAR[] NOT NULL,  -- each row as JSON
+    after VARCHAR[] NOT NULL
+);
+
 -- Names that a user corrected, so that later files follow. A pair is a model and agent, or a benchmark and suite.
 CREATE TABLE name_aliases (kind VARCHAR NOT NULL, old VARCHAR[] NOT NULL, new VARCHAR[] NOT NULL);
 

@@ -19,6 +19,11 @@ ALTER TABLE stored_runs ADD COLUMN research VARCHAR;
 -- input_files.py fills it, after the migration.
 CREATE TABLE input_files (digest VARCHAR NOT NULL, replaced BOOLEAN NOT NULL);
 
+CREATE TABLE imports (import_id BIGINT NOT NULL, files VARCHAR NOT NULL);
+CREATE TABLE import_changes (
+    import_id BIGINT NOT NULL, step INTEGER NOT NULL, table_name VARCHAR NOT NULL, unit VARCHAR NOT NULL,
+    before VARCHAR[] NOT NULL, after VARCHAR[] NOT NULL);
+
 -- Review queues and judges move their sampling frames into one record. Random checks that had no frame get one from
 -- store/imported_samples.py, after the migration.
 CREATE TABLE samples (
