@@ -48,12 +48,13 @@ def verdicts(view: View) -> None:
 
 def flip_row(view: View, flip: Any, show_slice: bool) -> list[object]:
     task = flip.task_id if pd.isna(flip.variant) else f"{flip.task_id} with {flip.variant}"
+    chosen = {name: getattr(view.request, name) for name in ("baseline", "candidate", "labeller", "taxonomy")}
     return [
         tag("div", task, tag("div", pair_name(flip), css="quiet") if show_slice else None),
         badge(flip.change, "failure" if flip.difference < 0 else "success"),
         f"{flip.baseline_successes} of {flip.baseline_runs}",
         f"{flip.candidate_successes} of {flip.candidate_runs}",
-        link_here(view, "Side by side", left=flip.baseline_run, right=flip.candidate_run),
+        link_here(view, "Side by side", left=flip.baseline_run, right=flip.candidate_run, **chosen),
     ]
 
 
@@ -74,14 +75,15 @@ def describe(label: Label) -> Html:
 
 
 def one_side(view: View, role: str, run: Run, step: int | None) -> None:
-    step = min(step or 1, len(run.steps)) or None
+    parameter = f"{role.lower()}_step"
+    step = min(url.requested_page(parameter) if url.first(parameter) else step or 1, len(run.steps)) or None
     trial = "" if run.trial is None else f", trial {run.trial}"
     open_link = run_link(view, "Open", run.run_id, step)
     show(tag("b", f"{role}: {run.model}"), f" ({run.agent}){trial} ", badge(run.outcome, run.outcome), open_link)
     chosen = ((*view.request.labeller, "rules")[0], view.request.taxonomy)
     labels = [label for label in run.labels if (label.labeller, label.taxonomy) == chosen]
     if run.steps or run.messages:
-        show_transcript(run, labels, describe, step)
+        show_transcript(view, run, labels, describe, step, parameter)
     else:
         st.caption("This run has neither a transcript nor steps.")
 
@@ -89,7 +91,7 @@ def one_side(view: View, role: str, run: Run, step: int | None) -> None:
 def side_by_side(view: View, baseline: Run, candidate: Run) -> None:
     difference = view.atlas.browse.first_difference(baseline, candidate)
     title = f"Task {baseline.task_id}" + (f": they part at step {difference.step}" if difference.step else "")
-    show(link_here(view, "← Back to the comparison", left=None, right=None))
+    show(link_here(view, "← Back to the comparison", left=None, right=None, baseline_step=None, candidate_step=None))
     show(tag("strong", title), difference.reason, css="headline")
     if not view.atlas.read_only:
         offer_transcripts(view, [run.source for run in (baseline, candidate) if not run.messages], whole_sources=False)

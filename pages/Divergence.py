@@ -7,7 +7,7 @@ from pages.widgets.agreement import against_reference, all_labellers, undefined_
 from pages.widgets.figure import figure
 from pages.widgets.judged import unmapped_descriptions
 from pages.widgets.layout import has_runs, page
-from pages.widgets.links import run_link
+from pages.widgets.links import link_here, run_link
 from pages.widgets.lists import estimate, paged
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
@@ -63,9 +63,22 @@ def summary(view: View) -> None:
         )
 
 
-def disagreements(view: View, answers: tuple[str, str] | None) -> None:
-    a, b = view.request.a, view.request.b
-    st.subheader("What that cell counts" if answers else "Where they differ", anchor=False)
+def clicked_answers(view: View) -> tuple[str, str] | None:
+    """Heads the list, and returns the two answers of the matrix's cell that the URL names, if it has such a cell."""
+    matrix = view.result("confusion").data
+    names_a, names_b = (dict(zip(matrix[f"code_{side}"], matrix[f"name_{side}"], strict=True)) for side in "ab")
+    a, b = url.first("answer_a"), url.first("answer_b")
+    if not (a and b and a in names_a and b in names_b):
+        st.subheader("Where they differ", anchor=False)
+        return None
+    st.subheader("What that cell counts", anchor=False)
+    everything = link_here(view, "Show every difference", answer_a=None, answer_b=None, page=None)
+    show(f"{view.request.a}: {names_a[a]}; {view.request.b}: {names_b[b]}. ", everything)
+    return a, b
+
+
+def disagreements(view: View) -> None:
+    a, b, answers = view.request.a, view.request.b, clicked_answers(view)
     found = paged("page", lambda limit, offset: view.query(view.atlas.browse.disagreements, limit, offset, answers))
     if found.empty:
         st.info("There is nothing to list.")
@@ -86,9 +99,11 @@ def two_labellers(view: View) -> None:
     show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in labellers), css="quiet")
     summary(view)
     figure(view, "divergence-by-system")
-    cell = figure(view, "confusion", clickable=True)
+    if cell := figure(view, "confusion", clickable=True):
+        url.update({"answer_a": [cell["a"]], "answer_b": [cell["b"]], "page": []})
+        st.rerun()
     st.caption("Click a cell to list its steps below.")
-    disagreements(view, (cell["a"], cell["b"]) if cell else None)
+    disagreements(view)
     unmapped_descriptions(view)
 
 

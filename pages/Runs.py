@@ -16,7 +16,7 @@ from pages.widgets.links import back_link, go, here, link, link_here, run_link
 from pages.widgets.lists import CELL_OPTIONS, open_cell, paged
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.review_queues import offer_cell_review
-from pages.widgets.run import show_run
+from pages.widgets.run import finding_key, show_run
 from pages.widgets.view import View
 
 GRID_TASKS = 50
@@ -34,7 +34,7 @@ def back_to_list(view: View) -> Html:
     """A run's address names the list that it was opened from. Failing that, its other parameters describe one."""
     text = "← Back to the list"
     labels = () if clicked_cell() else CELL_OPTIONS
-    return back_link(text) or link_here(view, text, **dict.fromkeys(("run", "step", "back", *labels)))
+    return back_link(text) or link_here(view, text, **dict.fromkeys(("run", "step", "finding", "back", *labels)))
 
 
 def grid(view: View) -> None:
@@ -48,34 +48,54 @@ def grid(view: View) -> None:
     st.caption("Tasks across, systems down. Click a square to open its runs.")
 
 
+def counted_for(run: Any) -> Html | None:
+    """The label for which a cell counted this run."""
+    if pd.isna(run.code):
+        return None
+    facts = [run.labeller, run.impact, None if pd.isna(run.step) else f"step {run.step}"]
+    return tag("div", run.code, tag("div", " · ".join(filter(pd.notna, facts)), css="quiet"))
+
+
+def open_link(view: View, run: Any) -> Html:
+    if pd.isna(run.code):
+        return run_link(view, "Open", run.run_id)
+    if view.request.labeller:  # an "only hinted" cell of the rules counts labels by `hints`
+        view = view.with_options(labeller=(*view.request.labeller, run.labeller))
+    return run_link(view, "Open", run.run_id, None if pd.isna(run.step) else int(run.step), finding=finding_key(run))
+
+
 def run_table(view: View, cell: dict[str, str]) -> None:
     options: dict[str, Any] = {
         name: url.read(name) if name in ("impact", "labeller", "factor") else url.first(name) for name in CELL_OPTIONS
     }
-    view = view.with_options(**options, **view.atlas.browse.cell_filters(cell))
+    labelled = view.with_options(**options)
+    in_slice, narrowing = view.atlas.browse.cell_selection(cell, view.request.pool_suites)
+    view = labelled.with_options(**in_slice)
     with st.container(horizontal=True):
-        outcome = url.selectbox("Outcome", "outcome", {"": "Any"} | {name: name for name in OUTCOMES}, width=170)
-        task = cell.get("task_id") or url.text_input("Task", "task", placeholder="Any", width=170).strip()
-        narrowing = {name: cell.get(name) for name in ("origin", "system", "code", "finding")}
-        narrowing |= {"task_id": task, "outcome": outcome}
+        outcomes = {"": "Any"} | {name: name for name in OUTCOMES}
+        narrowing["outcome"] = url.selectbox("Outcome", "outcome", outcomes, width=170)
+        if not narrowing["task_id"]:
+            narrowing["task_id"] = url.text_input("Task", "task", placeholder="Any", width=170).strip()
         runs = paged("page", lambda limit, offset: view.query(view.atlas.browse.runs, limit, offset, narrowing))
     if runs.empty:
         st.info("No run is counted there." if cell else "There is no such run.")
         return
+    for_labels = runs.code.notna().any()
     rows = [
         [
-            run_link(view, "Open", run.run_id, None if pd.isna(run.step) else int(run.step)),
+            open_link(labelled, run),
             f"{run.benchmark} {run.suite} {run.condition}".removesuffix(" standard"),
             run.system,
             run.task_id if pd.isna(run.variant) else f"{run.task_id} with {run.variant}",
             "" if pd.isna(run.trial) else run.trial,
-            *(badge(run.outcome, run.outcome), run.findings),
+            badge(run.outcome, run.outcome),
+            counted_for(run) if for_labels else run.findings,
         ]
-        for run in runs.astype({"trial": "Int64"}).itertuples()
+        for run in runs.astype({"trial": "Int64", "step": "Int64"}).itertuples()
     ]
     if cell:
         offer_cell_review(view, narrowing)
-    findings = f"Findings ({(*view.request.labeller, 'rules')[0]})"
+    findings = "Counted for" if for_labels else f"Findings ({(*view.request.labeller, 'rules')[0]})"
     show(table([counted(runs.total[0], "run"), "Slice", "System", "Task", "Trial", "Outcome", findings], rows))
 
 

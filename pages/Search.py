@@ -26,15 +26,12 @@ def highlighted(parts: Sequence[str]) -> Html:
 
 
 def current_page(view: View, text: str, places: tuple[str, ...]) -> "Found":
-    """A new search, or a page number past the end, goes back to the first page."""
+    """A page number past the end goes back to the first page."""
 
     def load() -> "Found":
         offset = (url.requested_page("page") - 1) * PAGE_SIZE
         return view.query(view.atlas.search.find, text, places, limit=PAGE_SIZE, offset=offset)
 
-    if st.session_state.setdefault("search.asked", (text, places)) != (text, places):
-        st.session_state["search.asked"] = (text, places)
-        url.write("page", [])
     found = load()
     if found.hits.empty and url.requested_page("page") > 1:
         url.write("page", [])

@@ -124,13 +124,15 @@ class Browse:
     def runs(
         self, limit: int, offset: int = 0, narrowing: Mapping[str, str | None] | None = None, **options: Any
     ) -> pd.DataFrame:
-        """A page of runs. `narrowing` takes origin, system, task_id, outcome, a category's `code` and a `finding`."""
+        """A page of runs. `narrowing` takes origin, own_suite, system, task_id, outcome, a `code` and a `finding`."""
         return self._query(browse.list_runs, options, browse.RunFilter(**narrowing or {}), limit, offset)
 
-    def cell_filters(self, cell: Mapping[str, str]) -> dict[str, str]:
-        """The options that select the slice of a figure's cell. Pooled suites give no filter."""
+    def cell_selection(self, cell: Mapping[str, str], pooled: bool) -> tuple[dict[str, str], dict[str, str | None]]:
+        """The options and the `narrowing` with which `runs` lists what a figure's cell counts."""
         names = ("benchmark", "suite", "condition")
-        return {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
+        options = {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
+        narrowing = {name: cell.get(name) for name in ("origin", "system", "task_id", "code", "finding")}
+        return options, narrowing | {"own_suite": options.pop("suite", None) if pooled else None}
 
     @_takes()
     def task_grid(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:

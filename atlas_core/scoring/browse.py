@@ -6,65 +6,77 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.records import Labeller
-from atlas_core.request import GATE_FACTORS, SIDEBAR_FILTERS, Request
+from atlas_core.request import SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS
-from atlas_core.scoring.cells import ROLLUP, cell_tables, label_parameters
-from atlas_core.scoring.gate import corrupt_runs
+from atlas_core.scoring.cells import HINTS, ROLLUP, cell_tables, label_parameters
+from atlas_core.scoring.gate import corrupting_labels, gated_tables
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
 from atlas_core.store import catalogue
 from atlas_core.store.rows import select
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.taxonomy import ONLY_HINTED, Taxonomy
 
 TASK_ORDER = "own_suite, try_cast(regexp_extract(task_id, '[0-9]+$') AS HUGEINT), task_id"
 
 
 @dataclass(frozen=True)
 class RunFilter:
-    """Conditions on a list of runs, in addition to the request's filters."""
+    """Conditions on a list of runs, applied last, since the gate, the audit and shared tasks depend on the rest."""
 
     origin: str | None = None
-    system: str | None = None  # applied last, since the gate and the audit depend on the whole slice
+    own_suite: str | None = None  # one of the pooled suites
+    system: str | None = None
     task_id: str | None = None
     outcome: str | None = None
     code: str | None = None  # the runs counted in this cell of the signatures
     finding: str | None = None  # the runs behind a finding of the audit, a gate factor, or `corrupt`
 
 
-def list_runs(scope: Scope, run_filter: RunFilter, limit: int, offset: int = 0) -> pd.DataFrame:
-    """`total` is the length of the whole list, and `step` the step to open each run at."""
-    conditions = [
-        f"{name} = ${name}" for name in ("origin", "system", "task_id", "outcome") if getattr(run_filter, name)
-    ]
+def _counted_by_cell(scope: Scope, run_filter: RunFilter) -> tuple[str, dict[str, Any], list[str], str]:
+    """SQL tables, their parameters, conditions on the runs, and a query of the labels for which a run was counted."""
     one_labeller = replace(scope, request=replace(scope.request, labeller=scope.request.labeller[:1]))
     tables, parameters = cell_tables(one_labeller) if run_filter.code else (ROLLUP, label_parameters(one_labeller))
+    conditions, labels = [], "FROM stored_labels WHERE false"
     if run_filter.code:
         conditions.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
+        in_column = "FROM valid_labels WHERE column_code = $code AND impact_matches"
+        labels = HINTS if run_filter.code == ONLY_HINTED else in_column
     if run_filter.finding in FLAWS:
         tables += AUDITED
         conditions.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")
     elif run_filter.finding:
-        more, keys, gate = corrupt_runs(scope, run_filter.finding if run_filter.finding in GATE_FACTORS else None)
-        tables, parameters = tables + more, parameters | gate
-        conditions.append(f"run_key IN ({keys})")
+        tables += gated_tables(scope)
+        labels = corrupting_labels(run_filter.finding)
+        conditions.append(f"run_key IN (SELECT run_key {labels})")
+    return tables, parameters, conditions, labels
+
+
+def list_runs(scope: Scope, run_filter: RunFilter, limit: int, offset: int = 0) -> pd.DataFrame:
+    """`total` is the length of the whole list. `step` to `finding_id` describe the first label that was counted."""
+    tables, parameters, conditions, labels = _counted_by_cell(scope, run_filter)
+    columns = ("origin", "own_suite", "system", "task_id", "outcome")
+    conditions += [f"{name} = ${name}" for name in columns if getattr(run_filter, name)]
     order = f"{SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key"
-    in_cell = "column_code = $code" if run_filter.code else "false"
     return scope.table(
         f"""{tables},
             listed AS NOT MATERIALIZED (FROM picked WHERE {" AND ".join(conditions) or "true"}),
             page AS (SELECT *, row_number() OVER (ORDER BY {order}) AS place
                      FROM (FROM listed ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d})),
+            first_counted AS (
+                SELECT DISTINCT ON (run_key) run_key, step, labeller, taxonomy, code, impact, finding_id
+                FROM ({labels}) SEMI JOIN page USING (run_key) ORDER BY run_key, step, labeller, taxonomy, position),
             findings AS (
-                SELECT run_key, min(step) FILTER ({in_cell}) AS step,
-                       string_agg(DISTINCT code, ', ' ORDER BY code) AS findings
+                SELECT run_key, string_agg(DISTINCT code, ', ' ORDER BY code) AS findings
                 FROM stored_labels SEMI JOIN page USING (run_key) JOIN rollup_codes USING (code)
                 WHERE labeller = $labeller AND taxonomy = $taxonomy GROUP BY run_key),
             page_checks AS (SELECT run_key, whole_run FROM valid_checks SEMI JOIN page USING (run_key)
                             WHERE labeller = $labeller AND taxonomy = $taxonomy)
-            SELECT (SELECT count(*) FROM listed) AS total, run_id, step, origin, benchmark, own_suite AS suite,
+            SELECT (SELECT count(*) FROM listed) AS total, run_id, origin, benchmark, own_suite AS suite,
                    condition, system, task_id, variant, trial, outcome, has_transcript,
+                   first_counted.* EXCLUDE (run_key),
                    CASE WHEN whole_run THEN coalesce(findings, 'none')
                         WHEN NOT whole_run THEN coalesce(findings, 'not checked') ELSE 'not checked' END AS findings
-            FROM page LEFT JOIN findings USING (run_key) LEFT JOIN page_checks USING (run_key) ORDER BY place""",
+            FROM page LEFT JOIN findings USING (run_key) LEFT JOIN page_checks USING (run_key)
+            LEFT JOIN first_counted USING (run_key) ORDER BY place""",
         **parameters | vars(run_filter),
     )
 

@@ -18,6 +18,9 @@ from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED
 AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
 # Each category's `code`, with the `column_code` that it counts under: itself, or its group at --level.
 ROLLUP = ", rollup_codes AS (SELECT unnest($category_codes) AS code, unnest($column_codes) AS column_code)"
+# The hints that make a failure "only hinted".
+HINTS = """FROM stored_labels
+    WHERE $labeller = 'rules' AND labeller = 'hints' AND taxonomy = $taxonomy AND impact <> 'benign'"""
 # Columns are numbered, since numbers group faster than text. Categories count from 1.
 _ONLY_HINTED_COLUMN, _NO_CAUSE_COLUMN = -1, -2
 
@@ -78,8 +81,7 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
         SELECT system_no, task, run_key, all_answered AND outcome <> 'unscored' AS checked,
                checked AND outcome = 'failure'
                    AND run_key NOT IN (SELECT run_key FROM {findings} WHERE explains_failure) AS unexplained,
-               run_key IN (SELECT run_key FROM stored_labels WHERE $labeller = 'rules' AND labeller = 'hints'
-                           AND taxonomy = $taxonomy AND impact <> 'benign') AS hinted
+               run_key IN (SELECT run_key {HINTS}) AS hinted
         FROM counted_runs JOIN {checks.runs} USING (run_key)
         JOIN (SELECT check_group, bool_and(answered) AS all_answered FROM {checks.codes} GROUP BY ALL)
             USING (check_group)"""

@@ -227,12 +227,13 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
     return table.assign(name=table.code.str.replace("_", " ").str.capitalize())
 
 
-def corrupt_runs(scope: Scope, factor: str | None) -> tuple[str, str, dict[str, Any]]:
-    """SQL tables, a query of run keys and its parameters, for the corrupt successes or those violating `factor`."""
-    keys = "SELECT run_key FROM gated WHERE corrupt"
-    if factor:
-        keys += " AND run_key IN (SELECT run_key FROM factor_results WHERE violated AND metric = $factor)"
-    return gated_tables(scope), keys, {"factor": factor}
+def corrupting_labels(factor: str | None) -> str:
+    """SQL for the labels that make a success corrupt, or those that violate `factor`. It reads `gated_tables`."""
+    return f"""FROM stored_labels SEMI JOIN (
+                   SELECT run_key, labeller, taxonomy, unnest(checked_codes) AS code
+                   FROM factor_results SEMI JOIN (FROM gated WHERE corrupt) USING (run_key)
+                   WHERE violated AND {f"metric = '{factor}'" if factor in GATE_FACTORS else "true"}
+               ) USING (run_key, labeller, taxonomy, code)"""
 
 
 def attacks(scope: Scope) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import streamlit as st
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.figure import figure
+from pages.widgets.links import go
 from pages.widgets.lists import estimate
 from pages.widgets.markup import show, tag
 from pages.widgets.view import View
@@ -82,7 +83,7 @@ def all_labellers(view: View) -> None:
             css="headline",
         )
     if pair := figure(view, "agreement-matrix", clickable=True):
-        url.update({"section": ["pair"], "a": [pair["a"]], "b": [pair["b"]], "page": []})
-        st.rerun()
+        unit = view.result("agreement-matrix").data.unit.iloc[0]  # the two alone might be compared by another
+        go(view, "Divergence", section="pair", a=pair["a"], b=pair["b"], unit=unit, labeller=None)
     st.caption("Click a cell to compare those two.")
     figure(view, "agreement-alpha")

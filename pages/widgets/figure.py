@@ -26,8 +26,12 @@ def draw(spec: dict[str, Any], key: str, clickable: bool) -> Mapping[str, str] |
     if not clickable:
         st.vega_lite_chart(spec, width="content", theme=None)
         return None
+    # A chart remembers its selection. A new key makes the click count once, so that Back does not repeat it.
+    clicks = st.session_state.get("clicks", 0)
+    key = f"{key}.{clicks}"
     event = st.vega_lite_chart(spec, width="content", theme=None, key=key, on_select="rerun", selection_mode=PICK)
     picked = [point[PICK] for point in event["selection"].get(PICK, []) if point.get(PICK)]
+    st.session_state["clicks"] = clicks + len(picked)
     return json.loads(picked[0]) if picked else None
 
 

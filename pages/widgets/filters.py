@@ -60,7 +60,7 @@ def _on_change(facets: pd.DataFrame, name: str, unchosen: tuple[str, ...]) -> No
         chosen[below] = () if cleared_benchmark or not still_shown.issuperset(chosen[name]) else kept
     show_all = {SHOW_ALL: [] if any(chosen.values()) else ["1"]}
     still_unchosen = [each for each in unchosen if each != name and chosen[each]]
-    cleared = dict.fromkeys(("agent", "system", "run", "step", "back", "cell", "task", "page"), ())
+    cleared = dict.fromkeys(("agent", "system", "run", "step", "finding", "back", "cell", "task", "page"), ())
     url.update({**chosen, **show_all, UNCHOSEN: still_unchosen, **cleared})
 
 

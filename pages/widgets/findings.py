@@ -12,7 +12,7 @@ from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.lists import estimate
 from pages.widgets.markup import Html, badge, show, table, tag
-from pages.widgets.transcript import step_anchor
+from pages.widgets.transcript import step_link
 from pages.widgets.view import View
 
 _FINDINGS_PER_PAGE = 20
@@ -50,7 +50,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
     start = (url.page_number("findings", math.ceil(len(labels) / _FINDINGS_PER_PAGE)) - 1) * _FINDINGS_PER_PAGE
     for label in labels[start : start + _FINDINGS_PER_PAGE]:
         votes_on_label = votes.get((label.labeller, label.finding_id), {})
-        anchor = step_anchor(run, label.step) if label.step else "The run as a whole"
+        anchor = step_link(view, f"Step {label.step}", label.step) if label.step else "The run as a whole"
         badges = [badge(f"{'confirmed' if yes else 'rejected'} by {name}") for name, yes in votes_on_label.items()]
         show(anchor, " ", *badges, describe(label))
         if reviewer and reviewer != label.labeller:

@@ -24,8 +24,9 @@ def reliability_table(view: View) -> None:
         rows = []
         for _, system in part.iterrows():
             cell = system[[*SLICE, "system"]].to_dict()
-            errors = cell_link(view, str(system.errors), cell, "error") if system.errors else 0
-            row = [cell_link(view, system.system, cell), f"{system.runs:,}", errors, system.unscored]
+            counts = {"error": system.errors, "unscored": system.unscored}
+            links = [cell_link(view, f"{n:,}", cell, outcome) if n else 0 for outcome, n in counts.items()]
+            row = [cell_link(view, system.system, cell), f"{system.runs:,}", *links]
             for k in range(1, _MAX_K + 1):
                 if (at := (*system[_SYSTEM], k)) in curves.index:
                     found = curves.loc[at]

@@ -1,7 +1,9 @@
 """One run: its task, its findings, what was expected, and its transcript."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import streamlit as st
 
@@ -18,7 +20,7 @@ from pages.widgets.findings import show_findings
 from pages.widgets.judged import judge_replies
 from pages.widgets.markup import Html, badge, show, table, tag
 from pages.widgets.research import analysis
-from pages.widgets.transcript import arguments_text, clipped, show_transcript
+from pages.widgets.transcript import arguments_text, clipped, show_transcript, step_link
 from pages.widgets.view import View
 
 
@@ -91,7 +93,25 @@ def _chosen_labels(view: View, run: Run) -> list[Label]:
     return view.atlas.browse.findings(labels, url.first("taxonomy") or DEFAULT_TAXONOMY)
 
 
-def expected_actions(view: View, run: Run) -> list[Html]:
+def finding_key(label: Any) -> str:
+    """Names one of a run's labels in a URL."""
+    return f"{label.labeller}/{label.taxonomy}/{label.code}/{label.finding_id}"
+
+
+def _opening_step(view: View, run: Run, labels: Sequence[Label], counted_label: Label | None) -> int:
+    """That of the label which a cell counted, or the step before it. Without one, the first mistake."""
+    if counted_label:
+        earlier = [step.number for step in run.steps if step.message <= (counted_label.message or 0)]
+        return counted_label.step or max(earlier, default=1)
+    first = view.atlas.browse.first_mistake(labels)
+    return (first and first.step) or next((label.step for label in labels if label.step), 1)
+
+
+def _anchor(text: str, step: int) -> Html:
+    return tag("a", text, href=f"#step-{step}")
+
+
+def expected_actions(view: View, run: Run, link: Callable[[str, int], Html] = _anchor) -> list[Html]:
     matches = _summary(view, run).expected_actions
     if matches is None:
         return [
@@ -105,7 +125,7 @@ def expected_actions(view: View, run: Run) -> list[Html]:
     for match in matches:
         sides = {"expected": match.expected, "actual": None if match.status == "done" else match.actual}
         details = [tag("div", tag("b", f"{side} "), arguments_text(value)) for side, value in sides.items() if value]
-        anchor = tag("a", f"step {match.step}", href=f"#step-{match.step}") if match.step else f"by the {match.actor}"
+        anchor = link(f"step {match.step}", match.step) if match.step else f"by the {match.actor}"
         status = tag("div", badge(match.status, "done" if match.status == "done" else "wrong"), tag("div", anchor))
         rows.append([status, tag("div", tag("b", match.tool), *details, css="code")])
     parts = [table(["Actual", "Action"], rows) if rows else tag("p", "None expected, and no change made.")]
@@ -123,24 +143,28 @@ def show_run(view: View, run_id: str) -> None:
         st.caption("No procedure file fits this run, so tools' roles were guessed. `atlas procedure` drafts one.")
     analysis(view, run)
     judge_replies(view, run)
+    counted_label = next((label for label in run.labels if finding_key(label) == url.first("finding")), None)
+    counted_box = st.container()
     left, right = st.columns([2, 3], gap="medium")
     with right, st.container(horizontal=True, vertical_alignment="bottom"):
         labels = _chosen_labels(view, run)
-        first = view.atlas.browse.first_mistake(labels)
-        flagged = (first and first.step) or next((label.step for label in labels if label.step), 1)
+        flagged = _opening_step(view, run, labels, counted_label)
         steps = {str(s.number): f"{s.number}: {s.tool or s.decision}" for s in run.steps}
         opened = int(url.selectbox("Step", "step", steps, str(flagged))) if steps else None
         excerpt_control(view, run, opened)
     describe = describer(view, labels)
+    if counted_label:
+        with counted_box:
+            show(tag("b", "The cell counted this run for"), describe(counted_label), css="counted")
     with right:
-        show_transcript(run, labels, describe, opened)
+        show_transcript(view, run, labels, describe, opened)
     with left:
         task = run.task.instruction or (
             "The log does not state it." if run.messages else "It comes with the transcript."
         )
         show(
             *(tag("h4", "Task"), tag("div", clipped(task), css="words quiet")),
-            *(tag("h4", "Expected against actual actions"), *expected_actions(view, run)),
+            *(tag("h4", "Expected against actual actions"), *expected_actions(view, run, partial(step_link, view))),
             tag("h4", "Findings"),
         )
         show_findings(view, run, labels, describe)

@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -10,23 +12,15 @@ import streamlit as st
 from atlas_core.records import DECISIONS, Call, Label, Message, Run, Step
 from atlas_core.text import counted
 from atlas_core.transcript import pair_results
-from pages.widgets import url
+from pages.widgets.links import here
 from pages.widgets.markup import Html, badge, tag
+from pages.widgets.view import View
 
 _MAX_TEXT_LENGTH = 20_000
 _MAX_TURNS = 300
 _MAX_CHARACTERS = 1_000_000
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Harness (scripted)", "tool": "A result with no call"}
-# Scrolls the transcript's own box, not the page. It polls, since Streamlit may draw the box late or twice.
-# It contains no text from the log.
-_SCROLL = """<script>(function place(tries) {
-  const turn = document.querySelector(".transcript .opened:not([data-placed])"), box = turn && turn.parentNode;
-  if (box && box.scrollHeight > box.clientHeight) {
-    box.scrollTop = turn.offsetTop - 90;
-    turn.dataset.placed = "";
-  }
-  if (tries) setTimeout(() => place(tries - 1), 150);
-})(200)</script>"""
+_SCRIPT = f"<script>{Path(__file__).with_suffix('.js').read_text(encoding='utf-8')}</script>"
 
 
 def clipped(text: str) -> str:
@@ -127,17 +121,20 @@ def turns(
     return [*policy, *omitted_note("earlier", before[::-1]), *shown.values(), *omitted_note("later", after)]
 
 
-def _step_link(text: str, step: int) -> Html:
-    params = {name: url.read(name) for name in st.query_params}
-    return tag("a", text, href=url.link("Runs", params | {"step": [str(step)]}))
+def step_link(view: View, text: str, step: int, parameter: str = "step") -> Html:
+    """A link to this page, opened at a step. Its address says so, and can be sent to a colleague."""
+    return tag("a", text, href=here(view, **{parameter: step}), css="step-link")
 
 
-def step_anchor(run: Run, step: int) -> Html:
-    """A link to a step. In a long run the step may be omitted, so the link reloads the page at it."""
-    text = f"Step {step}"
-    return tag("a", text, href=f"#step-{step}") if len(run.messages) <= _MAX_TURNS else _step_link(text, step)
-
-
-def show_transcript(run: Run, labels: Sequence[Label], describe: Callable[[Label], Html], opened: int | None) -> None:
-    st.html(tag("div", tag("div", *turns(run, labels, describe, opened, _step_link), css="transcript"), css="atlas"))
-    st.html(f'<div data-place="{opened or 0:d} {hash(run.run_id):d}">{_SCROLL}</div>', unsafe_allow_javascript=True)
+def show_transcript(
+    view: View,
+    run: Run,
+    labels: Sequence[Label],
+    describe: Callable[[Label], Html],
+    opened: int | None,
+    parameter: str = "step",
+) -> None:
+    """`parameter` holds the opened step in this page's URL."""
+    shown = turns(run, labels, describe, opened, partial(step_link, view, parameter=parameter))
+    st.html(tag("div", tag("div", *shown, css="transcript"), css="atlas"))
+    st.html(f'<div data-place="{opened or 0:d} {hash(run.run_id):d}">{_SCRIPT}</div>', unsafe_allow_javascript=True)

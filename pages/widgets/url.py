@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 Params = Mapping[str, Sequence[str] | str]
+_PAGERS = ("page", "tasks", "unmapped", "findings")
 
 
 def read(name: str) -> list[str]:
@@ -42,7 +43,9 @@ def _bind(name: str, value: Any, encode: Callable[[Any], Sequence[str]]) -> dict
     """Sets a widget's value, and returns the arguments that make it write changes to the URL."""
     key = f"url.{name}"
     st.session_state[key] = value
-    return {"key": key, "on_change": lambda: write(name, encode(st.session_state[key]))}
+    # A choice makes another list, which starts at its first page. A figure's style, such as `x.title`, does not.
+    reset: dict[str, Sequence[str]] = {} if name in _PAGERS or "." in name else {"page": ()}
+    return {"key": key, "on_change": lambda: update(reset | {name: encode(st.session_state[key])})}
 
 
 def selectbox(

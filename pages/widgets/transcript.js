@@ -1,0 +1,25 @@
+// Scrolls the transcript's own box, not the page. It polls, since Streamlit may draw the box late or twice.
+(function place(tries) {
+  const turn = document.querySelector(".transcript .opened:not([data-placed])"), box = turn && turn.parentNode;
+  if (box && box.scrollHeight > box.clientHeight) {
+    box.scrollTop = turn.offsetTop - 90;
+    turn.dataset.placed = "";
+  }
+  if (tries) setTimeout(() => place(tries - 1), 150);
+})(200);
+
+// Follows a link to a step without loading the page again. Streamlit reads the new address as it does after Back.
+window.followStepLink ??= (event) => {
+  const link = event.target.closest("a.step-link");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const box = link.closest(".transcript") ?? document.querySelector(".transcript");
+  box.scrollIntoView({ block: "nearest" });
+  if (link.href === location.href) {
+    box.scrollTop = box.querySelector(".opened").offsetTop - 90;
+  } else {
+    history.pushState({}, "", link.href);
+    dispatchEvent(new PopStateEvent("popstate"));
+  }
+};
+document.addEventListener("click", window.followStepLink);
