@@ -1,7 +1,11 @@
 """The `atlas` command, a thin layer over Atlas. Exit status: 0 done, 1 some input refused, 2 wrong call."""
 
 import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
@@ -31,6 +35,27 @@ HELP_SECTIONS = {
 }
 
 
+def _stop(number: int, frame: object) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
+@contextmanager
+def _stopping_tidily() -> Iterator[None]:
+    """Ctrl-C, `kill` or a closed terminal ends the command by way of its cleanup. A second one ends it at once."""
+    with ExitStack() as stack:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):  # not under nohup
+                stack.callback(signal.signal, number, signal.signal(number, _stop))
+        try:
+            yield
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # DuckDB wraps them
+                raise error.__cause__ from None
+            raise
+
+
 class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
@@ -40,7 +65,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _stopping_tidily():
+                return super().invoke(ctx)
         except AtlasError as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(2 if isinstance(error, UsageError) else 1)

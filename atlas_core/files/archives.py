@@ -1,5 +1,6 @@
 """Zip and tar archives, read a member at a time. No member's name is ever used as a path on disk."""
 
+import errno
 import gzip
 import io
 import lzma
@@ -17,6 +18,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.temporary import temporary_prefix
 
 # Inspect packs its logs with Zstandard.
 if sys.version_info >= (3, 14):
@@ -52,37 +54,51 @@ def gunzip(raw: bytes, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
     return unpacked.getvalue()
 
 
-def _remove(path: str) -> None:
+def _release(file: IO[bytes], temporary: str | None = None) -> None:
     with suppress(OSError):
-        os.remove(path)
+        file.close()
+    if temporary:
+        with suppress(OSError):
+            os.remove(temporary)
 
 
 class Archive:
-    """An archive file on disk. It is pickled as its path, so a worker process opens it again."""
+    """An archive file on disk. A worker process opens it again by its `path`."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Archive, (self.path,)
+    def __init__(self, path: str, file: IO[bytes] | None = None) -> None:
+        self.path, self._file = path, file
 
     @classmethod
     def spooled(cls, stream: IO[bytes]) -> "Archive":
-        """Copies a nested archive to a temporary file, which is deleted with this object."""
-        descriptor, path = tempfile.mkstemp(prefix="atlas-archive-")
-        archive = cls(path)
-        weakref.finalize(archive, _remove, path)
-        with open(descriptor, "wb") as copy:
+        """Copies a nested archive to a temporary file, which is deleted with this object.
+
+        Where workers can reach it through /proc it has no name, so not even a killed process leaves it behind.
+        """
+        try:
+            descriptor, path = tempfile.mkstemp(prefix=temporary_prefix())
+            copy, nameless = os.fdopen(descriptor, "w+b"), f"/proc/{os.getpid()}/fd/{descriptor}"
+            archive = cls(path, copy)
+            weakref.finalize(archive, _release, copy, path)
+            with suppress(OSError):
+                if os.path.samefile(nameless, path):
+                    os.remove(path)
+                    archive.path = nameless
             shutil.copyfileobj(stream, copy, 2**20)
+            copy.flush()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise InputError("the temporary folder has no room to unpack it. Free some space, or set TMPDIR") from None
         return archive
 
     @cached_property
     def _opened(self) -> zipfile.ZipFile | tarfile.TarFile:
-        with open(self.path, "rb") as stream:
-            zipped = stream.read(2) == b"PK"
-        opened = zipfile.ZipFile(self.path) if zipped else tarfile.TarFile(self.path)
-        weakref.finalize(self, opened.close)
-        return opened
+        file = self._file or open(self.path, "rb")  # noqa: SIM115
+        weakref.finalize(self, _release, file)
+        file.seek(0)
+        zipped = file.read(2) == b"PK"
+        file.seek(0)
+        return zipfile.ZipFile(file) if zipped else tarfile.TarFile(fileobj=file)
 
     @cached_property
     def _entries(self) -> dict[str, Any]:

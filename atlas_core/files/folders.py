@@ -138,21 +138,36 @@ def _reopened(path: str, cache_key: Stamp) -> Archive:
     return Archive(path)
 
 
+def _identity(path: str) -> Stamp:
+    """With the inode, since a temporary archive's path is used again, and times are coarse."""
+    try:
+        return os.stat(path).st_ino, *stamp(path)
+    except OSError:
+        return ()
+
+
 class ArchiveFolder(Folder):
-    def __init__(self, archive: Archive | str, path: str) -> None:
+    """It is pickled as its archive's path and identity. A worker opens the path only if that very file is there."""
+
+    def __init__(self, archive: Archive | tuple[str, Stamp], path: str) -> None:
         super().__init__()
         self._source, self._path = archive, path
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ArchiveFolder, (self._source if isinstance(self._source, str) else self._source.path, self._path)
+        source = self._source
+        return ArchiveFolder, (
+            (source.path, _identity(source.path)) if isinstance(source, Archive) else source,
+            self._path,
+        )
 
     @property
     def _archive(self) -> Archive:
         if isinstance(self._source, Archive):
             return self._source
-        if not (found := stamp(self._source)):
+        path, expected = self._source
+        if not expected or _identity(path) != expected:
             raise FolderUnavailable
-        return _reopened(self._source, found)
+        return _reopened(path, expected)
 
     def _member(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self._path, path))

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import gunzip
+from atlas_core.files.archives import UNPACK_ERRORS, Archive, gunzip, is_archive
 from atlas_core.files.document import Document
 from atlas_core.files.encoding import NUL_BYTES, UTF_8, DecodedText, decode_text
 from atlas_core.files.json_text import decode_document
@@ -23,6 +23,8 @@ _HEADER_WITHIN = 30  # rows
 _HEADER_LINES = 5  # a quoted column name may hold line breaks
 _DELIMITERS = "\t,;|"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".ods")
+_WORKBOOK_MEMBERS = re.compile(rb"xl/workbook\.|mimetypeapplication/vnd\.oasis")
 _FORMULA_ESCAPE = re.compile(r"^'(?='*\s*[=+\-@])")  # our exports put this before what a spreadsheet would run
 Rows = Iterator[tuple[int, list[str]]]  # each with its line number
 HeaderScore = Callable[[Sequence[str]], int]  # how many of a row's cells are column names that the caller knows
@@ -82,6 +84,8 @@ def read_grids(name: str, raw: bytes, score: HeaderScore, encoding: str | None =
         return score(cells), sum(bool(cell.strip()) for cell in cells)
 
     raw, name = gunzip(raw), name.lower().removesuffix(".gz")
+    if is_archive(raw) and not (name.endswith(_WORKBOOK_SUFFIXES) or _WORKBOOK_MEMBERS.search(raw)):
+        name, raw = _only_file(raw)
     if raw.startswith(b"PAR1") or name.endswith(".parquet"):
         return [_parquet_grid(raw)]
     if raw.startswith(_WORKBOOK_SIGNATURES):
@@ -92,6 +96,18 @@ def read_grids(name: str, raw: bytes, score: HeaderScore, encoding: str | None =
     if not name.endswith((".csv", ".tsv")) and re.match(r"\s*[\[{]", decoded.text):
         return [_json_grid(complete_json(name, raw, encoding))]
     return _delimited_grids(decoded, rank)
+
+
+def _only_file(raw: bytes) -> tuple[str, bytes]:
+    """The name and content of the one file in an archive. Hidden ones, such as macOS adds, do not count."""
+    try:
+        archive = Archive.spooled(io.BytesIO(raw))
+        names = [name for name in archive.sizes if not PurePath(name).name.startswith(".")]
+    except UNPACK_ERRORS as error:
+        raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
+    if len(names) != 1:
+        raise InputError(f"it is an archive of {counted(len(names), 'file')}. Unpack it, and name one table")
+    return names[0].lower().removesuffix(".gz"), gunzip(archive.read(names[0]))
 
 
 def cell_text(value: Any) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from atlas_core.errors import InputError
+from atlas_core.files.archives import is_archive
 from atlas_core.files.encoding import decode_text
 from atlas_core.text import normalize_name
 
@@ -108,6 +109,8 @@ def is_table(name: str, content: bytes, encoding: str | None = None) -> bool:
     name = name.lower().removesuffix(".gz")
     if name.endswith(TABLE_SUFFIXES) or content.startswith(b"PAR1"):
         return True
+    if is_archive(content):  # one that is not compressed shows its members' first lines
+        return False
     head = head_text(content, encoding).lstrip()
     if head.startswith("["):
         return _starts_with_flat_record(head[1:])

@@ -1,7 +1,7 @@
 """Applies the pipeline's per-file steps in worker processes, and returns the results in the files' order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -47,8 +47,11 @@ class FileResult:
 
 def process_files(
     steps: Steps, files: Iterable[File], options: ImportOptions, workers: Workers
-) -> Iterator[FileResult]:
-    """Calls `steps` on each file. Only a few files are in memory at a time. An error becomes that file's content."""
+) -> Generator[FileResult, None, None]:
+    """Calls `steps` on each file. Only a few files are in memory at a time. An error becomes that file's content.
+
+    Close the generator, which stops the workers.
+    """
     calls = ((chunk, partial(_process_chunk, steps, chunk, options)) for chunk in _chunks(files))
     earlier: Counter[str] = Counter()  # the records in the earlier parts of a large file, by fingerprint
     for chunk, replies in workers.results(calls):

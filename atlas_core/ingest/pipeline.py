@@ -11,8 +11,10 @@ all the files at once belongs between 1 and 2. A bad file is reported, and does 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 
 from atlas_core.errors import InputError
+from atlas_core.files.temporary import remove_leftovers
 from atlas_core.importers.base import Reading
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.assembly import assemble
@@ -41,11 +43,12 @@ def import_paths(
     relative_to: PathLike | None = None,
 ) -> ImportSummary:
     """Runs the whole pipeline. What is stored does not depend on `workers`."""
+    remove_leftovers()
     cache = ImportCache(workspace, options)
     inputs, summary = cache.skip_unchanged(find_inputs(paths, relative_to))
     files = open_inputs(inputs, options)  # step 1
-    results = process_files(read_and_label, files, options, workers)  # steps 2 to 4
-    write(workspace, with_progress(results, inputs, progress), options, summary, cache)  # step 5
+    with closing(process_files(read_and_label, files, options, workers)) as results:  # steps 2 to 4
+        write(workspace, with_progress(results, inputs, progress), options, summary, cache)  # step 5
     return summary
 
 

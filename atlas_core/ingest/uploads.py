@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from atlas_core.errors import InputError
+from atlas_core.files.temporary import temporary_prefix
 
 T = TypeVar("T")
 Upload = tuple[str, bytes]  # a file's name and content
@@ -33,7 +34,7 @@ def safe_path(name: str) -> Path:
 @contextmanager
 def uploaded(files: Sequence[Upload]) -> Iterator[tuple[Path, Path]]:
     """The folder, and what to import: a lone file by name, so that it is refused with a reason and not skipped."""
-    with TemporaryDirectory(prefix="atlas-upload-") as made:
+    with TemporaryDirectory(prefix=temporary_prefix()) as made:
         folder = target = Path(made)
         for n, (name, content) in enumerate(files, start=1):
             target = folder / safe_path(name)

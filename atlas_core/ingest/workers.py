@@ -4,11 +4,12 @@ import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -40,18 +41,40 @@ def _start_worker(parent: int) -> None:
 
 
 @contextmanager
+def _ctrl_c_ignored() -> Iterator[None]:
+    """Interrupting the pool's shutdown would leave workers that Python then waits for, for ever."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread() and (handler := signal.getsignal(signal.SIGINT)):
+            stack.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        yield
+
+
+@contextmanager
 def _processes(count: int) -> Iterator[Submit]:
     # Not the standard pool, which runs a user's script again in each worker unless it guards against that.
     import loky
 
+    def submit(call: Callable[[], Any]) -> Any:
+        with ExitStack() as stack:
+            if sys.platform != "win32":  # a worker inherits this, so Ctrl-C cannot reach one that is still starting
+                mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            return pool.submit(call)
+
+    pool = loky.ProcessPoolExecutor(count, timeout=60, initializer=_start_worker, initargs=(os.getpid(),))
+    finished = False
     try:
-        with loky.ProcessPoolExecutor(count, timeout=60, initializer=_start_worker, initargs=(os.getpid(),)) as pool:
-            yield pool.submit
+        yield submit
+        finished = True
     except loky.BrokenProcessPool:
         raise AtlasError(
             "A worker process was killed, perhaps because memory ran out. What was finished is stored: "
             "run the command again, with fewer --workers."
         ) from None
+    finally:
+        with _ctrl_c_ignored():
+            pool.shutdown(kill_workers=not finished)
 
 
 def _on_cluster(call: bytes, expected: str) -> Any:
@@ -91,18 +114,14 @@ def _cluster(address: str) -> Iterator[tuple[Submit, int]]:
 def _in_order(calls: Iterable[tuple[T, Callable[[], R]]], submit: Submit, width: int) -> Iterator[tuple[T, R]]:
     """Only a few calls are under way at a time, so memory does not grow with the input."""
     waiting: deque[tuple[T, Any]] = deque()
-    try:
-        for tag, call in calls:
-            waiting.append((tag, submit(call)))
-            if len(waiting) > 2 * width + 4:
-                tag, future = waiting.popleft()
-                yield tag, future.result()
-        while waiting:
+    for tag, call in calls:
+        waiting.append((tag, submit(call)))
+        if len(waiting) > 2 * width + 4:
             tag, future = waiting.popleft()
             yield tag, future.result()
-    finally:
-        for _, future in waiting:
-            future.cancel()
+    while waiting:
+        tag, future = waiting.popleft()
+        yield tag, future.result()
 
 
 def _cores() -> int:

@@ -4,15 +4,15 @@ Starting DuckDB costs four times as much as attaching a file, and a page makes a
 """
 
 import os
-import tempfile
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
+
+from atlas_core.files.temporary import temporary_path
 
 _MAX_IDLE_ENGINES = 2
 _RESERVED_NAMES = ("memory", "main", "system", "temp")
@@ -29,7 +29,7 @@ class _Engine:
         self.path, self.open_connections, self.sandboxed, self.reusable = path, 0, False, True
         name = path.name.lstrip(".").partition(".")[0]  # as DuckDB itself would call it
         self.name = _quoted(f"{name}_db" if name.lower() in ("", *_RESERVED_NAMES) else name, '"')
-        spill = os.path.join(tempfile.gettempdir(), f"atlas-{uuid.uuid4().hex}")
+        spill = temporary_path()
         self.instance = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
 
     def sandbox(self) -> None:
