@@ -9,6 +9,7 @@ from atlas_core.api.search import LABELLER, TAXONOMY
 from atlas_core.figures.rows import slice_name
 from atlas_core.reports.formats import markdown_text
 from pages.widgets import url
+from pages.widgets.confirm import agreed, confirmed
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.layout import has_runs, page
 from pages.widgets.links import link, run_link
@@ -64,11 +65,14 @@ def offer_to_keep(view: View, text: str, places: tuple[str, ...]) -> None:
     if view.atlas.read_only:
         st.caption("This database is read-only, so searches cannot be kept.")
         return
-    with st.popover("Keep as a label"), st.form("keep", border=False, width=380):
-        st.caption("It labels the matches in all stored runs, whatever the filters, and in those imported later.")
-        name = st.text_input("Name", placeholder="The words searched for", max_chars=60)
-        if st.form_submit_button("Keep"):
-            view.atlas.search.keep(text, name, places)
+    with st.popover("Keep as a label"), st.container(width=380):
+        # Each search has its own form, so the name typed for one is not offered for the next.
+        with st.form(f"keep {text} {places}", border=False):
+            st.caption("It labels the matches in all stored runs, whatever the filters, and in those imported later.")
+            name = st.text_input("Name", placeholder="The words searched for", max_chars=60)
+            pressed = st.form_submit_button("Keep")
+        keep = view.atlas.search.keep
+        if confirmed((text, name, places), pressed, lambda yes: keep(text, name, places, yes=yes), "Replace it"):
             st.rerun()
 
 
@@ -85,10 +89,12 @@ def kept_searches(view: View, text: str) -> None:
         )
         if not view.atlas.read_only:
             with st.container(horizontal=True):
-                for name in kept["name"]:
-                    if st.button(f"Remove {markdown_text(name)}", key=f"forget.{name}"):
-                        view.atlas.search.forget(name)
-                        st.rerun()
+                pressed = {name: st.button(f"Remove {markdown_text(name)}", f"forget.{name}") for name in kept["name"]}
+            for name in pressed:
+                consequence = f"The kept search {name} and its labels would be removed."
+                if agreed(("forget", name), pressed[name], consequence, "Remove it"):
+                    view.atlas.search.forget(name)
+                    st.rerun()
 
 
 def results(view: View, text: str, places: tuple[str, ...]) -> None:

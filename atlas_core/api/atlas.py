@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from atlas_core.errors import InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.files.output import is_stream
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.finding import Paths, path_list
@@ -312,23 +312,29 @@ class Atlas:
                     raise
                 raise UsageError(f"{error}\nThe connection only reads; docs/database.md lists the views.") from None
 
-    def add_taxonomy(self, path: PathLike, content: bytes | None = None) -> Taxonomy:
-        """With `content`, such as an upload's, `path` is only a name."""
+    def add_taxonomy(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Taxonomy:
+        """With `content`, such as an upload's, `path` is only a name. Without `replace`, it never rewords one."""
         self.database.check_writable()
         taxonomy = load_file(load_taxonomy, path, content)
         with self.workspace.ready().write() as connection:
+            stored = catalogue.stored_taxonomies(connection).get(taxonomy.name)
             try:
-                catalogue.check_replacement(catalogue.stored_taxonomies(connection).get(taxonomy.name), taxonomy)
+                catalogue.check_replacement(stored, taxonomy)
             except InputError as error:
                 raise InputError(f"{path}: {error}.") from None
+            if not replace and stored not in (None, taxonomy):
+                raise ConfirmationNeeded(f"This would replace the stored taxonomy {taxonomy.name}, which differs.")
             catalogue.put_taxonomy(connection, taxonomy)
             input_files.record(connection, [path] if content is None else [])
         return taxonomy
 
-    def add_procedure(self, path: PathLike, content: bytes | None = None) -> Procedure:
+    def add_procedure(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Procedure:
         """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
         self.database.check_writable()
         procedure = load_file(load_procedure, path, content)
+        stored = [each for each in self.workspace.own_procedures() if each.name == procedure.name]
+        if not replace and stored not in ([], [procedure]):
+            raise ConfirmationNeeded(f"This would replace your procedure {procedure.name}, which differs.")
         self._store_procedures([procedure])
         self.workspace.record_inputs([path] if content is None else [])
         return procedure

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.ingest.finding import File, Paths, path_list
 from atlas_core.ingest.options import LOG_KEYWORDS, ImportOptions
 from atlas_core.ingest.parsing import is_table_file
@@ -21,7 +21,7 @@ from atlas_core.scoring.symbols import save_symbols
 from atlas_core.store import library_collections, library_listings, library_names
 from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
-from atlas_core.text import one_line
+from atlas_core.text import counted, one_line
 
 __all__ = ["ImportSummary", "Library", "Preview"]
 
@@ -100,13 +100,15 @@ class Library:
         """The corrections that later imports follow."""
         return self._table(library_listings.aliases)
 
-    def _rename(self, kind: str, name: str, part: str | None, new_name: str | None, new_part: str | None) -> int:
+    def _rename(
+        self, kind: str, name: str, part: str | None, new_name: str | None, new_part: str | None, yes: bool
+    ) -> int:
         first, second = FIELDS[kind]
         if new_name is None and new_part is None:
             raise UsageError(f"Give a new {first} name, a new {second} name, or both.")
         with self._workspace.ready().write() as connection:
             save_symbols(connection)
-            stored = library_names.pairs_in_use(connection, kind)
+            stored = library_names.runs_by_pair(connection, kind)
             chosen = [pair for pair in stored if pair[0] == name and part in (None, pair[1])]
             if not chosen:
                 wanted = f"{first} {name!r}" + (f" and {second} {part!r}" if part else "")
@@ -115,15 +117,29 @@ class Library:
                 parts = ", ".join(pair[1] for pair in chosen)
                 raise UsageError(f"{name!r} has more than one {second} ({parts}). Say which with --{second}.")
             new = [None if typed is None else _name(typed) for typed in (new_name, new_part)]
-            return sum(
-                library_names.rename(connection, kind, old, (new[0] or old[0], new[1] or old[1])) for old in chosen
-            )
+            renames = {old: (new[0] or old[0], new[1] or old[1]) for old in chosen}
+            merges = [
+                f"{counted(stored[old], 'run')} of {' · '.join(old)} would join the {stored[to]:,} of {' · '.join(to)}."
+                for old, to in renames.items()
+                if to != old and to in stored
+            ]
+            if merges and not yes:
+                raise ConfirmationNeeded(
+                    f"{' '.join(merges)} They become trials of the same tasks, and cannot be separated afterwards."
+                )
+            return sum(library_names.rename(connection, kind, old, to) for old, to in renames.items())
 
     def rename_system(
-        self, model: str, new_model: str | None = None, *, agent: str | None = None, new_agent: str | None = None
+        self,
+        model: str,
+        new_model: str | None = None,
+        *,
+        agent: str | None = None,
+        new_agent: str | None = None,
+        yes: bool = False,
     ) -> int:
-        """Under every agent, unless one is named. Taking another system's names merges the two. Counts the runs."""
-        return self._rename("system", model, agent, new_model, new_agent)
+        """Under every agent, unless one is named. Merging with another system needs `yes`. Counts the runs."""
+        return self._rename("system", model, agent, new_model, new_agent, yes)
 
     def rename_benchmark(
         self,
@@ -132,9 +148,10 @@ class Library:
         *,
         suite: str | None = None,
         new_suite: str | None = None,
+        yes: bool = False,
     ) -> int:
         """Flawed tasks stay flawed. `Atlas.label` then applies any procedure that the new names choose."""
-        return self._rename("suite", benchmark, suite, new_benchmark, new_suite)
+        return self._rename("suite", benchmark, suite, new_benchmark, new_suite, yes)
 
     def forget_alias(self, name: str, part: str | None = None) -> None:
         """Later files with this old model (and agent), or benchmark (and suite), keep it. Stored runs do not change."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.request import RUN_FILTERS, Request
@@ -47,8 +47,10 @@ class Search:
         with self._workspace.scope(Request.checked("search", _OPTIONS, options)) as scope:
             return find(scope, text, places, limit, offset)
 
-    def keep(self, text: str, name: str = "", places: Places = None, *, progress: Progress = no_progress) -> str:
-        """Labels the matches in every stored run, and returns the label's code. It replaces a search of that name."""
+    def keep(
+        self, text: str, name: str = "", places: Places = None, *, progress: Progress = no_progress, yes: bool = False
+    ) -> str:
+        """Labels the matches in every stored run, and returns the label's code. Replacing a search needs `yes`."""
         patterns(text)  # refuses what cannot be searched for
         text = " ".join(text.split())
         name = one_line(name).strip() or one_line(text).strip()
@@ -56,7 +58,11 @@ class Search:
             raise UsageError(f"A kept search cannot be called {name!r}. Give it another name.")
         search = kept.KeptSearch(name, text, checked_places(places))
         with self._workspace.ready().write() as connection:
-            kept.put_search(connection, search)
+            earlier = next((each for each in kept.kept_searches(connection) if each.name == name), None)
+            if earlier not in (None, search) and not yes:
+                raise ConfirmationNeeded(f"{name} is kept already, as {earlier}. It would be replaced by {search}.")
+            if earlier != search:
+                kept.put_search(connection, search)
         self.refresh(progress=progress)
         return name
 

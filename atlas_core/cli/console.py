@@ -70,6 +70,11 @@ def ask(consequence: str, yes: bool) -> None:
         click.confirm("Go ahead? (--yes skips this question)", abort=True, err=True)
 
 
+def ask_at_terminal(consequence: str, yes: bool) -> None:
+    """For removing one small thing by name: a script that names it means it, so only a person is asked."""
+    ask(consequence, yes or not sys.stdin.isatty())
+
+
 def confirmed(action: Callable[[bool], T], yes: bool) -> T:
     """Calls `action(yes)`. If it raises ConfirmationNeeded, asks and calls it again."""
     try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, progress_bar, put_table, warn, yes_option
+from atlas_core.cli.console import ask, ask_at_terminal, db_option, progress_bar, put_table, warn, yes_option
 from atlas_core.errors import UsageError
 from atlas_core.request import GROUPINGS
 from atlas_core.text import counted, one_line
@@ -115,9 +115,11 @@ def refresh(db: str | None) -> None:
 
 @coverage.command()
 @click.argument("corpus")
+@yes_option
 @db_option
-def remove(corpus: str, db: str | None) -> None:
+def remove(corpus: str, yes: bool, db: str | None) -> None:
     """Delete a corpus that you built. `atlas report corpora` lists them."""
+    ask_at_terminal(f"The corpus {corpus} would be removed.", yes)
     atlas_core.Atlas(db).coverage.remove_corpus(corpus)
     click.echo(one_line(f"Removed {corpus}."))
 
@@ -160,7 +162,7 @@ def export(output: str | None, behaviour: bool, yes: bool, db: str | None, **opt
 @coverage.command()
 @_inventory
 @_behaviour
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@yes_option
 @db_option
 def reset(inventory: str | None, behaviour: bool, yes: bool, db: str | None) -> None:
     """Undo your edits to an inventory. One of your own is deleted."""
@@ -168,8 +170,7 @@ def reset(inventory: str | None, behaviour: bool, yes: bool, db: str | None) -> 
         _refuse_with_behaviour(inventory=inventory)
     audit = atlas_core.Atlas(db).coverage
     lost = "" if behaviour else one_line(audit.lost_by_reset(inventory))
-    if not yes:
-        click.confirm(f"Delete {lost}?" if lost else "Discard your edits?", abort=True)
+    ask(f"This deletes {lost}." if lost else "This discards your edits.", yes)
     if behaviour:
         audit.reset_behaviour()
     else:

@@ -6,6 +6,9 @@ import click
 
 import atlas_core
 from atlas_core.cli.console import (
+    ask,
+    ask_at_terminal,
+    confirmed,
     db_option,
     encoding_option,
     format_option,
@@ -13,9 +16,10 @@ from atlas_core.cli.console import (
     print_table,
     progress_bar,
     warn,
+    yes_option,
 )
 from atlas_core.errors import UsageError
-from atlas_core.text import counted, one_line
+from atlas_core.text import counted
 
 _format = format_option("table", "csv", "json")
 
@@ -56,7 +60,7 @@ def preview(
 @click.command()
 @click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a collection.")
 @click.option("--remove", metavar="NAME", help="Remove a collection, and the runs that no other holds.")
-@click.option("--yes", is_flag=True, help="Remove without asking.")
+@yes_option
 @_format
 @db_option
 def collections(
@@ -68,9 +72,7 @@ def collections(
         library.rename_collection(*rename)
         warn(f"{rename[0]} is now {rename[1]}.")
     if remove is not None:
-        warn(str(library.removal(remove)))
-        if not yes:
-            click.confirm(one_line(f"Remove {remove} for good?"), abort=True, err=True)
+        ask(f"Removing {remove} cannot be undone. {library.removal(remove)}", yes)
         warn(f"Removed {remove} and {counted(library.remove_collection(remove).runs, 'run')}.")
     print_table(library.collections(), format_name)
 
@@ -78,12 +80,14 @@ def collections(
 @click.command()
 @click.argument("which", type=click.Choice(["systems", "suites", "aliases"]), default="systems")
 @click.option("--forget", metavar="OLD", help="Stop correcting this old model or benchmark name in later imports.")
+@yes_option
 @_format
 @db_option
-def names(which: str, forget: str | None, format_name: str, db: str | None) -> None:
+def names(which: str, forget: str | None, yes: bool, format_name: str, db: str | None) -> None:
     """List the stored systems or suites, or the old names that imports correct."""
     library = atlas_core.Atlas(db).library
     if forget is not None:
+        ask_at_terminal(f"Later imports would keep the name {forget}. Stored runs do not change.", yes)
         library.forget_alias(forget)
     print_table(getattr(library, which if forget is None else "aliases")(), format_name)
 
@@ -97,16 +101,23 @@ def names(which: str, forget: str | None, format_name: str, db: str | None) -> N
 @click.option("--suite", help="Only this suite of it.")
 @click.option("--to-benchmark", help="Its new name.")
 @click.option("--to-suite", help="The suite's new name.")
+@yes_option
 @db_option
-def rename(db: str | None, **given: str | None) -> None:
+def rename(yes: bool, db: str | None, **given: str | None) -> None:
     """Correct the names of a system or a benchmark. Later imports follow."""
     library = atlas_core.Atlas(db).library
-    system = [given[name] for name in ("model", "to_model", "agent", "to_agent")]
-    suite = [given[name] for name in ("benchmark", "to_benchmark", "suite", "to_suite")]
-    if system[0] and not any(suite):
-        renamed = library.rename_system(system[0], system[1], agent=system[2], new_agent=system[3])
-    elif suite[0] and not any(system):
-        renamed = library.rename_benchmark(suite[0], suite[1], suite=suite[2], new_suite=suite[3])
+    model, to_model, agent, to_agent = system = [given[name] for name in ("model", "to_model", "agent", "to_agent")]
+    benchmark, to_benchmark, suite, to_suite = tasks = [
+        given[name] for name in ("benchmark", "to_benchmark", "suite", "to_suite")
+    ]
+    if model and not any(tasks):
+        renamed = confirmed(
+            lambda yes: library.rename_system(model, to_model, agent=agent, new_agent=to_agent, yes=yes), yes
+        )
+    elif benchmark and not any(system):
+        renamed = confirmed(
+            lambda yes: library.rename_benchmark(benchmark, to_benchmark, suite=suite, new_suite=to_suite, yes=yes), yes
+        )
         warn("Procedures are chosen by these names: `atlas label` applies the one that now fits.")
     else:
         raise UsageError("Rename either a system (--model OLD --to-model NEW) or a benchmark (--benchmark OLD ...).")

@@ -6,7 +6,17 @@ from typing import Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, format_option, print_table, progress_bar, request_options, warn
+from atlas_core.cli.console import (
+    ask_at_terminal,
+    confirmed,
+    db_option,
+    format_option,
+    print_table,
+    progress_bar,
+    request_options,
+    warn,
+    yes_option,
+)
 from atlas_core.errors import UsageError
 from atlas_core.request import RUN_FILTERS
 from atlas_core.store.search.matching import PLACES
@@ -25,6 +35,7 @@ _SCREENFUL = 50
 @click.option("--page", type=click.IntRange(1, 10**9), default=1, help="Which page.")
 @click.option("--keep", metavar="NAME", help="Keep the search as a label of this name, on all stored runs.")
 @click.option("--forget", metavar="NAME", help="Remove a kept search and its labels.")
+@yes_option
 @format_option("table", "csv", "json")
 @request_options([*RUN_FILTERS, "include_flawed"])
 @db_option
@@ -35,6 +46,7 @@ def search(
     page: int,
     keep: str | None,
     forget: str | None,
+    yes: bool,
     format_name: str,
     db: str | None,
     **options: Any,
@@ -44,6 +56,7 @@ def search(
     if (keep is not None and text is None) or (forget is not None and text is not None):
         raise UsageError("Keep a search with `atlas search TEXT --keep NAME`; remove it with just `--forget NAME`.")
     if forget is not None:
+        ask_at_terminal(f"The kept search {forget} and its labels would be removed.", yes)
         searches.forget(forget)
         click.echo(one_line(f"Removed the search {forget} and its labels."))
         return
@@ -61,8 +74,11 @@ def search(
     if keep is not None:
         from atlas_core.api.search import LABELLER, TAXONOMY
 
-        with progress_bar("Labelling") as progress:
-            name = searches.keep(text, keep, places, progress=progress)
+        def label(yes: bool) -> str:
+            with progress_bar("Labelling") as progress:
+                return searches.keep(text, keep, places, progress=progress, yes=yes)
+
+        name = confirmed(label, yes)
         command = f"atlas report signatures --labeller {LABELLER} --taxonomy {TAXONOMY}"
         warn(f"Kept as {name}, on all stored runs. Next: {command}{f' --db {shlex.quote(db)}' if db else ''}")
 

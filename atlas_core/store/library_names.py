@@ -47,8 +47,9 @@ def stored_aliases(connection: Connection) -> Aliases:
     return Aliases({(row["kind"], tuple(row["old"])): tuple(row["new"]) for row in rows})
 
 
-def pairs_in_use(connection: Connection, kind: str) -> list[Pair]:
-    return connection.execute(f"SELECT DISTINCT {', '.join(FIELDS[kind])} FROM stored_runs ORDER BY ALL").fetchall()
+def runs_by_pair(connection: Connection, kind: str) -> dict[Pair, int]:
+    counts = f"SELECT {', '.join(FIELDS[kind])}, count(*) FROM stored_runs GROUP BY ALL ORDER BY ALL"
+    return {(first, second): runs for first, second, runs in connection.execute(counts).fetchall()}
 
 
 def _move_flawed_marks(connection: Connection, old: Pair, new: Pair) -> None:

@@ -93,7 +93,7 @@ def editor(
             file = st.file_uploader("A CSV file or workbook, laid out like the download", key=f"upload.{key}")
             replace = st.checkbox("Drop the rows that the file lacks", key=f"replace.{key}")
             if st.button("Import the file", disabled=file is None, key=f"import.{table_id}") and file:
-                _change(lambda: store((file.name, file.getvalue()), replace), "InventoryImport.")
+                _change(lambda: store((file.name, file.getvalue()), replace), "Imported.")
         with st.popover("Reset"):
             discards = "This discards all of your edits to this table."
             st.write(markdown_text(f"This deletes {lost}. It cannot be undone.") if lost else discards)

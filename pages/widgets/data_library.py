@@ -12,6 +12,7 @@ import streamlit as st
 from atlas_core.errors import InputError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
+from pages.widgets.confirm import agreed, confirmed
 from pages.widgets.markup import show, table, tag
 from pages.widgets.table_import import export_labels
 from pages.widgets.view import View
@@ -33,19 +34,6 @@ def _show_table(rows: pd.DataFrame, *header: str) -> None:
     show(table(header, cells))
 
 
-def _ask_before_removing(view: View, name: str) -> None:
-    removal = view.atlas.library.removal(name)
-    st.warning(markdown_text(f"Remove {name}? {removal} This cannot be undone; Download keeps a copy."))
-    with st.container(horizontal=True):
-        # The counts are in the key, so that a click never agrees to more than was shown.
-        if st.button("Remove for good", f"remove {name} {removal}", type="primary"):
-            del st.session_state["data.removing"]
-            _rerun_with_message(
-                f"Removed {name} and {counted(view.atlas.library.remove_collection(name).runs, 'run')}."
-            )
-        st.button("Keep it", on_click=lambda: st.session_state.pop("data.removing"))
-
-
 def collections(view: View) -> None:
     found = view.cached("collections", view.atlas.library.collections)
     if found.empty:
@@ -59,32 +47,33 @@ def collections(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Collection", list(found.collection), width=260)
         new = st.text_input("New name", key=f"new name {name}", width=260)
-        rename = st.button("Rename")
-        if st.button("Remove"):
-            st.session_state["data.removing"] = name
-    if rename:
-        view.atlas.library.rename_collection(name, new)
+        rename, remove = st.button("Rename"), st.button("Remove")
+    library = view.atlas.library
+    if rename and new.strip():
+        library.rename_collection(name, new)
         _rerun_with_message(f"{name} is now {new}.")
-    if st.session_state.get("data.removing") == name:
-        _ask_before_removing(view, name)
+    # The counts are part of the question, so a click never agrees to more than was shown.
+    consequence = f"Remove {name}? {view.lookup(library.removal, name)} This cannot be undone; Download keeps a copy."
+    if agreed(("collection", name), remove, consequence, "Remove for good"):
+        _rerun_with_message(f"Removed {name} and {counted(library.remove_collection(name).runs, 'run')}.")
 
 
-def _rename_form(rows: pd.DataFrame, what: str, rename: Callable[[str, str, str, str], int]) -> None:
-    """The first two columns are the names."""
-    runs = {(row[0], row[1]): row.runs for row in rows.itertuples(index=False)}
+def _rename_form(rows: pd.DataFrame, what: str, rename: Callable[..., int]) -> None:
+    """The first two columns are the names, and `rename` is the library's method for them."""
+    pairs, part = [(row[0], row[1]) for row in rows.itertuples(index=False)], rows.columns[1]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        old = st.selectbox(what, list(runs), format_func=lambda pair: f"{pair[0]} · {pair[1]}", width=360)
-        first, second = (
+        old = st.selectbox(what, pairs, format_func=" · ".join, width=360)
+        new = tuple(
             st.text_input(f"New {field} name", name, key=f"{field} {old}", width=220).strip()
             for field, name in zip(rows.columns, old, strict=False)
         )
-        merging = (first, second) != old and (first, second) in runs
-        pressed = st.button("Merge" if merging else "Rename", f"rename {what} {merging}")
-    if merging:
-        both = f"{counted(runs[old], 'run')} will join the {runs[first, second]:,} that have these names"
-        st.warning(f"{both}, as trials of the same tasks. They cannot be separated afterwards.")
-    if pressed:
-        _rerun_with_message(f"Renamed {counted(rename(*old, first, second), 'run')}.")
+        pressed = st.button("Rename", f"rename {what}") and new != old
+
+    def act(yes: bool) -> int:
+        return rename(old[0], new[0], **{part: old[1], f"new_{part}": new[1]}, yes=yes)
+
+    if renamed := confirmed((what, old, new), pressed, act, "Merge for good"):
+        _rerun_with_message(f"Renamed {counted(renamed, 'run')}.")
 
 
 def names(view: View) -> None:
@@ -95,29 +84,34 @@ def names(view: View) -> None:
         return
     if not view.atlas.read_only:
         st.caption("Give a system another's names to merge the two. Later imports follow each correction.")
-        _rename_form(systems, "System", lambda a, b, c, d: library.rename_system(a, c, agent=b, new_agent=d))
-        suites = view.cached("suites", library.suites)
-        _rename_form(suites, "Suite", lambda a, b, c, d: library.rename_benchmark(a, c, suite=b, new_suite=d))
-    for old in aliases.itertuples():
+        _rename_form(systems, "System", library.rename_system)
+        _rename_form(view.cached("suites", library.suites), "Suite", library.rename_benchmark)
+    for alias in aliases.itertuples():
+        old = f"{alias.old_name} · {alias.old_part}"
         with st.container(horizontal=True, vertical_alignment="center"):
-            show(f"Imports read {old.old_name} · {old.old_part} as {old.new_name} · {old.new_part}")
-            if not view.atlas.read_only and st.button("Forget", f"forget {old.Index}"):
-                library.forget_alias(old.old_name, old.old_part)
-                _rerun_with_message(f"Later imports keep the name {old.old_name}.")
+            show(f"Imports read {old} as {alias.new_name} · {alias.new_part}")
+            pressed = not view.atlas.read_only and st.button("Forget", f"forget {alias[1:]}")
+        if agreed(
+            alias[1:], pressed, f"Later imports would keep the name {old}. Stored runs do not change.", "Forget it"
+        ):
+            library.forget_alias(alias.old_name, alias.old_part)
+            _rerun_with_message(f"Later imports keep the name {old}.")
     _show_table(systems, "Model", "Agent", "Runs", "Benchmarks")
 
 
 _LAYOUTS = {"taxonomy": "docs/format.md", "procedure": "docs/procedures.md"}
 
 
-def _upload_definition(what: str, add: Callable[[str, bytes], Any]) -> None:
-    file = st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")
-    if file and st.button(f"Load the {what}", type="primary"):
-        try:
-            added = add(file.name, file.getvalue())
-        except InputError as error:
-            st.error(markdown_text(str(error)))
-            return
+def _upload_definition(what: str, add: Callable[..., Any]) -> None:
+    if not (file := st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")):
+        return
+    pressed = st.button(f"Load the {what}", type="primary")
+    try:
+        added = confirmed(file.file_id, pressed, lambda yes: add(file.name, file.getvalue(), replace=yes), "Replace it")
+    except InputError as error:
+        st.error(markdown_text(str(error)))
+        return
+    if added:
         _rerun_with_message(f"Stored the {what} {added.name}.")
 
 

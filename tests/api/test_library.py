@@ -1,6 +1,6 @@
 import pytest
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.ingest.uploads import safe_path, uploaded
 from tests.logs import row, tau, write
 
@@ -37,7 +37,11 @@ def test_a_run_goes_with_its_last_collection_and_leaves_nothing(atlas, load, cli
 def test_a_merge_outlives_the_same_file_and_leads_a_new_one(atlas, load, cli):
     load([tau(1)], "a.json", model="gpt4o")
     load([tau(2)], "b.json", model="gpt-4o")
-    assert cli("rename", "--model", "gpt4o", "--to-model", "gpt-4o", "--db", atlas.path).stdout == "Renamed 1 run.\n"
+    merge = ("rename", "--model", "gpt4o", "--to-model", "gpt-4o", "--db", atlas.path)
+    unconfirmed = cli(*merge)
+    assert "1 run of gpt4o · tool-calling would join the 1 of gpt-4o · tool-calling" in unconfirmed.stderr
+    assert (unconfirmed.exit_code, systems(atlas)) == (1, [["gpt-4o", 1], ["gpt4o", 1]])
+    assert cli(*merge, "--yes").stdout == "Renamed 1 run.\n"
     assert load([tau(1)], "a.json", model="gpt4o").changes == {"unchanged": 1}
     load([tau(3)], "c.json", model="gpt4o")
     assert systems(atlas) == [["gpt-4o", 3]]
@@ -53,13 +57,23 @@ def test_renaming_a_benchmark_carries_flawed_marks_and_merged_rows_stay_two(atla
         load([row(1, model=model), row(2, model=model)], f"{model}.jsonl")
     atlas.mark_flawed("b", "default", "1", "wrong key")
     assert atlas.library.rename_benchmark("b", "Bench", new_suite="main") == 4
-    atlas.library.rename_system("m", "n")
+    with pytest.raises(ConfirmationNeeded, match="cannot be separated"):
+        atlas.library.rename_system("m", "n")
+    atlas.library.rename_system("m", "n", yes=True)
     assert load([row(1), row(2)], "m.jsonl").added == 0
     assert atlas.sql("FROM flawed_tasks").values.tolist() == [["Bench", "main", "1", "wrong key"]]
     assert atlas.report("outcomes")[["benchmark", "model", "runs"]].values.tolist() == [["Bench", "n", 2]]
     for names, cause in ((("absent", "x"), "No run has"), (("n", " "), "empty"), (("n",), "Give a new")):
         with pytest.raises(UsageError, match=cause):
             atlas.library.rename_system(*names)
+
+
+def test_merging_two_suites_asks_first(atlas, load):
+    load([row(1, benchmark="a"), row(1, benchmark="b")])
+    with pytest.raises(ConfirmationNeeded, match="1 run of a · default would join the 1 of b · default"):
+        atlas.library.rename_benchmark("a", "b")
+    assert atlas.library.aliases().empty
+    assert atlas.library.rename_benchmark("a", "b", yes=True) == 1
 
 
 def test_naming_an_unknown_benchmark_does_not_name_the_next(atlas, load):

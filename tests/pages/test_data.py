@@ -21,3 +21,8 @@ def test_an_uploaded_procedure_is_stored(open_page, empty_atlas):
     app.file_uploader[1].set_value(("shop.toml", b'name = "shop"', "text/plain")).run()
     press(app, "Load the procedure")
     assert [procedure.name for procedure in empty_atlas.library.procedures()] == ["shop"]
+    app.file_uploader[1].set_value(("other.toml", b'name = "shop"\napplies_to = ["b"]', "text/plain")).run()
+    press(app, "Load the procedure")
+    assert not empty_atlas.library.procedures()[0].applies_to
+    press(app, "Replace it")
+    assert list(empty_atlas.library.procedures()[0].applies_to) == ["b"]

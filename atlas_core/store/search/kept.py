@@ -23,6 +23,9 @@ class KeptSearch:
     text: str
     places: list[str]
 
+    def __str__(self) -> str:
+        return f"“{self.text}” in {', '.join(self.places)}"
+
 
 def kept_searches(connection: Connection) -> list[KeptSearch]:
     rows = select(connection, "SELECT name, text, places FROM kept_searches ORDER BY position")

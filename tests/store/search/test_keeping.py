@@ -1,6 +1,7 @@
 import pytest
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
+from tests.pages.app import press
 from tests.store.search.conftest import RUNS, conversation
 
 
@@ -22,7 +23,10 @@ def test_a_kept_search_joins_the_heatmap_follows_imports_and_can_be_removed(atla
     assert cells(atlas) == {"Swiss": (3, 4), "Done": (2, 4)}
     assert atlas.search.refresh() == 0
 
-    atlas.search.keep("zürich", "Swiss", "arguments")
+    atlas.search.keep("zürich", "Swiss")  # the same again asks nothing
+    with pytest.raises(ConfirmationNeeded, match="replaced by “zürich” in arguments"):
+        atlas.search.keep("zürich", "Swiss", "arguments")
+    atlas.search.keep("zürich", "Swiss", "arguments", yes=True)
     atlas.search.forget("Done")
     assert atlas.search.kept().values.tolist() == [["Swiss", "zürich", "arguments", 1, 5]]
     atlas.search.forget("Swiss")
@@ -40,4 +44,14 @@ def test_keeping_and_removing_on_the_page(atlas, load, open_page):
     next(button for button in app.button if button.label == "Keep").click().run()
     assert list(atlas.search.kept().runs) == [3]
     app.button(key="forget.zürich").click().run()
-    assert not app.exception and atlas.search.kept().empty
+    assert not atlas.search.kept().empty
+    press(app, "Remove it")
+    assert atlas.search.kept().empty
+
+
+def test_the_command_asks_before_replacing_a_kept_search(atlas, load, cli):
+    load(RUNS)
+    atlas.search.keep("zürich", "A")
+    again = ("search", "Done", "--keep", "A", "--db", atlas.path)
+    assert (cli(*again).exit_code, list(atlas.search.kept().text)) == (1, ["zürich"])
+    assert (cli(*again, "--yes").exit_code, list(atlas.search.kept().text)) == (0, ["Done"])
