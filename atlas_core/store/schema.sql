@@ -302,6 +302,9 @@ CREATE TABLE review_actions (
     earlier VARCHAR NOT NULL  -- JSON: what undoing it puts back
 );
 
+-- The ids that a browser gave to actions which were applied, so that one sent again does nothing.
+CREATE TABLE applied_actions (action_id VARCHAR NOT NULL);
+
 -- A person's word on one finding. It is neither a label nor a check.
 CREATE TABLE review_votes (
     run_key BIGINT NOT NULL,

@@ -55,6 +55,7 @@ CREATE TABLE review_queues (
     size BIGINT NOT NULL, sample INTEGER NOT NULL);
 INSERT INTO review_queues SELECT queue, kind, title, taxonomy, size, queue FROM old_queues;
 DROP TABLE old_queues;
+CREATE TABLE applied_actions (action_id VARCHAR NOT NULL);
 DROP VIEW sampling_frames;
 DROP VIEW standing_votes;
 DROP TABLE review_items;
