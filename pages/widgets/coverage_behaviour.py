@@ -34,9 +34,9 @@ def scored(view: View) -> None:
         "labelled_by": st.column_config.TextColumn("Labelled by", disabled=True),
     }
 
-    def store(rows: Table, replace: bool) -> ChangeMessage:
+    def store(rows: Table, replace: bool, encoding: str | None) -> ChangeMessage:
         notes: list[str] = []
-        scores = audit.import_behaviour(rows, replace=replace, on_note=notes.append)
+        scores = audit.import_behaviour(rows, replace=replace, encoding=encoding, on_note=notes.append)
         return f"The matrix now has {counted(scores, 'score')}.", " ".join(notes)
 
     editor(view, "behaviour", view.result("behaviour").data, columns, store, audit.reset_behaviour)

@@ -13,6 +13,7 @@ from atlas_core.reports.formats import formatted, markdown_text
 from pages.widgets import url
 from pages.widgets.coverage_filters import choose_inventory
 from pages.widgets.figure import figure
+from pages.widgets.messages import for_page, show_error
 from pages.widgets.view import View
 
 ChangeMessage = tuple[str, str]  # what a change did, and a warning or ""
@@ -25,7 +26,7 @@ def _change(action: Callable[[], ChangeMessage], prefix: str = "") -> None:
     try:
         message, warning = action()
     except AtlasError as error:
-        st.error(markdown_text(f"{error} Nothing was changed."))
+        show_error(f"{error} Nothing was changed.")
     else:
         st.session_state[_MESSAGE] = (f"{prefix} {message}".strip(), warning)
         st.session_state[_CHANGES] = st.session_state.get(_CHANGES, 0) + 1
@@ -38,7 +39,7 @@ def last_change() -> None:
         if message:
             st.toast(markdown_text(message), duration="long")
         if warning:
-            st.warning(markdown_text(warning))
+            st.warning(markdown_text(for_page(warning)))
 
 
 def download(table: pd.DataFrame, name: str) -> None:
@@ -51,11 +52,11 @@ def editor(
     name: str,
     shown: pd.DataFrame,
     columns: Mapping[str, Any],
-    store: Callable[[Table, bool], ChangeMessage],
+    store: Callable[[Table, bool, str | None], ChangeMessage],
     reset: Callable[[], None],
     lost: str = "",
 ) -> None:
-    """Edits the report `name`. `store` takes a table, and whether that replaces every row.
+    """Edits the report `name`. `store` takes a table, whether that replaces every row, and its encoding.
 
     `lost` names what `reset` deletes, where that is more than edits.
     """
@@ -86,14 +87,15 @@ def editor(
             "It now shows what is stored. Make your edits again, then save."
         )
     elif saving:
-        _change(lambda: store(edited, True), "Saved.")
+        _change(lambda: store(edited, True, None), "Saved.")
     with st.container(horizontal=True):
         download(view.result(name).data, name)
         with st.popover("Import"):
             file = st.file_uploader("A CSV file or workbook, laid out like the download", key=f"upload.{key}")
+            encoding = st.text_input("Encoding", placeholder="Detected", key=f"encoding.{key}").strip() or None
             replace = st.checkbox("Drop the rows that the file lacks", key=f"replace.{key}")
             if st.button("Import the file", disabled=file is None, key=f"import.{table_id}") and file:
-                _change(lambda: store((file.name, file.getvalue()), replace), "Imported.")
+                _change(lambda: store((file.name, file.getvalue()), replace, encoding), "Imported.")
         with st.popover("Reset"):
             discards = "This discards all of your edits to this table."
             st.write(markdown_text(f"This deletes {lost}. It cannot be undone.") if lost else discards)
@@ -122,10 +124,15 @@ def inventory(view: View) -> None:
         }
         audit = view.atlas.coverage
 
-        def store(table: Table, replace: bool) -> ChangeMessage:
+        def store(table: Table, replace: bool, encoding: str | None) -> ChangeMessage:
             notes: list[str] = []
             done = audit.import_inventory(
-                table, inventory=name, operations=operations.name, replace=replace, on_note=notes.append
+                table,
+                inventory=name,
+                operations=operations.name,
+                replace=replace,
+                encoding=encoding,
+                on_note=notes.append,
             )
             return done.summary(), " ".join([*notes, done.warning()]).strip()
 

@@ -14,6 +14,7 @@ from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.confirm import agreed, confirmed
 from pages.widgets.markup import show, table, tag
+from pages.widgets.messages import show_error
 from pages.widgets.table_import import export_labels
 from pages.widgets.view import View
 
@@ -109,7 +110,7 @@ def _upload_definition(what: str, add: Callable[..., Any]) -> None:
     try:
         added = confirmed(file.file_id, pressed, lambda yes: add(file.name, file.getvalue(), replace=yes), "Replace it")
     except InputError as error:
-        st.error(markdown_text(str(error)))
+        show_error(error)
         return
     if added:
         _rerun_with_message(f"Stored the {what} {added.name}.")

@@ -6,6 +6,7 @@ import streamlit as st
 
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
+from pages.widgets.messages import show_error
 from pages.widgets.view import View
 
 
@@ -34,5 +35,5 @@ def offer_transcripts(view: View, files: Sequence[str], whole_sources: bool = Tr
         if not refused:
             st.rerun()
         bar.empty()
-        st.error(markdown_text(f"{refused[0][0]}: {refused[0][1]}."))
+        show_error(f"{refused[0][0]}: {refused[0][1]}.")
     return True

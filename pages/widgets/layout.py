@@ -8,10 +8,10 @@ import streamlit as st
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
-from atlas_core.reports.formats import markdown_text
 from atlas_core.request import Request
 from pages.widgets.filters import menu_params, sidebar_filters
 from pages.widgets.links import PAGES
+from pages.widgets.messages import show_error
 from pages.widgets.view import View
 
 
@@ -40,7 +40,7 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
                     view = sidebar_filters(view)
             yield view
     except AtlasError as error:
-        st.error(markdown_text(str(error)))
+        show_error(error)
         st.stop()  # also where the page's own body was never reached
 
 
