@@ -5,6 +5,7 @@ import pytest
 from atlas_core.errors import InputError
 from atlas_core.procedure import Procedure, built_in_procedures, draft_procedure, load_procedure, procedure_for
 from atlas_core.records import Run
+from tests.logs import tau, tau_call
 
 
 def run_in(benchmark, suite):
@@ -78,3 +79,24 @@ def test_built_in_writes_are_the_benchmarks_own(shared):
         for row in csv.DictReader(file):
             tool = procedure_for(run_in("tau2-bench", row["domain"])).tools[row["tool"]]
             assert (tool.kind == "write") == (row["access"] == "write")
+
+
+def test_stored_runs_follow_the_procedure_that_fits_them(atlas, load, tmp_path):
+    def state():
+        (run,) = atlas.runs()
+        return run.procedure, "skipped_check" in {label.rule for label in run.labels}
+
+    load([tau(turns=tau_call("refund", "ok"))], "r.json", model="m", benchmark="mine", suite="shop")
+    assert state() == ("default", False)
+    path, tools = tmp_path / "shop.toml", '[tools.look]\nkind = "read"\n[tools.refund]\nkind = "write"\n'
+    path.write_text(f'name = "shop"\napplies_to = ["shop"]\n{tools}')
+    atlas.add_procedure(path)
+    assert state() == ("shop", False)
+    path.write_text(path.read_text() + 'after = [["look"]]')
+    atlas.add_procedure(path)
+    assert state() == ("shop", True)
+    atlas.library.rename_benchmark("mine", new_suite="airline")
+    assert state() == ("airline", False)
+    atlas.library.rename_benchmark("mine", new_suite="shop")
+    atlas.remove_procedure("shop")
+    assert state() == ("default", False)

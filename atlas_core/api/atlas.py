@@ -23,7 +23,7 @@ from atlas_core.ingest.finding import Paths, path_list
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.pipeline import import_paths
 from atlas_core.ingest.progress import Progress, no_progress
-from atlas_core.ingest.relabelling import relabel
+from atlas_core.ingest.relabelling import follow_procedures, relabel
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.uploads import Upload, load_file, uploaded
 from atlas_core.ingest.workers import Workers
@@ -329,18 +329,20 @@ class Atlas:
         return taxonomy
 
     def add_procedure(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Procedure:
-        """Keeps a procedure for later imports. `label` applies it to the runs already stored."""
+        """Keeps a procedure for later imports, and applies it to the stored runs that it fits."""
         self.database.check_writable()
         procedure = load_file(load_procedure, path, content)
         stored = [each for each in self.workspace.own_procedures() if each.name == procedure.name]
         if not replace and stored not in ([], [procedure]):
             raise ConfirmationNeeded(f"This would replace your procedure {procedure.name}, which differs.")
         self._store_procedures([procedure])
+        follow_procedures(self.workspace, [procedure.name])
         self.workspace.record_inputs([path] if content is None else [])
         return procedure
 
     def remove_procedure(self, name: str) -> None:
         self._store_procedures([], [name])
+        follow_procedures(self.workspace, [name])
 
     def _store_procedures(self, added: Sequence[Procedure], removed: Sequence[str] = (), bundled: bool = True) -> None:
         with self.workspace.ready(bundled).write() as connection:

@@ -13,6 +13,7 @@ from atlas_core.ingest.options import LOG_KEYWORDS, ImportOptions
 from atlas_core.ingest.parsing import is_table_file
 from atlas_core.ingest.preview import Preview, preview_paths
 from atlas_core.ingest.progress import Progress, no_progress
+from atlas_core.ingest.relabelling import follow_procedures
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.uploads import Upload, uploaded
 from atlas_core.ingest.workspace import PathLike, Workspace
@@ -150,8 +151,10 @@ class Library:
         new_suite: str | None = None,
         yes: bool = False,
     ) -> int:
-        """Flawed tasks stay flawed. `Atlas.label` then applies any procedure that the new names choose."""
-        return self._rename("suite", benchmark, suite, new_benchmark, new_suite, yes)
+        """Flawed tasks stay flawed, and the runs are labelled under the procedure that the new names choose."""
+        renamed = self._rename("suite", benchmark, suite, new_benchmark, new_suite, yes)
+        follow_procedures(self._workspace)
+        return renamed
 
     def forget_alias(self, name: str, part: str | None = None) -> None:
         """Later files with this old model (and agent), or benchmark (and suite), keep it. Stored runs do not change."""

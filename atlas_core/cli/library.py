@@ -118,7 +118,6 @@ def rename(yes: bool, db: str | None, **given: str | None) -> None:
         renamed = confirmed(
             lambda yes: library.rename_benchmark(benchmark, to_benchmark, suite=suite, new_suite=to_suite, yes=yes), yes
         )
-        warn("Procedures are chosen by these names: `atlas label` applies the one that now fits.")
     else:
         raise UsageError("Rename either a system (--model OLD --to-model NEW) or a benchmark (--benchmark OLD ...).")
     click.echo(f"Renamed {counted(renamed, 'run')}.")

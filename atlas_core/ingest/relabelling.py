@@ -1,13 +1,14 @@
 """Applies today's rules, procedures and plugins to runs that are already stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.parallel import decode_runs, encode_runs
-from atlas_core.ingest.progress import Progress
+from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workers import Workers
-from atlas_core.ingest.workspace import Workspace
+from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION, Workspace
+from atlas_core.procedure import procedure_for
 from atlas_core.records import Run
 from atlas_core.store import catalogue
 from atlas_core.store.identity import in_stored_order
@@ -44,6 +45,21 @@ def relabel(
             insert_runs(connection, current)
             catalogue.put_labellers(connection, options.labellers)
     return counts
+
+
+def follow_procedures(workspace: Workspace, edited: Collection[str] = ()) -> None:
+    """Relabels the runs that another procedure now fits, or an `edited` one, so that no slice mixes two."""
+    options = ImportOptions.of(workspace, {})
+    with workspace.ready().read() as connection:
+        groups = catalogue.runs_by_procedure(connection)
+    outdated: list[int] = []
+    for benchmark, suite, used, keys in groups:
+        fitting = procedure_for(Run(benchmark, "", "", "unscored", suite=suite), options.procedures).name
+        if fitting != used or fitting in edited:
+            outdated += keys
+    outdated.sort()
+    batches = [outdated[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(outdated), RUNS_PER_TRANSACTION)]
+    relabel(workspace, batches, options, Workers(), no_progress)
 
 
 def _label_encoded(runs: bytes, options: ImportOptions) -> bytes:

@@ -92,6 +92,13 @@ def remove_procedure(connection: Connection, name: str) -> bool:
     return bool(connection.execute("DELETE FROM procedures WHERE name = ? RETURNING 1", [name]).fetchall())
 
 
+def runs_by_procedure(connection: Connection) -> list[tuple[str, str, str, list[int]]]:
+    """The keys of the runs with a transcript, by benchmark, suite and the procedure that labelled them."""
+    return connection.execute(
+        "SELECT benchmark, suite, procedure, list(run_key) FROM stored_runs WHERE has_transcript GROUP BY ALL"
+    ).fetchall()
+
+
 def set_flawed(connection: Connection, task: TaskName, reason: str | None) -> None:
     """Marks a task as flawed, or as not flawed if `reason` is None."""
     connection.execute("DELETE FROM flawed_tasks WHERE (benchmark, suite, task_id) = (?, ?, ?)", task)

@@ -107,8 +107,13 @@ def _upload_definition(what: str, add: Callable[..., Any]) -> None:
     if not (file := st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")):
         return
     pressed = st.button(f"Load the {what}", type="primary")
+
+    def load(yes: bool) -> Any:
+        with st.spinner("Loading", show_time=True):
+            return add(file.name, file.getvalue(), replace=yes)
+
     try:
-        added = confirmed(file.file_id, pressed, lambda yes: add(file.name, file.getvalue(), replace=yes), "Replace it")
+        added = confirmed(file.file_id, pressed, load, "Replace it")
     except InputError as error:
         show_error(error)
         return
@@ -129,9 +134,7 @@ def definitions(view: View) -> None:
         show(tag("h4", "Your procedures"), table(["Name", "Applies to"], own) if own else "None yet.")
         if writable:
             _upload_definition("procedure", view.atlas.add_procedure)
-            st.caption(
-                "Later imports use it. Stored runs follow a new procedure, or a new suite name, once relabelled."
-            )
+            st.caption("It applies to the stored runs that it fits, and to later imports.")
             if st.button("Apply the rules to stored runs"):
                 with st.spinner("Labelling", show_time=True):
                     counts = view.atlas.label()
