@@ -1,7 +1,8 @@
-"""Where the dashboard, its data and the default database live."""
+"""Where the dashboard, its data and the default database live, and how to show a path to other people."""
 
 import csv
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,24 @@ _PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = (_PACKAGE.parent / "pyproject.toml").is_file() and not (_PACKAGE / "app").is_dir()
 APP_DIR = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "app"
 DATA_DIR = APP_DIR / "data"
+_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|[A-Za-z]:[/\\]|file:")
+# Backslashes are doubled in JSON, and Claude Code names a project's folder `-home-alice-project`.
+_ANY_HOME = (
+    r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?[/\\]+Users[/\\]+(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
+    r"|(?:/(?:var|usr|export|nfs|mnt|data))?\\?/home\d?\\?/[\w.@-]*\w|(?<=/)-(?:home|Users)-[^\W_]+"
+)
+
+
+def portable_path(path: str) -> str:
+    """A path that says nothing of this machine: only the file's name, unless it lies below the working folder."""
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1] if _ELSEWHERE.match(path) else path
+
+
+def without_home(text: str) -> str:
+    """The text with `~` for anyone's home folder, and for this user's wherever it is."""
+    own = os.path.expanduser("~")
+    own_home = rf"{re.escape(own)}(?![\w-])|" if len(own) > 1 else ""
+    return re.sub(rf"(?:(?<![\w.-])|(?<=\\[nrt])|(?<=-[IL]))(?:{own_home}{_ANY_HOME})", "~", text)
 
 
 def data_table(name: str) -> list[dict[str, Any]]:

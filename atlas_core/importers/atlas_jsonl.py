@@ -19,7 +19,7 @@ from atlas_core.importers.base import (
 from atlas_core.importers.chat import content_text
 from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.old_exports import VERSION_KEY, upgraded, version_mark
-from atlas_core.importers.secrets import without_secrets
+from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Label, Labeller, Run, digest
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.transcript import actions
@@ -144,7 +144,7 @@ def _to_identify(run: Run, raw: dict[str, Any]) -> tuple[Run, object, object]:
     # A numbered trial needs no first message to tell it apart, so its transcript can complete a bare row.
     attempt = first_user_message(run.messages) if run.trial is None else run.trial
     stable_facts = (run.benchmark, run.suite, run.condition, run.model, run.agent, run.task_id, run.variant, attempt)
-    return without_secrets(run), _identifying_fields(raw), stable_facts
+    return replace(run, details=safe_details(run.details)), _identifying_fields(raw), stable_facts
 
 
 def _read(document: Document) -> Reading:

@@ -37,6 +37,7 @@ class Reading:
     labellers: list[Labeller] = field(default_factory=list)
     attachments: list[object] = field(default_factory=list)  # joined to their runs once all runs are stored
     format: str = ""  # the importer's name
+    secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
 
 
 @dataclass(frozen=True)

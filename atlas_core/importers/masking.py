@@ -103,7 +103,7 @@ def _secrets_behind(plain: str, hidden: str) -> Secrets:
 
 def masked_alike(first: Run, second: Run) -> tuple[Run, Run]:
     """Two copies of a log, ready to be compared: one may have kept its secrets, or have ended before one was known."""
-    if first.messages == second.messages or not _PLACEHOLDER.search(_json([first.messages, second.messages])):
+    if not _PLACEHOLDER.search(_json([_texts_of(first), _texts_of(second)])):
         return first, second
     first, second, secrets = masked(first), masked(second), {}
     for pair in zip(map(_json, first.messages), map(_json, second.messages), strict=False):

@@ -42,7 +42,7 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(r"""(://[^\s/:@"'\\\[]{0,200}:)([^\s/"'\\\[]{1,500})@(?=[\w\[])""")
 
 _QUOTE = r"""\\*["']"""
-_ASSIGNED = rf"(?:{_QUOTE}\]?)?(?: {{0,40}}(?:=>|:=|=|:) {{0,40}}| (?=\S))(?P<quote>{_QUOTE})?"
+_ASSIGNED = rf"(?:{_QUOTE}\]?)?(?: {{0,40}}(?:=>|:=|=(?!=)|:) {{0,40}}| (?=\S))(?P<quote>{_QUOTE})?"
 _VALUE = r"""(?P<value>(?(quote)[^\s"'\\\[]|[^\s"'\\\[\](){}<>,;`|])++)"""
 _NAME_ENDS = ("key", "token", "secret", "passw", "pwd", "_pass", "bearer", "basic")
 _ASSIGNMENTS = [re.compile(rf"{end}(?:or)?d?(?P<sign>{_ASSIGNED}){_VALUE}") for end in _NAME_ENDS]  # in lower case
@@ -59,8 +59,9 @@ _NO_SECRET = re.compile(
     r"|^1j1l-2k3j$",  # a published task of AgentDojo asks for this password
     re.IGNORECASE,
 )
-_CODE = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,15})+")
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=:|-]{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z+/=]{24,}", re.ASCII)
+_CODE = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,14})+")
+_TEST_VALUE = re.compile(r"(?:test|hashed|dummy|fake|example|secret|[a-z_:]*password)[a-z_]*\d{0,3}")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z+/=]{24,}", re.ASCII)
 
 
 def _is_distinctive(value: str) -> bool:
@@ -95,16 +96,16 @@ def _assigned(text: str, match: re.Match[str]) -> Found | None:
     variable = bool(_VARIABLE_NAME.fullmatch(written))
     if _PASSWORD_NAME.search(name):
         in_shell = variable and sign == "="
-        if not (match["quote"] or in_shell) and _CODE.fullmatch(value):
+        if not in_shell and (_TEST_VALUE.fullmatch(value) or (not match["quote"] and _CODE.fullmatch(value))):
             return None
         if _is_distinctive(value) and (in_shell or not name.endswith("_pass")):
             return Found(value)
         plain = in_shell and len(value) >= 4 and not name.endswith("_pass") and not _VARIABLE_NAME.fullmatch(value)
         return Found(value, text[match.start() : match.start("value")].replace("\\", "")) if plain else None
-    plainly_secret = _SECRET_NAME.search(name.lstrip("-")) or (variable and name.endswith(("_key", "_token")))
-    if plainly_secret or (in_url and name == "key"):
-        return Found(value) if _RANDOM.fullmatch(value) and not _CODE.fullmatch(value) else None
-    return None
+    if not _RANDOM.fullmatch(value) or _CODE.fullmatch(value):
+        return None
+    often_secret = name.endswith(("_key", "_token")) if variable else in_url and name == "key"
+    return Found(value) if _SECRET_NAME.search(name.lstrip("-")) or (often_secret and len(value) >= 20) else None
 
 
 def find_secrets(text: str) -> set[Found]:

@@ -1,12 +1,11 @@
-"""Keeps keys and home folders out of the database."""
+"""Removes what a harness says of its own settings and errors, which is never stored whatever the options.
+
+Run ids and stored messages of earlier releases rest on these patterns. masking.py masks the runs' own text.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any
-
-from msgspec.structs import replace
-
-from atlas_core.records import Run
 
 REMOVED = "[removed]"
 _SECRET_NAME = re.compile(
@@ -64,13 +63,6 @@ def safe_details(details: Any) -> Any:
     if isinstance(details, list):
         return [safe_details(item) for item in details]
     return _KEY_LIKE.sub(REMOVED, details) if isinstance(details, str) else details
-
-
-def without_secrets(run: Run) -> Run:
-    """The run with `safe_details` applied to its free-form fields."""
-    facts = run.research
-    facts = facts and replace(facts, report=safe_details(facts.report), decision=safe_details(facts.decision))
-    return replace(run, details=safe_details(run.details), research=facts)
 
 
 def _is_plain(value: object) -> bool:

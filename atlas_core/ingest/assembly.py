@@ -1,4 +1,4 @@
-"""Step 3 of an import: gives a file's runs their final names, source, outcome and collection."""
+"""Step 3 of an import: gives a file's runs their names, source, outcome and collection, and masks their secrets."""
 
 import math
 
@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.importers import atlas_jsonl
+from atlas_core.importers.arft.classification import Classification
 from atlas_core.importers.base import Note, Reading, system_name
+from atlas_core.importers.masking import Secrets, masked
 from atlas_core.importers.public_files import public_file
 from atlas_core.ingest.finding import File
 from atlas_core.ingest.options import ImportOptions
@@ -28,6 +30,11 @@ def assemble(reading: Reading, file: File, options: ImportOptions) -> None:
         _apply_threshold(reading, options.threshold)
     if options.collection:
         reading.runs = [replace(run, collections=(options.collection,)) for run in reading.runs]
+    if not options.keep_secrets:  # after the runs were identified, so that masking cannot change which runs they are
+        found: Secrets = {}
+        reading.runs = [masked(run, found) for run in reading.runs]
+        reading.attachments = [masked(x, found) if isinstance(x, Classification) else x for x in reading.attachments]
+        reading.secrets = set(found)
 
 
 def _apply_public_names(reading: Reading) -> None:

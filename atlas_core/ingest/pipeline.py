@@ -2,7 +2,7 @@
 
 1. find      list the files under the paths, and open the archives
 2. parse     decode a file, and let the importer that recognises it make its runs
-3. assemble  give the runs their final names, outcome and collection
+3. assemble  give the runs their final names, outcome and collection, and mask their secrets
 4. label     derive steps and measures, and apply the rules
 5. write     store the runs, then join attachments, tables and kept searches to them
 
@@ -32,6 +32,7 @@ from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.ingest.writing import RunWriter
 from atlas_core.labellers import LABELLERS
 from atlas_core.records import Run
+from atlas_core.text import counted
 
 
 def import_paths(
@@ -98,6 +99,9 @@ def write(
     attach(workspace, attachments, options.names, summary)
     import_tables(workspace, tables, options, summary)
     workspace.record_inputs([path for name in table_paths.keys() - set(summary.skipped) for path in table_paths[name]])
+    if summary.secrets:
+        masked = counted(summary.masked_secrets, "secret")
+        summary.lines.append(f"Masked {masked} (keys, tokens, passwords), each with a name like {min(summary.secrets)}.")
     if summary.runs:
         workspace.apply_kept_searches(no_progress)
         if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:

@@ -23,6 +23,12 @@ class ImportSummary:
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of (input, assumption)
     collections: set[str] = field(default_factory=set)
     lines: list[str] = field(default_factory=list)  # for the user: what came of tables, attachments and plugins
+    secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
+
+    @property
+    def masked_secrets(self) -> int:
+        """How many different keys, tokens and passwords were masked."""
+        return len(self.secrets)
 
     @property
     def runs(self) -> int:
@@ -47,3 +53,4 @@ class ImportSummary:
         self.notes |= other.notes
         self.collections |= other.collections
         self.lines += other.lines
+        self.secrets |= other.secrets

@@ -100,6 +100,7 @@ class ImportCache:
             summary.skipped,
             [note for _, note in summary.notes],
             sorted(summary.collections),
+            sorted(summary.secrets),
         )
 
 
@@ -122,4 +123,5 @@ def _summary_of(entry: import_cache.Entry, source: Input) -> ImportSummary:
         skipped=entry.skipped,
         notes={(source.name, note): None for note in entry.notes},
         collections=set(entry.collections),
+        secrets=set(entry.secrets),
     )

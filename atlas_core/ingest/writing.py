@@ -78,6 +78,7 @@ class RunWriter:
                 of_file.refused.append(_refusal(file, written.refusal))
             else:
                 of_file.changes, of_file.collections = written.changes, written.collections
+                of_file.secrets = content.secrets
                 of_file.files = int((file.input, file.log_name) != self._last_stored)
                 self._last_stored = file.input, file.log_name
         self._summary.add(of_file)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from operator import attrgetter, eq
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from atlas_core.importers.masking import masked_alike
 from atlas_core.records import (
     BUILT_IN_LABELLERS,
     UNNAMED,
@@ -97,6 +99,7 @@ def _grew_into(short: Run, long: Run) -> bool:
         return False
     if not short.messages and (short.steps or short.outcome not in (long.outcome, "unscored")):
         return False
+    short, long = masked_alike(short, long)
     final = len(short.messages)
     if short.outcome == "unscored":  # its last reply may have been half written
         final = max((n for n, m in enumerate(short.messages) if m.role == "assistant"), default=final)
@@ -172,6 +175,12 @@ def _with_verdicts(run: Run, incoming: Run, ignored: Set[str], people: Set[str])
     return run, kept_labels
 
 
+def _masked_differently(stored: Run, incoming: Run) -> bool:
+    """True if their texts differ only in which secrets are masked. The latest import then decides."""
+    texts = attrgetter("messages", "task", "policy", "research")
+    return texts(stored) != texts(incoming) and eq(*map(texts, masked_alike(stored, incoming)))
+
+
 def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     """What to store when `incoming` is another copy of `stored`."""
     same_record = provenance(stored).fingerprint == provenance(incoming).fingerprint
@@ -179,7 +188,7 @@ def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     completed = bool(incoming.messages) and not stored.messages
     regraded = incoming.threshold is not None and len(incoming.messages) >= len(stored.messages)
     gains_task = bool(incoming.task.instruction) and not stored.task.instruction
-    use_incoming = superseded or completed or (same_record and (regraded or gains_task))
+    use_incoming = superseded or completed or (same_record and (regraded or gains_task or _masked_differently(stored, incoming)))
     run = replace(
         incoming if use_incoming else stored,
         run_id=stored.run_id,

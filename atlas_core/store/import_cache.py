@@ -21,6 +21,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     skipped: list[str] = []
     notes: list[str] = []
     collections: list[str] = []
+    secrets: list[str] = []  # placeholders
 
 
 def entries(connection: Connection, paths: Sequence[str]) -> dict[str, Entry]:

@@ -102,7 +102,9 @@ def import_files(view: View) -> None:
         typed = {name: st.text_input(name.capitalize(), placeholder="As the files say").strip() for name in _NAMES}
         collection = st.text_input("Collection", placeholder="imported").strip()
         typed["encoding"] = st.text_input("Encoding", placeholder="Detected").strip()
-    options = {name: value for name, value in typed.items() if value}
+    options: dict[str, Any] = {name: value for name, value in typed.items() if value}
+    if st.checkbox("Keep secrets", help="Keys, tokens and passwords are masked, unless you tick this."):
+        options["keep_secrets"] = True
     tables = []
     if not whole_folder:
         is_table = view.atlas.library.table_uploads(_contents(files), options.get("encoding"))

@@ -1,7 +1,6 @@
 """ARFT's classifications: one run's hits and partials, which name their run only by model and task."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
@@ -39,8 +38,7 @@ class _File(Loose):
     uncovered: list[_Uncovered] | None = None
 
 
-@dataclass(frozen=True)
-class Classification:
+class Classification(msgspec.Struct, frozen=True):
     file: str
     model: str
     task_id: str

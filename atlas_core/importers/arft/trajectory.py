@@ -147,7 +147,7 @@ def _read(document: Document) -> Reading:
     )
     artifacts, report = _artifacts(document), stated.report_md or ""
     numbers = trace_numbers(report, run, artifacts) if artifacts else None
-    facts = ResearchFacts(safe_details(report), safe_details(stated.decision), sweep, document.stem, numbers)
+    facts = ResearchFacts(report, stated.decision, sweep, document.stem, numbers)
     reading = Reading(identified([(replace(run, research=facts), document.value, (BENCHMARK, run.task_id))]), notes)
     if isinstance(artifacts, DiskArtifacts) and (provenance := reading.runs[0].provenance):
         reading.attachments.append(FoundFolder(provenance.fingerprint, sweep, artifacts.root, artifacts.files_digest))

@@ -29,7 +29,7 @@ from atlas_core.importers.general.fields import (
 )
 from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
 from atlas_core.importers.old_exports import upgraded
-from atlas_core.importers.secrets import safe_details, without_secrets
+from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Run, digest
 
 RunToIdentify = tuple[Run, object, object]
@@ -117,7 +117,7 @@ def _exported(trajectory: Trajectory, trial: Trial, notes: list[Note]) -> Readin
         run = replace(run, score=score, outcome=outcome)
     if run.provenance and extra.get("seal") == seal(run):
         return Reading([upgraded(run, extra)])
-    run = without_secrets(run)
+    run = replace(run, details=safe_details(run.details))
     return reading_of([(upgraded(run, extra), replace(run, provenance=None), run.task_id)], notes)
 
 

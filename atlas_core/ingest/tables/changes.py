@@ -35,6 +35,7 @@ class TableChanges:
     collections: set[str] = field(default_factory=set)  # of the runs that were matched
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
     contents: str = ""  # such as "12 labels by 2 labellers"
 
     @property

@@ -3,11 +3,13 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import InputError
+from atlas_core.importers.masking import Secrets, masked
 from atlas_core.importers.table_file import TableFile, head_text, is_swe_bench_report
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.tables import swe_bench
@@ -45,7 +47,12 @@ def plan_table(connection: Connection, table: Table, options: ImportOptions) -> 
     if cause := table.why_not_importable():
         raise InputError(cause)
     file_digest = hashlib.sha256(table.rows.to_csv(index=False).encode()).hexdigest()[:16]
+    found: Secrets = {}
+    if not options.keep_secrets:
+        texts = {name: list(table.rows[name]) for name in ("note", "evidence", "termination") if name in table.rows}
+        table = replace(table, rows=table.rows.assign(**masked(texts, found)))
     changes = (plan_labels if table.kind == "labels" else plan_results)(connection, table, file_digest, options)
+    changes.secrets = set(found)
     changes.notes[:0] = table.notes
     changes.problems.sort(key=lambda problem: problem.line or 0)
     return changes

@@ -61,6 +61,7 @@ def _import_table(
             raise InputError(f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in")
         result = store_changes(connection, changes)
     summary.changes += result.changes
+    summary.secrets |= changes.secrets
     if not after_logs:  # or the logs' runs would be counted twice
         summary.changes += Counter({"updated": len(changes.changed), "unchanged": changes.unchanged})
     summary.collections |= result.collections | changes.collections

@@ -4,7 +4,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from atlas_core.importers.arft.artifacts import MAX_BYTES, MAX_ENTRIES, Artifacts, Unreadable
-from atlas_core.importers.secrets import safe_error
+from atlas_core.importers.masking import masked
+from atlas_core.paths import without_home
 from atlas_core.text import counted
 
 PAGE_CHARACTERS = 8000
@@ -33,8 +34,8 @@ class FolderTools:
         )
 
     def text(self, path: str) -> str:
-        """As the judge sees it: without anything shaped like a key. Raises Unreadable."""
-        return safe_error(self._artifacts.text(relative_path(path)))
+        """As the judge sees it: without secrets and home folders. Raises Unreadable."""
+        return without_home(masked(self._artifacts.text(relative_path(path))))
 
     def _paged(self, title: str, lines: Iterable[str], page: int, is_file: bool = False) -> str:
         wanted: list[str] = []
@@ -96,7 +97,7 @@ class FolderTools:
             if self._artifacts.entries[name].size > MAX_BYTES:
                 notes.append(f"Only the beginning and the end of {name} were searched.")
             if text.lower() in content.lower():
-                found, space = _matches(name, safe_error(content), text.lower()), _MAX_MATCHES - len(matches)
+                found, space = _matches(name, without_home(masked(content)), text.lower()), _MAX_MATCHES - len(matches)
                 matches += found[:space]
                 if len(found) > space:
                     notes.insert(0, f"Not shown: {counted(len(found) - space, 'more line')} of {name}.")
