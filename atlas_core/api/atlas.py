@@ -177,7 +177,7 @@ class Atlas:
         """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised.
 
         `options` are the flags of `atlas import`: `format`, `encoding`, `collection`, `model`, `agent`, `benchmark`,
-        `suite`, `threshold`, and those for tables. A wrong one raises before anything is stored.
+        `suite`, `threshold`, `keep_secrets`, and those for tables. A wrong one raises before anything is stored.
         `relative_to` is for copies in a temporary folder: sources are stored without it.
         """
         self.database.check_writable()
@@ -233,7 +233,7 @@ class Atlas:
             checked = replace(checked, procedures=self.workspace.own_procedures())
         return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
 
-    def export_lines(self, **options: Any) -> Iterator[bytes]:
+    def export_lines(self, *, keep_secrets: bool = False, **options: Any) -> Iterator[bytes]:
         from atlas_core.scoring import browse
         from atlas_core.store.search.kept import TAXONOMY, without_searches
 
@@ -247,7 +247,8 @@ class Atlas:
         taxonomies.pop(TAXONOMY, None)
         names = sorted(set(used.labeller[used.taxonomy != TAXONOMY]))
         own = [taxonomy for name, taxonomy in taxonomies.items() if taxonomy != built_in_taxonomies().get(name)]
-        return encode_lines(map(without_searches, self.runs(**options)), own, [labellers[name] for name in names])
+        runs = self.workspace.exported_runs(options, keep_secrets)
+        return encode_lines(map(without_searches, runs), own, [labellers[name] for name in names])
 
     def export(self, path: PathLike, *, yes: bool = False, **options: Any) -> int:
         """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""
@@ -259,14 +260,15 @@ class Atlas:
         ):
             return sum(bool(out.write(line)) for line in lines) - 1
 
-    def export_atif(self, folder: PathLike, *, yes: bool = False, **options: Any) -> int:
+    def export_atif(self, folder: PathLike, *, yes: bool = False, keep_secrets: bool = False, **options: Any) -> int:
         """Writes each run as a Harbor trial, with its reward, and returns how many. Labels stay behind."""
         from atlas_core.importers.general.atif_export import write_trials
 
         request = Request.checked("export", _RUN_SELECTION, options)
         self.workspace.check_selection(replace(request, include_flawed=True))
+        runs = self.workspace.exported_runs(options, keep_secrets)
         with self.workspace.output(yes) as output:
-            written = write_trials((run for run in self.runs(**options) if run.messages), Path(folder), output)
+            written = write_trials((run for run in runs if run.messages), Path(folder), output)
         if not written:
             raise UsageError("No selected run has a transcript. `atlas fetch` brings the bundled runs'.")
         return written

@@ -1,6 +1,7 @@
 """`Atlas.library`: what a database holds, and under which names."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -83,13 +84,15 @@ class Library:
     def removal(self, collection: str) -> Removal:
         """What `remove_collection` would take."""
         with self._workspace.ready().read() as connection:
-            return library_collections.removal(connection, collection)
+            removal = library_collections.removal(connection, collection)
+        return replace(removal, backups=self._workspace.database.backups())
 
     def remove_collection(self, collection: str) -> Removal:
         """Removes it for good, with the runs that no other collection holds and their labels and reviews."""
-        with self._workspace.ready().write() as connection:
+        with self._workspace.ready().rewrite() as connection:
             save_symbols(connection)
-            return library_collections.remove_collection(connection, collection)
+            removed = library_collections.remove_collection(connection, collection)
+        return replace(removed, backups=self._workspace.database.backups())
 
     def systems(self) -> pd.DataFrame:
         return self._table(library_listings.systems)

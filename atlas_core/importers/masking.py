@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from atlas_core.importers.secret_patterns import find_secrets
+from atlas_core.importers.secret_patterns import find_secrets, is_distinctive
+from atlas_core.paths import portable_path, without_home
 from atlas_core.records import Run
 
 T = TypeVar("T")
@@ -67,11 +68,12 @@ def _replaced(value: T, patterns: Mapping[str, str], used: Secrets) -> T:
 def masked(value: T, found: Secrets | None = None) -> T:
     """A text, run or JSON value with placeholders for its secrets, which are added to `found`.
 
-    A secret that is recognised in one place is masked wherever else the value repeats it.
+    A secret that is recognised in one place is masked wherever else the value repeats it. So are those that are in
+    `found` already, unless they could be ordinary words.
     """
     if isinstance(value, Run):
         return replace(value, **masked(_texts_of(value), found))
-    patterns = {}
+    patterns = {re.escape(secret): secret for secret in (found or {}).values() if is_distinctive(secret)}
     for spelt, before in find_secrets(_json(value)):
         secret = msgspec.json.decode(f'"{spelt}"')
         pattern = re.escape(secret)
@@ -111,3 +113,25 @@ def masked_alike(first: Run, second: Run) -> tuple[Run, Run]:
     patterns = {re.escape(secret): secret for name, secret in secrets.items() if secret != name}
     first, second = (replace(run, messages=_replaced(run.messages, patterns, {})) for run in (first, second))
     return first, second
+
+
+def masked_as(stored: Run, incoming: Run) -> Run:
+    """`stored` with the texts of `incoming`, if they differ only in which secrets are masked."""
+
+    def log(run: Run) -> dict[str, Any]:
+        return {name: getattr(run, name) for name in ("messages", "task", "policy", "research")}
+
+    if log(stored) == log(incoming):
+        return stored
+    first, second = masked_alike(stored, incoming)
+    return replace(first, **log(incoming)) if log(first) == log(second) else stored
+
+
+def without_paths(run: Run) -> Run:
+    """The run as other people may see it: it does not say where on this machine its files were."""
+    source = portable_path(run.source)
+    folder = run.source.removesuffix(source)
+    details = map_texts(run.details, lambda text: without_home(text.replace(folder, "") if folder[3:] else text))
+    return replace(
+        run, source=source, outcome_from=run.outcome_from and portable_path(run.outcome_from), details=details
+    )

@@ -64,7 +64,7 @@ _TEST_VALUE = re.compile(r"(?:test|hashed|dummy|fake|example|secret|[a-z_:]*pass
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z+/=]{24,}", re.ASCII)
 
 
-def _is_distinctive(value: str) -> bool:
+def is_distinctive(value: str) -> bool:
     """True if it is unlikely to stand for anything else in the same run."""
     return len(value) >= 7 and not re.fullmatch(r"[A-Za-z][a-z_-]*|[A-Z_]+|[\d.-]+", value)
 
@@ -98,7 +98,7 @@ def _assigned(text: str, match: re.Match[str]) -> Found | None:
         in_shell = variable and sign == "="
         if not in_shell and (_TEST_VALUE.fullmatch(value) or (not match["quote"] and _CODE.fullmatch(value))):
             return None
-        if _is_distinctive(value) and (in_shell or not name.endswith("_pass")):
+        if is_distinctive(value) and (in_shell or not name.endswith("_pass")):
             return Found(value)
         plain = in_shell and len(value) >= 4 and not name.endswith("_pass") and not _VARIABLE_NAME.fullmatch(value)
         return Found(value, text[match.start() : match.start("value")].replace("\\", "")) if plain else None
@@ -115,7 +115,7 @@ def find_secrets(text: str) -> set[Found]:
     found |= {Found(block) for block in _PRIVATE_KEY.findall(text)}
     for before, password in _URL_PASSWORD.findall(text):
         if not _NO_SECRET.search(password):
-            found.add(Found(password, "" if _is_distinctive(password) else before))
+            found.add(Found(password, "" if is_distinctive(password) else before))
     lower = narrow.lower().decode()
     assigned = (_assigned(text, match) for pattern in _ASSIGNMENTS for match in pattern.finditer(lower))
     return found | set(filter(None, assigned))

@@ -1,6 +1,7 @@
 """Step 3 of an import: gives a file's runs their names, source, outcome and collection, and masks their secrets."""
 
 import math
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from atlas_core.ingest.finding import File
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.records import Run
 
+T = TypeVar("T")
 _REQUIRED = ("benchmark", "suite", "condition", "model", "agent", "task_id")
 
 
@@ -31,10 +33,18 @@ def assemble(reading: Reading, file: File, options: ImportOptions) -> None:
     if options.collection:
         reading.runs = [replace(run, collections=(options.collection,)) for run in reading.runs]
     if not options.keep_secrets:  # after the runs were identified, so that masking cannot change which runs they are
-        found: Secrets = {}
-        reading.runs = [masked(run, found) for run in reading.runs]
-        reading.attachments = [masked(x, found) if isinstance(x, Classification) else x for x in reading.attachments]
-        reading.secrets = set(found)
+        _mask_secrets(reading)
+
+
+def _mask_secrets(reading: Reading) -> None:
+    def counting(value: T) -> T:
+        found: Secrets = {}  # each run's own, so that a run is the same whichever file or part holds it
+        value = masked(value, found)
+        reading.secrets |= set(found)
+        return value
+
+    reading.runs = [counting(run) for run in reading.runs]
+    reading.attachments = [counting(x) if isinstance(x, Classification) else x for x in reading.attachments]
 
 
 def _apply_public_names(reading: Reading) -> None:

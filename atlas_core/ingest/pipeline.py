@@ -32,7 +32,6 @@ from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.ingest.writing import RunWriter
 from atlas_core.labellers import LABELLERS
 from atlas_core.records import Run
-from atlas_core.text import counted
 
 
 def import_paths(
@@ -100,8 +99,7 @@ def write(
     import_tables(workspace, tables, options, summary)
     workspace.record_inputs([path for name in table_paths.keys() - set(summary.skipped) for path in table_paths[name]])
     if summary.secrets:
-        masked = counted(summary.masked_secrets, "secret")
-        summary.lines.append(f"Masked {masked} (keys, tokens, passwords), each with a name like {min(summary.secrets)}.")
+        summary.lines.append(summary.masking_text)
     if summary.runs:
         workspace.apply_kept_searches(no_progress)
         if added := [labeller.name for labeller in options.labellers if labeller not in LABELLERS]:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from atlas_core.store.identity import Change
+from atlas_core.text import counted
 
 ONLY_A_PART = "the file is read in parts, and its other parts are stored"
 _CHANGES: dict[Change, str] = {
@@ -29,6 +30,12 @@ class ImportSummary:
     def masked_secrets(self) -> int:
         """How many different keys, tokens and passwords were masked."""
         return len(self.secrets)
+
+    @property
+    def masking_text(self) -> str:
+        if not self.secrets:
+            return ""
+        return f"Masked {counted(self.masked_secrets, 'secret')} (keys, tokens, passwords), as in {min(self.secrets)}."
 
     @property
     def runs(self) -> int:

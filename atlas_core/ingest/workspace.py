@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.output import Output
+from atlas_core.importers.masking import unmasked, without_paths
 from atlas_core.labellers import LABELLERS
 from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
@@ -19,6 +20,7 @@ from atlas_core.request import Request
 from atlas_core.store import catalogue, input_files
 from atlas_core.store.database import Database
 from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
+from atlas_core.store.original_secrets import original_secrets
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 RUNS_PER_TRANSACTION = 500
-_SIDE_FILES = r"\.(lock|gate|new|(new\.)?wal(\.\w+)?|format-\d+\.bak)"
+_SIDE_FILES = r"\.(lock|gate|new|copy|(new\.|copy\.)?wal(\.\w+)?|format-\d+\.bak)"
 
 
 def _after_upgrade(connection: Connection) -> None:
@@ -112,7 +114,11 @@ class Workspace:
 
     def load(self, keys: Sequence[int]) -> dict[int, Run]:
         with self.ready().read() as connection:
-            return load_runs(connection, keys)
+            return self._load(connection, keys)
+
+    def _load(self, connection: Connection, keys: Sequence[int]) -> dict[int, Run]:
+        runs = load_runs(connection, keys)
+        return {key: without_paths(run) for key, run in runs.items()} if self.database.read_only else runs
 
     def runs(self, options: Mapping[str, Any]) -> Iterator[Run]:
         for keys in self.key_batches(options):
@@ -121,7 +127,19 @@ class Workspace:
     def run(self, run_id: str) -> Run:
         with self.ready().read() as connection:
             key = catalogue.run_key(connection, run_id)
-            return load_runs(connection, [key])[key]
+            return self._load(connection, [key])[key]
+
+    def exported_runs(self, options: Mapping[str, Any], keep_secrets: bool = False) -> Iterator[Run]:
+        """Without this machine's paths. `keep_secrets` puts back what an upgrade of the database masked."""
+        if keep_secrets and self.database.read_only:
+            raise UsageError("This database is open read-only, so its secrets stay masked. Leave out --keep-secrets.")
+
+        def batch(keys: Sequence[int]) -> list[Run]:
+            with self.ready().read() as connection:
+                runs, secrets = load_runs(connection, keys), original_secrets(connection, keys) if keep_secrets else {}
+            return [without_paths(unmasked(run, secrets[key]) if key in secrets else run) for key, run in runs.items()]
+
+        return (run for keys in self.key_batches(options) for run in batch(keys))
 
     def check_selection(self, request: Request) -> None:
         """Raises UsageError if the request's filters select no run."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.rows import slice_name
+from atlas_core.paths import without_home
 from atlas_core.records import Call, Label, Labeller, Run, Step
 from atlas_core.taxonomy import Taxonomy, decision_taxonomy
 from atlas_core.text import counted
@@ -70,7 +71,7 @@ def chosen_steps(run: Run, steps: str | int | tuple[int, int] | None) -> Sequenc
 
 
 def _passage(prefix: str, text: str, limit: int, code: bool = False) -> Passage:
-    text = text.strip()
+    text = without_home(text).strip()
     kept = text[:limit] if limit else text
     return Passage(prefix, kept, code, len(text) - len(kept))
 
@@ -141,4 +142,4 @@ def build_excerpt(
     footer = f"Labellers: {', '.join(credits)}." if credits else "No labeller has checked this run."
     if outside := sum(label.step is not None and not first <= label.step <= last for label in labels):
         footer += f" Not shown: {counted(outside, 'label')} on other steps."
-    return Excerpt(title, entries, f"{footer} Run {run.run_id}.")
+    return Excerpt(without_home(title), entries, without_home(f"{footer} Run {run.run_id}."))

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import pandas as pd
 
-from atlas_core.paths import data_table
+from atlas_core.paths import data_table, portable_path
 from atlas_core.records import digest
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.selection import source_files
@@ -27,7 +27,13 @@ def _without_shared_folders(paths: pd.Series) -> pd.Series:
     """Drops the folders that all paths share: they could identify the author to reviewers."""
     parts = [path.replace("\\", "/").split("/") for path in paths]
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in parts), strict=False))))
-    return pd.Series(["/".join(path[shared:]) for path in parts], paths.index)
+    below = ["/".join(path[shared:]) for path in parts]
+    # With fewer shared folders than "/home/NAME", what is left still says where the files are.
+    short = (
+        rest if shared > 2 or portable_path(path) == path else portable_path(path)
+        for path, rest in zip(paths, below, strict=True)
+    )
+    return pd.Series(list(short), paths.index)
 
 
 def inputs(scope: Scope) -> pd.DataFrame:

@@ -4,6 +4,7 @@ Starting DuckDB costs four times as much as attaching a file, and a page makes a
 """
 
 import os
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.files.temporary import temporary_path
 
 _MAX_IDLE_ENGINES = 2
+_STORAGE = "STORAGE_VERSION 'v1.4.0'"  # users' other tools still pin DuckDB 1.x, which cannot read the newest
 _RESERVED_NAMES = ("memory", "main", "system", "temp")
 
 
@@ -43,8 +45,7 @@ class _Engine:
         if sandboxed and not self.sandboxed:
             self.sandbox()
         if not self.open_connections:
-            # Users' other tools still pin DuckDB 1.x, which cannot read the newest storage.
-            mode = "STORAGE_VERSION 'v1.4.0'" if write else "READ_ONLY"
+            mode = _STORAGE if write else "READ_ONLY"
             file = _quoted(str(self.path), "'")
             self.instance.execute(f"ATTACH {file} AS {self.name} (TYPE duckdb, {mode})")
         connection = self.instance.cursor()
@@ -114,3 +115,16 @@ def connected(path: Path, write: bool, sandboxed: bool, reusable: bool = True) -
             engine.reusable &= clean
             engine.disconnect(connection)
             _close_surplus_engines()
+
+
+def copy_database(connection: Connection, target: Path, access_of: Path) -> None:
+    """Writes the connection's database to a new file, which has the owner and mode of `access_of` from the start."""
+    ((name,),) = connection.execute("SELECT current_database()").fetchall()
+    source, copy, file = _quoted(name, '"'), _quoted(f"{name} copy", '"'), _quoted(str(target), "'")
+    connection.execute(f"ATTACH {file} AS {copy} (TYPE duckdb, {_STORAGE})")
+    status = access_of.stat()
+    for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+        with suppress(PermissionError):  # only root may give a file away
+            os.chown(target, owner, status.st_gid)
+    shutil.copymode(access_of, target)
+    connection.execute(f"COPY FROM DATABASE {source} TO {copy}; CHECKPOINT {copy}; DETACH {copy}")

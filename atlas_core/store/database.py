@@ -12,7 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import StoreError
-from atlas_core.store.connections import connected
+from atlas_core.store.connections import connected, copy_database
 from atlas_core.store.locking import file_lock
 from atlas_core.store.read_session import ReadSession
 from atlas_core.store.schema import create_schema, current_format, migrate
@@ -30,10 +30,6 @@ def is_damage(error: Exception) -> bool:
     )
 
 
-def _first_line(error: Exception) -> str:
-    return (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
-
-
 def _remove(*paths: str | Path) -> None:
     for path in paths:
         with suppress(FileNotFoundError):
@@ -46,10 +42,20 @@ class Database:
     def __init__(self, path: str | os.PathLike[str], read_only: bool = False) -> None:
         self.path = Path(path).expanduser().resolve()
         self.read_only = read_only
+        self._shown = self.path.name if read_only else self.path  # visitors to a dashboard read the messages
         self._sessions: dict[int, ReadSession] = {}  # by thread
+
+    def _cause(self, error: Exception) -> str:
+        first_line = (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
+        return first_line.replace(str(self.path), str(self._shown))
 
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
+
+    def backups(self) -> tuple[str, ...]:
+        """The names of the copies that upgrades have left beside the file."""
+        copies = (Path(f"{self.path}.format-{found}.bak") for found in range(1, current_format()))
+        return tuple(copy.name for copy in copies if copy.exists())
 
     def check_writable(self) -> None:
         """Raises if read-only. Call it early where reading files, downloading or paying comes before the write."""
@@ -64,7 +70,9 @@ class Database:
             except duckdb.Error as error:
                 message = str(error).lower().replace(str(path).lower(), "")
                 if "lock" in message.replace("block", "") or "file handle conflict" in message:
-                    raise StoreError(f"{path} is held open by another program. Close it there and try again.") from None
+                    raise StoreError(
+                        f"{self._shown} is held open by another program. Close it there and try again."
+                    ) from None
                 if (
                     is_damage(error)
                     or "no space" in message
@@ -73,7 +81,7 @@ class Database:
                 ):
                     raise
                 raise StoreError(
-                    f"{path} cannot be opened as a database ({_first_line(error)}). "
+                    f"{self._shown} cannot be opened as a database ({self._cause(error)}). "
                     "It was left untouched; name another file with --db."
                 ) from None
             yield connection
@@ -98,12 +106,12 @@ class Database:
         except (OSError, duckdb.Error) as error:
             if is_damage(error):
                 raise StoreError(
-                    f"{self.path} is damaged ({_first_line(error)}). It was left untouched; restore it from a copy."
+                    f"{self._shown} is damaged ({self._cause(error)}). It was left untouched; restore it from a copy."
                 ) from None
             if not isinstance(error, _DISK_ERRORS):
                 raise
             raise StoreError(
-                f"{self.path} cannot be used ({_first_line(error)}). What was stored before is safe. "
+                f"{self._shown} cannot be used ({self._cause(error)}). What was stored before is safe. "
                 "Check its folder's permissions and free space, and try again."
             ) from None
 
@@ -112,11 +120,11 @@ class Database:
             found: int = connection.execute("SELECT format_version FROM atlas_meta").fetchall()[0][0]
         except (duckdb.ProgrammingError, IndexError):
             raise StoreError(
-                f"{self.path} is not an Agent Atlas database. It was left untouched; name another file with --db."
+                f"{self._shown} is not an Agent Atlas database. It was left untouched; name another file with --db."
             ) from None
         if found > current_format():
             raise StoreError(
-                f"{self.path} has format {found}, and this Agent Atlas knows formats up to {current_format()}. "
+                f"{self._shown} has format {found}, and this Agent Atlas knows formats up to {current_format()}. "
                 "It was left untouched; upgrade Agent Atlas."
             )
         return found
@@ -130,7 +138,7 @@ class Database:
         if self.read_only:
             problem = "has an older format" if self.exists() else "does not exist"
             raise StoreError(
-                f"{self.path} {problem}. Open it once without --read-only, or name another file with --db."
+                f"{self._shown} {problem}. Open it once without --read-only, or name another file with --db."
             )
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -146,15 +154,20 @@ class Database:
                 self._upgrade(found, refresh)
 
     @contextmanager
+    def _temporary(self, ending: str) -> Iterator[Path]:
+        path = Path(f"{self.path}.{ending}")
+        _remove(path, f"{path}.wal")
+        try:
+            yield path
+        finally:
+            _remove(path, f"{path}.wal")
+
+    @contextmanager
     def _draft(self, target: Path) -> Iterator[Path]:
         """A temporary file that is renamed to `target` when complete, so an interruption leaves no partial file."""
-        draft = Path(f"{self.path}.new")
-        _remove(draft, f"{draft}.wal")
-        try:
+        with self._temporary("new") as draft:
             yield draft
             draft.replace(target)
-        finally:
-            _remove(draft, f"{draft}.wal")
 
     def _checkpoint(self, path: Path) -> None:
         """Merges the write-ahead log into the file. Closing does so too, but reports no error on a full disk."""
@@ -217,3 +230,18 @@ class Database:
         """One transaction: all of it is stored, or none."""
         with self._locked(write=True), self._transaction(self.path) as connection:
             yield connection
+
+    @contextmanager
+    def rewrite(self) -> Iterator[Connection]:
+        """Like `write`, but what it deletes does not stay in the file.
+
+        DuckDB only marks rows as deleted. So the change is made in a copy, whose remaining rows fill a new file.
+        """
+        with self._locked(write=True), self._draft(self.path) as draft, self._temporary("copy") as copy:
+            self._checkpoint(self.path)
+            copy.touch(0o600)
+            shutil.copyfile(self.path, copy)
+            with self._transaction(copy) as connection:
+                yield connection
+            with self._connected(copy, write=True, reusable=False) as connection:
+                copy_database(connection, draft, access_of=self.path)

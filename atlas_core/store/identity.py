@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from operator import attrgetter, eq
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from atlas_core.importers.masking import masked_alike
+from atlas_core.importers.masking import masked_alike, masked_as
 from atlas_core.records import (
     BUILT_IN_LABELLERS,
     UNNAMED,
@@ -175,12 +174,6 @@ def _with_verdicts(run: Run, incoming: Run, ignored: Set[str], people: Set[str])
     return run, kept_labels
 
 
-def _masked_differently(stored: Run, incoming: Run) -> bool:
-    """True if their texts differ only in which secrets are masked. The latest import then decides."""
-    texts = attrgetter("messages", "task", "policy", "research")
-    return texts(stored) != texts(incoming) and eq(*map(texts, masked_alike(stored, incoming)))
-
-
 def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     """What to store when `incoming` is another copy of `stored`."""
     same_record = provenance(stored).fingerprint == provenance(incoming).fingerprint
@@ -188,7 +181,7 @@ def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     completed = bool(incoming.messages) and not stored.messages
     regraded = incoming.threshold is not None and len(incoming.messages) >= len(stored.messages)
     gains_task = bool(incoming.task.instruction) and not stored.task.instruction
-    use_incoming = superseded or completed or (same_record and (regraded or gains_task or _masked_differently(stored, incoming)))
+    use_incoming = superseded or completed or (same_record and (regraded or gains_task))
     run = replace(
         incoming if use_incoming else stored,
         run_id=stored.run_id,
@@ -197,6 +190,7 @@ def merge_runs(stored: Run, incoming: Run, context: MatchContext) -> MergedRun:
     )
     if same_record:  # a bundled run may have been given a condition of its own
         run = replace(run, condition=stored.condition)
+        run = masked_as(run, incoming)  # the latest import decides whether secrets are kept
     kept_labels = 0
     if same_record or superseded:
         # What was derived from a poorer copy, or under another procedure's names, must not replace what is stored.

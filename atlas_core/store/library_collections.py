@@ -8,7 +8,7 @@ from atlas_core.errors import UsageError
 from atlas_core.store.library_names import drop_unused_aliases
 from atlas_core.store.review_queues import after_removal
 from atlas_core.store.rows import Row, select
-from atlas_core.store.run_rows import tables_with_run_key
+from atlas_core.store.run_rows import delete_unused_texts, tables_with_run_key
 from atlas_core.text import counted
 
 _ONLY_HERE = "SELECT run_key FROM stored_runs WHERE collections = [$name]"
@@ -24,9 +24,12 @@ class Removal:
     human_labels: int
     human_reviews: int  # runs that a person checked, also those found clean
     confirmations: int
+    backups: tuple[str, ...] = ()  # the copies that upgrades left beside the database
 
     def __str__(self) -> str:
         kept = f" {counted(self.kept, 'run')} that other collections hold will stay." if self.kept else ""
+        if self.backups:
+            kept += f" The copy made before an upgrade may still hold their text: delete {' and '.join(self.backups)}."
         return (
             f"{counted(self.runs, 'run')} would go, and with them {counted(self.human_labels, 'human label')}, "
             f"{counted(self.human_reviews, 'human review')} and "
@@ -84,14 +87,12 @@ def remove_collection(connection: Connection, name: str) -> Removal:
         """DELETE FROM flawed_tasks WHERE (benchmark, suite, task_id) IN (
                SELECT benchmark, suite, task_id FROM removed_runs
                EXCEPT SELECT benchmark, suite, task_id FROM stored_runs);
-           DELETE FROM shared_texts WHERE digest IN (
-               SELECT digest FROM shared_texts EXCEPT SELECT task_text FROM stored_runs
-               EXCEPT SELECT policy_text FROM stored_runs EXCEPT SELECT shared_text FROM stored_messages);
            DELETE FROM imported_files WHERE rowid IN (
                SELECT entry FROM (SELECT rowid AS entry, unnest(run_keys) AS run_key FROM imported_files)
                SEMI JOIN removed_runs USING (run_key));
            DROP TABLE removed_runs"""
     )
+    delete_unused_texts(connection)
     drop_unused_aliases(connection)
     after_removal(connection)
     return removed

@@ -103,6 +103,14 @@ def delete_runs(connection: Connection, keys: Sequence[int]) -> None:
                 connection.execute(f"DELETE FROM {table} WHERE run_key IN (FROM deleted)")
 
 
+def delete_unused_texts(connection: Connection) -> None:
+    connection.execute(
+        """DELETE FROM shared_texts WHERE digest IN (
+               SELECT digest FROM shared_texts EXCEPT SELECT task_text FROM stored_runs
+               EXCEPT SELECT policy_text FROM stored_runs EXCEPT SELECT shared_text FROM stored_messages)"""
+    )
+
+
 def tables_with_run_key(connection: Connection) -> list[str]:
     """Every table that refers to runs. A run that is removed for good must leave none of their rows behind."""
     found = """SELECT table_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (database_oid, table_oid)

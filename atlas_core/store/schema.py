@@ -12,6 +12,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.migrations.run_fields import fill_run_fields
+from atlas_core.store.original_secrets import mask_stored_secrets
 
 
 def _run_sql(name: str, connection: Connection) -> None:
@@ -41,4 +42,6 @@ def migrate(connection: Connection, stored_format: int) -> None:
         for step in MIGRATIONS[target]:
             step(connection)
     _run_sql("views.sql", connection)
+    if stored_format < 3:  # last, since it reads whole runs from today's tables
+        mask_stored_secrets(connection)
     connection.execute("UPDATE atlas_meta SET format_version = ?", [current_format()])

@@ -50,6 +50,9 @@ CREATE TABLE stored_runs (
 
 CREATE TABLE shared_texts (digest VARCHAR NOT NULL, text VARCHAR NOT NULL);
 
+-- The secrets that an upgrade masked, by placeholder. The JSON is compressed, so that no query shows them.
+CREATE TABLE original_secrets (run_key BIGINT NOT NULL, secrets BLOB NOT NULL);
+
 CREATE TABLE stored_messages (
     run_key BIGINT NOT NULL,
     position INTEGER NOT NULL,

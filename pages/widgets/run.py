@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
@@ -168,5 +167,4 @@ def show_run(view: View, run_id: str) -> None:
             tag("h4", "Findings"),
         )
         show_findings(view, run, labels, describe)
-        source = PurePath(run.source).name if view.atlas.read_only else run.source
-        show(tag("p", f"Run {run.run_id}, from {source}", css="quiet"))
+        show(tag("p", f"Run {run.run_id}, from {run.source}", css="quiet"))

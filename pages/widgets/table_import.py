@@ -158,7 +158,7 @@ def import_table(
     for _, cause in summary.refused:
         st.error(markdown_text(f"Nothing was stored: {cause}."))
     if not summary.refused:
-        st.success(markdown_text(f"Imported {summary.lines[0]}"))
+        st.success(markdown_text(f"Imported {summary.lines[0]} {summary.masking_text}".strip()))
     return summary
 
 

@@ -24,6 +24,9 @@ CREATE TABLE import_changes (
     import_id BIGINT NOT NULL, step INTEGER NOT NULL, table_name VARCHAR NOT NULL, unit VARCHAR NOT NULL,
     before VARCHAR[] NOT NULL, after VARCHAR[] NOT NULL);
 
+-- store/original_secrets.py fills it, after the migration.
+CREATE TABLE original_secrets (run_key BIGINT NOT NULL, secrets BLOB NOT NULL);
+
 -- Review queues and judges move their sampling frames into one record. Random checks that had no frame get one from
 -- store/imported_samples.py, after the migration.
 CREATE TABLE samples (
