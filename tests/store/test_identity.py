@@ -1,6 +1,9 @@
 """Which incoming runs are new, and what an export keeps."""
 
 import json
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from atlas_core import Atlas
 from tests.logs import dojo, judged, row, tau, tau2, tau2_run, tau_crash
@@ -100,7 +103,7 @@ def test_export_and_import_lose_nothing(atlas, load, tmp_path):
     second = Atlas(tmp_path / "second.duckdb")
     assert second.import_runs(tmp_path / "one.jsonl").added == 6
     second.export(tmp_path / "two.jsonl")
-    assert list(second.runs()) == list(atlas.runs())
+    assert list(second.runs()) == [replace(run, source=Path(run.source).name) for run in atlas.runs()]
     assert (tmp_path / "two.jsonl").read_bytes() == (tmp_path / "one.jsonl").read_bytes()
     assert atlas.import_runs(tmp_path / "one.jsonl").changes == {"unchanged": 6}
     assert second.import_runs(tmp_path / "a-airline.json", collection="c").changes == {"unchanged": 2}
