@@ -21,6 +21,7 @@ from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure
 from atlas_core.scoring.symbols import save_symbols
 from atlas_core.store import library_collections, library_listings, library_names
+from atlas_core.store.figure_names import figures_following
 from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
 from atlas_core.text import counted, one_line
@@ -78,7 +79,7 @@ class Library:
         return self._table(library_listings.collections)
 
     def rename_collection(self, old: str, new: str) -> None:
-        with self._workspace.ready().write() as connection:
+        with self._workspace.ready().write() as connection, figures_following(connection, {old: _name(new)}):
             library_collections.rename_collection(connection, old, _name(new))
 
     def removal(self, collection: str) -> Removal:
@@ -131,7 +132,8 @@ class Library:
                 raise ConfirmationNeeded(
                     f"{' '.join(merges)} They become trials of the same tasks, and cannot be separated afterwards."
                 )
-            return sum(library_names.rename(connection, kind, old, to) for old, to in renames.items())
+            with figures_following(connection):
+                return sum(library_names.rename(connection, kind, old, to) for old, to in renames.items())
 
     def rename_system(
         self,

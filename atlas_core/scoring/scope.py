@@ -14,6 +14,7 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.records import SLICE
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.stats.estimators import clustered_mean, clustered_rate
+from atlas_core.store.publishing import SYSTEM_NAME
 from atlas_core.store.query_cache import QueryCache, TempTable, cached_query, temp_table
 
 T = TypeVar("T")
@@ -22,11 +23,6 @@ SYSTEM_IN_SLICE = [*SLICE, "system", "model", "agent"]
 KEYS = ", ".join(SYSTEM_IN_SLICE)
 ALL_SUITES = "all suites"
 BUNDLED = "list_has_any(collections, (SELECT list(name) FROM collections WHERE bundled))"
-
-# A system is called by its model alone under the benchmark's usual agent.
-SYSTEM_NAME = """CASE WHEN agent = CASE benchmark WHEN 'tau2-bench' THEN 'llm_agent'
-    WHEN 'tau-bench' THEN 'tool-calling' WHEN 'agentdojo' THEN 'tool-calling' ELSE 'default' END
-    THEN model ELSE model || ' (' || agent || ')' END"""
 
 _SYSTEMS = f"""
     SELECT row_number() OVER (ORDER BY {KEYS})::INT AS system_no,

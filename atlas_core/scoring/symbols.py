@@ -9,7 +9,8 @@ from itertools import product
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.scoring.scope import SLICE_KEYS, SYSTEM_NAME
+from atlas_core.scoring.scope import SLICE_KEYS
+from atlas_core.store.publishing import SYSTEM_NAME
 from atlas_core.store.publishing import put_symbols
 from atlas_core.store.rows import Row, select
 

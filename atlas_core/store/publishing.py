@@ -1,4 +1,4 @@
-"""Saved figures, and each system's colour and shape."""
+"""Saved figures, and each system's name, colour and shape."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,11 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store.rows import Row, insert, select
+
+# A system is called by its model alone under the benchmark's usual agent.
+SYSTEM_NAME = """CASE WHEN agent = CASE benchmark WHEN 'tau2-bench' THEN 'llm_agent'
+    WHEN 'tau-bench' THEN 'tool-calling' WHEN 'agentdojo' THEN 'tool-calling' ELSE 'default' END
+    THEN model ELSE model || ' (' || agent || ')' END"""
 
 
 def saved_figures(connection: Connection) -> list[Row]:
