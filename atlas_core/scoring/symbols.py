@@ -10,8 +10,7 @@ from itertools import product
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.scoring.scope import SLICE_KEYS
-from atlas_core.store.publishing import SYSTEM_NAME
-from atlas_core.store.publishing import put_symbols
+from atlas_core.store.publishing import SYSTEM_NAME, put_symbols
 from atlas_core.store.rows import Row, select
 
 COLOURS, SHAPES = 9, 6
