@@ -4,9 +4,10 @@ from atlas_core.request import RUN_FILTERS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import review_queues, url
 from pages.widgets.fetching import offer_transcripts
-from pages.widgets.findings import reviewer_name, show_tally
+from pages.widgets.findings import show_tally
 from pages.widgets.layout import has_runs, page
 from pages.widgets.review_progress import show_queue
+from pages.widgets.reviewer import reviewer_name
 from pages.widgets.table_import import export_labels, import_table
 from pages.widgets.view import View
 

@@ -20,13 +20,22 @@ from atlas_core.scoring.population import Population
 from atlas_core.scoring.reviews import Entry, Progress
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.store import catalogue, review_queues
-from atlas_core.store.review_actions import RunReview, has_finding, last_action, put_vote, record_action, reviewable_key
+from atlas_core.store.review_actions import (
+    AlreadyApplied,
+    RunReview,
+    claim_action,
+    has_finding,
+    last_action,
+    put_vote,
+    record_action,
+    reviewable_key,
+)
 from atlas_core.store.review_queues import Queue
 from atlas_core.store.reviewers import add_reviewer, stored_name
 from atlas_core.store.samples import Sample
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
-__all__ = ["Entry", "Population", "Progress", "Queue", "Review"]
+__all__ = ["AlreadyApplied", "Entry", "Population", "Progress", "Queue", "Review"]
 
 _NO_RUNS = "None of the selected runs can be reviewed. Widen the filters, or get their transcripts with `atlas fetch`."
 
@@ -51,13 +60,24 @@ class Review:
     strata = tuple(population.STRATA)
     min_tasks = MIN_TASKS  # the reviewed tasks of a system that a corrected interval needs
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, action_id: str | None = None) -> None:
+        self._workspace, self._action_id = workspace, action_id
+
+    def once(self, action_id: str) -> "Review":
+        """For one change that may be asked for again, as by a browser: every repeat raises AlreadyApplied."""
+        return Review(self._workspace, action_id)
+
+    @contextmanager
+    def _write(self) -> Iterator[Connection]:
+        with self._workspace.ready().write() as connection:
+            if self._action_id:
+                claim_action(connection, self._action_id)
+            yield connection
 
     def _put_queue(self, kind: str, title: str, request: Request, sample: Sample) -> Queue:
         if not sample.size:
             raise UsageError(_NO_RUNS)
-        with self._workspace.ready().write() as connection:
+        with self._write() as connection:
             taxonomy = _taxonomy(connection, request.taxonomy).name
             return review_queues.put_queue(connection, kind, _title(title, request), taxonomy, sample)
 
@@ -94,12 +114,13 @@ class Review:
         words = [cell.system, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
         return self._put_queue("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
 
-    def extend(self, queue: int, more: int) -> Queue:
-        """Adds the next runs of the same draw."""
+    def extend(self, queue: int, more: int, *, beyond: int | None = None) -> Queue:
+        """Adds the next runs of the same draw. With `beyond`, the size to count from, a repeat adds no more."""
         if more < 1:
             raise UsageError(f"A queue cannot take {more} runs. Ask for 1 or more.")
-        with self._workspace.ready().write() as connection:
-            return review_queues.resize(connection, queue, review_queues.get_queue(connection, queue).size + more)
+        with self._write() as connection:
+            size = review_queues.get_queue(connection, queue).size if beyond is None else beyond
+            return review_queues.resize(connection, queue, size + more)
 
     def queues(self) -> pd.DataFrame:
         with self._workspace.scope() as scope:
@@ -119,7 +140,7 @@ class Review:
 
     @contextmanager
     def _run_review(self, reviewer: str, run_id: str, queue: int | None, taxonomy: str) -> Iterator[RunReview]:
-        with self._workspace.ready().write() as connection:
+        with self._write() as connection:
             key = reviewable_key(connection, run_id)
             if queue is not None:
                 taxonomy = review_queues.taxonomy_if_queued(connection, queue, key) or ""
@@ -134,13 +155,16 @@ class Review:
         code: str,
         *,
         step: int | None = None,
-        impact: Impact = "partial",
-        note: str = "",
+        impact: Impact | None = None,
+        note: str | None = None,
         queue: int | None = None,
         taxonomy: str = DEFAULT_TAXONOMY,
     ) -> None:
-        """Labels a step, or with no `step` the whole run. No rate counts the run until it is finished."""
-        if impact not in IMPACTS:
+        """Labels a step, or with no `step` the whole run. No rate counts the run until it is finished.
+
+        A label that is there keeps the impact and note that are not given. A new one is partial by default.
+        """
+        if impact not in (None, *IMPACTS):
             raise UsageError(f"The impact cannot be {impact!r}. Choose from: {', '.join(IMPACTS)}.")
         with self._run_review(reviewer, run_id, queue, taxonomy) as review:
             review.add_label(code, step, impact, note)
@@ -172,28 +196,33 @@ class Review:
         with self._run_review(reviewer, run_id, queue, taxonomy) as review:
             review.close(judged, note)
 
-    def skip(self, reviewer: str, run_id: str, queue: int) -> None:
+    def skip(self, reviewer: str, run_id: str, queue: int, note: str = "") -> None:
         """Moves a run to the end of the queue."""
         with self._run_review(reviewer, run_id, queue, "") as review:
-            review.skip()
+            review.skip(note)
 
-    def undo(self, reviewer: str, queue: int | None = None) -> str | None:
-        """Takes back the reviewer's last action in this queue, and returns its run's id."""
-        with self._workspace.ready().write() as connection:
+    def undo(self, reviewer: str, queue: int | None = None, *, expected: str | None = None) -> str | None:
+        """Takes back the reviewer's last action in this queue, and returns its run's id.
+
+        `expected` is a `Progress.last_action_id`. If that is no longer the last action, nothing is taken back.
+        """
+        with self._write() as connection:
             if not (action := last_action(connection, stored_name(connection, reviewer), queue)):
                 return None
+            if expected not in (None, action["identity"]):
+                raise UsageError("You have worked on this queue in another tab since. Undo again to take that back.")
             taxonomy = _taxonomy(connection, action["taxonomy"])
             RunReview(connection, action["reviewer"], taxonomy, action["run_key"], queue).undo(action)
             return str(action["run_id"])
 
     def reveal(self, reviewer: str, run_id: str) -> None:
         """Records that the reviewer saw other labellers' answers. It cannot be undone."""
-        with self._workspace.ready().write() as connection:
+        with self._write() as connection:
             record_action(connection, "reveal", reviewable_key(connection, run_id), add_reviewer(connection, reviewer))
 
     def confirm(self, reviewer: str, run_id: str, label: Label, confirmed: bool | None = True) -> None:
         """Confirms one of `Atlas.run(run_id).labels`, rejects it (False), or takes that back (None)."""
-        with self._workspace.ready().write() as connection:
+        with self._write() as connection:
             key, name = reviewable_key(connection, run_id), add_reviewer(connection, reviewer)
             if name == label.labeller:
                 raise UsageError("That finding is your own. Change it on the Review page.")
@@ -205,6 +234,11 @@ class Review:
         """The confirmations of a run's findings: by labeller and finding id, then by reviewer."""
         with self._workspace.scope() as scope:
             return reviews.votes(scope, run_id)
+
+    def notes(self, run_id: str) -> list[tuple[str, str]]:
+        """The reviewers who finished this run with a note, each with that note."""
+        with self._workspace.scope() as scope:
+            return reviews.notes(scope, run_id)
 
     def tally(self, **options: Any) -> pd.DataFrame:
         """The share of each labeller's findings that each reviewer confirmed. It is not a random sample."""

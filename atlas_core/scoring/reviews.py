@@ -22,6 +22,7 @@ class Entry:
     skipped: int | None  # the number of the action that last skipped it
     saw_others: bool
     marks: str  # the reviewer's labels, as text
+    note: str  # on the run as a whole
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Progress:
     reviewer: str
     entries: tuple[Entry, ...]
     last_action: str | None  # what undo would take back
+    last_action_id: str | None
     filters: dict[str, list[str]]  # that show the queue's runs on other pages
+    compared_with: str | None  # another labeller of the runs that the reviewer finished
 
     @property
     def done(self) -> int:
@@ -50,13 +53,43 @@ class Progress:
 
 def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
     """The filters that show a queue's runs. Taken from the runs, since they may have been renamed after the draw."""
-    names = ("benchmark", "suite", "condition", "model", "outcome")
+    names = ("benchmark", "suite", "condition", "model", "agent", "outcome")
     columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
-    runs = "review_queues JOIN sample_runs USING (sample) JOIN stored_runs USING (run_key)"
-    query = f"SELECT {columns} FROM {runs} WHERE queue = ?"
-    found = select(scope.connection, query, [number])[0]
-    among = {("success",): ["successful"], ("failure",): ["failed"]}.get(tuple(found.pop("outcome")), [])
-    return {**found, "model": found["model"] if len(found["model"]) == 1 else [], "among": among}
+    queued = "run_key IN (SELECT run_key FROM review_queues JOIN sample_runs USING (sample) WHERE queue = $queue)"
+    found = select(scope.connection, f"SELECT {columns} FROM stored_runs WHERE {queued}", {"queue": number})[0]
+    # Of a run's collections, the one that adds the smallest share of other runs is that which it was drawn from.
+    narrowed = select(
+        scope.connection,
+        f"""WITH alike AS (SELECT run_key, agent, unnest(collections) AS collection, {queued} AS queued FROM stored_runs
+                           WHERE {" AND ".join(f"{name} IN ${name}" for name in names if name != "agent")}),
+                 shares AS (SELECT collection, avg(queued::INT) AS share, count(*) AS n FROM alike GROUP BY ALL),
+                 best AS (SELECT arg_max(collection, (share, n, collection)) AS collection
+                          FROM alike JOIN shares USING (collection) WHERE queued GROUP BY run_key)
+            SELECT (SELECT list(DISTINCT collection ORDER BY collection) FROM best) AS collection,
+                   (SELECT bool_or(agent NOT IN $agent) FROM alike) AS other_agents""",
+        found | {"queue": number},
+    )[0]
+    outcomes = set(found.pop("outcome"))
+    among = ["successful"] if outcomes == {"success"} else ["failed"] if outcomes - {"error"} == {"failure"} else []
+    agents = found["agent"] if narrowed["other_agents"] else []
+    return found | {"agent": agents, "collection": narrowed["collection"] or [], "among": among}
+
+
+def _compared_with(scope: Scope, queue: Queue, reviewer: str) -> str | None:
+    """The rules if possible, and another person only if nobody else checked those runs."""
+    found = select(
+        scope.connection,
+        """WITH checked AS (
+               SELECT run_key, labeller FROM valid_checks WHERE taxonomy = $taxonomy AND run_key IN (
+                   SELECT run_key FROM review_actions
+                   WHERE reviewer = $reviewer AND queue = $queue AND kind = 'finish'))
+           SELECT labeller FROM checked JOIN labellers ON name = labeller
+           WHERE labeller NOT IN ($reviewer, 'hints')
+             AND run_key IN (SELECT run_key FROM checked WHERE labeller = $reviewer)
+           GROUP BY labeller, kind ORDER BY labeller <> 'rules', kind = 'person', count(*) DESC, labeller""",
+        {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": queue.number},
+    )
+    return next((row["labeller"] for row in found), None)
 
 
 def progress(scope: Scope, number: int, typed_name: str) -> Progress:
@@ -66,17 +99,28 @@ def progress(scope: Scope, number: int, typed_name: str) -> Progress:
         f"""WITH {PROGRESS},
             marks AS (SELECT run_key, string_agg(code || coalesce(' at step ' || step, ''), ', '
                                                  ORDER BY step, code) AS marks
-                      FROM stored_labels WHERE labeller = $reviewer AND taxonomy = $taxonomy GROUP BY ALL)
+                      FROM stored_labels WHERE labeller = $reviewer AND taxonomy = $taxonomy GROUP BY ALL),
+            notes AS (SELECT run_key, arg_max(note, number) AS note FROM review_actions
+                      WHERE reviewer = $reviewer AND taxonomy = $taxonomy AND note <> '' GROUP BY ALL)
             SELECT run_id, model, task_id, done, judged, in_sample AS counts, skipped, coalesce(marks, '') AS marks,
+                   coalesce(note, '') AS note,
                    run_id IN (SELECT run_id FROM reviews
                               WHERE reviewer = $reviewer AND queue = $queue AND saw_others) AS saw_others
-            FROM progress JOIN stored_runs USING (run_key) LEFT JOIN marks USING (run_key)
+            FROM progress JOIN stored_runs USING (run_key)
+            LEFT JOIN marks USING (run_key) LEFT JOIN notes USING (run_key)
             WHERE queue = $queue ORDER BY position""",
         {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": number},
     )
-    filters = _filters(scope, number)
-    last = last_action(scope.connection, reviewer, number)
-    return Progress(queue, reviewer, tuple(Entry(**row) for row in rows), last["kind"] if last else None, filters)
+    last = last_action(scope.connection, reviewer, number) or {}
+    return Progress(
+        queue,
+        reviewer,
+        tuple(Entry(**row) for row in rows),
+        last.get("kind"),
+        last.get("identity"),
+        _filters(scope, number),
+        _compared_with(scope, queue, reviewer),
+    )
 
 
 def queues(scope: Scope) -> pd.DataFrame:
@@ -98,6 +142,11 @@ def votes(scope: Scope, run_id: str) -> dict[tuple[str, str], dict[str, bool]]:
     for row in select(scope.connection, "FROM confirmations WHERE run_id = ? ORDER BY reviewer", [run_id]):
         votes.setdefault((row["labeller"], row["finding_id"]), {})[row["reviewer"]] = row["confirmed"]
     return votes
+
+
+def notes(scope: Scope, run_id: str) -> list[tuple[str, str]]:
+    query = "SELECT DISTINCT reviewer, note FROM reviews WHERE run_id = ? AND note <> '' ORDER BY ALL"
+    return scope.connection.execute(query, [run_id]).fetchall()
 
 
 def tally(scope: Scope) -> pd.DataFrame:

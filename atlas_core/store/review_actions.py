@@ -24,6 +24,17 @@ class UndoState(Record, frozen=True):
     check: Check | None = None
 
 
+class AlreadyApplied(UsageError):
+    """An action with this id was applied before. Nothing was changed."""
+
+
+def claim_action(connection: Connection, action_id: str) -> None:
+    """Call it in the action's own transaction, so that both are stored or neither."""
+    if select(connection, "FROM applied_actions WHERE action_id = ?", [action_id]):
+        raise AlreadyApplied(f"The action {action_id!r} was applied before.")
+    insert(connection, "applied_actions", [{"action_id": action_id}])
+
+
 def reviewable_key(connection: Connection, run_id: str) -> int:
     key = catalogue.run_key(connection, run_id)
     if not select(connection, "SELECT 1 FROM stored_runs WHERE run_key = ? AND has_transcript", [key]):
@@ -84,8 +95,8 @@ class RunReview:
         self.labels = [label for label in self.labels if label not in taken]
         return taken
 
-    def add_label(self, code: str, step: int | None, impact: Impact, note: str) -> None:
-        """Replaces an earlier label of the same step and category."""
+    def add_label(self, code: str, step: int | None, impact: Impact | None, note: str | None) -> None:
+        """An earlier label of the same step and category keeps its impact or note where None is given."""
         if code not in self._taxonomy.codes:
             raise UsageError(f"{self._taxonomy.name} has no code {code!r}. It has: {', '.join(self._taxonomy.codes)}.")
         at = "SELECT message, call FROM stored_steps WHERE run_key = ? AND number = ?"
@@ -94,30 +105,36 @@ class RunReview:
             raise UsageError(f"That run has no step {step}. Give none to mark the run as a whole.")
         run_id = select(self._connection, "SELECT run_id FROM stored_runs WHERE run_key = ?", [self._key])[0]["run_id"]
         finding = digest([run_id, self._reviewer, self._taxonomy.name, code, step], 12)
-        label = Label(self._reviewer, self._taxonomy.name, code, impact, note, step=step, finding_id=finding)
-        label = replace(label, **anchors[0])
-        if label not in self.labels:
-            self._record("mark", UndoState(finding, self._pop_labels(code, step)))
-            self.labels.append(label)
-            self._save()
+        if earlier := next((x for x in self.labels if (x.code, x.step) == (code, step)), None):
+            if impact in (None, earlier.impact) and note in (None, earlier.explanation):
+                return
+            impact, note = impact or earlier.impact, earlier.explanation if note is None else note
+        owner = (self._reviewer, self._taxonomy.name)
+        label = Label(*owner, code, impact or "partial", note or "", step=step, finding_id=finding)
+        self._record("mark", UndoState(finding, self._pop_labels(code, step)))
+        self.labels.append(replace(label, **anchors[0]))
+        self._save()
 
     def remove_label(self, code: str, step: int | None) -> None:
         if taken := self._pop_labels(code, step):
             self._record("unmark", UndoState(removed=taken))
             self._save()
 
-    def skip(self) -> None:
-        self._record("skip")
+    def skip(self, note: str) -> None:
+        self._record("skip", note=note)
 
     def close(self, judged: bool, note: str) -> None:
         """Finishes the review, which checks the run for every category, or records that it cannot be judged."""
+        last_note = (
+            f"SELECT arg_max(note, number) AS note FROM review_actions WHERE {_REVIEWERS_ACTIONS} AND note <> ''"
+        )
+        note = note or select(self._connection, last_note, self._names)[0]["note"] or ""
         self._record("finish" if judged else "pass", UndoState(check=self._check), note)
         repeated = [row for row in self._finishes if row["queue"] == self._queue]
         if repeated:  # from a second tab, or after the run grew: keep only the latest finish
             self._connection.execute(
-                """UPDATE review_actions SET earlier = $earlier, note = coalesce(nullif(note, ''), $note)
-                   WHERE number = (SELECT max(number) FROM review_actions)""",
-                {"earlier": repeated[0]["earlier"], "note": repeated[0]["note"]},
+                "UPDATE review_actions SET earlier = ? WHERE number = (SELECT max(number) FROM review_actions)",
+                [repeated[0]["earlier"]],
             )
             self._connection.execute("DELETE FROM review_actions WHERE number = ?", [repeated[0]["number"]])
         codes = self._taxonomy.codes
@@ -151,9 +168,11 @@ class RunReview:
 
 
 def last_action(connection: Connection, reviewer: str, queue: int | None) -> Row | None:
+    """Its `identity` tells it from a later action, which may be given the same number."""
     found = select(
         connection,
-        """SELECT a.*, run_id FROM review_actions a JOIN stored_runs USING (run_key)
+        """SELECT a.*, run_id, md5(a::VARCHAR) AS identity
+           FROM review_actions a JOIN stored_runs USING (run_key)
            WHERE reviewer = ? AND queue IS NOT DISTINCT FROM ? AND kind <> 'reveal' ORDER BY number DESC LIMIT 1""",
         [reviewer, queue],
     )

@@ -52,7 +52,10 @@ async def _read(tab: Page, address: str, page: str, importing: subprocess.Popen[
 
 async def _review(tab: Page, address: str, reviewer: str, importing: subprocess.Popen[bytes], seen: Seen) -> None:
     """All four take the same queue, and so mark the same runs at about the same time."""
-    await tab.goto(f"{address}/Review?reviewer={reviewer}&queue=1")
+    await tab.goto(f"{address}/Review?queue=1")
+    await tab.get_by_label("Your name").fill(reviewer)
+    await tab.keyboard.press("Enter")
+    await tab.get_by_text(f"reviewed as {reviewer}").wait_for()
     while importing.poll() is None:
         run_id = await tab.locator(".review-form:not(.leaving)").get_attribute("data-run")
         await asyncio.sleep(_THINKING_S)

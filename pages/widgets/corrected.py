@@ -9,7 +9,7 @@ from atlas_core.figures.rows import interval_text
 from atlas_core.reports.summaries import sample_misses_an_outcome, sample_summary
 from pages.widgets import url
 from pages.widgets.figure import figure
-from pages.widgets.filters import shared_params
+from pages.widgets.links import link
 from pages.widgets.lists import estimate
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
@@ -21,12 +21,11 @@ _PAE_ADVICE = (
 )
 
 
-def _how_to_review(view: View, runs: str, params: url.Params, advice: str) -> None:
-    link_text = f"Review a random sample of {runs}"
-    link = tag("a", link_text, href=url.link("Review", {**shared_params(), **params}))
+def _how_to_review(view: View, runs: str, advice: str) -> None:
+    text = f"Review a random sample of {runs}"
     needed = view.atlas.review.min_tasks
     ending = f" to correct these rates for the labeller's errors. An interval takes {needed} tasks of a system."
-    show(link_text if view.atlas.read_only else link, ending, advice, css="quiet")
+    show(text if view.atlas.read_only else link(view, text, "Review"), ending, advice, css="quiet")
 
 
 def _more_runs(runs: Any) -> str:
@@ -50,6 +49,9 @@ def _sample_counts(rows: pd.DataFrame) -> None:
 
 def _section(view: View, report: str) -> None:
     references, not_models = view.query(view.atlas.browse.references, report)
+    if (wanted := url.first("reference")) and wanted not in references:
+        instead = " The rates below are corrected by another reference." if not_models else ""
+        show(f"{wanted} has no random sample that corrects these labels on these runs.{instead}", css="quiet")
     if not references:
         return
     st.subheader("Corrected rates", anchor=False)
@@ -79,13 +81,11 @@ def _section(view: View, report: str) -> None:
 
 def corrected_signatures(view: View) -> None:
     """The corrected rates for the heatmap's labeller and taxonomy."""
-    request = view.request
     _section(view.with_options(measure="rate"), "corrected-signatures")
-    among = {"among": request.among} if request.among != "all" else {}
-    _how_to_review(view, f"{among.get('among', 'these')} runs", {"taxonomy": request.taxonomy, **among}, "")
+    _how_to_review(view, "these runs" if view.request.among == "all" else f"{view.request.among} runs", "")
 
 
 def corrected_corruption(view: View) -> None:
     """The corrected rates for the gate's labellers and factors."""
     _section(view, "corrected-corrupt")
-    _how_to_review(view, "successful runs", {"taxonomy": "pae", "among": "successful"}, _PAE_ADVICE)
+    _how_to_review(view.with_options(taxonomy="pae", among="successful"), "successful runs", _PAE_ADVICE)

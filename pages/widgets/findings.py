@@ -5,39 +5,39 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from atlas_core.errors import UsageError
 from atlas_core.records import Label, Run
-from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.lists import estimate
 from pages.widgets.markup import Html, badge, show, table, tag
+from pages.widgets.reviewer import reviewer_name
 from pages.widgets.transcript import step_link
 from pages.widgets.view import View
 
 _FINDINGS_PER_PAGE = 20
 
 
-def reviewer_name(view: View, placeholder: str, width: int = 260) -> str | None:
-    """Shows the name field. Returns None until it holds a valid name."""
-    typed = url.text_input("Your name", "reviewer", placeholder=placeholder, width=width, max_chars=80)
-    try:
-        return view.lookup(view.atlas.review.reviewer, typed) if typed.strip() else None
-    except UsageError as error:
-        st.warning(markdown_text(str(error)))
-        return None
-
-
-def _vote_buttons(view: View, run: Run, label: Label, reviewer: str, own_vote: bool | None) -> None:
+def _vote_buttons(view: View, run: Run, label: Label, reviewer: str | None, own_vote: bool | None) -> None:
+    """Each button sets the vote and keeps its place, so that a second click changes nothing."""
+    buttons: list[tuple[bool | None, str, str]] = [(True, "Confirm", "Confirmed"), (False, "Reject", "Rejected")]
+    if own_vote is not None:
+        buttons.append((None, "Take back", ""))
+    pressed = []
     with st.container(horizontal=True):
-        for confirmed, verb, participle in ((True, "Confirm", "Confirmed"), (False, "Reject", "Rejected")):
-            chosen, key = own_vote is confirmed, f"{verb} {label.labeller} {label.finding_id}"
-            if st.button(participle if chosen else verb, key, type="primary" if chosen else "secondary"):
-                view.atlas.review.confirm(reviewer, run.run_id, label, None if chosen else confirmed)
-                st.rerun()
+        for vote, verb, participle in buttons:
+            chosen, key = own_vote is vote, f"{verb} {run.run_id} {label.labeller} {label.finding_id}"
+            if st.button(participle if chosen else verb, key, type="primary" if chosen else "secondary", width=104):
+                pressed.append(vote)
+    if pressed and reviewer:
+        view.atlas.review.confirm(reviewer, run.run_id, label, pressed[0])
+        st.rerun()
+    elif pressed:
+        st.warning("Not saved. Give your name above the findings, then click again.")
 
 
 def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Callable[[Label], Html]) -> None:
+    for name, note in view.lookup(view.atlas.review.notes, run.run_id):
+        show(tag("b", f"Note by {name}: "), note, css="words")
     if not labels:
         show(tag("p", "None." if run.checks else "Not checked: no labeller has checked this run."))
         return
@@ -53,7 +53,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
         anchor = step_link(view, f"Step {label.step}", label.step) if label.step else "The run as a whole"
         badges = [badge(f"{'confirmed' if yes else 'rejected'} by {name}") for name, yes in votes_on_label.items()]
         show(anchor, " ", *badges, describe(label))
-        if reviewer and reviewer != label.labeller:
+        if run.messages and not view.atlas.read_only and reviewer != label.labeller:
             _vote_buttons(view, run, label, reviewer, votes_on_label.get(reviewer))
     if votes:
         show_tally(view.unfiltered())

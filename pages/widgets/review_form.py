@@ -1,77 +1,26 @@
 """The review form: one run's transcript beside the reviewer's labels, driven from the keyboard.
 
-review_form.js moves between steps without asking the server, and keeps sending each action until it is
-acknowledged, so that quick keys are neither lost nor applied to the wrong run.
+review_form.js moves between steps without asking the server. What changes a label goes to review_events.py.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from atlas_core.api.atlas import Atlas
 from atlas_core.api.review import Progress
-from atlas_core.errors import AtlasError
 from atlas_core.figures.rows import slice_name
-from atlas_core.records import IMPACTS, Label, Run
-from atlas_core.reports.formats import markdown_text
+from atlas_core.records import IMPACTS, Label, Run, digest
 from atlas_core.taxonomy import Taxonomy
-from pages.widgets import url
 from pages.widgets.markup import Html, badge, tag
+from pages.widgets.review_events import tab_state
+from pages.widgets.reviewer import typed_name
 from pages.widgets.run import describer, expected_actions
 from pages.widgets.transcript import clipped, turns
 from pages.widgets.view import View
 
 _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _CATEGORY_KEYS = "1234567890"
-
-
-def _tab_state() -> dict[str, Any]:
-    """This browser tab's handled events, the run whose other labels it reveals, and the step that it centres on."""
-    state: dict[str, Any] = st.session_state.setdefault(
-        "review_form.state", {"handled": {}, "revealed": None, "centre": {}}
-    )
-    return state
-
-
-def undo(atlas: Atlas, reviewer: str, queue: int) -> None:
-    if run_id := atlas.review.undo(reviewer, queue):
-        url.write("run", [run_id])
-
-
-def _apply(atlas: Atlas, reviewer: str, queue: int, event: Mapping[str, Any], state: dict[str, Any]) -> None:
-    review, act, run_id, step = atlas.review, event["act"], event["run"], event["step"] or None
-    if act == "mark":
-        review.mark(reviewer, run_id, event["code"], step=step, impact=event["impact"], note=event["note"], queue=queue)
-    elif act == "unmark":
-        review.unmark(reviewer, run_id, event["code"], step=step, queue=queue)
-    elif act == "undo":
-        undo(atlas, reviewer, queue)
-    elif act == "goto":
-        state["centre"] = {run_id: step}
-    elif act == "reveal":
-        review.reveal(reviewer, run_id)
-        state["revealed"] = None if state["revealed"] == run_id else run_id
-    else:
-        if act == "skip":
-            review.skip(reviewer, run_id, queue)
-        else:
-            review.finish(reviewer, run_id, judged=act == "finish", note=event["note"], queue=queue)
-        if url.first("run"):
-            url.write("run", [])
-
-
-def save_actions(atlas: Atlas, reviewer: str, queue: int) -> None:
-    """Stores the form's new events. Call it before any read, so that the page shows their effect."""
-    state = _tab_state()
-    for event in (st.session_state.get("review_form") or {}).get("events") or ():
-        if event["id"] not in state["handled"]:
-            state["handled"][event["id"]] = None
-            try:
-                _apply(atlas, reviewer, queue, event, state)
-            except AtlasError as error:
-                st.toast(markdown_text(f"Not saved: {error}"), duration="infinite")
 
 
 def _button(text: object, act: str, key: str = "", css: str = "", title: str = "", **data: object) -> Html:
@@ -108,27 +57,34 @@ def _label_row(label: Label, taxonomy: Taxonomy) -> Html:
         badge(name, label.impact or ""),
         tag("span", " · ".join(filter(None, [label.impact, label.explanation])), css="quiet"),
     )
-    amend = _button(text, "amend", css="plain", impact=label.impact or "partial", note=label.explanation, **target)
+    amend = _button(text, "amend", css="plain", **target)
     return tag("div", amend, _button("Remove", "unmark", **target), css="row own-label")
 
 
-def _actions(progress: Progress, own_labels: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
+def _undo_button(progress: Progress) -> Html | None:
     last = {"unmark": "removal", "pass": "“cannot judge”"}.get(progress.last_action or "", progress.last_action)
+    return _button(f"Undo {last}", "undo", "U") if last else None
+
+
+def _actions(progress: Progress, run_id: str, own_labels: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
+    note = next(entry.note for entry in progress.entries if entry.run_id == run_id)
+    verb, act = ("Hide", "hide") if revealed else ("Show", "reveal")
     return tag(
         "div",
         tag(
             "div",
             _button("Done: nothing else is wrong" if own_labels else "Nothing wrong", "finish", "Enter", "primary"),
-            _button(f"Undo {last}", "undo", "U") if last else None,
+            _undo_button(progress),
             css="row",
         ),
         tag(
             "div",
             _button("Skip", "skip", "S", title="It comes back at the end of the queue."),
             _button("Cannot judge", "pass", title="It is left out of every rate."),
-            _button(f"{'Hide' if revealed else 'Show'} others' answers", "reveal", "O", title="This is recorded."),
+            _button(f"{verb} others' answers", act, "O", title="This is recorded."),
             css="row",
         ),
+        tag("div", tag("span", tag("b", "Your note on this run: "), note), css="row own-label") if note else None,
         *(_label_row(label, taxonomy) for label in own_labels),
     )
 
@@ -147,9 +103,9 @@ def _run_header(view: View, run: Run) -> list[Html]:
     return [tag("div", *parts, css="turn")]
 
 
-def show_review_form(view: View, progress: Progress, run_id: str) -> None:
-    state, taxonomy = _tab_state(), view.lookup(view.atlas.browse.taxonomies)[progress.queue.taxonomy]
-    run, revealed = view.atlas.run(run_id), state["revealed"] == run_id
+def _run_parts(view: View, progress: Progress, taxonomy: Taxonomy, run_id: str) -> dict[str, Any]:
+    state = tab_state()
+    run, revealed = view.atlas.run(run_id), state.revealed == (progress.reviewer, run_id)
     own_labels = [x for x in run.labels if (x.labeller, x.taxonomy) == (progress.reviewer, taxonomy.name)]
     others = view.atlas.browse.findings(
         (x for x in run.labels if revealed and x.labeller != progress.reviewer), taxonomy.name
@@ -160,15 +116,32 @@ def show_review_form(view: View, progress: Progress, run_id: str) -> None:
         who = ", ".join(sorted({check.labeller for check in run.checks} - {progress.reviewer})) or "nobody else"
         answers = [tag("div", f"Checked by {who}.", "" if others else " No findings.", css="quiet")]
         answers += [tag("div", *links[:40], css="row"), *(describe(x) for x in others if x.message is None)]
-    shown = turns(run, others, describe, state["centre"].get(run_id), lambda text, n: _button(text, "goto", step=n))
-    data = {
-        "run": run_id,
+    shown = turns(run, others, describe, state.centre.get(run_id), lambda text, n: _button(text, "goto", step=n))
+    return {
         "steps": len(run.steps),
-        "marked": [label.step for label in own_labels],
-        "handled": list(state["handled"])[-200:],
+        "labels": [
+            {"code": x.code, "step": x.step or 0, "impact": x.impact, "note": x.explanation} for x in own_labels
+        ],
         "transcript": "".join([*_run_header(view, run), *shown]),
         "form": str(_form(taxonomy)),
-        "actions": "".join([_actions(progress, own_labels, taxonomy, revealed), *answers]),
+        "actions": "".join([_actions(progress, run_id, own_labels, taxonomy, revealed), *answers]),
+    }
+
+
+def show_review_form(view: View, progress: Progress, taxonomy: Taxonomy, run_id: str | None) -> None:
+    """With no run left, it still offers Undo, and delivers and acknowledges the last events."""
+    state = tab_state()
+    empty = {"steps": 0, "labels": [], "transcript": "", "form": "", "actions": str(_undo_button(progress) or "")}
+    data = {
+        "database": digest(str(view.atlas.path), 12),
+        "queue": progress.queue.number,
+        "reviewer": progress.reviewer,
+        "typed": typed_name(),
+        "run": run_id,
+        "last": progress.last_action_id,
+        "handled": dict(list(state.handled.items())[-500:]),
+        "trouble": state.trouble,
+        **(_run_parts(view, progress, taxonomy, run_id) if run_id else empty),
     }
     component = st.components.v2.component("review_form", js=_SCRIPT, isolate_styles=False)
     component(key="review_form", data=data, on_events_change=lambda: None)

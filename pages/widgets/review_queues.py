@@ -7,17 +7,11 @@ import streamlit as st
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
-from pages.widgets.filters import shared_params
-from pages.widgets.links import PAGES
-from pages.widgets.markup import show, table, tag
+from pages.widgets.links import go, link
+from pages.widgets.markup import show, table
 from pages.widgets.view import View
 
 _STRATA_HELP = "Each stratum gets as many runs, and rates are weighted back. Flagged: by the labeller, or not."
-
-
-def _open_queue(number: int) -> None:
-    params = {**shared_params(), "reviewer": url.read("reviewer"), "queue": str(number)}
-    st.switch_page(PAGES["Review"], query_params=url.pairs(params))
 
 
 def _describe_population(view: View, size: int) -> int:
@@ -59,7 +53,11 @@ def random_sample(view: View) -> None:
     view = view.with_options(among=among, labeller=labeller, pool_suites=False, shared_tasks=False)
     drawable = _describe_population(view, size)
     if st.button("Start reviewing", type="primary", disabled=not drawable):
-        _open_queue(view.atlas.review.random_queue(size, seed=seed, strata=strata, **view.request.changed()).number)
+        go(
+            view,
+            "Review",
+            queue=view.atlas.review.random_queue(size, seed=seed, strata=strata, **view.request.changed()).number,
+        )
 
 
 def disagreements(view: View) -> None:
@@ -72,7 +70,11 @@ def disagreements(view: View) -> None:
     a, b = pairs[url.selectbox("Labellers", "pair", list(pairs), default, width=420)]
     st.caption("The runs with the most differing steps come first. Not a random sample, so no rate is corrected.")
     if st.button("Start reviewing", type="primary"):
-        _open_queue(view.atlas.review.disagreement_queue(**view.with_options(a=a, b=b).request.changed()).number)
+        go(
+            view,
+            "Review",
+            queue=view.atlas.review.disagreement_queue(**view.with_options(a=a, b=b).request.changed()).number,
+        )
 
 
 def offer_cell_review(view: View, narrowing: dict[str, Any]) -> None:
@@ -83,7 +85,7 @@ def offer_cell_review(view: View, narrowing: dict[str, Any]) -> None:
         if not view.query(view.atlas.review.reviewable, narrowing):
             st.session_state["review.lacks_transcripts"] = narrowing
         else:
-            _open_queue(view.atlas.review.cell_queue(narrowing=narrowing, **view.request.changed()).number)
+            go(view, "Review", queue=view.atlas.review.cell_queue(narrowing=narrowing, **view.request.changed()).number)
     pressed = st.session_state.get("review.lacks_transcripts") == narrowing
     if pressed and not view.query(view.atlas.review.reviewable, narrowing):
         st.info("None of these runs has a transcript to review.")
@@ -97,11 +99,7 @@ def stored_queues(view: View) -> None:
         return
     rows = [
         [
-            tag(
-                "a",
-                f"Queue {q.queue}",
-                href=url.link("Review", {**shared_params(), "reviewer": url.read("reviewer"), "queue": str(q.queue)}),
-            ),
+            link(view, f"Queue {q.queue}", "Review", queue=str(q.queue)),
             *(q.title, q.taxonomy, f"{q.runs:,} of {q.population:,}", q.finished or "none yet"),
         ]
         for q in queues.itertuples()

@@ -13,7 +13,12 @@ def atlas(two_models, tmp_path):
 
 def test_one_click_rejects_a_finding(atlas, open_page):
     run_id = atlas.sql("SELECT min(run_id) AS id FROM runs WHERE outcome = 'failure'").id[0]
-    press(open_page(atlas, "Runs", run=run_id, reviewer="ann", labeller="outcome-only"), "Reject")
+    app = open_page(atlas, "Runs", run=run_id, reviewer="bob", labeller="outcome-only")
+    press(app, "Reject")
+    assert "Give your name" in app.warning[0].value and atlas.sql("FROM confirmations").empty
+    app.session_state["reviewer.typed"] = "ann"
+    press(app, "Reject")
+    press(app, "Rejected")
     assert atlas.sql("SELECT run_id, confirmed FROM confirmations").values.tolist() == [[run_id, False]]
 
 

@@ -51,14 +51,14 @@ def test_an_unknown_run_is_an_error_message(bundled, open_page):
 
 @pytest.mark.parametrize("page", [page for page in FIRST_WORDS if page not in ("Coverage", "Data")])
 def test_a_page_with_no_run_says_so(bundled, open_page, page):
-    app = open_page(bundled, page, model="absent", reviewer="ann")
+    app = open_page(bundled, page, model="absent")
     assert "No run matches these filters" in " ".join(info.value for info in app.info)
 
 
 @pytest.mark.parametrize("page", FIRST_WORDS)
 def test_every_page_takes_every_option_of_the_sidebar(two_models, open_page, page):
     switches = dict.fromkeys(("errors_as_failures", "pool_suites", "shared_tasks"), "1")
-    app = open_page(two_models, page, benchmark="tau-bench", rename="a=b", reviewer="ann", q="the", **switches)
+    app = open_page(two_models, page, benchmark="tau-bench", rename="a=b", q="the", **switches)
     assert app.title[0].value == (page.replace("_", " ") or "Overview")
 
 

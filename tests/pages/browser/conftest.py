@@ -37,9 +37,9 @@ def serving(command, port, folder=ROOT, **environment):
         process.wait()
 
 
-def serving_checkout(database):
+def serving_checkout(database, port=None):
     """Runs the README's command."""
-    port = free_port()
+    port = port or free_port()
     command = [sys.executable, "-m", "streamlit", "run", "dashboard.py", f"--server.port={port}"]
     return serving(
         [*command, "--server.headless=true"], port, ATLAS_DB=str(database), ATLAS_MIRROR="no-mirror-in-tests"

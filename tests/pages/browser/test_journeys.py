@@ -117,7 +117,8 @@ def test_five_reviews_outlive_a_reload_and_correct_a_rate(dashboard, atlas, load
     load([tau(task, reward=task % 2) for task in range(30)], "r.json", model="m")
     keys = tab.page.keyboard
     url = dashboard(atlas)
-    tab.open(f"{url}/Review?reviewer=ann", "30 runs of 1 system can be drawn")
+    tab.open(f"{url}/Review", "30 runs of 1 system can be drawn")
+    tab.main.get_by_label("Your name").fill("ann")
     tab.main.get_by_role("button", name="Start reviewing").click()
     for done in range(5):
         tab.shows(f"{done} of 20 reviewed")
