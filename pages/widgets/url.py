@@ -24,6 +24,7 @@ def first(name: str) -> str | None:
 def update(changes: Mapping[str, Sequence[str]]) -> None:
     """Sets several parameters at once, so that the browser's history gains only one entry."""
     params = {name: st.query_params.get_all(name) for name in st.query_params} | dict(changes)
+    params.pop("reviewer", None)  # from a link of an earlier release
     st.query_params.from_dict({name: list(values) for name, values in params.items() if values})
 
 
