@@ -233,12 +233,16 @@ class Atlas:
             checked = replace(checked, procedures=self.workspace.own_procedures())
         return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
 
+    def check_selection(self, **options: Any) -> None:
+        """Raises UsageError, naming the filter to blame, if there would be no run to export."""
+        self.workspace.check_selection(replace(Request.checked("export", _RUN_SELECTION, options), include_flawed=True))
+
     def export_lines(self, *, keep_secrets: bool = False, **options: Any) -> Iterator[bytes]:
         from atlas_core.scoring import browse
         from atlas_core.store.search.kept import TAXONOMY, without_searches
 
         request = Request.checked("export", _RUN_SELECTION, options)
-        self.workspace.check_selection(replace(request, include_flawed=True))
+        self.check_selection(**options)
         with self.scope(replace(request, include_flawed=True)) as scope:
             used = browse.labellers_in_use(scope)
             taxonomies = catalogue.stored_taxonomies(scope.connection)
@@ -264,8 +268,7 @@ class Atlas:
         """Writes each run as a Harbor trial, with its reward, and returns how many. Labels stay behind."""
         from atlas_core.importers.general.atif_export import write_trials
 
-        request = Request.checked("export", _RUN_SELECTION, options)
-        self.workspace.check_selection(replace(request, include_flawed=True))
+        self.check_selection(**options)
         runs = self.workspace.exported_runs(options, keep_secrets)
         with self.workspace.output(yes) as output:
             written = write_trials((run for run in runs if run.messages), Path(folder), output)

@@ -89,6 +89,7 @@ class Judges:
         """
         self._workspace.database.check_writable()
         job = self._job(judge, judge_model, options)
+        self._workspace.check_selection(Request.of(**{name: options.get(name) for name in RUN_FILTERS}))
         with self._workspace.output(yes) as output:
             with output.open(path) as out:
                 job.export_batch(out, budget, retry_failed)

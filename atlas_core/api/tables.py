@@ -9,6 +9,7 @@ from atlas_core.files.output import is_stream
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.records import BUILT_IN_LABELLERS
 from atlas_core.request import RUN_FILTERS, Request
 
 if TYPE_CHECKING:
@@ -77,6 +78,15 @@ class Tables:
         request = Request.checked("a label table", [*RUN_FILTERS, "labeller", "include_flawed"], options)
         with self._workspace.scope(replace(request, include_flawed=True)) as scope:
             return label_table(scope, taxonomy)
+
+    def has_labels(self, **options: Any) -> bool:
+        """True if `labels` would give any row."""
+        from atlas_core.scoring.browse import labellers_in_use
+
+        request = Request.checked("a label table", [*RUN_FILTERS, "labeller", "include_flawed"], options)
+        with self._workspace.scope(replace(request, include_flawed=True)) as scope:
+            used = set(labellers_in_use(scope).labeller)
+        return bool(used & set(request.labeller) if request.labeller else used - set(BUILT_IN_LABELLERS))
 
     def sample(self, size: int, seed: int = 0, labeller: str = "", **options: Any) -> "pd.DataFrame":
         """A label table to fill in: a random sample of the selected runs with transcripts. The draw is recorded."""

@@ -35,24 +35,26 @@ HELP_SECTIONS = {
 }
 
 
-def _stop(number: int, frame: object) -> None:
-    signal.signal(number, signal.SIG_DFL)
-    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
-
-
 @contextmanager
 def _stopping_tidily() -> Iterator[None]:
     """Ctrl-C, `kill` or a closed terminal ends the command by way of its cleanup. A second one ends it at once."""
+    stops: list[BaseException] = []
+
+    def stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stops.append(KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number))
+        raise stops[-1]
+
     with ExitStack() as stack:
         for name in ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
             number = getattr(signal, name, None)
             if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):  # not under nohup
-                stack.callback(signal.signal, number, signal.signal(number, _stop))
+                stack.callback(signal.signal, number, signal.signal(number, stop))
         try:
             yield
-        except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # DuckDB wraps them
-                raise error.__cause__ from None
+        except Exception:
+            if stops:  # DuckDB turns them into errors of its own
+                raise stops[-1] from None
             raise
 
 

@@ -8,7 +8,7 @@ import click
 import atlas_core
 from atlas_core.cli.console import db_option, format_option, print_table, put_table, request_options, warn, yes_option
 from atlas_core.errors import UsageError
-from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.request import RUN_FILTERS
 
 
 def _repeated(flag: str, metavar: str, text: str) -> click.Option:
@@ -80,7 +80,7 @@ def export_labels(
     atlas = atlas_core.Atlas(db)
     if sample and len(labeller) > 1:
         raise click.UsageError("A sample is for one --labeller. Export it again, with the same --seed, for another.")
-    atlas.workspace.check_selection(Request.of(**options, include_flawed=True))
+    atlas.check_selection(**{name: options[name] for name in RUN_FILTERS})
     table = (
         atlas.tables.sample(sample, seed, "".join(labeller), **options)
         if sample

@@ -43,6 +43,8 @@ def last_change() -> None:
 
 
 def download(table: pd.DataFrame, name: str) -> None:
+    if table.empty:
+        return
     content = formatted(table, "csv").encode("utf-8-sig")
     st.download_button("Download CSV", content, f"{name}.csv", "text/csv", key=f"download.{name}", on_click="ignore")
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from atlas_core.errors import InputError
+from atlas_core.errors import InputError, UsageError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets.confirm import agreed, confirmed
@@ -151,6 +151,11 @@ def downloads(view: View) -> None:
             name: st.multiselect(name.capitalize(), sorted(set(facets[name])), placeholder="All")
             for name in ("collection", "benchmark", "model")
         }
+    try:
+        view.atlas.check_selection(**chosen)
+    except UsageError as error:
+        st.info(markdown_text(str(error)))
+        return
 
     def lines(packed: bool) -> bytes:
         out = io.BytesIO()

@@ -174,7 +174,10 @@ def export_labels(
     def labels() -> pd.DataFrame:
         return atlas.tables.labels(labeller=labeller or (), **filters)
 
-    _download("Download labels (CSV)", "labels.csv", f"{key}.download", labels)
+    if atlas.tables.has_labels(labeller=labeller or (), **filters):
+        _download("Download labels (CSV)", "labels.csv", f"{key}.download", labels)
+    else:
+        st.caption(f"The selected runs have no labels {'of yours' if labeller else 'by people or judges'} to download.")
     size, seed, button = st.columns([1, 1, 2], vertical_alignment="bottom")
     drawn = (
         size.number_input("Runs", 1, 10_000, 50, key=f"{key}.size"),
