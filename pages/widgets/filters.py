@@ -22,14 +22,16 @@ _SHARED_PARAMS = (*RUN_FILTERS, *_SWITCHES, SHOW_ALL, UNCHOSEN, "rename")
 Filters = Mapping[str, tuple[str, ...]]
 
 
-def shared_params() -> dict[str, list[str]]:
-    """The part of the URL that every page shares."""
-    return {name: values for name in _SHARED_PARAMS if (values := url.read(name))}
+def adopt_figure_systems() -> None:
+    """Links of earlier releases chose systems for one figure. They now hold for the page, unless it is a paper's."""
+    names = [name for name in st.query_params if name.endswith(".system") and not name.startswith(("arft.", "pae-"))]
+    if names:
+        url.update({**dict.fromkeys(names, ()), "system": url.read(names[0])})
 
 
 def menu_params(page: str) -> dict[str, list[str]]:
-    """The Data page gets no default filters, since an import there changes them."""
-    params = shared_params()
+    """The part of the URL that every page shares. Data gets no default filters, since an import changes them."""
+    params = {name: values for name in _SHARED_PARAMS if (values := url.read(name))}
     if page == "Data" and set(params.get(UNCHOSEN, ())) >= params.keys() & set(SIDEBAR_FILTERS):
         return {name: values for name, values in params.items() if name not in (*SIDEBAR_FILTERS, UNCHOSEN)}
     return params

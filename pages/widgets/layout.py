@@ -9,7 +9,7 @@ import streamlit as st
 from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.request import Request
-from pages.widgets.filters import menu_params, sidebar_filters
+from pages.widgets.filters import adopt_figure_systems, menu_params, sidebar_filters
 from pages.widgets.links import PAGES
 from pages.widgets.messages import show_error
 from pages.widgets.view import View
@@ -24,6 +24,7 @@ def _open(atlas: Atlas) -> View:
 def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     st.set_page_config(f"{title} · Agent Atlas", page_icon="🧭", layout="wide")
     st.session_state["page"] = title
+    adopt_figure_systems()
     st.html(Path(__file__).with_name("style.css"))
     with st.sidebar.container(gap=None, key="menu"):
         st.html("<h3>Agent Atlas</h3>")

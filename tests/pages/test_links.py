@@ -112,3 +112,8 @@ def test_a_run_opens_at_the_first_step_of_the_chosen_impact(atlas, load, open_pa
         assert f'id="step-{step}" class="turn step flagged opened"' in page_html(
             open_page(atlas, "Runs", **link_query(app, "Open"))
         )
+
+
+def test_systems_chosen_for_one_figure_by_an_old_link_hold_for_the_page(two_models, open_page):
+    app = open_page(two_models, **{"overview.system": "small"})
+    assert link_query(app, "small")["system"] == ["small"] and ">big<" not in page_html(app)
