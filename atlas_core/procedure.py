@@ -96,16 +96,20 @@ def built_in_procedures() -> tuple[Procedure, ...]:
 
 
 def procedure_for(run: Run, own: Sequence[Procedure] = ()) -> Procedure:
+    return procedure_at(run.benchmark, run.suite, own)
+
+
+def procedure_at(benchmark: str, suite: str, own: Sequence[Procedure]) -> Procedure:
     """The closest fit among the user's own procedures, else the built-in ones, else the defaults."""
-    exact = f"{run.benchmark}/{run.suite}"
-    for place in (exact, run.benchmark, run.suite):
+    exact = f"{benchmark}/{suite}"
+    for place in (exact, benchmark, suite):
         for procedure in own:
             if place in procedure.applies_to:
                 return procedure
     built_in = built_in_procedures()
     fitting = [p for p in own if not p.applies_to]
     fitting += [p for p in built_in if exact in p.applies_to]
-    fitting += [p for p in built_in if any(a.partition("/")[2] == run.suite for a in p.applies_to)]
+    fitting += [p for p in built_in if any(a.partition("/")[2] == suite for a in p.applies_to)]
     return fitting[0] if fitting else DEFAULT_PROCEDURE
 
 

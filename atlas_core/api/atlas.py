@@ -19,6 +19,7 @@ import duckdb
 from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.files.output import is_stream
 from atlas_core.importers.atlas_jsonl import encode_lines
+from atlas_core.importers.masking import masked
 from atlas_core.ingest.finding import Paths, path_list
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.pipeline import import_paths
@@ -34,7 +35,7 @@ from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import catalogue, input_files
 from atlas_core.store.database import is_damage
 from atlas_core.store.rows import frame, select
-from atlas_core.taxonomy import Taxonomy, built_in_taxonomies, load_taxonomy
+from atlas_core.taxonomy import Taxonomy, load_taxonomy
 
 if TYPE_CHECKING:
     import altair as alt
@@ -239,20 +240,16 @@ class Atlas:
 
     def export_lines(self, *, keep_secrets: bool = False, **options: Any) -> Iterator[bytes]:
         from atlas_core.scoring import browse
-        from atlas_core.store.search.kept import TAXONOMY, without_searches
+        from atlas_core.store.extras.reading import read_extras
+        from atlas_core.store.search.kept import without_searches
 
         request = Request.checked("export", _RUN_SELECTION, options)
         self.check_selection(**options)
         with self.scope(replace(request, include_flawed=True)) as scope:
-            used = browse.labellers_in_use(scope)
-            taxonomies = catalogue.stored_taxonomies(scope.connection)
-            labellers = catalogue.stored_labellers(scope.connection)
-        # Kept searches stay behind: they belong to this database, which applies them to every import.
-        taxonomies.pop(TAXONOMY, None)
-        names = sorted(set(used.labeller[used.taxonomy != TAXONOMY]))
-        own = [taxonomy for name, taxonomy in taxonomies.items() if taxonomy != built_in_taxonomies().get(name)]
-        runs = self.workspace.exported_runs(options, keep_secrets)
-        return encode_lines(map(without_searches, runs), own, [labellers[name] for name in names])
+            header, extras = read_extras(scope.connection, browse.run_keys(scope))
+        if not keep_secrets:  # notes and reasons are stored as they were typed
+            header, extras = masked(header), {run_id: masked(each) for run_id, each in extras.items()}
+        return encode_lines(map(without_searches, self.workspace.exported_runs(options, keep_secrets)), header, extras)
 
     def export(self, path: PathLike, *, yes: bool = False, **options: Any) -> int:
         """Writes runs as JSON Lines (gzipped if the name ends in .gz), and returns how many."""

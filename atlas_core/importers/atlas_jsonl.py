@@ -1,6 +1,6 @@
 """Agent Atlas's own JSON Lines: one run on each line, read and written without loss."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -17,17 +17,16 @@ from atlas_core.importers.base import (
     identified,
 )
 from atlas_core.importers.chat import content_text
+from atlas_core.importers.extras import FORMAT_VERSION, Extras, Header, RunExtras
 from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.old_exports import VERSION_KEY, upgraded, version_mark
 from atlas_core.importers.secrets import safe_details
-from atlas_core.records import Label, Labeller, Run, digest
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.records import Label, Run, digest
 from atlas_core.transcript import actions
 
-FORMAT_VERSION = 1
 # Adding labels to an exported run, or regrouping it, does not make it another run.
-_EDITABLE = {"labels", "checks", "collections", "source", "seal"}
-_EXPORT_ONLY = {"seal", VERSION_KEY}  # keys of a line that are no fields of Run
+_EDITABLE = {"labels", "checks", "collections", "source", "seal", "extras"}
+_EXPORT_ONLY = {"seal", "extras", VERSION_KEY}  # keys of a line that are no fields of Run
 _TRANSCRIPT_KEYS = {"messages", "history", "steps", "response"}
 _FOREIGN_KEYS = {
     "reward",
@@ -42,12 +41,6 @@ _FOREIGN_KEYS = {
     "history",
 }
 _OPENAI_ONLY = {"name", "refusal", "annotations", "audio"}
-
-
-class _Header(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
-    atlas_format: int
-    taxonomies: list[Taxonomy] = []
-    labellers: list[Labeller] = []
 
 
 def _records(document: Document) -> Any:
@@ -148,18 +141,21 @@ def _to_identify(run: Run, raw: dict[str, Any]) -> tuple[Run, object, object]:
 
 
 def _read(document: Document) -> Reading:
-    reading = Reading([])
+    reading, extras = Reading([]), Extras()
     found: list[tuple[Run, Any]] = []
     for n, record in enumerate(_records(document)):
         if not (isinstance(record, dict) and "atlas_format" in record):
             found.append((upgraded(_run(record, document.place(n)), record), record))
+            if given := record.get("extras"):
+                extras.of_runs[len(found) - 1] = checked(given, RunExtras, f"{document.place(n)}, in `extras`")
             continue
         if record["atlas_format"] != FORMAT_VERSION:
             raise InputError(
                 f"{document.place(n)}: format {record['atlas_format']} is not {FORMAT_VERSION}, "
                 "the one that this Agent Atlas reads. Upgrade Agent Atlas"
             )
-        header = checked(record, _Header, document.place(n))
+        header = checked(record, Header, document.place(n))
+        extras.headers.append(header)
         reading.taxonomies += header.taxonomies
         reading.labellers += header.labellers
     # `seal` is a hash of the exported line. A run keeps its identity only while that still matches.
@@ -167,15 +163,22 @@ def _read(document: Document) -> Reading:
     edited = (_to_identify(*pair) for pair, intact in zip(found, sealed, strict=True) if not intact)
     fresh = iter(identified(edited, document.earlier_records))
     reading.runs = [run if intact else next(fresh) for (run, _), intact in zip(found, sealed, strict=True)]
+    extras.sealed = any(sealed)
+    extras.procedures = {n: run.procedure for n, run in enumerate(reading.runs) if run.messages and run.procedure}
+    if extras.sealed or extras.headers or extras.of_runs:
+        reading.extras = extras
     return reading
 
 
 def encode_lines(
-    runs: Iterable[Run], taxonomies: Iterable[Taxonomy] = (), labellers: Iterable[Labeller] = ()
+    runs: Iterable[Run], header: Header | None = None, extras: Mapping[str, RunExtras] | None = None
 ) -> Iterator[bytes]:
-    yield msgspec.json.encode(_Header(FORMAT_VERSION, list(taxonomies), list(labellers))) + b"\n"
+    """`extras` are by run id."""
+    yield msgspec.json.encode(header or Header(FORMAT_VERSION)) + b"\n"
     for run in runs:
         record = msgspec.to_builtins(run) | version_mark(run)
+        if extras and run.run_id in extras:
+            record["extras"] = extras[run.run_id]
         yield msgspec.json.encode({**record, "seal": digest(_identifying_fields(record), 8)}) + b"\n"
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.files.document import Document as Document
+from atlas_core.importers.extras import Extras
 from atlas_core.records import UNNAMED, Labeller, Message, Provenance, Run, digest
 from atlas_core.taxonomy import Taxonomy
 
@@ -38,6 +39,7 @@ class Reading:
     attachments: list[object] = field(default_factory=list)  # joined to their runs once all runs are stored
     format: str = ""  # the importer's name
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
+    extras: Extras | None = None  # what an export holds beside its runs
 
 
 @dataclass(frozen=True)

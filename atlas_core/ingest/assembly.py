@@ -45,6 +45,9 @@ def _mask_secrets(reading: Reading) -> None:
 
     reading.runs = [counting(run) for run in reading.runs]
     reading.attachments = [counting(x) if isinstance(x, Classification) else x for x in reading.attachments]
+    if extras := reading.extras:
+        extras.headers = [counting(header) for header in extras.headers]
+        extras.of_runs = {n: counting(each) for n, each in extras.of_runs.items()}
 
 
 def _apply_public_names(reading: Reading) -> None:

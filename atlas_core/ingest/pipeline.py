@@ -4,7 +4,7 @@
 2. parse     decode a file, and let the importer that recognises it make its runs
 3. assemble  give the runs their final names, outcome and collection, and mask their secrets
 4. label     derive steps and measures, and apply the rules
-5. write     store the runs, then join attachments, tables and kept searches to them
+5. write     store the runs, then join exports' extras, attachments, tables and kept searches to them
 
 Steps 2 to 4 take one file at a time and use no database, so they run in worker processes. A step that has to see
 all the files at once belongs between 1 and 2. A bad file is reported, and does not stop the others.
@@ -19,6 +19,7 @@ from atlas_core.importers.base import Reading
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.assembly import assemble
 from atlas_core.ingest.attaching import attach
+from atlas_core.ingest.extras import store_extras
 from atlas_core.ingest.finding import File, Input, Paths, files_in, find_inputs
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.parallel import FileResult, process_files
@@ -94,6 +95,7 @@ def write(
             tables.append(result.content)
             table_paths[result.file.name] = result.paths
     writer.finish()
+    options = store_extras(workspace, writer.exports, options, summary)
     workspace.record_samples()
     attach(workspace, attachments, options.names, summary)
     import_tables(workspace, tables, options, summary)

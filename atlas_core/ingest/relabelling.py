@@ -8,7 +8,7 @@ from atlas_core.ingest.parallel import decode_runs, encode_runs
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION, Workspace
-from atlas_core.procedure import procedure_for
+from atlas_core.procedure import procedure_at
 from atlas_core.records import Run
 from atlas_core.store import catalogue
 from atlas_core.store.identity import in_stored_order
@@ -54,7 +54,7 @@ def follow_procedures(workspace: Workspace, edited: Collection[str] = ()) -> Non
         groups = catalogue.runs_by_procedure(connection)
     outdated: list[int] = []
     for benchmark, suite, used, keys in groups:
-        fitting = procedure_for(Run(benchmark, "", "", "unscored", suite=suite), options.procedures).name
+        fitting = procedure_at(benchmark, suite, options.procedures).name
         if fitting != used or fitting in edited:
             outdated += keys
     outdated.sort()

@@ -84,11 +84,12 @@ class ImportCache:
         return f"{self._options_digest} {source.named}"
 
     def _is_idempotent(self, content: Content) -> bool:
-        """False for tables, taxonomies and other labellers' checks: importing them again undoes later changes."""
+        """False for tables, extras and other labellers' checks: importing them again undoes later changes."""
         if not isinstance(content, Reading):
             return content is None
         only_rules = all(check.labeller in self._labellers for run in content.runs for check in run.checks)
-        return only_rules and not (content.taxonomies or content.attachments)
+        has_extras = content.extras and content.extras.change_a_database
+        return only_rules and not (content.taxonomies or content.attachments or has_extras)
 
     def _entry(self, source: Input, unsaved: _Unsaved) -> import_cache.Entry:
         summary = unsaved.summary

@@ -39,7 +39,7 @@ def _after_upgrade(connection: Connection) -> None:
     from atlas_core.ingest.bundled import add_judged
 
     input_files.record_earlier(connection)
-    record_unrecorded(connection, just_imported=False)
+    record_unrecorded(connection, of_stored_runs=False)
     add_judged(connection)
 
 

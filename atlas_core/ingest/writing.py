@@ -2,6 +2,7 @@
 
 from atlas_core.errors import InputError
 from atlas_core.importers.base import Reading
+from atlas_core.ingest.extras import collect
 from atlas_core.ingest.finding import File, Input
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.parallel import FileResult
@@ -9,6 +10,7 @@ from atlas_core.ingest.summary import ONLY_A_PART, ImportSummary
 from atlas_core.ingest.unchanged import ImportCache
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.store import input_files
+from atlas_core.store.extras.merging import StoredExport
 from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 
 # A transaction costs about 0.2 s whatever it holds, and readers wait for at most one.
@@ -27,6 +29,7 @@ class RunWriter:
         self._pending: list[FileResult] = []
         self._runs = self._bytes = 0
         self._last_stored: tuple[Input | None, str] | None = None
+        self.exports: dict[str, StoredExport] = {}  # by the file's name
 
     def add(self, result: FileResult) -> None:
         self._pending.append(result)
@@ -81,6 +84,8 @@ class RunWriter:
                 of_file.secrets = content.secrets
                 of_file.files = int((file.input, file.log_name) != self._last_stored)
                 self._last_stored = file.input, file.log_name
+                if content.extras:
+                    collect(self.exports.setdefault(file.name, StoredExport()), content, written.keys)
         self._summary.add(of_file)
         if self._cache:
             self._cache.add(result, of_file, written.keys if written else [])

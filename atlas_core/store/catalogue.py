@@ -52,6 +52,18 @@ def check_replacement(stored: Taxonomy | None, taxonomy: Taxonomy) -> None:
         )
 
 
+def merged_taxonomy(stored: Taxonomy | None, given: Taxonomy) -> tuple[Taxonomy, list[str]]:
+    """A file adds categories to a stored taxonomy, and rewords none. Also returns the codes that it words otherwise."""
+    if stored is None:
+        return given, []
+    known = {category.code: category for category in stored.categories}
+    if given.source != stored.source and known.keys().isdisjoint(given.codes):
+        raise InputError(f"the stored taxonomy {given.name!r} has none of this one's codes. Give it another name")
+    new = tuple(category for category in given.categories if category.code not in known)
+    differing = [category.code for category in given.categories if known.get(category.code, category) != category]
+    return Taxonomy(stored.name, stored.source, stored.categories + new), differing
+
+
 def put_taxonomy(connection: Connection, taxonomy: Taxonomy) -> None:
     connection.execute("DELETE FROM taxonomies WHERE name = ?", [taxonomy.name])
     connection.execute("DELETE FROM categories WHERE taxonomy = ?", [taxonomy.name])

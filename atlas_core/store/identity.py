@@ -165,12 +165,14 @@ def _merged_names(stored: Run, incoming: Run, overrides: Mapping[str, str]) -> d
 
 
 def _with_verdicts(run: Run, incoming: Run, ignored: Set[str], people: Set[str]) -> tuple[Run, int]:
-    """A labeller's new verdicts replace its old ones, but a person's are merged."""
+    """A labeller's new verdicts replace its old ones, but a person's are merged, as is one that gave no answer."""
     kept_labels = 0
     for verdict in verdicts_of(incoming):
-        if verdict.check.labeller not in ignored:
-            run, kept = with_verdict(run, verdict, replaces=verdict.check.labeller not in people)
-            kept_labels += kept
+        check = verdict.check
+        if check.labeller not in ignored:
+            answered = check.labeller in BUILT_IN_LABELLERS or set(check.codes) != set(check.failed)
+            run, kept = with_verdict(run, verdict, replaces=answered and check.labeller not in people)
+            kept_labels += kept * (check.labeller in people)
     return run, kept_labels
 
 

@@ -3,6 +3,8 @@
 Such a check says only that its run was drawn at random, and perhaps with what chance.
 """
 
+from collections.abc import Mapping, Sequence
+
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.store import samples
@@ -23,38 +25,59 @@ _MATCHING_SHEET = f"""
 _IMPORTED_CHECKS = f"""sampled_checks SEMI JOIN (FROM sample_members JOIN samples USING (sample)
                        WHERE series = '{IMPORTED}') USING (run_key, labeller, taxonomy)"""
 # `candidates` has the stored runs of each stratum that holds a drawn run. Run keys follow the order of import, so a
-# run that is `nearby` was stored whenever the drawn runs were.
+# run that is `nearby` was stored whenever the drawn runs were. One that is not `eligible` is often left out of a draw.
 _CANDIDATES = f"""
     WITH drawn AS (SELECT run_key, chance FROM {_IMPORTED_CHECKS} WHERE {WHOSE}),
-         runs AS (SELECT *, run_key IN (SELECT run_key FROM drawn) AS is_drawn FROM stored_runs),
+         runs AS (
+             SELECT *, run_key IN (SELECT run_key FROM drawn) AS is_drawn,
+                    outcome IN (SELECT outcome FROM stored_runs SEMI JOIN drawn USING (run_key)) AS drawn_outcome,
+                    outcome <> 'error' AND reason IS NULL AS eligible, hash({SYSTEM_COLUMNS}) AS system
+             FROM stored_runs LEFT JOIN flawed_tasks USING (benchmark, suite, task_id)),
          candidates AS (
-             SELECT *, run_key BETWEEN min(run_key) FILTER (is_drawn) OVER system
-                                   AND max(run_key) FILTER (is_drawn) OVER system
-                       OR (file_digest <> '' AND bool_or(is_drawn) OVER (PARTITION BY file_digest)) AS nearby
+             SELECT *, run_key BETWEEN min(run_key) FILTER (is_drawn) OVER same_system
+                                   AND max(run_key) FILTER (is_drawn) OVER same_system
+                       OR (file_digest <> '' AND bool_or(is_drawn) OVER (PARTITION BY file_digest)) AS nearby,
+                    list_has_any(collections, flatten(list(DISTINCT collections) FILTER (is_drawn) OVER same_system))
+                       AS drawn_collection
              FROM runs SEMI JOIN (FROM runs WHERE is_drawn) USING ({{stratum}})
-             WINDOW system AS (PARTITION BY {SYSTEM_COLUMNS}))"""
-# A sample's inverse chances add up to about the size of its frame (Horvitz and Thompson, 1952).
-_SIZES = f"""{_CANDIDATES}
-    FROM (SELECT CASE WHEN count(chance) = count(*) THEN sum(1 / chance) END AS implied,
-                 sqrt(sum((1 - chance) / chance ** 2)) AS standard_error FROM drawn),
-         (SELECT count(*) AS stored, count(*) FILTER (nearby) AS nearby
-          FROM candidates SEMI JOIN (FROM runs WHERE is_drawn) USING ({SYSTEM_COLUMNS}, outcome)
-          ANTI JOIN flawed_tasks USING (benchmark, suite, task_id))"""
+             WINDOW same_system AS (PARTITION BY system))"""
+# What a sample may have been drawn from, as tests of the `candidates`, from the widest down.
+_FRAMES = [
+    f"{where} AND {outcome}"
+    for where in ("true", "drawn_collection", "nearby")
+    for outcome in ("true", "drawn_outcome")
+]
+_SAFEST_FRAME = _FRAMES[-1]
+_COUNTS = ", ".join(f"[count(*) FILTER ({test} AND eligible), count(*) FILTER ({test})]" for test in _FRAMES)
+_SIZES = f"{_CANDIDATES} SELECT system, list(run_key) FILTER (is_drawn), [{_COUNTS}] FROM candidates GROUP BY system"
+# A sample's inverse chances add up to about the size of its frame (Horvitz and Thompson, 1952). That frame may hold
+# systems of which no run was drawn, so it is also compared with all the runs, and with those of the drawn slices.
+_IMPLIED = f"""{_CANDIDATES}
+    SELECT (SELECT CASE WHEN count(chance) = count(*) THEN sum(1 / chance) END FROM drawn),
+           [[count(*) FILTER (eligible), count(*)], [count(*) FILTER (eligible AND near), count(*) FILTER (near)]]
+    FROM (SELECT eligible, bool_or(is_drawn) OVER (PARTITION BY origin, benchmark, suite, condition) AS near
+          FROM runs)"""
 _INSERT_FRAME = f"""INSERT INTO sample_runs {_CANDIDATES}
-    SELECT $sample, NULL, run_key, dense_rank() OVER (ORDER BY {{stratum}}) FROM candidates WHERE {{test}}"""
+    SELECT $sample, NULL, run_key, dense_rank() OVER (ORDER BY {{stratum}})
+    FROM candidates WHERE is_drawn OR {{test}}"""
+FrameSizes = Mapping[tuple[str, str, int], int]  # by labeller, taxonomy and drawn run: its system's runs in the frame
+_Size = Sequence[int]  # the eligible runs, and all
 
 
 def any_unrecorded(connection: Connection) -> bool:
     return bool(select(connection, f"SELECT 1 {_UNRECORDED} LIMIT 1"))
 
 
-def record_unrecorded(connection: Connection, just_imported: bool = True) -> None:
-    """Gives each random check that has no sample one: the exported sheet that it fits, else an inferred one."""
+def record_unrecorded(connection: Connection, of_stored_runs: bool = True, sizes: FrameSizes | None = None) -> None:
+    """Gives each random check that has no sample one: the exported sheet that it fits, else an inferred one.
+
+    `of_stored_runs`: whoever gives a sample with no chances says that it is of the runs stored now.
+    """
     query = f"SELECT DISTINCT labeller, taxonomy {_UNRECORDED} ORDER BY ALL"
     for whose in select(connection, query):
         _join_sheets(connection, whose)
         if rest := select(connection, f"SELECT run_key {_UNRECORDED} WHERE {WHOSE}", whose):
-            _infer_sample(connection, whose, [row["run_key"] for row in rest], just_imported)
+            _infer_sample(connection, whose, [row["run_key"] for row in rest], of_stored_runs, sizes or {})
 
 
 def _join_sheets(connection: Connection, whose: Row) -> None:
@@ -93,24 +116,41 @@ def join_earlier_checks(connection: Connection, sheet: int) -> None:
         samples.update_chances(connection, row["labeller"], row["taxonomy"])
 
 
-def _frame_test(sizes: Row, just_imported: bool) -> str:
+def _is_about(size: _Size, runs: float) -> bool:
+    return size[0] * (1 - _CHANCE_TOLERANCE) <= runs <= size[1] * (1 + _CHANCE_TOLERANCE)
+
+
+def _frame_of(runs: float, sizes: Sequence[_Size]) -> str:
+    """The test for a frame of so many runs, given the size of each of `_FRAMES`. It never claims more than that."""
+    exact = (test for test, size in zip(_FRAMES, sizes, strict=True) if _is_about(size, runs))
+    return next(exact, _SAFEST_FRAME if sizes[-1][0] <= runs * (1 + _CHANCE_TOLERANCE) else "false")
+
+
+def _frame_test(connection: Connection, whose: Row, stratum: str, of_stored_runs: bool, stated: FrameSizes) -> str:
     """Which of the `candidates` are known to have had a chance."""
-    if sizes["implied"] is None:  # whoever imports a sample with no chances says that it is of the stored runs
-        return "true" if just_imported else "nearby"
-    if sizes["implied"] * (1 + _CHANCE_TOLERANCE) >= sizes["stored"]:
+    systems = connection.execute(_SIZES.format(stratum=stratum), whose).fetchall()
+    by_system = [[stated.get((whose["labeller"], whose["taxonomy"], key)) for key in keys] for _, keys, _ in systems]
+    if all(map(any, by_system)):
+        return " OR ".join(
+            f"system = {system} AND {_frame_of(max(filter(None, runs)), sizes)}"
+            for (system, _, sizes), runs in zip(systems, by_system, strict=True)
+        )
+    ((implied, wider),) = connection.execute(_IMPLIED.format(stratum=stratum), whose).fetchall()
+    if implied is None:
+        return "true" if of_stored_runs else _SAFEST_FRAME
+    if any(_is_about(size, implied) for size in wider):
         return "true"
-    # A file may come from a database whose runs arrived in another order, so its chances must bear `nearby` out.
-    if just_imported and sizes["nearby"] > sizes["implied"] + 3 * sizes["standard_error"]:
-        return "is_drawn"
-    return "nearby"
+    totals = [[sum(sizes[n][end] for *_, sizes in systems) for end in (0, 1)] for n in range(len(_FRAMES))]
+    return _frame_of(implied, totals)
 
 
-def _infer_sample(connection: Connection, whose: Row, run_keys: list[int], just_imported: bool) -> None:
+def _infer_sample(
+    connection: Connection, whose: Row, run_keys: list[int], of_stored_runs: bool, sizes: FrameSizes
+) -> None:
     sample = samples.new_sample(connection, IMPORTED)
     samples.add_members(connection, sample, run_keys=run_keys, **whose)
     is_judge = select(connection, "FROM labellers WHERE name = ? AND kind = 'judge'", [whose["labeller"]])
     # A judge's sample is often of one outcome.
     stratum = f"{SYSTEM_COLUMNS}, outcome" if is_judge else SYSTEM_COLUMNS
-    (sizes,) = select(connection, _SIZES.format(stratum=stratum), whose)
-    insert_frame = _INSERT_FRAME.format(stratum=stratum, test=_frame_test(sizes, just_imported))
-    connection.execute(insert_frame, whose | {"sample": sample})
+    test = _frame_test(connection, whose, stratum, of_stored_runs, sizes)
+    connection.execute(_INSERT_FRAME.format(stratum=stratum, test=test), whose | {"sample": sample})

@@ -5,7 +5,8 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import UsageError
-from atlas_core.records import Check, Impact, Label, Record, digest
+from atlas_core.importers.extras import UndoState
+from atlas_core.records import Check, Impact, Label, digest
 from atlas_core.store import catalogue
 from atlas_core.store.review_queues import update_sample
 from atlas_core.store.rows import Row, insert, select
@@ -14,14 +15,6 @@ from atlas_core.taxonomy import Taxonomy
 
 _REVIEWERS_ROWS = "run_key = $key AND labeller = $reviewer AND taxonomy = $taxonomy"
 _REVIEWERS_ACTIONS = "run_key = $key AND reviewer = $reviewer AND taxonomy = $taxonomy"
-
-
-class UndoState(Record, frozen=True):
-    """What an action changed, and no more, so that undoing it leaves another tab's work alone."""
-
-    added: str = ""  # a finding id
-    removed: tuple[Label, ...] = ()
-    check: Check | None = None
 
 
 class AlreadyApplied(UsageError):

@@ -82,7 +82,8 @@ def update_chances(connection: Connection, labeller: str, taxonomy: str) -> None
     connection.execute(
         f"""UPDATE stored_checks c SET chance = drawn.chance
             FROM (SELECT run_key, round(1 - product(1 - answered_share), 14) AS chance FROM sample_shares
-                  WHERE {WHOSE} AND series <> '{IMPORTED}' GROUP BY run_key HAVING bool_or(member)) AS drawn
+                  WHERE {WHOSE} AND NOT starts_with(series, '{IMPORTED}')
+                  GROUP BY run_key HAVING bool_or(member)) AS drawn
             WHERE c.run_key = drawn.run_key AND {WHOSE} AND random_sample AND drawn.chance > 0""",
         {"labeller": labeller, "taxonomy": taxonomy},
     )

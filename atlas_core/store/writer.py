@@ -90,9 +90,22 @@ class _Writer:
         names = [name for name in run.collections if self.bundled or not self.collections.get(name, {}).get("bundled")]
         return replace(run, collections=tuple(names or [DEFAULT_COLLECTIONS[run.origin]]))
 
+    def _merged(self, batch: RunBatch, notes: list[str]) -> RunBatch:
+        """The batch with its taxonomies and labellers as they will be stored. No file redefines the stored ones."""
+        taxonomies = []
+        for given in batch.taxonomies:
+            taxonomy, differing = catalogue.merged_taxonomy(self.taxonomies.get(given.name), given)
+            taxonomies.append(taxonomy)
+            if differing:
+                notes.append(f"its taxonomy {given.name!r} defines {', '.join(differing)} otherwise; yours was kept")
+        for new in batch.labellers:
+            kinds = {new.kind, (old := self.labellers.get(new.name, new)).kind} - {"other"}
+            if "person" in kinds and len(kinds) > 1:
+                raise InputError(f"{new.name!r} is of the kind {old.kind} here, not {new.kind}. Rename it in the file")
+        labellers = [x for x in batch.labellers if x.kind != "other" or self.labellers.get(x.name, x).kind == "other"]
+        return RunBatch(batch.runs, taxonomies, labellers)
+
     def _validate(self, batch: RunBatch, runs: Sequence[Run]) -> None:
-        for taxonomy in batch.taxonomies:
-            catalogue.check_replacement(self.taxonomies.get(taxonomy.name), taxonomy)
         taxonomies = self.taxonomies | {taxonomy.name: taxonomy for taxonomy in batch.taxonomies}
         for name, codes in dict.fromkeys((check.taxonomy, check.codes) for run in runs for check in run.checks):
             if name not in taxonomies:
@@ -158,14 +171,16 @@ class _Writer:
 
     def add_batch(self, batch: RunBatch) -> WriteResult:
         runs = [_with_finding_ids(self._with_collections(run)) for run in batch.runs]
+        notes: list[str] = []
         try:
+            batch = self._merged(batch, notes)
             self._validate(batch, runs)
         except InputError as error:
             return WriteResult(refusal=str(error))
         self._register(batch, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
         file_versions = self._file_versions(runs)
-        result, repeated, kept_labels = WriteResult(), 0, 0
+        result, repeated, kept_labels = WriteResult(notes=notes), 0, 0
         for run in runs:
             # The run's names, not the flags' values: a flag must not undo a later `atlas rename`.
             overrides = {name: getattr(run, name) for name in self.overrides}

@@ -106,7 +106,7 @@ def match_counts(connection: Connection) -> list[dict[str, object]]:
 
 
 def without_searches(run: Run) -> Run:
-    """The run without the labels of kept searches. They are not exported, since only their database updates them."""
+    """The run without the labels of kept searches. An export holds the searches, and its import labels again."""
     return replace(
         run,
         labels=tuple(x for x in run.labels if (x.labeller, x.taxonomy) != (LABELLER.name, TAXONOMY)),
