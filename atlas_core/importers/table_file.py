@@ -46,7 +46,7 @@ LABEL_FIELDS = {
     "chance": "",
     "kind": "labeller_kind",
     **dict.fromkeys(("message", "call", "steps", "evidence", "rule", "finding_id", "aware", "version"), ""),
-    **dict.fromkeys(("looked_for", "not_applicable", "failed_codes", "stale"), ""),
+    **dict.fromkeys(("looked_for", "not_applicable", "failed_codes", "stale", "frame_runs"), ""),
 }
 COLUMN_NAMES = {
     field: [normalize_name(name) for name in (field, *others.split())]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from atlas_core.records import BUILT_IN_LABELLERS
 from atlas_core.scoring.scope import Scope
-from atlas_core.store.samples import Sample
+from atlas_core.store.samples import SYSTEM_COLUMNS, Sample
 from atlas_core.taxonomy import NO_LABEL
 
 _RUN = "run_id, benchmark, own_suite AS suite, condition, model, agent, task_id, variant, trial"
@@ -22,6 +22,9 @@ def label_table(scope: Scope, taxonomy: str | None) -> pd.DataFrame:
                    FROM stored_checks c SEMI JOIN picked USING (run_key)
                    WHERE labeller {"" if asked else "NOT"} IN $labellers AND taxonomy = coalesce($taxonomy, taxonomy)),
         taxonomy_codes AS (SELECT taxonomy, list(code ORDER BY position) AS all_codes FROM categories GROUP BY 1),
+        frames AS (SELECT run_key, labeller, taxonomy,
+                          count(*) OVER (PARTITION BY labeller, taxonomy, {SYSTEM_COLUMNS}) AS frame_runs
+                   FROM sampling_frames JOIN stored_runs USING (run_key) SEMI JOIN picked USING (run_key)),
         answers AS (
             SELECT *, false AS unanswered FROM stored_labels SEMI JOIN checked USING (run_key, labeller, taxonomy)
             UNION ALL BY NAME
@@ -34,9 +37,11 @@ def label_table(scope: Scope, taxonomy: str | None) -> pd.DataFrame:
                chance, kind, aware, c.version, evidence, rule, message, call, steps, finding_id, origin,
                CASE WHEN codes <> all_codes THEN array_to_string(codes, ';') END AS looked_for,
                array_to_string(not_applicable, ';') AS not_applicable,
-               CASE WHEN NOT unanswered THEN array_to_string(c.failed, ';') END AS failed_codes, stale
+               CASE WHEN NOT unanswered THEN array_to_string(c.failed, ';') END AS failed_codes, stale,
+               CASE WHEN random_sample THEN frame_runs END AS frame_runs
         FROM answers JOIN checked c USING (run_key, labeller, taxonomy) JOIN picked USING (run_key)
         JOIN taxonomy_codes USING (taxonomy) JOIN labellers ON name = labeller LEFT JOIN counted USING (run_key)
+        LEFT JOIN frames USING (run_key, labeller, taxonomy)
         ORDER BY run_key, labeller, taxonomy, position, step NULLS FIRST""",
         labellers=list(asked or sorted(BUILT_IN_LABELLERS)),
         taxonomy=taxonomy,

@@ -33,6 +33,7 @@ class TableChanges:
     taxonomies: list[Taxonomy] = field(default_factory=list)
     labellers: list[Labeller] = field(default_factory=list)
     collections: set[str] = field(default_factory=set)  # of the runs that were matched
+    frame_sizes: dict[tuple[str, str, int], int] = field(default_factory=dict)  # see `imported_samples.FrameSizes`
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked

@@ -41,6 +41,7 @@ class LabelRow(NamedTuple):
     not_applicable: tuple[str, ...]
     failed_codes: tuple[str, ...]
     stale: bool | None
+    frame_runs: int | None  # of its run's system, that the sample was drawn from
 
 
 def _position(cell: str) -> int | None:
@@ -75,6 +76,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "impact": cells.one_of(IMPACTS),
     "rule": cells.name,
     "chance": _chance,
+    "frame_runs": cells.whole,
     **dict.fromkeys(("labeller", "taxonomy"), cells.clean_name),
     **dict.fromkeys(("message", "call", "steps"), _position),
     **dict.fromkeys(("failed", "random_sample", "stale"), cells.boolean),

@@ -65,5 +65,5 @@ def store_changes(connection: Connection, changes: TableChanges) -> WriteResult:
         raise InputError(result.refusal)
     table_runs.replace_runs(connection, changes.changed)
     table_runs.save_outcomes(connection, changes.outcomes)
-    record_unrecorded(connection)
+    record_unrecorded(connection, sizes=changes.frame_sizes)
     return result
