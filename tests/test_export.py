@@ -84,6 +84,9 @@ def build(path):
     atlas.review.finish("bob", run.run_id, taxonomy="mine", judged=False, note="Cut short.")
     add_runs(atlas, range(6), "n", "later", trial=1)
     atlas.search.keep("trip 3", "third")
+    atlas.search.keep("trip 4", "forgotten")
+    atlas.review.finish("bob", run.run_id, taxonomy="kept-searches")
+    atlas.search.forget("forgotten")
     atlas.publishing.save("rates", "outcomes", benchmark="tau-bench")
     write_lines(folder / "quiz.jsonl", [row(1, "unscored", messages=[{"role": "assistant", "content": "Four."}])])
     (folder / "quiz.csv").write_text("model,task_id,success\nm,1,yes\n", encoding="utf-8")
@@ -94,7 +97,9 @@ def build(path):
     assert atlas.import_runs(research).refused == []
     assert atlas.import_runs([folder / "quiz.jsonl", folder / "quiz.csv"], benchmark="quiz").refused == []
     with atlas.database.write() as connection:
-        connection.execute(f"INSERT INTO judge_unmapped VALUES (1, '{JUDGE}', 'agentatlas-poc', 1, 'benign', 'Odd', '')")
+        connection.execute(
+            f"INSERT INTO judge_unmapped VALUES (1, '{JUDGE}', 'agentatlas-poc', 1, 'benign', 'Odd', '')"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +167,7 @@ def test_an_import_of_an_export_is_the_original_and_says_what_came(source, expor
     lines = "\n".join(atlas.import_runs(exported).lines)
     assert "1 task is now marked flawed, so every report leaves out 3 runs." in lines
     assert "1 kept search, 1 corrected name, 1 saved figure, 1 procedure, 2 samples' frames, 1 review queue" in lines
-    assert "6 reviews, 1 vote" in lines
+    assert "7 reviews, 1 vote" in lines
     assert {table: size(atlas, table) for table in TRAVELS} == {table: size(source, table) for table in TRAVELS}
     assert_same_views(atlas, source)
     assert_same_rates(atlas, source)

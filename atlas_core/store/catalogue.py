@@ -57,7 +57,7 @@ def merged_taxonomy(stored: Taxonomy | None, given: Taxonomy) -> tuple[Taxonomy,
     if stored is None:
         return given, []
     known = {category.code: category for category in stored.categories}
-    if given.source != stored.source and known.keys().isdisjoint(given.codes):
+    if known.keys().isdisjoint(given.codes):
         raise InputError(f"the stored taxonomy {given.name!r} has none of this one's codes. Give it another name")
     new = tuple(category for category in given.categories if category.code not in known)
     differing = [category.code for category in given.categories if known.get(category.code, category) != category]

@@ -23,6 +23,7 @@ from atlas_core.store.identity import (
 from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.rows import insert, registered, select
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+from atlas_core.store.search import kept
 from atlas_core.store.verdicts import KEPT_LABELS
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.text import counted
@@ -108,6 +109,8 @@ class _Writer:
     def _validate(self, batch: RunBatch, runs: Sequence[Run]) -> None:
         taxonomies = self.taxonomies | {taxonomy.name: taxonomy for taxonomy in batch.taxonomies}
         for name, codes in dict.fromkeys((check.taxonomy, check.codes) for run in runs for check in run.checks):
+            if name == kept.TAXONOMY:  # a review outlives its search, and an export's searches are stored later
+                continue
             if name not in taxonomies:
                 raise InputError(f"there is no taxonomy {name!r}. Add it first with `atlas taxonomy FILE`")
             if unknown := [code for code in codes if code not in taxonomies[name].codes]:

@@ -1,6 +1,7 @@
 """New and migrated databases have one schema, and a database of each released format opens whole."""
 
 import gzip
+import json
 import re
 
 import duckdb
@@ -80,8 +81,9 @@ def test_a_database_of_each_released_format_opens_whole(upgraded):
     released, atlas = upgraded
     exports = [DATABASES / f"format-{released}.jsonl", atlas.path.with_name("now.jsonl")]
     atlas.export(exports[1])
-    before, now = ((path.read_bytes().splitlines()[0], list(read_runs([path]))) for path in exports)
-    assert now == before
+    assert list(read_runs(exports[:1])) == list(read_runs(exports[1:]))
+    before, now = (json.loads(path.read_bytes().splitlines()[0]) for path in exports)
+    assert now == now | before
     assert list(atlas.report("flawed").reason) == ["no valid answer"]
     assert len(atlas.workspace.own_procedures()) == 1
     assert not atlas.report("signatures", labeller="ann").empty

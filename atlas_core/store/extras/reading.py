@@ -93,12 +93,12 @@ def _aliases(connection: Connection) -> list[Row]:
     return select(connection, f"FROM name_aliases SEMI JOIN ({used}) USING (kind, new) ORDER BY ALL")
 
 
-def _taxonomies(connection: Connection, used: set[str]) -> list[Taxonomy]:
-    """The user's own. That of kept searches is made again from them, unless other labellers' checks need it first."""
+def _taxonomies(connection: Connection) -> list[Taxonomy]:
+    """The user's own. That of kept searches is made again from them."""
     return [
         taxonomy
         for name, taxonomy in catalogue.stored_taxonomies(connection).items()
-        if taxonomy != built_in_taxonomies().get(name) and (name != kept.TAXONOMY or name in used)
+        if taxonomy != built_in_taxonomies().get(name) and name != kept.TAXONOMY
     ]
 
 
@@ -112,15 +112,15 @@ def read_extras(connection: Connection, keys: Sequence[int]) -> tuple[Header, di
                          FROM sample_runs r {_EXPORTED} WHERE r.sample = q.sample AND position <= size)
                      ORDER BY queue"""
         used = connection.execute(
-            f"""SELECT labeller, taxonomy FROM stored_checks {_EXPORTED}
-                WHERE (labeller, taxonomy) <> (?, ?) UNION SELECT reviewer, '' FROM review_actions {_EXPORTED}""",
+            f"""SELECT labeller FROM stored_checks {_EXPORTED}
+                WHERE (labeller, taxonomy) <> (?, ?) UNION SELECT reviewer FROM review_actions {_EXPORTED}""",
             [kept.LABELLER.name, kept.TAXONOMY],
         ).fetchall()
         labellers = catalogue.stored_labellers(connection)
         header = {
             "atlas_format": FORMAT_VERSION,
-            "taxonomies": _taxonomies(connection, {taxonomy for _, taxonomy in used}),
-            "labellers": [labellers[name] for name in sorted({name for name, _ in used})],
+            "taxonomies": _taxonomies(connection),
+            "labellers": [labellers[name] for name in sorted(name for (name,) in used)],
             "procedures": _procedures(connection, everything),
             "samples": [*samples.values(), *_frames_of_cut_samples(connection, of_runs)],
             "queues": [row | {"sample": samples[row["sample"]]["id"]} for row in select(connection, queues)],
