@@ -57,7 +57,7 @@ def _style_controls(view: View, name: str) -> View:
     if "system" in result.data:
         systems = list(result.data.system.unique())
         chosen = url.multiselect("Systems, in order", f"{name}.system", systems, placeholder="All")
-        style |= {"system": chosen, "rename": _short_names(name, chosen or systems)}
+        style |= {"system": chosen or view.request.system, "rename": _short_names(name, chosen or systems)}
     return view.with_options(**style)
 
 
