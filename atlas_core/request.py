@@ -43,6 +43,7 @@ class Request:
     pool_suites: bool = _option(False, "Treat a benchmark's suites as one task set.")
     shared_tasks: bool = _option(False, "Use only the tasks that every system in a slice ran.")
     include_flawed: bool = _option(False, "Keep the tasks that were marked as flawed.")
+    own_runs: bool = _option(False, "Leave out the runs that come with Agent Atlas.")
     labeller: tuple[str, ...] = _option((), "Whose labels. Default: rules; for the gate, rules and benchmark.")
     taxonomy: str = _option(DEFAULT_TAXONOMY, "Which categories.")
     level: str = _option("", "Roll categories up by one of the taxonomy's groups, such as stage.")

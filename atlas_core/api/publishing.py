@@ -1,12 +1,13 @@
 """`Atlas.publishing`: saved figures, excerpts of runs, and the bundle for a paper."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
@@ -16,12 +17,14 @@ from atlas_core.publishing.excerpt import build_excerpt, chosen_steps
 from atlas_core.publishing.excerpt_formats import FORMATS
 from atlas_core.publishing.folder import OutputFolder, WrittenFiles
 from atlas_core.publishing.saved import SavedFigure as SavedFigure
-from atlas_core.publishing.saved import all_saved, check_name, find_saved
+from atlas_core.publishing.saved import all_saved, check_name, find_saved, missing_warnings
 from atlas_core.records import Labeller, Run
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.formats import file_content
+from atlas_core.request import Request
 from atlas_core.scoring import browse
 from atlas_core.scoring.lookup import taxonomy_named
+from atlas_core.scoring.selection import has_bundled_runs
 from atlas_core.store import publishing
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 
@@ -40,14 +43,31 @@ class Publishing:
         with self._workspace.scope(saved.request) as scope:
             return report_named(saved.report).run(scope)
 
-    def save(self, name: str, report: str, **options: Any) -> None:
-        """Saves a report and its options under a name, replacing any figure of that name."""
+    def save(self, name: str, report: str, *, yes: bool = False, **options: Any) -> None:
+        """Saves a report and its options under a name. Replacing another figure of that name needs `yes`."""
         self._workspace.database.check_writable()
         new = SavedFigure(name.strip(), report, report_named(report).request(options, figure=True))
         check_name(new, self.saved_figures())
         report_named(report).canvas(self._result(new), new.request)  # raises if the figure cannot be drawn
         with self._workspace.ready().write() as connection:
+            for old in all_saved(connection):
+                if old.name == new.name and old != new and not yes:
+                    raise ConfirmationNeeded(f"This would replace the figure saved as {old.name!r}: {old.command}")
             publishing.put_figure(connection, new.name, report, new.request.changed())
+
+    def unpinned(self, request: Request) -> Request:
+        """The request without its collections, so that later imports count. Bundled runs that it left out stay out."""
+        wider = replace(request, collection=())
+        with self._workspace.scope(request) as scope:
+            adds_bundled = has_bundled_runs(replace(scope, request=wider)) and not has_bundled_runs(scope)
+        return replace(wider, own_runs=adds_bundled)
+
+    def saved_figure(self, name: str) -> SavedFigure:
+        return find_saved(self.saved_figures(), name)
+
+    def warnings(self, name: str) -> list[str]:
+        """A sentence for each model, collection or other name that this saved figure selects and that has no runs."""
+        return missing_warnings(self._workspace, self.saved_figure(name))
 
     def saved_figures(self) -> list[SavedFigure]:
         with self._workspace.ready().read() as connection:
@@ -64,7 +84,7 @@ class Publishing:
     def remake(
         self, folder: PathLike, names: str | Sequence[str] = (), format: str = "pdf", *, yes: bool = False
     ) -> WrittenFiles:
-        """Draws saved figures from today's runs, with their data and captions. `notes` lists any that fail."""
+        """Draws saved figures from today's runs, with their data and captions. `notes` lists what is amiss."""
         if format not in FILE_TYPES:
             raise UsageError(f"A figure cannot be saved as {format!r}. Choose from: {', '.join(FILE_TYPES)}.")
         target, known = OutputFolder(Path(folder), "figures"), self.saved_figures()
@@ -72,6 +92,7 @@ class Publishing:
             raise UsageError("No figure is saved. Save one with `atlas figure REPORT --save NAME`.")
         files, notes = {}, []
         for saved in [find_saved(known, name) for name in _as_list(names)] or known:
+            notes += missing_warnings(self._workspace, saved)
             try:
                 result = self._result(saved)
                 chart = report_named(saved.report).chart(result, saved.request)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import confirmed, db_option, print_table, progress_bar, request_options, warn, yes_option
+from atlas_core.cli.console import ask, confirmed, db_option, print_table, progress_bar, request_options, warn, yes_option
 from atlas_core.errors import UsageError
 from atlas_core.request import BUNDLE_OPTIONS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
@@ -43,6 +43,7 @@ def figures(
     if (forget is not None and output) or (names and not output):
         raise UsageError("Make figures with `atlas figures [NAME]... -o DIR`; remove one with just `--forget NAME`.")
     if forget is not None:
+        ask(publishing.saved_figure(forget).removal, yes)
         publishing.forget(forget)
         click.echo(one_line(f"Removed the saved figure {forget}."))
     elif output:
@@ -52,6 +53,9 @@ def figures(
         warn("No figure is saved. Save one with `atlas figure REPORT --save NAME`.")
     else:
         print_table(saved, "table")
+        for name in saved.name:
+            for warning in publishing.warnings(name):
+                warn(warning)
 
 
 @click.command()

@@ -69,7 +69,7 @@ def figure(name: str, output: str | None, save: str | None, yes: bool, db: str |
     if output is None and save is None:
         raise UsageError("Name a file with -o, or a name to keep the figure under with --save.")
     if save is not None:
-        atlas.publishing.save(save, name, **options)
+        confirmed(lambda yes: atlas.publishing.save(save, name, yes=yes, **options), yes)
         warn(f"Kept as {save}. `atlas figures -o DIR` makes all saved figures again.")
     if output is None:
         return

@@ -13,7 +13,7 @@ from atlas_core.publishing import provenance
 from atlas_core.publishing.figures import PAGE_POINTS, BundleFigure, draw_parts
 from atlas_core.publishing.methods import labellers_used, methods_paragraph
 from atlas_core.publishing.references import Reference, cited_in
-from atlas_core.publishing.saved import all_saved
+from atlas_core.publishing.saved import SavedFigure, all_saved, missing_warnings
 from atlas_core.publishing.sections import has_data, plan_sections
 from atlas_core.publishing.tables import paper_table
 from atlas_core.reports import Result, report_named
@@ -48,7 +48,7 @@ class _PlannedFigure:
     report: str
     request: Request
     from_runs: bool = False
-    saved: bool = False
+    saved: SavedFigure | None = None
 
 
 def _plan_figures(workspace: Workspace, request: Request, only: Sequence[str], runs_only: bool) -> list[_PlannedFigure]:
@@ -59,7 +59,7 @@ def _plan_figures(workspace: Workspace, request: Request, only: Sequence[str], r
         check_selection(scope)
         sections, saved = plan_sections(scope, only, runs_only), all_saved(scope.connection)
     plan = [
-        _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=True) for each in saved
+        _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=each) for each in saved
     ]
     for section in sections:
         for name in section.reports:
@@ -98,6 +98,7 @@ def collect_contents(
     revision, plan = _revision(workspace), _plan_figures(workspace, request, only, runs_only)
     sections: dict[str, list[BundleFigure]] = {}
     from_runs, without_data, refused = [], [], {}
+    missing = [warning for each in plan if each.saved for warning in missing_warnings(workspace, each.saved)]
     for n, planned in enumerate(plan):
         progress(n / len(plan), planned.stem)
         try:
@@ -130,8 +131,9 @@ def collect_contents(
         "commands": {e.stem: f"atlas figure {e.report} {e.request.flags()}".strip() for e in figures},
         "without_data": without_data,
         "left_out": refused,
+        "warnings": missing,
     }
-    notes = [f"Left out {stem}: {why}" for stem, why in refused.items()]
+    notes = missing + [f"Left out {stem}: {why}" for stem, why in refused.items()]
     notes += [
         f"{part.stem} is taller than a page, so main.tex shrinks it."
         for figure in figures

@@ -50,6 +50,11 @@ class Report:
     query: Callable[[Scope], Result]  # call it through `run`
     draw: Callable[[Canvas, pd.DataFrame, Request], None] | None = None
 
+    @property
+    def is_on_runs(self) -> bool:
+        """False for a paper's tables and for coverage, whose models and benchmarks are not those of stored runs."""
+        return "collection" in self.options.names
+
     def request(self, options: Mapping[str, Any], *, figure: bool = False) -> Request:
         """The request for a user's options. Raises UsageError for one that the report or figure would ignore."""
         given = given_options(options)

@@ -51,7 +51,7 @@ class Options:
 
 
 NO_OPTIONS = Options()
-RUNS = Options((*RUN_FILTERS, "errors_as_failures", "pool_suites", "shared_tasks", "include_flawed"))
+RUNS = Options((*RUN_FILTERS, "errors_as_failures", "pool_suites", "shared_tasks", "include_flawed", "own_runs"))
 # With no success rate to show or to order systems by, errored runs only decide which tasks count as shared.
 RUNS_WITHOUT_SUCCESS = RUNS.plus(needs={"errors_as_failures": "shared_tasks"})
 _WITH_SHORT_NAMES = ("rename", "title", "width")

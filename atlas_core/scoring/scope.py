@@ -23,6 +23,7 @@ SYSTEM_IN_SLICE = [*SLICE, "system", "model", "agent"]
 KEYS = ", ".join(SYSTEM_IN_SLICE)
 ALL_SUITES = "all suites"
 BUNDLED = "list_has_any(collections, (SELECT list(name) FROM collections WHERE bundled))"
+OWN = "list_has_any(collections, (SELECT list(name) FROM collections WHERE NOT bundled))"
 
 _SYSTEMS = f"""
     SELECT row_number() OVER (ORDER BY {KEYS})::INT AS system_no,
@@ -75,6 +76,8 @@ class Scope:
             for name in RUN_FILTERS
             if getattr(request, name)
         ]
+        if request.own_runs:
+            conditions.append(OWN)
         flawed = "" if request.include_flawed else "ANTI JOIN flawed_tasks USING (benchmark, suite, task_id)"
         suite = f"'{ALL_SUITES}'" if request.pool_suites else "suite"
         errored = "0" if request.errors_as_failures else "NULL"

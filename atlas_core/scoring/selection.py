@@ -1,5 +1,6 @@
 """Facts about the selected runs as a whole, for captions, the methods paragraph and a bundle's provenance."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -7,9 +8,16 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.records import SLICE
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
+from atlas_core.scoring.scope import KEYS, OWN, SLICE_KEYS, Scope
 
 _MOST_LISTED = 20
+
+
+def _stored_names(scope: Scope, name: str, filters: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """The values that the filter `name` could have, among the runs that pass these filters."""
+    column = "unnest(collections)" if name == "collection" else name
+    wider = replace(scope, request=Request.of(**filters, include_flawed=True))
+    return list(wider.table(f"SELECT DISTINCT {column} AS name FROM picked ORDER BY ALL").name)
 
 
 def check_selection(scope: Scope) -> None:
@@ -19,9 +27,7 @@ def check_selection(scope: Scope) -> None:
     passed: dict[str, tuple[str, ...]] = {}
     for name in RUN_FILTERS:
         if wanted := getattr(scope.request, name):
-            column = "unnest(collections)" if name == "collection" else name
-            wider = replace(scope, request=Request.of(**passed, include_flawed=True))
-            stored = wider.table(f"SELECT DISTINCT {column} AS name FROM picked ORDER BY ALL").name.tolist()
+            stored = _stored_names(scope, name, passed)
             if stored and not set(wanted) & set(stored):
                 among = "".join(f" of the {key} {' or '.join(map(repr, names))}" for key, names in passed.items())
                 listed = ", ".join(map(repr, stored[:_MOST_LISTED]))
@@ -33,6 +39,23 @@ def check_selection(scope: Scope) -> None:
     if replace(scope, request=Request(include_flawed=True)).table("SELECT 1 FROM picked LIMIT 1").empty:
         raise UsageError("No run is stored. Import some first.")
     raise UsageError("No run is left: the selected tasks are marked as flawed, or are not shared by all the systems.")
+
+
+def missing_names(scope: Scope) -> list[str]:
+    """Each name in the request's filters that no run of its benchmarks and suites has, such as "the model 'a'"."""
+    missing, where = [], {}
+    for name in RUN_FILTERS:
+        if wanted := getattr(scope.request, name):
+            stored = _stored_names(scope, name, {} if name == "collection" else where)
+            missing += [f"the {name} {value!r}" for value in wanted if value not in stored]
+            if name in SLICE and set(wanted) & set(stored):
+                where[name] = wanted
+    return missing
+
+
+def has_bundled_runs(scope: Scope) -> bool:
+    """True if a selected run is in none of the user's own collections."""
+    return not scope.table(f"SELECT 1 FROM picked WHERE {OWN} IS NOT TRUE LIMIT 1").empty
 
 
 def errored_and_unscored(scope: Scope) -> tuple[int, int]:
