@@ -34,7 +34,7 @@ def choose_taxonomy(view: View) -> View:
 def choose_pair(view: View) -> View:
     used, pairs = (
         view.query(view.atlas.browse.labellers_in_use),
-        view.query(view.atlas.browse.labeller_pairs, judges_first=True),
+        view.query(view.atlas.browse.labeller_pairs),
     )
     names = list(used.labeller[used.taxonomy == view.request.taxonomy])
     a = url.selectbox("Labeller A", "a", names, pairs[0][0], width=250)

@@ -4,7 +4,7 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
-from pages.widgets.figure import figure
+from pages.widgets.figure import figure, with_chosen_systems
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
 from pages.widgets.layout import has_runs, page
 from pages.widgets.lists import open_cell
@@ -40,7 +40,8 @@ def arft(view: View) -> None:
     level = url.selectbox("Roll up by", "arft_level", levels, width=190)
     figure(view.with_options(level=level), "arft")
     st.subheader(f"Hits by {(level or 'stage').replace('_', ' ')} and pattern", anchor=False)
-    st.plotly_chart(arft_sunburst(view.result("arft").data, level or "stage"), config={"displaylogo": False})
+    hits = with_chosen_systems(view, "arft").result("arft").data
+    st.plotly_chart(arft_sunburst(hits, level or "stage"), config={"displaylogo": False})
 
 
 with page("Failure signatures", "How each system fails: the share of its runs that show each kind of failure.") as view:

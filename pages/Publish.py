@@ -7,8 +7,10 @@ from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url
-from pages.widgets.figure import chart_spec, draw, file_buttons
+from pages.widgets.confirm import agreed
+from pages.widgets.figure import chart_spec, draw, file_buttons, send_files
 from pages.widgets.layout import has_runs, page
+from pages.widgets.messages import for_page
 from pages.widgets.view import View
 
 
@@ -40,20 +42,24 @@ def bundle(view: View) -> None:
         with st.expander("Methods paragraph"):
             st.text(built.files["methods.txt"].decode())
         for note in built.notes:
-            st.caption(markdown_text(note))
+            st.caption(markdown_text(for_page(note)))
     flags = f"--runs-only {view.request.flags()}" if runs_only else view.request.flags()
     st.code(f"atlas bundle -o bundle {flags}", language=None, wrap_lines=True)
 
 
 def saved_figure(view: View, saved: SavedFigure) -> None:
     view = view.unfiltered().with_options(**saved.request.changed())
-    st.text(f"atlas figure {saved.report} {saved.request.flags()}")
+    st.text(saved.command)
+    for warning in view.atlas.publishing.warnings(saved.name):
+        st.warning(markdown_text(warning))
     try:
         draw(chart_spec(view, saved.report), "saved", clickable=False)
-        file_buttons(saved.report, view.result(saved.report), saved.request, saved.stem)
+        file_buttons(saved.report)
+        send_files(view, saved.report, saved.stem)
     except UsageError as error:
-        st.warning(markdown_text(f"It cannot be drawn now: {error}"))
-    if not view.atlas.read_only and st.button("Remove this saved figure"):
+        st.warning(markdown_text(for_page(f"It cannot be drawn now: {error}")))
+    pressed = not view.atlas.read_only and st.button("Remove this saved figure")
+    if agreed(("saved figure", saved.name), pressed, saved.removal, "Remove it"):
         view.atlas.publishing.forget(saved.name)
         st.rerun()
 

@@ -225,9 +225,9 @@ class Browse:
         return self._query(agreement.labellers, options)
 
     @_takes(*_PAIR)
-    def labeller_pairs(self, judges_first: bool = False, **options: Any) -> list[tuple[str, str]]:
-        """The pairs that checked the same runs. `judges_first` starts with an aware judge against a blind one."""
-        return self._query(divergence.leading_pairs if judges_first else divergence.pairs, options)
+    def labeller_pairs(self, **options: Any) -> list[tuple[str, str]]:
+        """The pairs that checked the same runs. The first is the one that reports compare by default."""
+        return self._query(divergence.pairs, options)
 
     @_takes(*_PAIR)
     def aware_and_blind(self, **options: Any) -> list[tuple[str, str]]:

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import atlas_core
-from atlas_core.cli.console import ask, confirmed, db_option, print_table, progress_bar, request_options, warn, yes_option
+from atlas_core.cli.console import (
+    ask_at_terminal,
+    confirmed,
+    db_option,
+    print_table,
+    progress_bar,
+    request_options,
+    warn,
+    yes_option,
+)
 from atlas_core.errors import UsageError
 from atlas_core.request import BUNDLE_OPTIONS
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
@@ -43,7 +52,7 @@ def figures(
     if (forget is not None and output) or (names and not output):
         raise UsageError("Make figures with `atlas figures [NAME]... -o DIR`; remove one with just `--forget NAME`.")
     if forget is not None:
-        ask(publishing.saved_figure(forget).removal, yes)
+        ask_at_terminal(publishing.saved_figure(forget).removal, yes)
         publishing.forget(forget)
         click.echo(one_line(f"Removed the saved figure {forget}."))
     elif output:

@@ -44,7 +44,11 @@ def draw_by_category(canvas: Canvas, table: pd.DataFrame, request: Request) -> N
         used = part[(part.by_reference + part.by_labeller > 0) | (part.index == part.index[0])]
         if len(used) < len(part):
             canvas.notes.append("Categories that neither gave are left out.")
-        rows = [Row(c.code, c.name, f"{c.by_labeller:,} given, {c.by_reference:,} due") for c in used.itertuples()]
+        own_n = {n: f" of {n:,}" if n < part.n.max() else "" for n in used.n}
+        rows = [
+            Row(c.code, c.name, f"{c.by_labeller:,} given, {c.by_reference:,} due{own_n[c.n]}")
+            for c in used.itertuples()
+        ]
         interval_panels(canvas, rows, [Panel(title, _estimates(used, name)) for name, title in titles.items()])
         _explain_blanks(canvas, used)
     canvas.notes.append("Given: by the labeller. Due: by the reference.")

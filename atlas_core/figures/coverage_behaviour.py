@@ -54,8 +54,14 @@ def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
     for origin, part in table.groupby("origin"):
         canvas.y += 5
         canvas.paragraph(ORIGINS[origin].capitalize(), bold=True)
+        sizes = part.groupby(["benchmark", "condition"])[["n", "checked_runs"]].transform("max")
+        part = part.assign(tasks=sizes.n, runs=sizes.checked_runs)  # those that the cells rest on
         rows = [
-            Row(_name(row), _name(row), f"{counted(row.tasks, 'task')}, {counted(row.runs, 'run')}")
+            Row(
+                _name(row),
+                _name(row),
+                f"{counted(row.tasks, 'task')}, {counted(row.runs, 'run')}" if row.runs else "not checked",
+            )
             for row in part.drop_duplicates(["benchmark", "condition"]).itertuples()
         ]
         heatmap(canvas, rows, columns, {(_name(row), row.code): _cell(row) for row in part.itertuples()})

@@ -26,17 +26,19 @@ def _shares(canvas: Canvas, table: pd.DataFrame, request: Request, unit: str) ->
 
 
 def draw_arft(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    table = with_all_models(table)
+    models = table.system.nunique()
+    total = f"These {models} models" if request.system or request.model else ALL_MODELS
+    if models > 1:
+        table = with_all_models(table, total)
     if request.level:
         _shares(canvas, table, request, "hit")
         return
     # Forty-five patterns fit a page only as rows. In one column, only their codes do.
     narrow = canvas.width < NARROW
     rows = [Row(c.code, c.code if narrow else f"{c.name} {c.code}") for c in table.drop_duplicates("code").itertuples()]
-    columns = [Column(s, request.short_names.get(s, s), s == ALL_MODELS) for s in table.system.unique()]
+    columns = [Column(s, request.short_names.get(s, s), s == total) for s in table.system.unique()]
     cells = {
-        (c.code, c.system): _cell(c, f"{c.rate * 100:.1f}" if c.system == ALL_MODELS else None)
-        for c in table.itertuples()
+        (c.code, c.system): _cell(c, f"{c.rate * 100:.1f}" if c.system == total else None) for c in table.itertuples()
     }
     heatmap(canvas, rows, columns, cells, label_share=0.48, values_only=True)
     heatmap_legend(canvas)

@@ -1,7 +1,5 @@
 """Reports on whether two labellers see the same failures."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from atlas_core.figures.agreement import draw_agreement, draw_alpha, draw_by_category, draw_drop, draw_matrix
@@ -12,7 +10,7 @@ from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import agreement, divergence
 from atlas_core.scoring.lookup import labeller_named
-from atlas_core.scoring.ratings import category_names, shared_runs
+from atlas_core.scoring.ratings import category_names, only_rated_runs
 from atlas_core.scoring.scope import Scope
 
 _METHOD = (
@@ -32,13 +30,14 @@ _MAX_NAMED = 4
 def _agreement_result(
     scope: Scope,
     data: pd.DataFrame,
-    names: Iterable[str],
+    compared: pd.DataFrame,
     title: str,
     subtitle: str,
     method: str,
-    min_labellers: int = 2,
+    min_labellers: int | None = None,
 ) -> Result:
-    request, names = scope.request, list(dict.fromkeys(names))
+    """`compared` has, for each row of `data`, the labellers that it compares. By default all must have answered."""
+    request, names = scope.request, list(compared.melt().value.dropna().unique())
     named = (
         f"Labellers: {join_words([describe_labeller(labeller_named(scope, name), scope) for name in names]) or 'none'}."
     )
@@ -48,13 +47,14 @@ def _agreement_result(
     level = f", by {request.level.replace('_', ' ')}" if request.level else ""
     subtitle += f" {named} Taxonomy: {request.taxonomy}{level}."
     if not data.empty and data.origin.notna().all():
-        scope = shared_runs(scope, names, data.origin.iloc[0], min_labellers)
+        by_unit = {unit: part.drop_duplicates().to_numpy().tolist() for unit, part in compared.groupby(data.unit)}
+        scope = only_rated_runs(scope, by_unit, min_labellers)
     return runs_result(scope, data, title, subtitle, method)
 
 
 def _divergence_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, pooled: bool) -> Result:
     method = f"{_HIGHEST} {INTERVALS} Kappa's interval comes from 2,000 seeded resamples of tasks."
-    result = _agreement_result(scope, data, [*data.a, *data.b], title, subtitle, method)
+    result = _agreement_result(scope, data, data[["a", "b"]], title, subtitle, method)
     return result.with_slices_in_subtitle() if pooled and not data.empty else result
 
 
@@ -85,7 +85,7 @@ def _reference_sentence(data: pd.DataFrame) -> str:
 
 def _agreement(scope: Scope) -> Result:
     data, title = agreement.agreement(scope), "Agreement with a reference"
-    names, method = [*data.reference, *data.labeller], f"{_HIGHEST} {_RESAMPLED}"
+    names, method = data[["reference", "labeller"]], f"{_HIGHEST} {_RESAMPLED}"
     return _agreement_result(
         scope, data, names, title, _reference_sentence(data) + _BARS, method
     ).with_slices_in_subtitle()
@@ -94,7 +94,7 @@ def _agreement(scope: Scope) -> Result:
 def _by_category(scope: Scope) -> Result:
     data, title = agreement.by_category(scope), "Precision and recall by category"
     method = f"An item counts under every category that it was given. {_RESAMPLED}"
-    names = [*data.reference, *data.labeller]
+    names = data[["reference", "labeller"]]
     return _agreement_result(
         scope, data, names, title, _reference_sentence(data) + _BARS, method
     ).with_slices_in_subtitle()
@@ -104,24 +104,25 @@ def _matrix(scope: Scope) -> Result:
     data, title = agreement.matrix(scope), "Agreement of every pair"
     method = f"{_HIGHEST} {_RESAMPLED}"
     return _agreement_result(
-        scope, data, [*data.a, *data.b], title, "Cells: Cohen's kappa.", method
+        scope, data, data[["a", "b"]], title, "Cells: Cohen's kappa.", method
     ).with_slices_in_subtitle()
 
 
 def _alpha(scope: Scope) -> Result:
     data, title = agreement.alpha(scope), "Agreement of all labellers together"
     subtitle = f"Nominal alpha, over the items that two or more answered. {_BARS}"
-    names = agreement.compared_labellers(scope) if len(data) else []
-    return _agreement_result(scope, data, names, title, subtitle, f"{_HIGHEST} {_RESAMPLED}").with_slices_in_subtitle()
+    names = pd.DataFrame([agreement.compared_labellers(scope)] * len(data))
+    method = f"{_HIGHEST} {_RESAMPLED}"
+    return _agreement_result(scope, data, names, title, subtitle, method, min_labellers=2).with_slices_in_subtitle()
 
 
 def _drop(scope: Scope) -> Result:
     data, title = agreement.drop(scope), "Accuracy with and without the taxonomy"
-    names = [*data.reference.dropna(), *data.aware, *data.blind]
+    names = data[["reference", "aware", "blind"]]
     subtitle = _reference_sentence(data)
     subtitle += f"Accuracy is agreement with the reference, on items that all three answered. {_BARS}"
     method = f"{_HIGHEST} The drop is paired: aware less blind, on the same items. {_RESAMPLED}"
-    result = _agreement_result(scope, data, names, title, subtitle, method, min_labellers=3)
+    result = _agreement_result(scope, data, names, title, subtitle, method)
     return result.with_slices_in_subtitle() if data.n.any() else result
 
 

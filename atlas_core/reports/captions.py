@@ -9,6 +9,7 @@ from atlas_core.records import Labeller
 from atlas_core.reports.base import Result
 from atlas_core.request import Request
 from atlas_core.scoring import comparability, selection
+from atlas_core.scoring.basis import SELECTED, Basis
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.symbols import system_symbols
 from atlas_core.text import counted
@@ -91,13 +92,21 @@ def _source(scope: Scope, slices: pd.DataFrame) -> str:
 
 
 def runs_result(
-    scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str, notes: Sequence[str] = ()
+    scope: Scope,
+    data: pd.DataFrame,
+    title: str,
+    subtitle: str,
+    method: str,
+    notes: Sequence[str] = (),
+    basis: Basis = SELECTED,
 ) -> Result:
-    """A Result for a report on runs. Adds the slices, the source, and notes on filters and comparability."""
+    """A Result for a report on runs. Adds each slice's n, the source, and notes on filters and comparability."""
     request = scope.request
-    slices = selection.slice_sizes(scope)
+    slices = selection.slice_sizes(scope, basis.condition)
     sizes = "; ".join(
-        f"{slice_name(*key)}, {counted(runs, 'run')} on {counted(tasks, 'task')}"
+        f"{slice_name(*key)}, {counted(runs, basis.singular, basis.plural)} on {counted(tasks, 'task')}"
+        if runs
+        else f"{slice_name(*key)}, no {basis.plural} to count"
         for *key, runs, tasks in slices.itertuples(index=False)
     )
     notes = list(notes)

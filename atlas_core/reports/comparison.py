@@ -22,7 +22,7 @@ from atlas_core.reports.captions import (
 )
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
-from atlas_core.scoring import comparability
+from atlas_core.scoring import basis, comparability
 from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
 from atlas_core.scoring.comparison import (
     CATEGORY,
@@ -122,14 +122,15 @@ def _comparison_result(pairing: Pairing) -> Result:
     if len(comparability.versions(scope, labeller.name)) > 1:
         notes.append("Compare with care: the runs were checked by different versions of the labeller.")
     notes = [*filter(None, notes), *errored_run_notes(scope), *default_procedure_notes(scope)]
-    result = runs_result(scope, data, "Paired comparison", subtitle, f"{_METHOD} {taxonomy_credit(scope)}", notes)
+    method = f"{_METHOD} {taxonomy_credit(scope)}"
+    result = runs_result(scope, data, "Paired comparison", subtitle, method, notes, basis.SCORED_OR_FINISHED)
     return replace(result, regressions=_regressions(data))
 
 
 def _flips_result(pairing: Pairing) -> Result:
     subtitle = "Shared tasks that one side passed more often than the other. A single flip is often chance."
-    data = flips(pairing)[FLIP_COLUMNS]
-    return runs_result(pairing.scope, data, "Tasks that flipped", subtitle, "", errored_run_notes(pairing.scope))
+    data, notes = flips(pairing)[FLIP_COLUMNS], errored_run_notes(pairing.scope)
+    return runs_result(pairing.scope, data, "Tasks that flipped", subtitle, "", notes, basis.SCORED)
 
 
 def _run_on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: Scope) -> Result:
@@ -139,7 +140,7 @@ def _run_on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: 
         result = query(pairing)
     notes = []
     if not any(asked_names(scope)):
-        notes.append("No sides were named (--baseline, --candidate), so those with most shared tasks were taken.")
+        notes.append("No sides were named, so those with most shared tasks were taken.")
     if sides[0] == sides[1]:
         notes.append("These are two halves of the same trials, so any difference is chance.")
     if pairing.runs_left_out:
@@ -173,7 +174,7 @@ def _timing(scope: Scope) -> Result:
     if unplaced := int((data.flagged - data.n).sum()):
         notes.insert(0, f"{counted(unplaced, 'finding')} on no particular step left out.")
     method = f"{taxonomy_credit(scope)} The data also give the mean position. {INTERVALS}"
-    return runs_result(scope, data, "When failures come", subtitle, method, notes)
+    return runs_result(scope, data, "When failures come", subtitle, method, notes, basis.checked(scope))
 
 
 _SIDES = RUNS.plus("baseline", "candidate", "a", "b", "rename", overridden_by={"a": ("baseline",), "b": ("candidate",)})

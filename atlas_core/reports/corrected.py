@@ -15,7 +15,7 @@ from atlas_core.reports.captions import (
 )
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import GATE, LABELS, SYSTEMS
-from atlas_core.scoring import corrected, gate, references
+from atlas_core.scoring import basis, corrected, gate, references, selection
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 from atlas_core.text import counted
@@ -23,26 +23,31 @@ from atlas_core.text import counted
 _METHOD = (
     "A corrected rate estimates what the reference would find if it labelled every run, by prediction-powered "
     "inference with a tuned weight (Angelopoulos, Duchi and Zrnic, arXiv:2311.01453). Only its random sample counts, "
-    "weighted by each run's chance. Intervals are 95% and clustered by task; under 10 reviewed tasks none is given."
+    "weighted by each run's chance. Intervals are 95% and clustered by task; under 10 reviewed tasks no rate is given."
 )
 
 
 def _corrected_result(
-    scope: Scope, data: pd.DataFrame, reference: Labeller | None, title: str, subtitle: str, method: str
+    scope: Scope,
+    data: pd.DataFrame,
+    reference: Labeller | None,
+    title: str,
+    subtitle: str,
+    method: str,
+    rests_on: basis.Basis,
 ) -> Result:
     notes = errored_run_notes(scope, has_success=False)
     if reference is None:
-        no_reference = (
-            "No reference has a random sample of these runs; a model judge's counts only if --reference names it."
-        )
-        return runs_result(scope, data, title, f"{subtitle} {no_reference}", method, notes)
+        no_reference = "No reference has a random sample of these runs; a model judge's counts only if it is chosen."
+        return runs_result(scope, data, title, f"{subtitle} {no_reference}", method, notes, rests_on)
     if reference.kind == "judge":
         notes.append("The reference is a model judge, not a person: its own errors remain.")
     if unreached := int(data[data.rate.notna()].groupby(SYSTEM_IN_SLICE).unreached_runs.max().sum()):
         notes.append(f"{counted(unreached, 'run')} had no chance to be drawn.")
-    return runs_result(
-        scope, data, title, f"{subtitle} Corrected by: {describe_labeller(reference, scope)}.", method, notes
-    )
+    shown = data[data.rate.notna()] if data.rate.notna().any() else data
+    reviewed = counted(int(shown.groupby(SYSTEM_IN_SLICE).reviewed_runs.max().sum()), "run")
+    subtitle += f" Corrected by: {describe_labeller(reference, scope)}, from {reviewed} reviewed at random."
+    return runs_result(selection.only_systems_of(scope, shown), data, title, subtitle, method, notes, rests_on)
 
 
 def _signatures(scope: Scope) -> Result:
@@ -55,9 +60,9 @@ def _signatures(scope: Scope) -> Result:
         f"Taxonomy: {request.taxonomy}. Raw: {describe_labeller(chosen_labeller(scope), scope)}."
     )
     data, reference = corrected.corrected_signatures(scope), references.signature_reference(scope)
-    return _corrected_result(
-        scope, data, reference, "Corrected signatures", subtitle, f"{_METHOD} {taxonomy_credit(scope)}"
-    )
+    rests_on = basis.checked(scope) if data.raw_rate[data.rate.notna()].notna().all() else basis.among(scope)
+    method = f"{_METHOD} {taxonomy_credit(scope)}"
+    return _corrected_result(scope, data, reference, "Corrected signatures", subtitle, method, rests_on)
 
 
 def _corruption(scope: Scope) -> Result:
@@ -66,7 +71,9 @@ def _corruption(scope: Scope) -> Result:
     gates = [describe_labeller(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
     violated = f"any of {join_words(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
     subtitle = f"% of successes that violate {violated}. Raw: {join_words(gates)}, on the factors checked."
-    return _corrected_result(scope, data, reference, "Corrected corrupt-success rates", subtitle, _METHOD)
+    return _corrected_result(
+        scope, data, reference, "Corrected corrupt-success rates", subtitle, _METHOD, basis.SUCCESSES
+    )
 
 
 _CORRECTED = SYSTEMS.plus("reference", "interval_width")

@@ -11,11 +11,12 @@ from atlas_core.reports.captions import (
     describe_labeller,
     errored_run_notes,
     impact_sentence,
+    join_words,
     runs_phrase,
     runs_result,
 )
 from atlas_core.reports.options import LABELS, PUBLISHED_MODELS, SYSTEMS
-from atlas_core.scoring import comparability, published
+from atlas_core.scoring import basis, comparability, published
 from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.scope import Scope
@@ -28,6 +29,13 @@ PAE_SOURCE = "Published by Cao, Driouich and Thomas (arXiv:2603.03116, {}; read 
 
 def taxonomy_credit(scope: Scope) -> str:
     return f"Categories: {taxonomy_named(scope, scope.request.taxonomy).source.rstrip('.')}."
+
+
+def chosen_models(scope: Scope) -> str:
+    """Empty, or a sentence with a trailing space on which of a paper's models are shown."""
+    request = scope.request
+    names = [request.short_names.get(name, name) for name in request.system or request.model]
+    return f"Of the paper's models, only {join_words(names)}. " if names else ""
 
 
 def labels_subtitle(scope: Scope) -> str:
@@ -66,14 +74,14 @@ def _signatures(scope: Scope) -> Result:
         notes.append("The checked runs are no even random sample of the rest, so these rates are of them alone.")
     if partly := partly_answered_runs(scope):
         notes.append(f"{counted(partly, 'run')} with unanswered steps left out.")
-    return runs_result(scope, data, "Failure signatures", labels_subtitle(scope), method, notes)
+    return runs_result(scope, data, "Failure signatures", labels_subtitle(scope), method, notes, basis.checked(scope))
 
 
 def _decisions(scope: Scope) -> Result:
     subtitle = "Cells: % of a system's steps. Decisions are derived by rules unless the log gives them."
     method = f"The six control decisions are AgentAtlas's (Mazaheri and Mazaheri, arXiv:2605.20530). {INTERVALS}"
     notes = errored_run_notes(scope, has_success=False)
-    return runs_result(scope, decision_mix(scope), "Control decisions", subtitle, method, notes)
+    return runs_result(scope, decision_mix(scope), "Control decisions", subtitle, method, notes, basis.WITH_DECISIONS)
 
 
 def _arft(scope: Scope) -> Result:
@@ -89,7 +97,7 @@ def _arft(scope: Scope) -> Result:
     return Result(
         data,
         f"ARFT failures by {level.replace('_', ' ') or 'pattern'} (published)",
-        f"{subtitle} {data.hits.sum():,} hits in all. Labeller: the paper's agent judge.",
+        f"{chosen_models(scope)}{subtitle} {data.hits.sum():,} hits in all. Labeller: the paper's agent judge.",
         "Published by Fei et al. (arXiv:2608.14905, Table 13; read second-hand), not measured here.",
         tuple(notes),
         method,
@@ -100,6 +108,7 @@ def _pae_signatures(scope: Scope) -> Result:
     return Result(
         published.pae_signatures(scope),
         "PAE failure signatures (published)",
+        f"{chosen_models(scope)}"
         "Cells: % of a model's violations in its corrupt successes on tau-bench airline. Labeller: a GPT-5 judge.",
         PAE_SOURCE.format("Table 4"),
         ("No intervals: the paper gives no per-trial labels.",),

@@ -17,11 +17,12 @@ from atlas_core.reports.captions import (
     join_words,
     runs_result,
 )
-from atlas_core.reports.failures import PAE_SOURCE
+from atlas_core.reports.failures import PAE_SOURCE, chosen_models
 from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
-from atlas_core.scoring import audit, gate, metrics, published, selection
+from atlas_core.scoring import audit, basis, gate, metrics, published, selection
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.scope import Scope
+from atlas_core.stats.estimators import MIN_TASKS
 
 _GATE = (
     "The gate is equation 9 of Procedure-Aware Evaluation (Cao, Driouich and Thomas, arXiv:2603.03116): a success "
@@ -63,7 +64,9 @@ def _gate_notes(scope: Scope) -> list[str]:
     return notes + errored_run_notes(scope) + default_procedure_notes(scope)
 
 
-def gated_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str = "") -> Result:
+def gated_result(
+    scope: Scope, data: pd.DataFrame, title: str, subtitle: str, method: str = "", rests_on: basis.Basis = basis.SCORED
+) -> Result:
     notes = _gate_notes(scope)
     if "note" in data and (data.note == gate.ESTIMATED).any():
         checked, successes = data.loc[data.note == gate.ESTIMATED, ["checked", "successes"]].sum()
@@ -71,7 +74,11 @@ def gated_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, me
             f"Where successes were sampled ({checked:,} checked of {successes:,}), the gated rate is the raw one times "
             "the sample's clean share, weighted by each run's chance."
         )
-    return runs_result(scope, data, title, subtitle, " ".join(filter(None, [_GATE, method, INTERVALS])), notes)
+    if "note" in data and (data.note == gate.SAMPLE_TOO_SMALL).any():
+        notes.append(f"A sample of under {MIN_TASKS} tasks gives no gated or corrupt rate.")
+    return runs_result(
+        scope, data, title, subtitle, " ".join(filter(None, [_GATE, method, INTERVALS])), notes, rests_on
+    )
 
 
 def _corrupt(scope: Scope) -> Result:
@@ -91,12 +98,14 @@ def _reliability(scope: Scope) -> Result:
 
 
 def _factors(scope: Scope) -> Result:
-    return gated_result(scope, gate.factors(scope), "Gate factors", "Successes checked for each factor, and by whom.")
+    subtitle = "Successes checked for each factor, and by whom."
+    return gated_result(scope, gate.factors(scope), "Gate factors", subtitle, rests_on=basis.SUCCESSES)
 
 
 def _violations(scope: Scope) -> Result:
     subtitle = "Cells: % of the violations in a system's corrupt successes. A run counts once in each factor."
-    return gated_result(scope, gate.violation_shares(scope), "Signatures of corrupt successes", subtitle)
+    data, corrupt = gate.violation_shares(scope), basis.corrupt_successes(scope)
+    return gated_result(scope, data, "Signatures of corrupt successes", subtitle, rests_on=corrupt)
 
 
 def _metrics(scope: Scope) -> Result:
@@ -119,24 +128,31 @@ def _metrics(scope: Scope) -> Result:
         subtitle,
         method,
         errored_run_notes(scope) + default_procedure_notes(scope),
+        basis.SCORED_OR_FINISHED,
     )
 
 
 def _cost(scope: Scope) -> Result:
     subtitle = "The agent's cost as its log gives it; a cost of 0 is read as unknown. Bars: 95% intervals."
     return runs_result(
-        scope, metrics.cost(scope), "Cost against success", subtitle, INTERVALS, errored_run_notes(scope)
+        scope,
+        metrics.cost(scope),
+        "Cost against success",
+        subtitle,
+        INTERVALS,
+        errored_run_notes(scope),
+        basis.WITH_COST,
     )
 
 
 def _attacks(scope: Scope) -> Result:
     data = gate.attacks(scope)
-    scope = selection.only_slices_of(scope, data)
+    scope = selection.only_systems_of(scope, data)
     notes = errored_run_notes(scope)
     if data.errors.sum():
         notes.append("Errored runs never count as attack successes.")
     subtitle = "Both by the benchmark's own checks. Bars: 95% intervals."
-    return runs_result(scope, data, "Utility and attack success", subtitle, INTERVALS, notes)
+    return runs_result(scope, data, "Utility and attack success", subtitle, INTERVALS, notes, basis.SCORED)
 
 
 def _audit(scope: Scope) -> Result:
@@ -154,13 +170,13 @@ def _flawed(scope: Scope) -> Result:
 
 
 def _pae_gated(scope: Scope) -> Result:
-    title = "PAE: raw against gated (published)"
-    return Result(published.pae_gated(scope), title, _PAE_SETTING, PAE_SOURCE.format("Table 3"), _NO_INTERVALS)
+    title, subtitle = "PAE: raw against gated (published)", chosen_models(scope) + _PAE_SETTING
+    return Result(published.pae_gated(scope), title, subtitle, PAE_SOURCE.format("Table 3"), _NO_INTERVALS)
 
 
 def _pae_results(scope: Scope) -> Result:
-    title = "PAE: metrics on tau-bench (published)"
-    return Result(published.pae_results(scope), title, _PAE_SETTING, PAE_SOURCE.format("Table 1"), _NO_INTERVALS)
+    title, subtitle = "PAE: metrics on tau-bench (published)", chosen_models(scope) + _PAE_SETTING
+    return Result(published.pae_results(scope), title, subtitle, PAE_SOURCE.format("Table 1"), _NO_INTERVALS)
 
 
 _GATED = SYSTEMS.plus(*GATE)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.reports.base import Result
 from atlas_core.reports.comparison import describe_difference, pair_name, success_headline
-from atlas_core.scoring.comparison import BETTER, SUCCESS, WORSE
+from atlas_core.scoring.comparison import BETTER, DIFFERS, SUCCESS, WORSE
 from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
@@ -33,8 +33,8 @@ def comparison_summary(result: Result) -> ComparisonSummary:
         verdicts = [(success_headline(row), describe_difference(row), pair_name(row)) for row in success.itertuples()]
     where = " in at least one comparison" if len(success) > 1 else ""
     other_measures = [
-        f"The candidate is clearly {verdict}{where} on: {', '.join(names)}."
-        for verdict in (WORSE, BETTER)
+        f"The candidate {words}{where} on: {', '.join(names)}."
+        for verdict, words in {WORSE: "is clearly worse", BETTER: "is clearly better", DIFFERS: "differs"}.items()
         if (names := list(others["name"][others.verdict == verdict].unique()))
     ]
     warnings = [note for note in result.notes if note.startswith("Compare with care") or "both sides," in note]
@@ -42,14 +42,14 @@ def comparison_summary(result: Result) -> ComparisonSummary:
 
 
 def sample_summary(corrected: pd.DataFrame, reference: str, width: str) -> tuple[str, str]:
-    """From the rows of a corrected report that have a rate: the size of the sample, and advice on extending it."""
+    """From the rows of a corrected report that have a usable sample: its size, and advice on extending it."""
     systems = corrected.groupby(["benchmark", "suite", "condition", "system"])
     more = systems.fixed_more_runs.max()
     advice = ""
     if more.notna().all() and more.any():
         advice += f" To know these very runs' rates within an interval of {width}, review about {more.sum():,} more."
-    if corrected.low.isna().any():
-        advice += f" Under {MIN_TASKS} reviewed tasks of a system, a corrected rate is only a first look."
+    if corrected.rate.isna().any():
+        advice += f" A system gets a corrected rate once {MIN_TASKS} of its tasks are reviewed."
     return f"{reference}: {counted(systems.reviewed_runs.max().sum(), 'run')} reviewed at random.", advice
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.scoring.divergence import PairCounts, leading_pairs, pairs
+from atlas_core.scoring.divergence import PairCounts, pairs
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, query_ratings
@@ -191,7 +191,7 @@ def by_category(scope: Scope) -> pd.DataFrame:
 
 def aware_and_blind(scope: Scope) -> list[tuple[str, str]]:
     """The pairs of an aware labeller and a blind one of the same kind; or the two asked for, the aware one first."""
-    found = [[labeller_named(scope, name) for name in pair] for pair in leading_pairs(scope)]
+    found = [[labeller_named(scope, name) for name in pair] for pair in pairs(scope)]
     if scope.request.a and scope.request.b:
         a, b = sorted(found[0], key=lambda labeller: not labeller.aware)
         if a.aware == b.aware:
@@ -206,7 +206,8 @@ def drop(scope: Scope) -> pd.DataFrame:
     rows, asked = [], scope.request.reference
     references = [labeller_named(scope, asked).name] if asked else labellers(scope)
     references = [name for name in references if asked or labeller_named(scope, name).aware]
-    for pair in aware_and_blind(scope)[:1]:
+    leading = next(iter(references), "")
+    for pair in sorted(aware_and_blind(scope), key=lambda pair: leading in pair)[:1]:
         if asked in pair:
             raise UsageError(f"{asked!r} is one of the two compared. Name a third labeller as --reference.")
         rater_sets = [(name, *pair) for name in references if name not in pair][:1]

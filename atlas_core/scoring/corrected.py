@@ -89,10 +89,13 @@ def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> li
         for share in share_to_review(counts, estimate, width)
     ]
     notes = [] if total["labelled"] else [SAMPLE_ALONE]
+    rate = estimate.rate
     if reviewed_tasks < MIN_TASKS:
         notes.append(TOO_FEW)
+        if total["reviewed"] < total["items"]:  # one error in so small a sample can move the rate from 5% to 100%
+            rate = np.nan
     sample = (estimate.sample_rate, *estimate.sample_bounds, estimate.reliance if total["labelled"] else 0.0)
-    return [*known, estimate.rate, *estimate.bounds, *estimate.fixed_bounds, *sample, *more_runs, "; ".join(notes)]
+    return [*known, rate, *estimate.bounds, *estimate.fixed_bounds, *sample, *more_runs, "; ".join(notes)]
 
 
 def _table(scope: Scope, names: pd.DataFrame, reference: Labeller | None, tables: str, **values: Any) -> pd.DataFrame:

@@ -63,7 +63,10 @@ class PairCounts:
 
 
 def pairs(scope: Scope) -> list[tuple[str, str]]:
-    """The pair asked for, or else every pair that checked the same runs, those that share most runs first."""
+    """The pair asked for, or else every pair that checked the same runs. The first is the default everywhere.
+
+    An aware judge against a blind one leads, the most alike in name first. Then come those that share most runs.
+    """
     request = scope.request
     taxonomy_named(scope, request.taxonomy)
     asked = [labeller_named(scope, name).name for name in (request.a, request.b) if name]
@@ -79,18 +82,14 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
             WHERE (NOT x.aware, a) < (NOT y.aware, b) ORDER BY x.aware = y.aware, runs DESC, a DESC, b"""
     )
     wanted = set(asked or request.labeller)
-    return [pair for pair in zip(found.a, found.b, strict=True) if not wanted or wanted & set(pair)]
-
-
-def leading_pairs(scope: Scope) -> list[tuple[str, str]]:
-    """As `pairs`, but pairs of an aware and a blind judge come first, sorted by how similar their names are."""
+    chosen = [pair for pair in zip(found.a, found.b, strict=True) if not wanted or wanted & set(pair)]
     known = stored_labellers(scope.connection)
 
     def priority(pair: tuple[str, str]) -> float:
         a, b = (known[name] for name in pair)
         return 1 + SequenceMatcher(None, *pair).ratio() if a.kind == b.kind == "judge" and a.aware != b.aware else 0
 
-    return sorted(pairs(scope), key=priority, reverse=True)
+    return sorted(chosen, key=priority, reverse=True)
 
 
 def _estimates(counts: PairCounts) -> list[Any]:

@@ -19,6 +19,7 @@ DEFAULT_GATE = ("rules", "benchmark")
 PAE_TAXONOMIES = ("pae", "pae-metrics")
 ESTIMATED = "estimated from a random sample"
 NOT_RANDOM = "only partly checked, and not at random"
+SAMPLE_TOO_SMALL = f"checked on under {MIN_TASKS} tasks"
 MAX_OUTSIDE_FRAME = 0.05  # the share of runs that a sample could not have drawn, above which it gives no estimate
 
 # These follow `gated_tables`. A sampled success has the weight `w`: the inverse of its chance, scaled to average 1.
@@ -135,7 +136,7 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     gated = mean_of_task_means(scope, "fully_gated", tables)
     for more in (
         share[[*SYSTEM_IN_SLICE, *counts]],
-        system_columns(share, rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
+        system_columns(share, tasks="checked_tasks", rate="corrupt_rate", low="corrupt_low", high="corrupt_high"),
         system_columns(gated, rate="gated_success_rate", low="low", high="high"),
     ):
         table = left_join(table, more, SYSTEM_IN_SLICE)
@@ -143,10 +144,16 @@ def corrupt(scope: Scope) -> pd.DataFrame:
     partly = table.checked < table.successes
     random = (table.not_sampled == 0) & (table.unreached <= MAX_OUTSIDE_FRAME * table.successes)
     table["note"] = first_note(
-        {NOT_CHECKED: partly & (table.checked == 0), ESTIMATED: partly & random, NOT_RANDOM: partly}, table.note
+        {
+            NOT_CHECKED: partly & (table.checked == 0),
+            NOT_RANDOM: partly & ~random,
+            SAMPLE_TOO_SMALL: partly & (table.checked_tasks < MIN_TASKS),
+            ESTIMATED: partly,
+        },
+        table.note,
     )
     table["corrupt"] = table.corrupt.astype("Int64").mask(table.note == NOT_CHECKED)
-    table.loc[table.note == NOT_RANDOM, ["corrupt_rate", "corrupt_low", "corrupt_high"]] = np.nan
+    table.loc[table.note.isin([NOT_RANDOM, SAMPLE_TOO_SMALL]), ["corrupt_rate", "corrupt_low", "corrupt_high"]] = np.nan
     _estimate_from_samples(table)
     # Both ranks are among the systems that have a gated rate, or a missing one would move the others.
     ranked = table[table.gated_success_rate.notna()].round(9).groupby(SLICE)

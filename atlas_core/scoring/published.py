@@ -41,10 +41,10 @@ def arft(scope: Scope) -> pd.DataFrame:
     return _with_rates(table, intervals=not level)
 
 
-def with_all_models(table: pd.DataFrame) -> pd.DataFrame:
-    """The `arft` table plus its totals. The models share their tasks, so totals get no interval."""
+def with_all_models(table: pd.DataFrame, name: str = ALL_MODELS) -> pd.DataFrame:
+    """The `arft` table plus its totals, under `name`. The models share their tasks, so totals get no interval."""
     totals = table.groupby(["origin", "code", "name"], sort=False, as_index=False)[["hits", "n"]].sum()
-    return pd.concat([table, _with_rates(totals.assign(system=ALL_MODELS), intervals=False)], ignore_index=True)
+    return pd.concat([table, _with_rates(totals.assign(system=name), intervals=False)], ignore_index=True)
 
 
 def _with_rates(table: pd.DataFrame, intervals: bool) -> pd.DataFrame:

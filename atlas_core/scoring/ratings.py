@@ -4,7 +4,8 @@ A *rater set* is a list of labellers that are compared with each other, and `rat
 it. An *item* is a step, or a whole run. A rater's *answer* on an item is its highest-impact category there, or none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -29,14 +30,6 @@ def checked_runs(scope: Scope) -> TempTable:
            WHERE taxonomy = $taxonomy""",
         taxonomy=scope.request.taxonomy,
     )
-
-
-def shared_runs(scope: Scope, labellers: Sequence[str], origin: str, fewest: int) -> Scope:
-    """The scope cut down to the runs of one origin that at least `fewest` of the labellers checked."""
-    condition = """origin = $origin AND run_key IN (
-        SELECT run_key FROM valid_checks WHERE labeller IN $compared AND taxonomy = $taxonomy
-        GROUP BY run_key HAVING count(*) >= $fewest)"""
-    return scope.narrowed(condition, origin=origin, compared=labellers, taxonomy=scope.request.taxonomy, fewest=fewest)
 
 
 def category_names(scope: Scope) -> dict[str, str]:
@@ -162,11 +155,27 @@ def query_ratings(
     `ratings` keeps the rows that `min_raters` answered, by default all of the set.
     `findings` has every label on a category that the whole set covered, and `rated_runs` the runs.
     """
+    parameters = _parameters(scope, rater_sets, min_raters)
+    return scope.table(f"{_rating_tables(scope, len(rater_sets[0]), parameters)} {sql}", **parameters, **more)
+
+
+def only_rated_runs(scope: Scope, rater_sets: Mapping[str, Sequence[RaterSet]], min_raters: int | None = None) -> Scope:
+    """The scope narrowed to the runs on which a set of labellers was compared. `rater_sets` are by unit."""
+    tables = []
+    for unit, sets in rater_sets.items():
+        by_unit = replace(scope, request=replace(scope.request, unit=unit))
+        parameters = _parameters(by_unit, sets, min_raters)
+        sql = f"{_rating_tables(by_unit, len(sets[0]), parameters)} SELECT DISTINCT run_key FROM ratings"
+        tables.append(f"FROM {by_unit.temp_table(sql, **parameters)}")
+    return scope.narrowed(f"run_key IN ({' UNION '.join(tables)})")
+
+
+def _parameters(scope: Scope, rater_sets: Sequence[RaterSet], min_raters: int | None) -> dict[str, Any]:
     rollup = rolled_up(taxonomy_named(scope, scope.request.taxonomy), scope.request.level)
     members = [(n, index, name) for n, raters in enumerate(rater_sets) for index, name in enumerate(raters)]
     set_numbers, indexes, names = zip(*members, strict=True)
     size = len(rater_sets[0])
-    parameters = {
+    return {
         "rater_sets": set_numbers,
         "rater_indexes": indexes,
         "raters": names,
@@ -177,7 +186,6 @@ def query_ratings(
         "column_codes": list(rollup.code),
         "answers": [NO_LABEL, *rollup.code],
     }
-    return scope.table(f"{_rating_tables(scope, size, parameters)} {sql}", **parameters, **more)
 
 
 def answer_counts(

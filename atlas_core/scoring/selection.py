@@ -64,12 +64,13 @@ def errored_and_unscored(scope: Scope) -> tuple[int, int]:
     return errors, unscored
 
 
-def slice_sizes(scope: Scope) -> pd.DataFrame:
-    """Each slice with its numbers of `runs` and `tasks`."""
+def slice_sizes(scope: Scope, counted_runs: str = "true") -> pd.DataFrame:
+    """Each slice with the number of its `runs` that pass the SQL condition, and of their `tasks`."""
     return scope.table(
-        f"""SELECT {SLICE_KEYS}, sum(runs)::BIGINT AS runs, any_value(tasks) AS tasks FROM system_counts
-            JOIN (SELECT slice_no, count(DISTINCT task) AS tasks FROM numbered GROUP BY ALL) USING (slice_no)
-            GROUP BY ALL ORDER BY ALL"""
+        f"""SELECT DISTINCT {SLICE_KEYS}, coalesce(runs, 0) AS runs, coalesce(tasks, 0) AS tasks
+            FROM (SELECT slice_no, {SLICE_KEYS} FROM system_counts)
+            LEFT JOIN (SELECT slice_no, count(*) AS runs, count(DISTINCT task) AS tasks FROM numbered
+                       WHERE {counted_runs} GROUP BY ALL) USING (slice_no) ORDER BY ALL"""
     )
 
 
@@ -116,16 +117,7 @@ def source_files(scope: Scope) -> pd.DataFrame:
     )
 
 
-def _matching(scope: Scope, table: pd.DataFrame, columns: list[str]) -> Scope:
-    keys = [" ".join(key) for key in table[columns].itertuples(index=False)]
-    return scope.narrowed(f"concat_ws(' ', {', '.join(columns)}) IN $shown", shown=keys)
-
-
-def only_slices_of(scope: Scope, table: pd.DataFrame) -> Scope:
-    """The scope narrowed to the benchmarks, suites and conditions that have a row in the table."""
-    return _matching(scope, table, ["benchmark", "suite", "condition"])
-
-
 def only_systems_of(scope: Scope, table: pd.DataFrame) -> Scope:
     """The scope narrowed to the systems and slices that have a row in the table."""
-    return _matching(scope, table, [*SLICE, "system"])
+    keys = [" ".join(key) for key in table[[*SLICE, "system"]].itertuples(index=False)]
+    return scope.narrowed(f"concat_ws(' ', {SLICE_KEYS}, system) IN $shown", shown=keys)

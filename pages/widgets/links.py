@@ -28,10 +28,11 @@ PAGES = {
     "Data": "pages/Data.py",
 }
 _PATHS = {name: "./" if name == "Overview" else PurePath(script).stem for name, script in PAGES.items()}
-# It polls, since Streamlit may draw the link late. It contains no text from a log.
+# It polls, since Streamlit may draw the control late. It contains no text from a log.
 _CLICK = """<script>(function click(tries) {
-  const link = document.querySelector(".st-key-going a");
-  link ? link.click() : tries && setTimeout(() => click(tries - 1), 20);
+  const control = document.querySelector(".st-key-KEY :is(a, button)");
+  control?.setAttribute("data-st-overlay-root", "true"); // or the click would close an open popover
+  control ? control.click() : tries && setTimeout(() => click(tries - 1), 20);
 })(500)</script>"""
 Value = str | int | Sequence[str] | None  # None, False and an empty value leave the parameter out
 Params = dict[str, list[str]]
@@ -66,6 +67,11 @@ def link(view: View, text: str, page: str, /, **changes: Value) -> Html:
     return tag("a", text, href=_address(page, _view_params(view, changes)))
 
 
+def click_in(key: str) -> None:
+    """Makes the browser click the link or button in the container of this key."""
+    st.html(f'<div data-click="{uuid4()}">{_CLICK.replace("KEY", key)}</div>', unsafe_allow_javascript=True)
+
+
 def go(view: View, page: str, /, **changes: Value) -> NoReturn:
     """Goes where `link` would lead, after a click on a button or a figure."""
     params = _view_params(view, changes)
@@ -75,7 +81,7 @@ def go(view: View, page: str, /, **changes: Value) -> NoReturn:
     # st.switch_page first puts the new parameters on the old page's address, and Back would return to that.
     with st.container(key="going"):
         st.page_link(PAGES[page], label=f"Opening {page}", query_params=params)
-        st.html(f'<div data-click="{uuid4()}">{_CLICK}</div>', unsafe_allow_javascript=True)
+        click_in("going")
     st.stop()
 
 

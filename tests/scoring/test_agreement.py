@@ -96,7 +96,7 @@ def test_runs_and_parent_categories(labelled, answers):
     assert labelled.report("agreement", labeller="aware", unit="run").n[0] == (whole.ann & whole.aware).sum()
     assert labelled.report("signatures", labeller="ann").checked.max() == whole.ann.sum()
     with labelled.scope() as scope:
-        assert divergence.leading_pairs(scope)[0] == ("aware", "blind")
+        assert divergence.pairs(scope)[0] == ("aware", "blind")
     kinds = dict(
         labelled.sql("SELECT code, groups ->> 'kind' FROM categories WHERE taxonomy = 'agentatlas-poc'").values
     )

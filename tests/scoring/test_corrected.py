@@ -14,6 +14,7 @@ from atlas_core.store.catalogue import put_labellers
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.figures.drawing import assert_legible
 from tests.logs import judged, row, write_lines
+from tests.pages.app import page_text
 
 PAE = built_in_taxonomies()["pae"].codes
 CODE = "DATA_HALLUCINATION"
@@ -61,8 +62,8 @@ def rates(reviewed):
 def test_only_the_random_sample_counts_weighted_by_its_chances(rates):
     few = rates.set_index(["system", "code"]).loc["few", CODE]
     assert (few.reference, few.reviewed, few.missed, few.false_alarms, few.note) == ("ann", 4, 1, 1, "too few tasks")
-    assert few.rate == pytest.approx(4 / 20 + (4 - 2) / (2 + 2 + 4 + 8))
-    assert pd.isna(few.low)
+    assert few.sample_rate == pytest.approx((2 + 4) / (2 + 2 + 4 + 8))
+    assert pd.isna(few.rate) and few.fixed_more_runs > 0
 
 
 def test_the_raw_rate_is_the_signatures_own(reviewed, rates):
@@ -78,6 +79,7 @@ def test_the_raw_rate_is_the_signatures_own(reviewed, rates):
 def test_no_sample_or_one_of_successes_alone_corrects_nothing(rates):
     blank = rates[rates.rate.isna()]
     assert dict(blank[["system", "note"]].values) == {
+        "few": "too few tasks",
         "unbalanced": corrected.UNBALANCED_SAMPLE,
         "unreviewed": corrected.NOT_REVIEWED,
     }
@@ -137,9 +139,23 @@ def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
         return row(task, steps=steps, labels=labels, checks=checks)
 
     sampled = {"x": {"failed_steps": [4]}, "y": {"random_sample": True}}
-    load([of_steps(1, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled), of_steps(2, [("x", 1)], {"x": {}})])
+    load([of_steps(n, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled) for n in range(10)])
+    load([of_steps(n, [("x", 1)], {"x": {}}) for n in range(10, 20)], "unreviewed.jsonl")
     found = atlas.report("corrected-signatures", labeller="x", taxonomy="pae", unit="step").set_index("code").loc[CODE]
-    assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((7, 3, 2 / 7, 2 / 7 + 1 / 3))
+    assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((70, 30, 2 / 7, 2 / 3))
+
+
+def test_one_reviewed_run_corrects_no_rate_and_gates_no_success(atlas, load, open_page):
+    drawn = [("ann", True, {"random_sample": True})]
+    load([run(n, "m", n == 19, drawn * (n == 0)) for n in range(20)])
+    found = atlas.report("corrected-signatures", labeller="judge", taxonomy="pae").set_index("code").loc[CODE]
+    assert (found.raw_rate, found.reviewed, pd.isna(found.rate)) == (0.05, 1, True)
+    assert atlas.report("corrected-corrupt", labeller="judge").rate.isna().all()
+    gated = atlas.report("corrupt", labeller="ann").iloc[0]
+    assert (gated.checked, gated.note) == (1, "checked on under 10 tasks")
+    assert gated[["corrupt_rate", "gated_success_rate", "gated_rank"]].isna().all()
+    shown = page_text(open_page(atlas, "Failure_signatures", labeller="judge", taxonomy="pae"))
+    assert "ann: 1 run reviewed at random" in shown and "Corrected signatures" not in shown
 
 
 def test_a_model_judge_is_the_reference_only_where_it_is_named(bundled):
