@@ -24,7 +24,7 @@ _PAE_ADVICE = (
 def _how_to_review(view: View, runs: str, advice: str) -> None:
     text = f"Review a random sample of {runs}"
     needed = view.atlas.review.min_tasks
-    ending = f" to correct these rates for the labeller's errors. An interval takes {needed} tasks of a system."
+    ending = f" to correct these rates for the labeller's errors. That takes {needed} tasks of a system."
     show(text if view.atlas.read_only else link(view, text, "Review"), ending, advice, css="quiet")
 
 
@@ -66,7 +66,7 @@ def _section(view: View, report: str) -> None:
         width = url.selectbox("Wanted width of interval", "interval_width", _WIDTHS, "0.1", width=190)
     view = view.with_options(reference=reference, interval_width=width)
     data = view.result(report).data
-    rows = data[data.rate.notna()]
+    rows = data[data.sample_rate.notna()]
     if rows.empty:
         message = f"No corrected rate: {'; '.join(data.note.unique())}."
         if report == "corrected-signatures" and sample_misses_an_outcome(data):
@@ -75,7 +75,8 @@ def _section(view: View, report: str) -> None:
         return
     size, advice = sample_summary(rows, reference, _WIDTHS[width])
     show(tag("strong", size), advice, css="headline")
-    figure(view, report)
+    if rows.rate.notna().any():
+        figure(view, report)
     _sample_counts(rows)
 
 
