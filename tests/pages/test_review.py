@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from atlas_core import Atlas
-from tests.pages.app import press
+from tests.pages.app import page_text, press
 
 
 @pytest.fixture
@@ -28,6 +28,34 @@ def test_a_cell_becomes_a_queue(atlas, open_page):
         "Review these runs",
     )
     assert atlas.review.queues()[["kind", "runs"]].values.tolist() == [["cell", 2]]
+
+
+def at_the_desk(open_page, atlas, queue):
+    app = open_page(atlas, "Review", queue=str(queue))
+    app.session_state["reviewer.typed"] = "ann"
+    app.run()
+    assert [shown.value for shown in (*app.exception, *app.error)] == []
+    return app
+
+
+def test_a_queue_says_when_its_categories_or_its_runs_are_gone(atlas, open_page):
+    atlas.search.keep("e", "mine")
+    queue = atlas.review.cell_queue("mine", labeller="search", taxonomy="kept-searches", model="small").number
+    atlas.search.forget("mine")
+    assert "were removed" in at_the_desk(open_page, atlas, queue).info[0].value
+    atlas.library.remove_collection("small")
+    assert "Its runs may have been removed. All queues" in page_text(at_the_desk(open_page, atlas, queue))
+
+
+def test_links_are_offered_only_to_the_reviewers_own_results(atlas, open_page):
+    queue = atlas.review.random_queue(2, model="small").number
+    first = atlas.review.next_run(queue, "bob")
+    atlas.review.finish("bob", first, queue=queue)
+    atlas.review.skip("ann", first, queue, "later")
+    text = page_text(at_the_desk(open_page, atlas, queue))
+    assert "skippedlater" in text and "Corrected rates" not in text and "Agreement" not in text
+    app = open_page(atlas, "Failure_signatures", model="small", reference="ann")
+    assert "ann has no random sample" in page_text(app)
 
 
 def test_removing_a_collection_asks_first(atlas, open_page):

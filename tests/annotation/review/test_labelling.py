@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from atlas_core import Atlas
+from atlas_core.api.review import AlreadyApplied
 from atlas_core.errors import UsageError
 
 
@@ -102,3 +103,26 @@ def test_cannot_judge_takes_back_an_earlier_finish(atlas, run_id):
     atlas.review.finish("ann", run_id)
     atlas.review.finish("ann", run_id, judged=False)
     assert (list(atlas.sql("FROM reviews").judged), checked(atlas)) == ([False], 0)
+
+
+def test_marking_again_keeps_what_is_not_given(atlas, run_id):
+    atlas.review.mark("ann", run_id, "planning", impact="critical", note="why")
+    atlas.review.mark("ann", run_id, "planning")
+    atlas.review.mark("ann", run_id, "planning", impact="benign")
+    assert labels(atlas, run_id) == [("planning", None, "benign", "why")]
+    atlas.review.mark("ann", run_id, "planning", note="")
+    assert labels(atlas, run_id) == [("planning", None, "benign", "")]
+
+
+def test_an_action_with_an_id_is_applied_once_even_at_the_same_time(atlas, run_id):
+    def undo(_):
+        try:
+            return Atlas(atlas.path).review.once("u").undo("ann")
+        except AlreadyApplied:
+            return None
+
+    for code in ("planning", "hallucination"):
+        atlas.review.mark("ann", run_id, code)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(undo, range(3))).count(run_id) == 1
+    assert labels(atlas, run_id) == [("planning", None, "partial", "")]

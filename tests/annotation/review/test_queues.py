@@ -6,7 +6,7 @@ import pytest
 
 from atlas_core.annotation.sampler import spread_order
 from atlas_core.errors import UsageError
-from tests.logs import judged
+from tests.logs import judged, tau
 
 
 def finish(atlas, queue, count, **options):
@@ -114,3 +114,15 @@ def test_the_gate_weighs_a_sample_by_its_chances(atlas, tmp_path):
     (tmp_path / "ann.csv").write_text(f"run_id,labeller,taxonomy,code,random_sample,chance\n{rows}")
     atlas.import_runs(tmp_path / "ann.csv")
     assert list(atlas.report("corrupt", labeller="ann", model="big").corrupt_rate) == [pytest.approx(2 / (2 + 8))]
+
+
+def test_extending_twice_from_one_size_adds_once(atlas):
+    queue = atlas.review.random_queue(2).number
+    assert [atlas.review.extend(queue, 3, beyond=2).size for _ in range(2)] == [5, 5]
+
+
+def test_a_queues_filters_select_its_runs_among_overlapping_collections(atlas, load):
+    load([tau(task, by="big") for task in (1, 2, 40)], "r.json", model="big", collection="mixed")
+    for chosen in (["big"], ["mixed"], ["big", "small"]):
+        queue = atlas.review.random_queue(1, collection=chosen).number
+        assert atlas.review.progress(queue, "ann").filters["collection"] == chosen
