@@ -32,6 +32,7 @@ class Progress:
     entries: tuple[Entry, ...]
     last_action: str | None  # what undo would take back
     last_action_id: str | None
+    last_note: str  # that would go with it
     filters: dict[str, list[str]]  # that show the queue's runs on other pages
     compared_with: str | None  # another labeller of the runs that the reviewer finished
 
@@ -118,6 +119,7 @@ def progress(scope: Scope, number: int, typed_name: str) -> Progress:
         tuple(Entry(**row) for row in rows),
         last.get("kind"),
         last.get("identity"),
+        last.get("note", ""),
         _filters(scope, number),
         _compared_with(scope, queue, reviewer),
     )

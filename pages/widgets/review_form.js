@@ -34,6 +34,7 @@ class ReviewForm {
   refusals = [];
   ignored = 0; // keys and clicks that came while the next run was awaited
   sentAt = 0;
+  writing = false; // a note was begun, and the reviewer has not left it
 
   constructor(parent) {
     this.root = parent.appendChild(document.createElement("div"));
@@ -41,12 +42,23 @@ class ReviewForm {
     this.root.innerHTML = '<div class="status" role="status"></div><div class="transcript"></div>' +
       '<div class="controls"><div class="form"></div><div class="actions"></div></div>';
     this.root.addEventListener("click", (event) => this.clicked(event));
-    this.root.addEventListener("change", ({ target }) =>
-      target.matches(".note") ? this.amend({ note: target.value }) : this.select(Math.trunc(target.value), true));
-    const pressed = (event) =>
-      this.root.isConnected ? this.pressed(event) : document.removeEventListener("keydown", pressed);
-    document.addEventListener("keydown", pressed);
+    this.root.addEventListener("change", ({ target }) => target.matches(".step") && this.select(Math.trunc(target.value), true));
+    this.root.addEventListener("focusout", ({ target }) => {
+      if (target.matches(".note") && target.value !== (this.label(this.code)?.note ?? "")) this.amend({ note: target.value });
+    });
+    this.listen("keydown", (event) => this.pressed(event));
+    this.listen("pointerdown", ({ target }) => { this.writing = target.matches(".note"); });
+    this.listen("focusin", ({ target }) => {
+      if (target.matches(".note")) this.writing = true;
+      // Streamlit's dialog about the lost connection would block the form, whose status line says the same.
+      else if (this.offline) setTimeout(() => target.closest("[role=dialog]")?.querySelector("[aria-label=Close]")?.click());
+    });
     const timer = setInterval(() => (this.root.isConnected ? this.retry() : clearInterval(timer)), 500);
+  }
+
+  listen(type, handle) {
+    const listener = (event) => (this.root.isConnected ? handle(event) : document.removeEventListener(type, listener));
+    document.addEventListener(type, listener);
   }
 
   find(selector) { return this.root.querySelector(selector); }
@@ -56,6 +68,8 @@ class ReviewForm {
 
   // A name was typed, and these are still the earlier name's run and labels.
   get renamed() { return document.querySelector(".reviewer-name input")?.value.trim() !== this.data.typed; }
+
+  get offline() { return !!document.querySelector('[data-test-connection-state]:not([data-test-connection-state="CONNECTED"])'); }
 
   get overdue() { return Date.now() - this.outbox.events[0]?.time > PATIENCE_MS; }
 
@@ -70,6 +84,10 @@ class ReviewForm {
     }
     if (redrawn || newRun) box.scrollTop = newRun ? 0 : top;
     if (newRun) { this.step = 0; this.edit(null); }
+    if (this.undoneNote && !this.leaving) { // it returns to the field, to be saved with the run again
+      if (data.run && !this.refusals.length) this.find(".note").value = this.undoneNote;
+      this.undoneNote = "";
+    }
     this.render(redrawn);
   }
 
@@ -144,10 +162,10 @@ class ReviewForm {
 
   renderStatus() {
     const waiting = this.outbox.events.length, lines = this.refusals.map((reason) => `Not saved: ${reason}`);
-    if (this.overdue) {
-      lines.push(`${this.data.trouble || "The server has not answered."} Not saved yet: ${waiting} ` +
-        `action${waiting > 1 ? "s" : ""}, which this browser keeps and sends as soon as it can.` +
-        (this.leaving ? " The next run comes then." : ""));
+    if (this.offline || this.overdue) lines.push(this.data.trouble || "The server is not answering.");
+    if (waiting && (this.offline || this.overdue)) {
+      lines.push(`Not saved yet: ${waiting} action${waiting > 1 ? "s" : ""}, which this browser keeps and sends ` +
+        `as soon as it can.${this.leaving ? " The next run comes then." : ""}`);
     }
     if (this.ignored) lines.push(`Not taken, since the next run was not here yet: ${this.ignored} of your keys and clicks.`);
     const status = this.find(".status"), text = lines.join("\n");
@@ -186,6 +204,7 @@ class ReviewForm {
       if (this.code) this.edit(null);
       // Undo names the action on its button, unless it follows one that is still on its way.
       const expected = this.outbox.events.length ? null : this.data.last;
+      if (act === "undo" && expected) this.undoneNote = this.data.lastNote;
       const details = { unmark: { code, step: Number(step) }, undo: { expected } };
       this.send(act, details[act] ?? { note: this.find(".note").value });
     }
@@ -207,8 +226,14 @@ class ReviewForm {
     const { target } = event, pressed = event.key?.toLowerCase(), key = ARROWS[pressed] ?? pressed;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (target.closest("input, textarea, select")) {
+      if (["enter", "escape", "tab"].includes(key)) this.writing = false;
       if (this.root.contains(target) && ["enter", "escape"].includes(key)) target.blur();
       return;
+    }
+    if (this.writing && this.data.run) { // that dialog took the focus, and a note's letters must not act as keys
+      if (event.key.length === 1) this.find(".note").value += event.key;
+      event.preventDefault();
+      return this.find(".note").focus();
     }
     if (key === "enter" && target.closest("button, summary, a")) return;
     if (event.repeat && !["j", "k"].includes(key)) return;

@@ -139,6 +139,7 @@ def show_review_form(view: View, progress: Progress, taxonomy: Taxonomy, run_id:
         "typed": typed_name(),
         "run": run_id,
         "last": progress.last_action_id,
+        "lastNote": progress.last_note,
         "handled": dict(list(state.handled.items())[-500:]),
         "trouble": state.trouble,
         **(_run_parts(view, progress, taxonomy, run_id) if run_id else empty),

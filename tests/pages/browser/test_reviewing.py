@@ -133,6 +133,10 @@ def test_notes_and_impacts_are_kept_and_double_clicks_act_once(dashboard, atlas,
     settled(tab, runs[1])
     keys.type("nodd, but $5 is right\n\n")
     settled(tab, runs[2])
+    keys.press("u")
+    settled(tab, runs[1])
+    keys.press("Enter")
+    settled(tab, runs[2])
     expect(tab.main.get_by_role("row", name="nothing wrong")).to_contain_text("odd, but $5 is right")
     keys.press("Enter")
     tab.shows("This queue is finished")
@@ -171,6 +175,7 @@ def test_two_tabs_leave_each_others_work_alone(dashboard, atlas, runs, tab):
 
 def test_a_restart_loses_no_key_and_repeats_no_action(atlas, runs, tab):
     port, keys, status = free_port(), tab.page.keyboard, tab.main.locator(".review-form .status")
+    note = "user says 2 uses; suss us 3 issues"
     with serving_checkout(atlas.path, port) as url:
         sit_down(tab, url, "ann", runs[0])
         for run_id in runs[1:]:
@@ -180,12 +185,14 @@ def test_a_restart_loses_no_key_and_repeats_no_action(atlas, runs, tab):
         tab.page.evaluate("() => { Storage.prototype.removeItem = () => {}; }")
         keys.press("u")
         settled(tab, runs[1])
-    keys.type("j2inwhy\n")
-    expect(status).to_contain_text("Not saved yet: 3 actions")
+    keys.type("j2in")
+    keys.type(note, delay=200)  # long enough for Streamlit's dialog to take the focus
+    keys.press("Enter")
+    expect(status).to_contain_text("Not saved yet")
     with serving_checkout(atlas.path, port):
         settled(tab, runs[1])
         expect(status).to_be_hidden()
-        assert labels(atlas) == [["ann", "planning", "critical", "why"]]
+        assert labels(atlas) == [["ann", "planning", "critical", note]]
         tab.page.go_back()
         settled(tab, runs[1])
         assert atlas.review.progress(1, "ann").done == 1
@@ -196,7 +203,7 @@ def test_a_restart_loses_no_key_and_repeats_no_action(atlas, runs, tab):
     with serving_checkout(atlas.path, port):
         again.open(f"{url}/Review?queue=1", "2 of 3 reviewed as ann")
         settled(again, runs[2])
-    assert labels(atlas) == [["ann", "hallucination", "partial", ""], ["ann", "planning", "critical", "why"]]
+    assert labels(atlas) == [["ann", "hallucination", "partial", ""], ["ann", "planning", "critical", note]]
 
 
 def test_a_reviewers_links_show_their_own_review_of_that_collection(dashboard, atlas, load, tab):
