@@ -1,14 +1,27 @@
 """Tables of results and labels on the command line."""
 
 import sys
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import atlas_core
-from atlas_core.cli.console import db_option, format_option, print_table, put_table, request_options, warn, yes_option
+from atlas_core.cli.console import (
+    ask,
+    db_option,
+    format_option,
+    print_table,
+    put_table,
+    request_options,
+    warn,
+    yes_option,
+)
 from atlas_core.errors import UsageError
 from atlas_core.request import RUN_FILTERS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _repeated(flag: str, metavar: str, text: str) -> click.Option:
@@ -58,6 +71,13 @@ def preview_table(file: str, format_name: str, db: str | None, **options: Any) -
         print_table(preview.problems(), format_name)
 
 
+def _holds_other_than(table: "pd.DataFrame", path: Path) -> bool:
+    from atlas_core.files.output import is_stream
+    from atlas_core.reports.formats import file_content, format_of
+
+    return path.is_file() and not is_stream(path) and path.read_bytes() != file_content(table, format_of(path))
+
+
 @click.command("export-labels")
 @click.option("-o", "--output", metavar="FILE", help="Ending in .csv or .parquet. Default: CSV on standard output.")
 @click.option("--labeller", multiple=True, help="Whose labels. Default: all but the built-in labellers'.")
@@ -90,6 +110,9 @@ def export_labels(
         raise UsageError(
             "No selected run has such labels. The built-in labellers' are written only where --labeller names them."
         )
+    if sample and output and _holds_other_than(table, Path(output).expanduser()):
+        ask(f"{output} may hold labels that were filled in, and a blank sheet would replace it.", yes)
+        yes = True
     put_table(atlas, table, "csv" if output in (None, "-") else "table", output, yes)
 
 

@@ -90,6 +90,14 @@ def test_a_round_trip_asks_once_and_only_if_the_file_would_change(run, atlas, tm
     assert [run(words).exit_code for words in ("import l.csv", "report outcomes -o l.csv")] == [0, 1]
 
 
+def test_a_blank_sample_asks_before_replacing_one_that_was_filled_in(run, tmp_path):
+    words = "export-labels --sample 1 --labeller ann -o sheet.csv"
+    assert [run(words).exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "sheet.csv").write_text("filled in")
+    assert run(words).exit_code == 1 and (tmp_path / "sheet.csv").read_text() == "filled in"
+    assert run(f"{words} --yes").exit_code == 0
+
+
 def test_an_atif_export_changes_none_of_a_folder_that_it_must_ask_about(run, atlas, tmp_path):
     atlas.export_atif("trials")
     first, second = sorted(tmp_path.glob("trials/*/verifier/reward.txt"))
