@@ -20,6 +20,7 @@ from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.files.output import is_stream
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.masking import masked
+from atlas_core.ingest import undoing
 from atlas_core.ingest.finding import Paths, path_list
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.pipeline import import_paths
@@ -34,6 +35,7 @@ from atlas_core.records import Run
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import catalogue, input_files
 from atlas_core.store.database import is_damage
+from atlas_core.store.import_undo import LastImport as LastImport
 from atlas_core.store.rows import frame, select
 from atlas_core.taxonomy import Taxonomy, load_taxonomy
 
@@ -61,6 +63,18 @@ def _report(name: str) -> Report:
     from atlas_core.reports import report_named
 
     return report_named(name)
+
+
+def _store_procedures(
+    workspace: Workspace, added: Sequence[Procedure], removed: Sequence[str] = (), bundled: bool = True
+) -> None:
+    with workspace.ready(bundled).write() as connection:
+        for name in removed:
+            if not catalogue.remove_procedure(connection, name):
+                own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
+                raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
+        for procedure in added:
+            catalogue.put_procedure(connection, procedure)
 
 
 @dataclass(frozen=True)
@@ -173,6 +187,7 @@ class Atlas:
         scheduler: str | None = None,
         relative_to: PathLike | None = None,
         progress: Progress = no_progress,
+        yes: bool = False,
         **options: Any,
     ) -> ImportSummary:
         """Imports and labels files, folders and archives. Bad files are listed in `refused`, not raised.
@@ -180,14 +195,34 @@ class Atlas:
         `options` are the flags of `atlas import`: `format`, `encoding`, `collection`, `model`, `agent`, `benchmark`,
         `suite`, `threshold`, `keep_secrets`, and those for tables. A wrong one raises before anything is stored.
         `relative_to` is for copies in a temporary folder: sources are stored without it.
+        An import that would rename stored runs raises ConfirmationNeeded, unless `yes`.
         """
         self.database.check_writable()
         checked, pool = ImportOptions.of(self.workspace, options), Workers(workers, scheduler)
-        if procedures := [load_procedure(path) for path in path_list(procedure)]:
-            self._store_procedures(procedures, bundled=False)
-            self.workspace.record_inputs(path_list(procedure))
-            checked = replace(checked, procedures=self.workspace.own_procedures())
-        return import_paths(self.workspace, path_list(paths), checked, pool, progress, relative_to)
+        inputs, procedure_files = path_list(paths), path_list(procedure)
+        procedures = [load_procedure(path) for path in procedure_files]
+
+        def run(workspace: Workspace) -> ImportSummary:
+            if procedures:
+                _store_procedures(workspace, procedures, bundled=False)
+                workspace.record_inputs(procedure_files)
+            chosen = replace(checked, procedures=workspace.own_procedures()) if procedures else checked
+            return import_paths(workspace, inputs, chosen, pool, progress, relative_to)
+
+        named = sorted(Path(relative_to).iterdir()) if relative_to and inputs == [Path(relative_to)] else inputs
+        return undoing.undoable(self.workspace, named, checked.names, yes, run)
+
+    def last_import(self) -> LastImport | None:
+        """The import that `undo_import` would undo, and what would go with it."""
+        return undoing.last_import(self.workspace)
+
+    def undo_import(self, *, yes: bool = False, shown: LastImport | None = None) -> LastImport:
+        """Puts back what was stored before the last import. Later work on runs that stay is kept.
+
+        Without `yes` it raises ConfirmationNeeded, which says what would go. With `shown`, the value of `last_import`
+        that the user agreed to, it refuses to take anything else.
+        """
+        return undoing.undo_import(self.workspace, yes, shown)
 
     def import_uploads(self, files: Sequence[Upload], **options: Any) -> ImportSummary:
         """Like `import_runs`, for files in memory. Each is a name and its bytes."""
@@ -229,7 +264,7 @@ class Atlas:
         added = [load_procedure(path) for path in path_list(procedure)]
         removed = [forget_procedure] if isinstance(forget_procedure, str) else forget_procedure
         if added or removed:
-            self._store_procedures(added, removed)
+            _store_procedures(self.workspace, added, removed)
             self.workspace.record_inputs(path_list(procedure))
             checked = replace(checked, procedures=self.workspace.own_procedures())
         return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
@@ -337,23 +372,14 @@ class Atlas:
         stored = [each for each in self.workspace.own_procedures() if each.name == procedure.name]
         if not replace and stored not in ([], [procedure]):
             raise ConfirmationNeeded(f"This would replace your procedure {procedure.name}, which differs.")
-        self._store_procedures([procedure])
+        _store_procedures(self.workspace, [procedure])
         follow_procedures(self.workspace, [procedure.name])
         self.workspace.record_inputs([path] if content is None else [])
         return procedure
 
     def remove_procedure(self, name: str) -> None:
-        self._store_procedures([], [name])
+        _store_procedures(self.workspace, [], [name])
         follow_procedures(self.workspace, [name])
-
-    def _store_procedures(self, added: Sequence[Procedure], removed: Sequence[str] = (), bundled: bool = True) -> None:
-        with self.workspace.ready(bundled).write() as connection:
-            for name in removed:
-                if not catalogue.remove_procedure(connection, name):
-                    own = ", ".join(p.name for p in catalogue.stored_procedures(connection)) or "none"
-                    raise UsageError(f"You have no procedure {name!r}. Yours are: {own}.")
-            for procedure in added:
-                catalogue.put_procedure(connection, procedure)
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""

@@ -27,7 +27,7 @@ from atlas_core.errors import AtlasError, UsageError
 
 # The sections of `atlas --help`. A command that is in none must be declared with hidden=True.
 HELP_SECTIONS = {
-    "Get runs in": ("import", "preview", "preview-table", "fetch"),
+    "Get runs in": ("import", "undo-import", "preview", "preview-table", "fetch"),
     "Explore": ("dashboard", "report", "search", "sql", "coverage"),
     "Label and review": ("label", "procedure", "taxonomy", "judge", "review", "artifacts", "analysis"),
     "Organise": ("collections", "names", "rename", "flawed"),

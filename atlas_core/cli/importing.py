@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,8 @@ import atlas_core
 from atlas_core.cli import tables
 from atlas_core.cli.console import (
     Command,
+    ask,
+    confirmed,
     db_option,
     encoding_option,
     plugin_option,
@@ -17,9 +19,13 @@ from atlas_core.cli.console import (
     progress_bar,
     request_options,
     warn,
+    yes_option,
 )
 from atlas_core.request import RUN_FILTERS
-from atlas_core.text import counted
+from atlas_core.text import counted, one_line
+
+if TYPE_CHECKING:
+    from atlas_core.ingest.summary import ImportSummary
 
 
 def _worker_options(command: Command) -> Command:
@@ -42,19 +48,36 @@ def _worker_options(command: Command) -> Command:
 @encoding_option
 @plugin_option
 @_worker_options
+@yes_option
 @db_option
-def import_(paths: tuple[str, ...], plugin: tuple[str, ...], db: str | None, **options: Any) -> None:
+def import_(paths: tuple[str, ...], plugin: tuple[str, ...], yes: bool, db: str | None, **options: Any) -> None:
     """Import and label runs from files, folders and archives."""
     from atlas_core.ingest.workers import raise_gc_threshold
 
     raise_gc_threshold()
     atlas = atlas_core.Atlas(db, plugins=plugin or None)
-    with progress_bar("Importing") as progress:
-        summary = atlas.import_runs(paths, progress=progress, **options)
+
+    def run(yes: bool) -> "ImportSummary":
+        with progress_bar("Importing") as progress:
+            return atlas.import_runs(paths, progress=progress, yes=yes, **options)
+
+    summary = confirmed(run, yes)
     print_summary(summary, atlas.path, db)
     if not (summary.files or summary.refused):
         warn("No file there holds runs in a known format. docs/formats.md describes each.")
-    sys.exit(1 if summary.refused or not summary.files else 0)
+    sys.exit(1 if summary.refused or summary.results_left_out or not summary.files else 0)
+
+
+@click.command("undo-import")
+@yes_option
+@db_option
+def undo_import(yes: bool, db: str | None) -> None:
+    """Put back what was stored before the last import."""
+    atlas = atlas_core.Atlas(db)
+    atlas.database.check_writable()
+    if last := atlas.last_import():
+        ask(last.consequence, yes)
+    click.echo(one_line(f"Undid the import of {atlas.undo_import(yes=True, shown=last).title}."))
 
 
 @click.command()
@@ -135,4 +158,4 @@ def measure(paths: tuple[str, ...], output: str | None) -> None:
     click.echo(f"Saved {counted(len(runs), 'run')} to {target} ({target.stat().st_size / 1e6:.1f} MB).")
 
 
-COMMANDS: tuple[click.Command, ...] = (import_, fetch, label, procedure, taxonomy, measure)
+COMMANDS: tuple[click.Command, ...] = (import_, undo_import, fetch, label, procedure, taxonomy, measure)

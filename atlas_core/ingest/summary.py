@@ -24,6 +24,8 @@ class ImportSummary:
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of (input, assumption)
     collections: set[str] = field(default_factory=set)
     lines: list[str] = field(default_factory=list)  # for the user: what came of tables, attachments and plugins
+    results_left_out: int = 0  # rows of tables that are ambiguous, or contradict a stored outcome
+    import_id: int | None = None  # as `Atlas.last_import` gives it; None if nothing changed
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
 
     @property

@@ -59,8 +59,13 @@ def _followed(report: str, options: Mapping[str, Any], moves: Sequence[Row], col
 
 
 @contextmanager
-def figures_following(connection: Connection, collections: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Saved figures follow the names that stored runs get inside this block. `collections` maps old names to new."""
+def figures_following(
+    connection: Connection, collections: Mapping[str, str] | None = None, widen: bool = True
+) -> Iterator[None]:
+    """Saved figures follow the names that stored runs get inside this block. `collections` maps old names to new.
+
+    Without `widen`, they do not follow runs away from a name that other runs keep.
+    """
     figures = [figure for figure in saved_figures(connection) if figure["report"] not in NOT_ON_RUNS]
     if not figures:
         yield
@@ -73,6 +78,9 @@ def figures_following(connection: Connection, collections: Mapping[str, str] | N
             FROM names_before earlier JOIN ({_NAMED_RUNS}) later USING (run_key)""",
     )
     connection.execute("DROP TABLE names_before")
+    if not widen:
+        in_use = {name for move in moves for name in move["new"].items()}
+        moves = [move for move in moves if move["old"] == move["new"] or not in_use.issuperset(move["old"].items())]
     for figure in saved_figures(connection):
         options = _followed(figure["report"], figure["request"], moves, collections or {})
         if figure in figures and options != figure["request"]:  # an undo may have put the figure back already

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
+from atlas_core.store.import_journal import forget_imports
 from atlas_core.store.library_names import drop_unused_aliases
 from atlas_core.store.review_queues import after_removal
 from atlas_core.store.rows import Row, select
@@ -93,6 +94,7 @@ def remove_collection(connection: Connection, name: str) -> Removal:
            DROP TABLE removed_runs"""
     )
     delete_unused_texts(connection)
+    forget_imports(connection)
     drop_unused_aliases(connection)
     after_removal(connection)
     return removed

@@ -16,6 +16,7 @@ _IS_PLACEHOLDER = "(table_row IS NOT NULL AND NOT has_transcript)"
 _CANDIDATES = f"""
     SELECT run_key, run_id, origin, benchmark, suite, condition, model, agent, task_id, variant, trial, outcome, score,
            source, collections, has_transcript, base_id, file_digest, stated_system, outcome_from,
+           cost, tokens, duration_s, termination,
            {_IS_PLACEHOLDER} AS placeholder, table_row ->> 'run_id' AS table_run_id,
            CAST(table_row -> 'fields' AS VARCHAR[]) AS table_fields
     FROM stored_runs"""
@@ -28,6 +29,13 @@ def candidates(connection: Connection, names: Collection[str]) -> list[Row]:
     with registered(connection, "named", [{"name": name} for name in names]):
         test = "lower(task_id) IN (SELECT lower(name) FROM named) OR run_id IN (FROM named)"
         return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
+
+
+def has_placeholders(connection: Connection, source: str, like: Sequence[Run]) -> bool:
+    """True if a table of this name made runs of one of these runs' models, for none of their tasks."""
+    query = f"SELECT DISTINCT model, task_id FROM stored_runs WHERE {_IS_PLACEHOLDER} AND source = ? AND model IN ?"
+    stored = connection.execute(query, [source, list({run.model for run in like})]).fetchall()
+    return bool(stored) and {(run.model, run.task_id) for run in like}.isdisjoint(stored)
 
 
 def placeholders_and_logs(connection: Connection) -> list[Row]:

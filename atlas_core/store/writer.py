@@ -1,7 +1,7 @@
 """Stores the runs of several files in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection as Connection
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.records import Labeller, Run, digest
 from atlas_core.store import catalogue
+from atlas_core.store.further_trials import relation
 from atlas_core.store.identity import (
     Change,
     MatchContext,
@@ -30,6 +31,11 @@ from atlas_core.text import counted
 
 DEFAULT_COLLECTIONS = {"measured": "imported", "synthetic": "imported-synthetic"}
 _REPEATED = "records that repeat another file's word for word count once: {:,}; if they are further trials, number them"
+_FURTHER_TRIALS = "its results differ from another file's on the same tasks, so they all count as further trials"
+_NAMESAKE = (
+    "an earlier file of this name gave other results for some of the same tasks. If these are further trials, number "
+    "them in `trial` or rename the file. If they correct it, first undo that import or remove its collection"
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,7 @@ class _Writer:
         self.candidates: dict[str, dict[int, Run]] = defaultdict(dict)
         self.taken_ids: set[str] = set()
         self.changed: dict[int, Run] = {}
+        self.sources_in_file: dict[int, str] = {}  # of the records of the current batch, by the key that each got
         self.moved_tasks: set[tuple[catalogue.TaskName, catalogue.TaskName]] = set()
 
     def load_candidates(self, runs: Sequence[Run]) -> None:
@@ -156,9 +163,34 @@ class _Writer:
         rows = select(self.connection, sizes, [list(counts)]) if counts else []
         return own | {row["file_digest"] for row in rows if row["runs"] == counts[row["file_digest"]]}
 
-    def _add(self, run: Run, context: MatchContext) -> tuple[int, MergedRun]:
+    def _other_trials(self, runs: Sequence[Run]) -> dict[str, set[str]]:
+        """For each source of these runs, the stored files whose bare records are other trials, however alike."""
+        new: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
+        stored: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
+        for run in filter(_is_bare, runs):
+            new[run.source][_place(run)][provenance(run).fingerprint] += 1
+        for base_id in {provenance(run).base_id for run in runs if _is_bare(run)}:
+            for run in filter(_is_bare, self.candidates[base_id].values()):
+                stored[run.source][_place(run)][provenance(run).fingerprint] += 1
+        found = {}
+        for source, results in new.items():
+            found[source], replaces_namesake = relation(source, results, stored)
+            # Records that all differ are further trials under any reading.
+            if replaces_namesake and any(results[at] & stored[source][at] for at in results.keys() & stored[source]):
+                raise InputError(_NAMESAKE)
+        return found
+
+    def _add(self, run: Run, context: MatchContext, other_trials: Set[str]) -> tuple[int, MergedRun]:
         candidates = self.candidates[provenance(run).base_id]
-        key = find_match(candidates, run, context)
+        possible = candidates
+        if _is_bare(run):  # two lines of one export that came from different files are two runs
+            possible = {
+                key: old
+                for key, old in candidates.items()
+                if not _is_bare(old)
+                or (old.source not in other_trials and self.sources_in_file.get(key, run.source) == run.source)
+            }
+        key = find_match(possible, run, context)
         if key is None:
             key, self.next_key = self.next_key, self.next_key + 1
             merged = MergedRun(in_stored_order(replace(run, run_id=unused_id(run, self.taken_ids))), "added")
@@ -168,6 +200,7 @@ class _Writer:
             old, new = ((each.benchmark, each.suite, each.task_id) for each in (candidates[key], merged.run))
             if old != new:
                 self.moved_tasks.add((old, new))
+        self.sources_in_file[key] = run.source
         if candidates.get(key) != merged.run:
             candidates[key] = self.changed[key] = merged.run
         return key, merged
@@ -178,16 +211,19 @@ class _Writer:
         try:
             batch = self._merged(batch, notes)
             self._validate(batch, runs)
+            other_trials = self._other_trials(runs)
         except InputError as error:
             return WriteResult(refusal=str(error))
         self._register(batch, runs)
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
         file_versions = self._file_versions(runs)
         result, repeated, kept_labels = WriteResult(notes=notes), 0, 0
+        self.sources_in_file.clear()
         for run in runs:
             # The run's names, not the flags' values: a flag must not undo a later `atlas rename`.
             overrides = {name: getattr(run, name) for name in self.overrides}
-            key, merged = self._add(run, MatchContext(overrides, file_versions, people))
+            context = MatchContext(overrides, file_versions, people)
+            key, merged = self._add(run, context, other_trials.get(run.source, set()))
             result.keys.append(key)
             result.changes[merged.change] += 1
             result.collections.update(run.collections)
@@ -195,6 +231,8 @@ class _Writer:
             kept_labels += merged.kept_labels
         if repeated and result.changes["added"]:  # a file that adds nothing is just a copy
             result.notes.append(_REPEATED.format(repeated))
+        if any(other_trials.values()) and result.changes["added"] == len(runs):
+            result.notes.append(_FURTHER_TRIALS)
         if kept_labels:
             result.notes.append(KEPT_LABELS.format(counted(kept_labels, "label")))
         return result
@@ -203,6 +241,15 @@ class _Writer:
         catalogue.copy_flawed_tasks(self.connection, self.moved_tasks)
         delete_runs(self.connection, [key for key in self.changed if key < self.first_new_key])
         insert_runs(self.connection, dict(sorted(self.changed.items())))
+
+
+def _is_bare(run: Run) -> bool:
+    """True if its record holds a result, and nothing by which to tell two trials apart."""
+    return not (run.messages or run.steps or run.unique_id)
+
+
+def _place(run: Run) -> Hashable:
+    return provenance(run).base_id, run.model, run.agent, run.benchmark, run.suite
 
 
 def _repeats_another_file(stored: Run, incoming: Run, file_versions: set[str]) -> bool:

@@ -51,7 +51,7 @@ def test_two_models_that_crash_alike_each_keep_their_error(atlas, load):
 def test_a_flag_corrects_a_name_and_the_correction_lasts(atlas, load):
     load([tau(0)], "a-airline.json")
     (before,) = atlas.runs()
-    assert load([tau(0)], "a-airline.json", model="right").changes == {"updated": 1}
+    assert load([tau(0)], "a-airline.json", model="right", yes=True).changes == {"updated": 1}
     assert load([tau(0)], "a-airline.json").changes == {"unchanged": 1}
     (after,) = atlas.runs()
     assert (after.model, after.run_id) == ("right", before.run_id)
@@ -143,7 +143,7 @@ def test_a_flag_takes_no_run_from_another_file(atlas, load):
 
 def test_a_flag_corrects_a_file_that_has_grown_meanwhile(atlas, load):
     load([row(1), row(2)])
-    assert load([row(1), row(2), row(3)], model="right").changes == {"updated": 2, "added": 1}
+    assert load([row(1), row(2), row(3)], model="right", yes=True).changes == {"updated": 2, "added": 1}
 
 
 def test_neither_order_nor_a_subset_nor_writing_1_for_1_0_adds_a_run(atlas, load):
@@ -169,7 +169,7 @@ def test_a_poorer_copy_changes_nothing_and_a_richer_one_fills_in(atlas, load):
     task = {"id": "1", "user_scenario": {"instructions": "Call."}, "evaluation_criteria": {"actions": []}}
     whole = tau2([tau2_run()], tasks=[task])
     load(whole["simulations"], "bare.json")
-    assert load(whole, "whole.json").changes == {"updated": 1}
+    assert load(whole, "whole.json", yes=True).changes == {"updated": 1}
     (before,) = atlas.runs()
     assert (before.model, before.measures.needs_action) == ("model-x", False)
     assert load(whole["simulations"], "bare.json").changes == {"unchanged": 1}
@@ -193,7 +193,7 @@ def test_details_lose_only_secrets(atlas, load):
 def test_a_task_stays_flawed_under_a_corrected_name(atlas, load):
     load([row(1), row(2, "failure")])
     atlas.mark_flawed("b", "default", "2")
-    load([row(1), row(2, "failure")], suite="right")
+    load([row(1), row(2, "failure")], suite="right", yes=True)
     assert atlas.report("outcomes", suite="right").runs[0] == 1
 
 

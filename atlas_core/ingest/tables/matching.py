@@ -128,6 +128,12 @@ def _renamed(key: RowKey, aliases: Aliases) -> RowKey:
     return key._replace(**names)
 
 
+def fits(key: RowKey, run: Row, aliases: Aliases) -> bool:
+    """True if none of the row's names differs from the run's, as they stand or as they have been corrected."""
+    keys = (key, _renamed(key, aliases)) if aliases.pairs else (key,)
+    return any(all(_agreement(name, getattr(k, name), run) != "different" for name in k.stated) for k in keys)
+
+
 def match(keys: Iterable[RowKey], runs: Sequence[Row], aliases: Aliases | None = None) -> dict[RowKey, list[Row]]:
     """Each key's runs: the one with its run_id, else its own placeholder, else those that match its names."""
     by_id, of_task = {run["run_id"]: run for run in runs}, by_task(runs)

@@ -12,6 +12,7 @@ from atlas_core.ingest.tables.changes import AMBIGUOUS, CONTRADICTS, Problem, Ta
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import RowKey, ambiguous_matches, by_task, differences, is_unstated, match
 from atlas_core.ingest.tables.result_rows import Result, read_results
+from atlas_core.ingest.tables.unnumbered import earlier_rows, with_unused_ids
 from atlas_core.records import BUILT_IN_LABELLERS, Run
 from atlas_core.store import table_runs
 from atlas_core.store.library_names import stored_aliases
@@ -144,7 +145,12 @@ def plan_results(connection: Connection, table: Table, file_digest: str, options
     rows = read_results(table, options.tables.threshold)
     changes = TableChanges(contents=counted(len(rows), "result"))
     runs = _candidates(connection, rows, table.file, file_digest)
-    matches = match(rows, runs, stored_aliases(connection))
+    aliases = stored_aliases(connection)
+    earlier = earlier_rows(table, rows, runs, aliases, options.tables)
+    taken = {run["run_key"] for found in earlier.runs.values() for run in found}
+    free = [run for run in runs if run["run_key"] not in taken]
+    matches = match((key for key in rows if key not in earlier.same), free, aliases)
+    matches |= {key: [run] for key, run in earlier.same.items()}
     ambiguous = ambiguous_matches(matches, runs, one_row_each=True)
     matched, unmatched = [], []
     for key, (line, result) in rows.items():
@@ -157,15 +163,21 @@ def plan_results(connection: Connection, table: Table, file_digest: str, options
     _update_matched(connection, table, matched, options, changes)
 
     logs = defaultdict(list)
-    for key, _, _, run in matched:
+    earlier_trials = [(key, run) for key, found in earlier.runs.items() for run in found]
+    for key, run in [*((key, run) for key, _, _, run in matched), *earlier_trials]:
         if run["has_transcript"]:
             updated = changes.changed.get(run["run_key"])
             logs[_system_of(key)].append(asdict(updated) if updated else run)
     names = {system: shared_names(joined) for system, joined in logs.items()}
-    for key in unmatched:
-        placeholder = placeholder_run(key, table, file_digest, options.collection)
+    for key, unused in with_unused_ids(unmatched, runs).items():
+        placeholder = placeholder_run(unused, table, file_digest, options.collection)
         changes.new.append(with_result(replace(placeholder, **names.get(_system_of(key), {})), rows[key][1]))
     joined = {outcome["run_key"] for outcome in changes.outcomes}
     unscored = [r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in joined]
+    if unmatched and not (matched or earlier.runs) and table_runs.has_placeholders(connection, table.file, changes.new):
+        changes.notes.append(
+            "an earlier file of this name gave the same system runs of other tasks; "
+            "if this corrects that import, undo it first, or both sets of runs count"
+        )
     changes.notes += unjoined_notes(unmatched, unscored)
     return changes

@@ -62,6 +62,8 @@ def _import_table(
         result = store_changes(connection, changes)
     summary.changes += result.changes
     summary.secrets |= changes.secrets
+    if table.kind == "results":
+        summary.results_left_out += len(changes.problems)
     if not after_logs:  # or the logs' runs would be counted twice
         summary.changes += Counter({"updated": len(changes.changed), "unchanged": changes.unchanged})
     summary.collections |= result.collections | changes.collections

@@ -1,0 +1,120 @@
+"""Finds the runs that earlier tables made of rows with no trial number. Any other such row is a further trial."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from atlas_core.errors import InputError
+from atlas_core.ingest.tables.mapping import Table
+from atlas_core.ingest.tables.matching import RowKey, by_task, first_three, fits
+from atlas_core.ingest.tables.options import Options
+from atlas_core.ingest.tables.result_rows import EXTRAS, Result
+from atlas_core.store.further_trials import relation
+from atlas_core.store.library_names import Aliases
+from atlas_core.store.rows import Row
+
+_Values = Mapping[str, Any]
+
+
+class EarlierRows(NamedTuple):
+    runs: dict[RowKey, list[Row]]  # by names, with no `repeat`: the runs whose outcomes tables gave
+    same: dict[RowKey, Row]  # the rows that are one of those runs
+
+
+def _earlier_runs(names: Sequence[RowKey], runs: Sequence[Row], aliases: Aliases) -> dict[RowKey, list[Row]]:
+    from_tables = [run for run in runs if run["outcome_from"]]
+    of_task, placeholders = by_task(from_tables), {run["base_id"]: run for run in from_tables if run["placeholder"]}
+    found = {}
+    for key in names:
+        same_task = of_task.get((key.task_id or "").lower(), [])
+        # A table that names no model may be another system's, so a log does not count as its earlier trial.
+        fitting = {r["run_key"]: r for r in same_task if (key.model or r["placeholder"]) and fits(key, r, aliases)}
+        for repeat in range(len(same_task)):  # its own placeholders, however they have been renamed
+            if not (run := placeholders.get(key._replace(repeat=repeat).base_id)):
+                break
+            fitting[run["run_key"]] = run
+        if fitting:
+            found[key] = list(fitting.values())
+    return found
+
+
+def _comparer(table: Table, options: Options, runs: Sequence[Row]) -> Callable[[_Values], Hashable]:
+    """Gives what both sides state of a result, to four digits: a spreadsheet may have rounded a copy."""
+    fields = ["score"] if "score" in table.rows or options.threshold is not None else []
+    if "success" in table.rows and options.threshold is None:
+        fields.append("outcome")
+    if all(run["placeholder"] for run in runs):  # a log keeps its own cost
+        fields += [name for name in EXTRAS if name in table.rows and any(run[name] is not None for run in runs)]
+    return lambda values: tuple(f"{v:.4g}" if isinstance(v := values.get(name), float) else v for name in fields)
+
+
+def _other_trials(
+    table: Table, options: Options, new: Mapping[Hashable, Counter[Hashable]], stored: Mapping[str, Any]
+) -> set[str]:
+    others, replaces_namesake = relation(table.file, new, stored)
+    if options.overwrite_outcomes and others == stored.keys():
+        if len(others) > 1 and table.file not in others:
+            raise InputError(f"it could correct {first_three(sorted(others))}. Give it the name of the one it corrects")
+        return others - {table.file} if len(others) > 1 else set()
+    if replaces_namesake and not options.overwrite_outcomes:
+        raise InputError(
+            "an earlier file of this name gave other results for the same tasks, and there is no trial column. "
+            "If these are further trials, give --constant trial=2. If they correct it, give --overwrite-outcomes"
+        )
+    return others - {table.file} if replaces_namesake else others
+
+
+def earlier_rows(
+    table: Table,
+    rows: Mapping[RowKey, tuple[int, Result]],
+    runs: Sequence[Row],
+    aliases: Aliases,
+    options: Options,
+) -> EarlierRows:
+    """Pairs the rows with the runs of this file's earlier versions and copies, and notes what it concluded."""
+    named: dict[RowKey, dict[RowKey, _Values]] = defaultdict(dict)
+    for key, (_, result) in rows.items():
+        if key.trial is None and key.run_id is None:
+            named[key._replace(repeat=0)][key] = {"outcome": result.outcome, "score": result.score, **result.extras}
+    earlier = _earlier_runs(list(named), runs, aliases)
+    stated = _comparer(table, options, [run for found in earlier.values() for run in found])
+    new: dict[Hashable, Counter[Hashable]] = {}
+    stored: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
+    for names, found in earlier.items():
+        if scored := Counter(stated(row) for row in named[names].values() if row["outcome"] != "unscored"):
+            new[names] = scored
+        for run in (run for run in found if run["outcome"] != "unscored"):
+            stored[run["outcome_from"]][names][stated(run)] += 1
+    others = _other_trials(table, options, new, stored)
+    same: dict[RowKey, Row] = {}
+    for names, found in earlier.items():
+        free = sorted((r for r in found if r["outcome_from"] not in others), key=lambda r: r["source"] != table.file)
+        for must_agree in (True, False):
+            for key, row in named[names].items():
+                fitting = (run for run in free if not must_agree or stated(run) == stated(row))
+                if key not in same and (paired := next(fitting, None)):
+                    same[key] = paired
+                    free.remove(paired)
+    copied = {run["outcome_from"] for run in same.values()}
+    if others and not same:
+        table.notes.append(
+            f"its results differ from those of {first_three(sorted(others))} and have no trial number, so they count "
+            "as further trials; if they correct that file, undo this import and give --overwrite-outcomes"
+        )
+    elif same and table.file not in copied and not options.overwrite_outcomes:
+        table.notes.append(
+            f"it agrees with {first_three(sorted(copied))} on every task that they share, so those rows count once; "
+            "if they are further trials, give --constant trial=2"
+        )
+    return EarlierRows(earlier, same)
+
+
+def with_unused_ids(keys: Sequence[RowKey], runs: Sequence[Row]) -> dict[RowKey, RowKey]:
+    """For each new row, a key that no stored run was made from."""
+    taken, found = {run["base_id"] for run in runs}, {}
+    for key in keys:
+        free = (key._replace(repeat=repeat) for repeat in count(key.repeat))
+        found[key] = key if key.run_id or key.trial is not None else next(k for k in free if k.base_id not in taken)
+        taken.add(found[key].base_id)
+    return found

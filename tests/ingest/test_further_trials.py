@@ -1,0 +1,73 @@
+"""A file for each seed, with no trial number, gives further trials. A copy or a grown version adds nothing twice."""
+
+import json
+
+import pytest
+
+from atlas_core import Atlas
+from tests.ingest.tables.conftest import log
+from tests.logs import row
+
+WORDS = {"1": "success", "0": "failure"}
+
+
+def seed(name, results):
+    """A file with a task for each digit of `results`."""
+    rows = [row(task, WORDS[digit]) for task, digit in enumerate(results)]
+    if name.endswith(".jsonl"):
+        return name, "".join(json.dumps(each) + "\n" for each in rows).encode()
+    return name, "\n".join(["benchmark,model,task_id,success", *(",".join(each.values()) for each in rows)]).encode()
+
+
+def stored(atlas):
+    """Each task's runs, and its successes."""
+    query = "SELECT count(*), count_if(outcome = 'success') FROM runs GROUP BY model, agent, task_id ORDER BY task_id"
+    return atlas.sql(query).values.tolist()
+
+
+@pytest.mark.parametrize("ending", [".csv", ".jsonl"])
+def test_seeds_are_further_trials_also_where_their_rows_are_equal(atlas, empty_atlas, ending):
+    def added(**files):
+        summary = atlas.import_uploads([seed(name + ending, results) for name, results in files.items()])
+        assert (summary.refused, summary.results_left_out) == ([], 0)
+        return summary.added
+
+    assert added(first="110", second="100") == 6
+    assert added(first="110", copy="100", part="11") == 0
+    assert added(first_grown="1101") == 1
+    assert added(third="1011") == 4, "each of its rows but one is in an earlier file"
+    assert added(second="1001") == 1
+    assert stored(atlas) == [[3, 3], [3, 1], [3, 1], [3, 3]]
+    export = ("export.jsonl", b"".join(atlas.export_lines()))
+    assert atlas.import_uploads([export]).added == 0
+    empty_atlas.import_uploads([export])
+    assert stored(Atlas(empty_atlas.path)) == stored(atlas)
+
+
+@pytest.mark.parametrize(("name", "choice"), [("r.csv", "--constant trial=2"), ("r.jsonl", "number them")])
+def test_other_results_under_the_same_name_are_refused_with_the_choice(atlas, name, choice):
+    atlas.import_uploads([seed(name, "110")])
+    assert choice in atlas.import_uploads([seed(name, "100")]).refused[0][1]
+    assert stored(atlas) == [[1, 1], [1, 1], [1, 0]]
+
+
+def test_either_choice_works_for_a_table(atlas):
+    atlas.import_uploads([seed("r.csv", "110")])
+    assert atlas.import_uploads([seed("r.csv", "100")], overwrite_outcomes=True).added == 0
+    assert atlas.import_uploads([seed("r.csv", "101")], constant="trial=2").added == 3
+    assert stored(atlas) == [[2, 2], [2, 0], [2, 1]]
+
+
+def test_a_second_seed_is_of_the_system_whose_logs_the_first_joined(atlas, load):
+    load([log(task, trial=None, model="lab/m", agent="x") for task in range(2)])
+    for _ in range(2):
+        atlas.import_uploads([seed("1.csv", "11"), seed("2.csv", "10")])
+        assert stored(atlas) == [[2, 2], [2, 1]]
+
+
+def test_the_command_fails_where_a_result_is_left_out(atlas, cli, tmp_path):
+    for number in range(2):
+        (tmp_path / f"{number}.csv").write_text(f"model,task,trial,success\nm,1,0,1\nm,2,0,{number}\n")
+    result = cli("import", tmp_path / "0.csv", tmp_path / "1.csv", "--db", atlas.path)
+    assert result.exit_code == 1
+    assert "another trial number" in result.stdout
