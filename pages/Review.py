@@ -23,7 +23,7 @@ def spreadsheet(view: View, reviewer: str | None) -> None:
     filters = {name: getattr(view.request, name) for name in RUN_FILTERS}
     export_labels(view.atlas, reviewer, view.request.taxonomy, **filters)
     if file := st.file_uploader("A table of labels, from a colleague or a spreadsheet"):
-        import_table(view.atlas, file.name, file.getvalue())
+        import_table(view, file)
 
 
 def start(view: View) -> None:

@@ -20,7 +20,7 @@ from atlas_core.ingest.uploads import Upload, uploaded
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.procedure import Procedure
 from atlas_core.scoring.symbols import save_symbols
-from atlas_core.store import library_collections, library_listings, library_names
+from atlas_core.store import catalogue, library_collections, library_listings, library_names
 from atlas_core.store.figure_names import figures_following
 from atlas_core.store.library_collections import Removal
 from atlas_core.store.library_names import FIELDS
@@ -66,6 +66,13 @@ class Library:
         """For each file, whether an import takes it for a table of results or labels."""
         options = ImportOptions.of(self._workspace, {"encoding": encoding})
         return [is_table_file(File(name, PurePath(name), content), options) for name, content in files]
+
+    def filters_for(self, summary: ImportSummary) -> dict[str, list[str]]:
+        """The collections, benchmarks and suites of the runs that an upload brought, as they were stored."""
+        with self._workspace.ready().read() as connection:
+            suites = catalogue.suites_of(connection, summary.run_keys)
+        names = {name: sorted({pair[n] for pair in suites}) for n, name in enumerate(("benchmark", "suite"))}
+        return {"collection": sorted(summary.collections), **names}
 
     def formats(self) -> list[str]:
         """The names of the log formats, the plugins' included."""

@@ -28,6 +28,7 @@ class TablePreview:
     refusal: str | None = None
     headline: str = ""
     has_rows_to_apply: bool = False
+    adds_runs: bool = False
 
     def abridged(self, rows: int) -> "TablePreview":
         """A copy that is small enough for a page to cache: the first rows, and no runs."""
@@ -67,7 +68,7 @@ class Tables:
             table = found
             with self._workspace.ready(bundled=False).read() as connection:
                 changes = plan_table(connection, table, chosen)
-            return TablePreview(table, changes, None, changes.headline(), not changes.is_empty)
+            return TablePreview(table, changes, None, changes.headline(), not changes.is_empty, bool(changes.new))
         except InputError as error:
             return TablePreview(table, None, str(error).rstrip("."))
 

@@ -24,6 +24,7 @@ class ImportSummary:
     notes: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of (input, assumption)
     collections: set[str] = field(default_factory=set)
     lines: list[str] = field(default_factory=list)  # for the user: what came of tables, attachments and plugins
+    run_keys: set[int] = field(default_factory=set)  # of the runs in the files that were read, not skipped as unchanged
     results_left_out: int = 0  # rows of tables that are ambiguous, or contradict a stored outcome
     import_id: int | None = None  # as `Atlas.last_import` gives it; None if nothing changed
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
@@ -61,5 +62,6 @@ class ImportSummary:
         self.refused += other.refused
         self.notes |= other.notes
         self.collections |= other.collections
+        self.run_keys |= other.run_keys
         self.lines += other.lines
         self.secrets |= other.secrets

@@ -82,6 +82,7 @@ class RunWriter:
             else:
                 of_file.changes, of_file.collections = written.changes, written.collections
                 of_file.secrets = content.secrets
+                of_file.run_keys = set(written.keys)
                 of_file.files = int((file.input, file.log_name) != self._last_stored)
                 self._last_stored = file.input, file.log_name
                 if content.extras:

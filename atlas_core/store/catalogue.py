@@ -27,6 +27,13 @@ def run_key(connection: Connection, run_id: str) -> int:
     return int(rows[0]["run_key"])
 
 
+def suites_of(connection: Connection, run_keys: Iterable[int]) -> list[tuple[str, str]]:
+    """The benchmarks and suites of these runs."""
+    keys = "SELECT unnest(?::VARCHAR::BIGINT[])"  # as text, since binding a long list is slow
+    query = f"SELECT DISTINCT benchmark, suite FROM stored_runs WHERE run_key IN ({keys})"
+    return connection.execute(query, [str(list(run_keys))]).fetchall()
+
+
 def stored_taxonomies(connection: Connection) -> dict[str, Taxonomy]:
     categories = select(connection, "FROM categories ORDER BY position")
     return {

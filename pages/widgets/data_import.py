@@ -1,6 +1,7 @@
 """Uploading files: a preview of what they hold, the options, and the import."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -11,8 +12,9 @@ from atlas_core.api.library import ImportSummary, Preview
 from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
-from pages.widgets import url
+from pages.widgets.importing import import_button, imported, show_imported, show_undone, undo_button
 from pages.widgets.markup import Html, show, table, tag
+from pages.widgets.messages import for_page
 from pages.widgets.table_import import import_table
 from pages.widgets.view import View
 
@@ -24,7 +26,7 @@ def _listed(heading: str, lines: Sequence[str]) -> list[Html]:
     shown = list(lines[:_MOST_LISTED])
     if len(lines) > _MOST_LISTED:
         shown.append(f"and {len(lines) - _MOST_LISTED:,} more")
-    return [tag("h4", heading), tag("ul", *(tag("li", line) for line in shown))] if lines else []
+    return [tag("h4", heading), tag("ul", *(tag("li", for_page(line)) for line in shown))] if lines else []
 
 
 def _left_out(refused: Sequence[tuple[str, str]], skipped: Sequence[str]) -> list[Html]:
@@ -66,30 +68,42 @@ def _show_preview(found: Preview) -> None:
         st.warning("Some of these files do not name their model. Type it above, or correct it later under Names.")
 
 
-def _import(view: View, files: Sequence[UploadedFile], options: Mapping[str, Any], collection: str) -> ImportSummary:
-    bar = st.progress(0.0, "Importing")
-
-    def advance(done: float, name: str) -> None:
-        bar.progress(min(done, 1.0), markdown_text(f"Importing {name}"))
-
-    return view.atlas.import_uploads(_contents(files), progress=advance, collection=collection or None, **options)
-
-
-def _show_summary(summary: ImportSummary, found: Preview) -> None:
-    pages = {"See the heatmap": "./", "Failure signatures": "Failure_signatures", "Runs": "Runs"}
-    filters = {"collection": sorted(summary.collections), "benchmark": sorted({g.benchmark for g in found.outcomes})}
-    links = [
-        tag("span", tag("a", words, href=url.link(page, filters)), " \N{EM SPACE}") for words, page in pages.items()
-    ]
-    headline = (
-        f"Imported {counted(summary.runs, 'run')}: {summary.changes_text}." if summary.runs else "No run was imported."
-    )
-    show(tag("strong", headline), *(links if summary.runs else []), css="headline")
-    if more := [*_listed("Also", summary.lines), *_left_out(summary.refused, summary.skipped)]:
+def _show_summary(view: View, summary: ImportSummary) -> None:
+    show_imported(view, summary)
+    notes = _listed("Assumed", [f"{note}." for note in dict.fromkeys(note for _, note in summary.notes)])
+    if more := [*_listed("Also", summary.lines), *notes, *_left_out(summary.refused, summary.skipped)]:
         show(*more)
 
 
-def import_files(view: View) -> None:
+def _import_logs(view: View, logs: Sequence[UploadedFile], options: dict[str, Any], collection: str | None) -> None:
+    """Names apply to the files that have not been imported yet. If there are none, they correct the latest import."""
+    done = [(job, summary) for job, summary in imported() if any(file.file_id in job.uploads for file in logs)]
+    waiting = [file for file in logs if not any(file.file_id in job.uploads for job, _ in done)]
+    asked = options | {"collection": collection}
+    if not waiting:
+        latest, summary = done[-1]
+        _show_summary(view, summary)
+        if latest.options == asked:
+            return
+        waiting = [file for file in logs if file.file_id in latest.uploads]
+        st.caption("Add files to import with these settings, or import the same ones again to correct them.")
+    elif earlier := [file.name for file in logs if file not in waiting]:
+        names = ", ".join(earlier) if len(earlier) <= 3 else counted(len(earlier), "file")
+        st.caption(markdown_text(f"Imported already, and left as it is: {names}."))
+    # Above the preview, which must not move the button while a click on it commits a typed name.
+    work = partial(view.atlas.import_uploads, _contents(waiting))
+    import_button("Import", "data.import", work, tuple(file.file_id for file in waiting), asked)
+    _show_preview(_preview(view, waiting, options))
+
+
+def _offer_undo(view: View) -> None:
+    if last := view.cached("last import", view.atlas.last_import):
+        st.divider()
+        st.caption(markdown_text(f"Last import: {last.title}."))
+        undo_button(view, last, "Undo the last import", "data.undo")
+
+
+def _import_uploads(view: View) -> None:
     whole_folder = st.toggle("Choose a whole folder")
     files = st.file_uploader(
         "Drop log files, tables of results or labels, or a .zip or .tar.gz of them",
@@ -110,15 +124,15 @@ def import_files(view: View) -> None:
         is_table = view.atlas.library.table_uploads(_contents(files), options.get("encoding"))
         tables = list(compress(files, is_table))
     if logs := [file for file in files if file not in tables]:
-        asked = ([file.file_id for file in logs], options, collection)
-        if (done := st.session_state.get("data.imported")) and done[0] == asked:
-            _show_summary(*done[1:])
-        else:
-            found = _preview(view, logs, options)
-            _show_preview(found)
-            if st.button("Import", type="primary", disabled=not (found.runs or found.tables or found.attachments)):
-                st.session_state["data.imported"] = (asked, _import(view, logs, options, collection), found)
-                st.rerun()
+        threshold = st.number_input("Least score that is a success", value=None, placeholder="1", width=240)
+        _import_logs(view, logs, options | {"threshold": threshold}, collection or None)
     for file in {(file.name, file.getvalue()): file for file in tables}.values():
         with st.container(border=True):
-            import_table(view.atlas, file.name, file.getvalue(), options, collection or None)
+            import_table(view, file, options | {"collection": collection})
+
+
+def import_files(view: View) -> None:
+    with st.container():
+        _import_uploads(view)
+    show_undone()
+    _offer_undo(view)

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from atlas_core import Atlas
 from atlas_core.api.library import ImportSummary
@@ -14,6 +16,9 @@ from atlas_core.errors import AtlasError
 from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
+from pages.widgets.importing import import_button, imported, show_imported, undo_button
+from pages.widgets.messages import for_page, show_error
+from pages.widgets.view import View
 
 if TYPE_CHECKING:
     from atlas_core.api.tables import Table
@@ -104,32 +109,57 @@ def _label_options(guess: "Table", key: str) -> dict[str, Any]:
     }
 
 
+def _sentence(note: str) -> str:
+    return markdown_text(for_page(f"{note[0].upper()}{note[1:]}."))
+
+
 def _show(preview: TablePreview) -> None:
     if preview.table is not None and not preview.table.rows.empty:
         st.dataframe(preview.table.rows.rename_axis("line"))
     if preview.changes is None:
-        st.error(markdown_text(f"This table cannot be imported yet: {preview.refusal}."))
+        show_error(f"This table cannot be imported yet: {preview.refusal}.")
         return
     st.info(markdown_text(f"Importing would bring {preview.headline}."))
     for note in preview.changes.notes:
-        st.caption(markdown_text(f"{note[0].upper()}{note[1:]}."))
+        st.caption(_sentence(note))
     if preview.changes.problems:
         st.warning(f"The rows of {counted(len(preview.changes.problems), 'run')} would be left out.")
-        st.dataframe(preview.problems(), hide_index=True)
+        problems = preview.problems()
+        st.dataframe(problems.assign(detail=problems.detail.map(for_page)), hide_index=True)
 
 
-def import_table(
-    atlas: Atlas, name: str, content: bytes, names: Mapping[str, str] | None = None, collection: str | None = None
-) -> ImportSummary | None:
-    """Gives the summary, which it has shown, on the rerun that imports. `names` are as --model and its like give."""
+def _offer_undo(view: View, earlier: ImportSummary, key: str) -> None:
+    last = view.cached("last import", view.atlas.last_import)
+    is_last = last is not None and last.import_id == earlier.import_id
+    st.warning(
+        f"This file has already brought {counted(earlier.added, 'run')}, with other settings. To correct them, first "
+        f"undo that import{'' if is_last else ' and the later ones, on the Data page'}. Otherwise both sets count."
+    )
+    if last and is_last:
+        undo_button(view, last, "Undo that import", f"{key}.undo", type="primary")
+
+
+def _show_summary(view: View, summary: ImportSummary) -> None:
+    for _, cause in summary.refused:
+        show_error(f"Nothing was stored: {cause}.")
+    if not summary.refused:
+        show_imported(view, summary)
+        st.text("\n".join(map(for_page, summary.lines)))
+        for _, note in summary.notes:
+            st.caption(_sentence(note))
+
+
+def import_table(view: View, file: UploadedFile, given: Mapping[str, Any] | None = None) -> None:
+    """`given` holds further keywords of `Atlas.import_runs`, such as `model`."""
+    atlas, name, content = view.atlas, file.name, file.getvalue()
     if atlas.read_only:
         st.caption("This dashboard is read-only, so tables cannot be imported.")
-        return None
+        return
     key = "table." + hashlib.sha256(name.encode() + content).hexdigest()[:16]
     state = (str(atlas.path), atlas.revision(), key)
     st.markdown(f"**{markdown_text(name)}**")
     guessed, typed = st.container(), _typed_options(key)
-    options = {**typed, **{flag: value for flag, value in (names or {}).items() if value}}
+    options = {**typed, **{flag: value for flag, value in (given or {}).items() if value}}
     preview = _preview(atlas, content, state, name, options)
     if guess := preview.table:
         with guessed:
@@ -146,20 +176,23 @@ def import_table(
             options["column"] = [*typed["column"], *_chosen_columns(guess, f"{key}.{kind}")]
         options |= _label_options(guess, key) if kind == "labels" else _results_options(guess, key)
         preview = _preview(atlas, content, state, name, options)
+    done = [(job, summary) for job, summary in imported() if job.uploads == (file.file_id,)]
+    if done and done[-1][0].options == options:
+        _show_summary(view, done[-1][1])
+        return
+    doubled = [summary for _, summary in done if summary.added and preview.adds_runs]
+    if doubled:
+        _offer_undo(view, doubled[-1], key)
+    import_button(  # above the preview, which must not move it while a click on it commits a typed value
+        "Import it as well" if doubled else "Import this table",
+        f"{key}.go",
+        partial(atlas.import_uploads, [(name, content)], format="table"),
+        (file.file_id,),
+        options,
+        type="secondary" if doubled else "primary",
+        disabled=not preview.has_rows_to_apply,
+    )
     _show(preview)
-    if not st.button("Import this table", type="primary", key=f"{key}.go", disabled=not preview.has_rows_to_apply):
-        return None
-    try:
-        with st.spinner("Importing"):
-            summary = atlas.import_uploads([(name, content)], format="table", collection=collection, **options)
-    except AtlasError as error:
-        st.error(markdown_text(str(error)))
-        return None
-    for _, cause in summary.refused:
-        st.error(markdown_text(f"Nothing was stored: {cause}."))
-    if not summary.refused:
-        st.success(markdown_text(f"Imported {summary.lines[0]} {summary.masking_text}".strip()))
-    return summary
 
 
 def _download(label: str, file: str, key: str, table: Callable[[], pd.DataFrame]) -> None:

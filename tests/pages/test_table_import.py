@@ -1,23 +1,32 @@
-from streamlit.testing.v1 import AppTest
-
 from tests.ingest.tables.conftest import outcomes
+from tests.pages.app import page_text, press
 
 
-def page(path):
-    from atlas_core import Atlas
-    from pages.widgets.table_import import export_labels, import_table
-
-    import_table(Atlas(path), "mine.csv", b"model,task,verdict\nm,1,good\nm,2,fail\n")
-    export_labels(Atlas(path))
+def drop(open_page, atlas, text):
+    app = open_page(atlas, "Data")
+    return app.file_uploader[0].set_value([("mine.csv", text.encode(), "text/csv")]).run()
 
 
-def test_a_guess_is_corrected_before_the_import(empty_atlas):
-    app = AppTest.from_function(page, args=(str(empty_atlas.path),), default_timeout=60).run()
-    assert app.button[0].disabled
-    next(box for box in app.selectbox if box.label == "success").select("verdict").run()
+def choose(app, field, column):
+    next(box for box in app.selectbox if box.label == field).select(column).run()
+
+
+def test_a_guess_is_corrected_before_the_import(open_page, empty_atlas):
+    app = drop(open_page, empty_atlas, "model,task,success,verdict\nm,1,,good\nm,2,,fail\n")
+    choose(app, "success", "verdict")
     assert "line 2" in app.error[0].value
+    assert app.button[0].disabled
     next(area for area in app.text_area if area.label == "Values").input("success:good=pass").run()
     assert outcomes(empty_atlas) == []
-    app.button[0].click().run()
-    assert not app.exception
+    press(app, "Import this table")
     assert outcomes(empty_atlas) == ["success", "failure"]
+
+
+def test_correcting_the_task_column_afterwards_offers_to_undo_the_first_import(open_page, empty_atlas):
+    app = drop(open_page, empty_atlas, "model,task,name,success\nm,1,first,1\nm,2,second,0\n")
+    press(app, "Import this table")
+    choose(app, "task_id", "name")
+    assert "already brought 2 runs" in page_text(app)
+    for label in ("Undo that import", "Undo the import", "Import this table"):
+        press(app, label)
+    assert sorted(empty_atlas.sql("FROM runs").task_id) == ["first", "second"]

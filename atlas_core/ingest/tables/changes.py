@@ -32,6 +32,7 @@ class TableChanges:
     outcomes: list[Row] = field(default_factory=list)  # to save, so that they outlast a newer copy of the log
     taxonomies: list[Taxonomy] = field(default_factory=list)
     labellers: list[Labeller] = field(default_factory=list)
+    matched: set[int] = field(default_factory=set)  # run keys
     collections: set[str] = field(default_factory=set)  # of the runs that were matched
     frame_sizes: dict[tuple[str, str, int], int] = field(default_factory=dict)  # see `imported_samples.FrameSizes`
     problems: list[Problem] = field(default_factory=list)

@@ -149,6 +149,7 @@ def plan_labels(connection: Connection, table: Table, file_digest: str, options:
             planner.counts["renamed"] += key.run_id not in (None, found[0]["run_id"], found[0]["table_run_id"])
             sized = (row for row in planner.rows[key] if row.frame_runs)
             changes.frame_sizes |= {(row.labeller, row.taxonomy, run_key): row.frame_runs or 0 for row in sized}
+            changes.matched.add(run_key)
             changes.collections.update(found[0]["collections"])
         elif options.tables.create_runs:
             placeholder = placeholder_run(key, table, file_digest, options.collection, key.run_id)

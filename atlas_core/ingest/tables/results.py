@@ -107,6 +107,7 @@ def _update_matched(
     names: dict[int, dict[str, str]] = {}
     revised = 0
     for key, line, result, run in matched:
+        changes.matched.add(run["run_key"])
         changes.collections.update(run["collections"])
         agrees, corrects = result.outcome in (run["outcome"], "unscored"), _corrects_own_row(result, run)
         applies = corrects or (not agrees and (run["outcome"] == "unscored" or options.tables.overwrite_outcomes))

@@ -61,6 +61,7 @@ def _import_table(
             raise InputError(f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in")
         result = store_changes(connection, changes)
     summary.changes += result.changes
+    summary.run_keys |= {*result.keys, *changes.matched}
     summary.secrets |= changes.secrets
     if table.kind == "results":
         summary.results_left_out += len(changes.problems)
