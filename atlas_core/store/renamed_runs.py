@@ -20,10 +20,10 @@ class Rename(NamedTuple):
 
 
 def _is_renamed(name: str, old: Mapping[str, Any], new: Mapping[str, Any], flags: Collection[str]) -> bool:
-    """A placeholder that takes from its system's logs a name that its row never gave is not renamed."""
-    if old["table_row"] and name not in (*flags, *msgspec.json.decode(old["table_row"]).get("fields", ())):
-        return False
-    return bool(old[name] != new[name]) and not (old[name].startswith(UNNAMED) and new[name].startswith(UNNAMED))
+    """A run that had no name, and learns one from a log, is not renamed."""
+    named_late = old["model"].startswith(UNNAMED) and old["model"] != new["model"]  # a session's first reply names it
+    not_in_row = old["table_row"] and name not in msgspec.json.decode(old["table_row"]).get("fields", ())
+    return bool(old[name] != new[name]) and (name in flags or not (named_late or not_in_row))
 
 
 def renames(connection: Connection, entry: Mapping[str, int], flags: Collection[str]) -> Counter[Rename]:

@@ -169,7 +169,7 @@ def test_a_poorer_copy_changes_nothing_and_a_richer_one_fills_in(atlas, load):
     task = {"id": "1", "user_scenario": {"instructions": "Call."}, "evaluation_criteria": {"actions": []}}
     whole = tau2([tau2_run()], tasks=[task])
     load(whole["simulations"], "bare.json")
-    assert load(whole, "whole.json", yes=True).changes == {"updated": 1}
+    assert load(whole, "whole.json").changes == {"updated": 1}
     (before,) = atlas.runs()
     assert (before.model, before.measures.needs_action) == ("model-x", False)
     assert load(whole["simulations"], "bare.json").changes == {"unchanged": 1}

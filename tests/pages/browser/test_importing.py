@@ -53,7 +53,7 @@ def test_a_second_upload_takes_its_own_name_and_a_rename_asks(dashboard, empty_a
 
 @pytest.mark.parametrize("pause_ms", [30, 400])
 def test_a_double_click_imports_once_and_to_the_end(dashboard, empty_atlas, tab, tmp_path, pause_ms):
-    logs = [write(tmp_path / f"m{n}-airline.json", [tau(task) for task in range(100)]) for n in range(6)]
+    logs = [write(tmp_path / f"m{n}-airline.json", [tau(t, user_cost=n) for t in range(100)]) for n in range(6)]
     tab.open(f"{dashboard(empty_atlas)}/Data", "Drop log files")
     drop(tab, logs, "Recognised 600 runs")
     click_twice(tab, tab.main.locator(".st-key-data-import button"), pause_ms)
