@@ -5,6 +5,7 @@ from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import review_queues, url
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.findings import show_tally
+from pages.widgets.importing import redraw_after_jobs
 from pages.widgets.layout import has_runs, page
 from pages.widgets.review_progress import show_queue
 from pages.widgets.reviewer import reviewer_name
@@ -24,6 +25,7 @@ def spreadsheet(view: View, reviewer: str | None) -> None:
     export_labels(view.atlas, reviewer, view.request.taxonomy, **filters)
     if file := st.file_uploader("A table of labels, from a colleague or a spreadsheet"):
         import_table(view, file)
+        redraw_after_jobs()
 
 
 def start(view: View) -> None:

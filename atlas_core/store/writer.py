@@ -229,7 +229,7 @@ class _Writer:
             result.collections.update(run.collections)
             repeated += _repeats_another_file(merged.run, run, file_versions)
             kept_labels += merged.kept_labels
-        if repeated and result.changes["added"]:  # a file that adds nothing is just a copy
+        if repeated and (result.changes["added"] or all(map(_is_bare, runs))):  # else it is surely a copy
             result.notes.append(_REPEATED.format(repeated))
         if any(other_trials.values()) and result.changes["added"] == len(runs):
             result.notes.append(_FURTHER_TRIALS)
@@ -255,7 +255,7 @@ def _place(run: Run) -> Hashable:
 def _repeats_another_file(stored: Run, incoming: Run, file_versions: set[str]) -> bool:
     """True if `incoming` may be a further trial, but cannot be told from a record of another file."""
     old = provenance(stored)
-    elsewhere = stored.source != incoming.source and old.file_digest not in file_versions
+    elsewhere = stored.source != incoming.source and (_is_bare(incoming) or old.file_digest not in file_versions)
     return elsewhere and old.fingerprint == provenance(incoming).fingerprint and not stored.unique_id
 
 

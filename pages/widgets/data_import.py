@@ -12,7 +12,7 @@ from atlas_core.api.library import ImportSummary, Preview
 from atlas_core.records import OUTCOMES, UNNAMED
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
-from pages.widgets.importing import import_button, imported, show_imported, show_undone, undo_button
+from pages.widgets.importing import import_button, imported, redraw_after_jobs, show_imported, show_undone, undo_button
 from pages.widgets.markup import Html, show, table, tag
 from pages.widgets.messages import for_page
 from pages.widgets.table_import import import_table
@@ -55,7 +55,8 @@ def _show_preview(found: Preview) -> None:
     ]
     heading = f"Recognised {counted(found.runs, 'run')} in {counted(found.files, 'file')}. Nothing is stored yet."
     show(
-        tag("h4", heading if rows else "No runs were recognised."),
+        tag("h4", heading) if rows else None,
+        tag("h4", "No runs were recognised.") if not (rows or found.tables or found.attachments) else None,
         table(["Format", "Benchmark", "Suite", "Model", "Agent", "Runs", "Outcomes"], rows[:200]) if rows else None,
         tag("p", f"{counted(found.attachments, 'analysis', 'analyses')} to join to runs.")
         if found.attachments
@@ -89,18 +90,11 @@ def _import_logs(view: View, logs: Sequence[UploadedFile], options: dict[str, An
         st.caption("Add files to import with these settings, or import the same ones again to correct them.")
     elif earlier := [file.name for file in logs if file not in waiting]:
         names = ", ".join(earlier) if len(earlier) <= 3 else counted(len(earlier), "file")
-        st.caption(markdown_text(f"Imported already, and left as it is: {names}."))
+        st.caption(markdown_text(f"Not imported again: {names}."))
     # Above the preview, which must not move the button while a click on it commits a typed name.
     work = partial(view.atlas.import_uploads, _contents(waiting))
     import_button("Import", "data.import", work, tuple(file.file_id for file in waiting), asked)
     _show_preview(_preview(view, waiting, options))
-
-
-def _offer_undo(view: View) -> None:
-    if last := view.cached("last import", view.atlas.last_import):
-        st.divider()
-        st.caption(markdown_text(f"Last import: {last.title}."))
-        undo_button(view, last, "Undo the last import", "data.undo")
 
 
 def _import_uploads(view: View) -> None:
@@ -132,7 +126,9 @@ def _import_uploads(view: View) -> None:
 
 
 def import_files(view: View) -> None:
-    with st.container():
-        _import_uploads(view)
-    show_undone()
-    _offer_undo(view)
+    with st.container():  # always there, so that what follows keeps its place
+        show_undone()
+        if last := view.cached("last import", view.atlas.last_import):
+            undo_button(view, last, "Undo the last import", "data.undo")
+    _import_uploads(view)
+    redraw_after_jobs()

@@ -30,11 +30,12 @@ class Job:
     options: dict[str, Any] = field(default_factory=dict)
     progress: tuple[float, str] = (0.0, "")
     future: Future[ImportSummary | LastImport] = field(init=False)
-    shown: bool = False  # its question
+    asked: bool = False  # its question has been put
+    drawn: bool = False  # the page has been drawn again since it ended
 
     def start(self, work: Callable[[], ImportSummary | LastImport], words: str) -> "Job":
         pool = ThreadPoolExecutor(1)
-        self.progress, self.shown, self.future = (0.0, words), False, pool.submit(work)
+        self.progress, self.drawn, self.future = (0.0, words), False, pool.submit(work)
         pool.shutdown(wait=False)
         return self
 
@@ -46,19 +47,22 @@ class Job:
 
 
 def _jobs() -> list[Job]:
-    """This browser's jobs, the latest last. If one is running, waits for it and draws the page again."""
+    """This browser's jobs, the latest last. If one is running, waits for it."""
     jobs: list[Job] = st.session_state.setdefault("import.jobs", [])
     if running := [job for job in jobs if not job.future.done()]:
         bar = st.empty()
         while wait([job.future for job in running], 0.2).not_done:
             bar.progress(running[-1].progress[0], markdown_text(running[-1].progress[1]))
-        st.rerun()
+        bar.empty()
     return jobs
 
 
-def _finish() -> None:
-    _jobs()
-    st.rerun()
+def redraw_after_jobs() -> None:
+    """Draws the page again if a job has ended. Call it last: a rerun resets the controls that were not yet drawn."""
+    if ended := [job for job in _jobs() if not job.drawn]:
+        for job in ended:
+            job.drawn = True
+        st.rerun()
 
 
 def imported() -> list[tuple[Job, ImportSummary]]:
@@ -86,15 +90,15 @@ def import_button(
     st.button(label, key, on_click=clicks.__setitem__, args=[key, len(jobs)], **{"type": "primary"} | button)
     if clicks.pop(key, None) == len(jobs):  # or it is the second half of a double click
         jobs.append(Job(uploads, options).start_import(work, yes=False))
-        _finish()
-    if not (jobs and (jobs[-1].uploads, jobs[-1].options) == (uploads, options)):
+        _jobs()
+    if not (jobs and jobs[-1].drawn and (jobs[-1].uploads, jobs[-1].options) == (uploads, options)):
         return
     job, error = jobs[-1], jobs[-1].future.exception()
     if isinstance(error, ConfirmationNeeded):
-        if agreed((key, len(jobs)), not job.shown, error.consequence, "Rename them and import"):
+        if agreed((key, len(jobs)), not job.asked, error.consequence, "Rename them and import"):
             job.start_import(work, yes=True)
-            _finish()
-        job.shown = True
+            _jobs()
+        job.asked = True
     elif isinstance(error, AtlasError):
         show_error(error)
     elif error:
@@ -115,9 +119,12 @@ def show_imported(view: View, summary: ImportSummary) -> None:
 def undo_button(view: View, last: LastImport, label: str, key: str, **button: Any) -> None:
     """Asks, and undoes that import. Its files are offered again if they are still on the page."""
     jobs = _jobs()
-    if agreed((key, last.import_id), st.button(label, key, **button), last.consequence, "Undo the import"):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button(label, key, **button)
+        st.caption(markdown_text(last.title))
+    if agreed((key, last.import_id), pressed, last.consequence, "Undo the import"):
         jobs.append(Job().start(partial(view.atlas.undo_import, yes=True, shown=last), "Undoing the import"))
-        _finish()
+        _jobs()
 
 
 def show_undone() -> None:

@@ -139,8 +139,8 @@ def test_unchanged_files_are_not_read_again(atlas, tmp_path, reads):
 def test_an_unchanged_file_is_read_again_when_its_options_or_its_runs_have_changed(atlas, tmp_path):
     log, copy = (write(tmp_path / name / "m-airline.json", RUNS[:2]) for name in "ab")
     atlas.import_runs(log, model="first")
-    atlas.import_runs(copy, model="second")
-    atlas.import_runs(log, model="first")
+    atlas.import_runs(copy, model="second", yes=True)
+    atlas.import_runs(log, model="first", yes=True)
     assert set(atlas.sql("FROM runs").model) == {"first"}
     atlas.import_runs(log, model="first", collection="more")
     assert len(list(atlas.runs(collection="more"))) == 2

@@ -136,7 +136,7 @@ def test_a_classification_finds_its_run_in_the_same_import_or_a_later_one(atlas,
     hits = atlas.report("signatures", labeller="arft-classification", taxonomy="arft", impact="critical")
     assert hits.set_index("code").loc[["D.6", "F.1"], ["checked", "flagged"]].to_numpy().tolist() == [[1, 1], [1, 0]]
 
-    atlas.import_runs(copied / SWEEP, model="renamed")
+    atlas.import_runs(copied / SWEEP, model="renamed", yes=True)
     assert atlas.import_runs(write(file, classification(hits=[], overall_severity="none"))).refused == []
     assert list(atlas.sql(theirs).code) == ["F.1"]
     ((_, cause),) = atlas.import_runs(write(file, classification(model="other"))).refused

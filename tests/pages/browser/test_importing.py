@@ -38,14 +38,12 @@ def test_a_second_upload_takes_its_own_name_and_a_rename_asks(dashboard, empty_a
     drop(tab, first, "Recognised 3 runs")
     import_as(tab, "C")
     tab.shows("model 'A' to 'C'")
-    tab.page.screenshot(path="/tmp/imp1.png")  # SHOT
     assert runs_by_model(empty_atlas) == {"A": 3, "B": 2}
     click_twice(tab, button(tab, "Rename them and import"), 30)
     tab.shows("Imported 3 runs: 3 updated")
     assert runs_by_model(empty_atlas) == {"C": 3, "B": 2}
     button(tab, "Undo the last import").click()
     tab.shows("puts 3 runs back")
-    tab.page.screenshot(path="/tmp/imp2.png")  # SHOT
     click_twice(tab, button(tab, "Undo the import"), 30)
     tab.shows("Undid the import of first.json")
     assert runs_by_model(empty_atlas) == {"A": 3, "B": 2}
@@ -70,7 +68,6 @@ def test_a_tables_link_shows_its_own_benchmark(dashboard, atlas, load, tab, tmp_
         tab.main.get_by_role("textbox", name=name, exact=True).fill(typed)
     button(tab, "Import this table").click(delay=150)
     tab.shows("Imported 2 runs: 2 new")
-    tab.page.screenshot(path="/tmp/imp3.png")  # SHOT
     tab.main.get_by_role("link", name="See the heatmap").click()
     expect(tab.main.locator('path[aria-label^="table-model"]').first).to_be_attached()
     expect(tab.sidebar.get_by_text("mine", exact=True)).to_be_visible()
