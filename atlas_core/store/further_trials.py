@@ -11,8 +11,13 @@ from typing import NamedTuple
 Results = Mapping[Hashable, Counter[Hashable]]  # one file's results, by system and task
 
 
+class StoredFile(NamedTuple):
+    name: str
+    digest: str  # tells apart files of one name, as where an export has left out their folders
+
+
 class Relation(NamedTuple):
-    other_trials: set[str]  # the stored files whose runs are not this file's
+    other_trials: set[StoredFile]  # the stored files whose runs are not this file's
     replaces_namesake: bool  # it disagrees with a stored file of its own name: a correction, or further trials
 
 
@@ -23,13 +28,14 @@ def _disputed(new: Results, stored: Results) -> set[Hashable]:
     return lacking | surplus if lacking and surplus else set()
 
 
-def relation(name: str, new: Results, stored: Mapping[str, Results]) -> Relation:
-    """How the file `name` stands to the `stored` files, which are given by name."""
+def relation(name: str, new: Results, stored: Mapping[StoredFile, Results]) -> Relation:
+    """How the file `name` stands to the `stored` files."""
     disputed = {file: tasks for file, results in stored.items() if (tasks := _disputed(new, results))}
     tasks = set().union(*disputed.values())
-    agreeing = stored.keys() - disputed.keys()
-    versions = {file for file in agreeing if tasks & stored[file].keys()}
-    if not disputed or (versions and name not in versions):  # a copy, whose rows may have come in several files
+    namesakes = {file for file in stored if file.name == name}
+    versions = {file for file in stored.keys() - disputed if tasks & stored[file].keys()}
+    if not disputed or (versions and not versions & namesakes):  # a copy, whose rows may have come in several files
         return Relation(set(disputed), False)
     # A file that lacks the disputed tasks agrees with it only by chance.
-    return Relation(stored.keys() - versions - (agreeing & {name}), name in disputed)
+    same = versions | (namesakes - disputed.keys())
+    return Relation(stored.keys() - same, not versions and bool(namesakes & disputed.keys()))

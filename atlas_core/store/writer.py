@@ -1,7 +1,7 @@
 """Stores the runs of several files in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection as Connection
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.records import Labeller, Run, digest
 from atlas_core.store import catalogue
-from atlas_core.store.further_trials import relation
+from atlas_core.store.further_trials import Results, StoredFile, relation
 from atlas_core.store.identity import (
     Change,
     MatchContext,
@@ -68,7 +68,7 @@ class _Writer:
         self.candidates: dict[str, dict[int, Run]] = defaultdict(dict)
         self.taken_ids: set[str] = set()
         self.changed: dict[int, Run] = {}
-        self.sources_in_file: dict[int, str] = {}  # of the records of the current batch, by the key that each got
+        self.files: dict[int, StoredFile] = {}  # of the records of the current batch, by the key that each got
         self.moved_tasks: set[tuple[catalogue.TaskName, catalogue.TaskName]] = set()
 
     def load_candidates(self, runs: Sequence[Run]) -> None:
@@ -163,32 +163,28 @@ class _Writer:
         rows = select(self.connection, sizes, [list(counts)]) if counts else []
         return own | {row["file_digest"] for row in rows if row["runs"] == counts[row["file_digest"]]}
 
-    def _other_trials(self, runs: Sequence[Run]) -> dict[str, set[str]]:
-        """For each source of these runs, the stored files whose bare records are other trials, however alike."""
-        new: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
-        stored: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
-        for run in filter(_is_bare, runs):
-            new[run.source][_place(run)][provenance(run).fingerprint] += 1
-        for base_id in {provenance(run).base_id for run in runs if _is_bare(run)}:
-            for run in filter(_is_bare, self.candidates[base_id].values()):
-                stored[run.source][_place(run)][provenance(run).fingerprint] += 1
+    def _other_trials(self, runs: Sequence[Run]) -> dict[StoredFile, set[StoredFile]]:
+        """For each file that these runs came from, the stored files whose bare records are other trials."""
+        bare = list(filter(_is_bare, runs))
+        base_ids = {provenance(run).base_id for run in bare}
+        stored = _results(old for base_id in base_ids for old in self.candidates[base_id].values() if _is_bare(old))
         found = {}
-        for source, results in new.items():
-            found[source], replaces_namesake = relation(source, results, stored)
+        for file, new in _results(bare).items():
+            found[file], replaces_namesake = relation(file.name, new, stored)
             # Records that all differ are further trials under any reading.
-            if replaces_namesake and any(results[at] & stored[source][at] for at in results.keys() & stored[source]):
+            namesakes = (results for other, results in stored.items() if other.name == file.name)
+            if replaces_namesake and any(new[at] & old[at] for old in namesakes for at in new.keys() & old.keys()):
                 raise InputError(_NAMESAKE)
         return found
 
-    def _add(self, run: Run, context: MatchContext, other_trials: Set[str]) -> tuple[int, MergedRun]:
-        candidates = self.candidates[provenance(run).base_id]
-        possible = candidates
+    def _add(self, run: Run, context: MatchContext, other_trials: Set[StoredFile]) -> tuple[int, MergedRun]:
+        candidates = possible = self.candidates[provenance(run).base_id]
+        file = _file_of(run)
         if _is_bare(run):  # two lines of one export that came from different files are two runs
             possible = {
                 key: old
-                for key, old in candidates.items()
-                if not _is_bare(old)
-                or (old.source not in other_trials and self.sources_in_file.get(key, run.source) == run.source)
+                for key, old in sorted(candidates.items(), key=lambda pair: _file_of(pair[1]).digest != file.digest)
+                if not _is_bare(old) or (_file_of(old) not in other_trials and self.files.get(key, file) == file)
             }
         key = find_match(possible, run, context)
         if key is None:
@@ -200,7 +196,7 @@ class _Writer:
             old, new = ((each.benchmark, each.suite, each.task_id) for each in (candidates[key], merged.run))
             if old != new:
                 self.moved_tasks.add((old, new))
-        self.sources_in_file[key] = run.source
+        self.files[key] = file
         if candidates.get(key) != merged.run:
             candidates[key] = self.changed[key] = merged.run
         return key, merged
@@ -218,12 +214,12 @@ class _Writer:
         people = {name for name, labeller in self.labellers.items() if labeller.kind == "person"}
         file_versions = self._file_versions(runs)
         result, repeated, kept_labels = WriteResult(notes=notes), 0, 0
-        self.sources_in_file.clear()
+        self.files.clear()
         for run in runs:
             # The run's names, not the flags' values: a flag must not undo a later `atlas rename`.
             overrides = {name: getattr(run, name) for name in self.overrides}
             context = MatchContext(overrides, file_versions, people)
-            key, merged = self._add(run, context, other_trials.get(run.source, set()))
+            key, merged = self._add(run, context, other_trials.get(_file_of(run), set()))
             result.keys.append(key)
             result.changes[merged.change] += 1
             result.collections.update(run.collections)
@@ -248,8 +244,16 @@ def _is_bare(run: Run) -> bool:
     return not (run.messages or run.steps or run.unique_id)
 
 
-def _place(run: Run) -> Hashable:
-    return provenance(run).base_id, run.model, run.agent, run.benchmark, run.suite
+def _file_of(run: Run) -> StoredFile:
+    return StoredFile(run.source, provenance(run).file_digest)
+
+
+def _results(runs: Iterable[Run]) -> Mapping[StoredFile, Results]:
+    found: dict[StoredFile, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
+    for run in runs:
+        task = (provenance(run).base_id, run.model, run.agent, run.benchmark, run.suite)
+        found[_file_of(run)][task][provenance(run).fingerprint] += 1
+    return found
 
 
 def _repeats_another_file(stored: Run, incoming: Run, file_versions: set[str]) -> bool:

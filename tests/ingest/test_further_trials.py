@@ -71,3 +71,14 @@ def test_the_command_fails_where_a_result_is_left_out(atlas, cli, tmp_path):
     result = cli("import", tmp_path / "0.csv", tmp_path / "1.csv", "--db", atlas.path)
     assert result.exit_code == 1
     assert "another trial number" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["results.csv", "results.jsonl"])
+def test_seeds_in_folders_stay_apart_in_an_export_that_drops_the_folders(atlas, empty_atlas, tmp_path, name):
+    for results in ("110", "101"):
+        (tmp_path / "seeds" / results).mkdir(parents=True)
+        (tmp_path / "seeds" / results / name).write_bytes(seed(name, results)[1])
+    assert atlas.import_runs(tmp_path / "seeds").added == 6
+    for added in (6, 0):
+        assert empty_atlas.import_uploads([("export.jsonl", b"".join(atlas.export_lines()))]).added == added
+    assert empty_atlas.import_uploads([seed(f"third-{name}", "111")]).added == 3

@@ -10,7 +10,7 @@ from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import RowKey, by_task, first_three, fits
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.result_rows import EXTRAS, Result
-from atlas_core.store.further_trials import relation
+from atlas_core.store.further_trials import Results, StoredFile, relation
 from atlas_core.store.library_names import Aliases
 from atlas_core.store.rows import Row
 
@@ -49,20 +49,25 @@ def _comparer(table: Table, options: Options, runs: Sequence[Row]) -> Callable[[
     return lambda values: tuple(f"{v:.4g}" if isinstance(v := values.get(name), float) else v for name in fields)
 
 
+def _file_of(run: Row) -> StoredFile:
+    return StoredFile(run["outcome_from"], run["file_digest"] if run["placeholder"] else "")
+
+
 def _other_trials(
-    table: Table, options: Options, new: Mapping[Hashable, Counter[Hashable]], stored: Mapping[str, Any]
-) -> set[str]:
+    table: Table, options: Options, new: Results, stored: Mapping[StoredFile, Results]
+) -> set[StoredFile]:
     others, replaces_namesake = relation(table.file, new, stored)
-    if options.overwrite_outcomes and others == stored.keys():
-        if len(others) > 1 and table.file not in others:
-            raise InputError(f"it could correct {first_three(sorted(others))}. Give it the name of the one it corrects")
-        return others - {table.file} if len(others) > 1 else set()
-    if replaces_namesake and not options.overwrite_outcomes:
+    names = {file.name for file in others}
+    if options.overwrite_outcomes and (replaces_namesake or others == stored.keys()):
+        if len(names) > 1 and not replaces_namesake:
+            raise InputError(f"it could correct {first_three(sorted(names))}. Give it the name of the one it corrects")
+        return {file for file in others if replaces_namesake and file.name != table.file}
+    if replaces_namesake:
         raise InputError(
             "an earlier file of this name gave other results for the same tasks, and there is no trial column. "
             "If these are further trials, give --constant trial=2. If they correct it, give --overwrite-outcomes"
         )
-    return others - {table.file} if replaces_namesake else others
+    return others
 
 
 def earlier_rows(
@@ -80,16 +85,16 @@ def earlier_rows(
     earlier = _earlier_runs(list(named), runs, aliases)
     stated = _comparer(table, options, [run for found in earlier.values() for run in found])
     new: dict[Hashable, Counter[Hashable]] = {}
-    stored: dict[str, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
+    stored: dict[StoredFile, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
     for names, found in earlier.items():
         if scored := Counter(stated(row) for row in named[names].values() if row["outcome"] != "unscored"):
             new[names] = scored
         for run in (run for run in found if run["outcome"] != "unscored"):
-            stored[run["outcome_from"]][names][stated(run)] += 1
+            stored[_file_of(run)][names][stated(run)] += 1
     others = _other_trials(table, options, new, stored)
     same: dict[RowKey, Row] = {}
     for names, found in earlier.items():
-        free = sorted((r for r in found if r["outcome_from"] not in others), key=lambda r: r["source"] != table.file)
+        free = sorted((r for r in found if _file_of(r) not in others), key=lambda r: r["source"] != table.file)
         for must_agree in (True, False):
             for key, row in named[names].items():
                 fitting = (run for run in free if not must_agree or stated(run) == stated(row))
@@ -98,8 +103,9 @@ def earlier_rows(
                     free.remove(paired)
     copied = {run["outcome_from"] for run in same.values()}
     if others and not same:
+        files = first_three(sorted({file.name for file in others}))
         table.notes.append(
-            f"its results differ from those of {first_three(sorted(others))} and have no trial number, so they count "
+            f"its results differ from those of {files} and have no trial number, so they count "
             "as further trials; if they correct that file, undo this import and give --overwrite-outcomes"
         )
     elif same and table.file not in copied and not options.overwrite_outcomes:
