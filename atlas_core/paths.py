@@ -13,7 +13,7 @@ DATA_DIR = APP_DIR / "data"
 _ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|[A-Za-z]:[/\\]|file:")
 # Backslashes are doubled in JSON, and Claude Code names a project's folder `-home-alice-project`.
 _ANY_HOME = (
-    r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?[/\\]+Users[/\\]+(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
+    r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?(?:/|\\{1,8}/?)Users[/\\]{1,8}(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
     r"|(?:/(?:var|usr|export|nfs|mnt|data))?\\?/home\d?\\?/[\w.@-]*\w|(?<=/)-(?:home|Users)-[^\W_]+"
 )
 
