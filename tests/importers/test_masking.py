@@ -73,7 +73,7 @@ def test_a_value_is_known_by_what_comes_before_it(around, secret):
         f"API_KEY={'a_' * 60}b",
         "https://example.com/auth/password-reset/token=?asfbuy3y2cdaqhvei",  # in the tasks of AgentDojo
         "max_tokens=4096 eos_token='<|endoftext|>' next_page_token=Zq7Lm2Xv9Rt4Bn8Kc3Wd key=model_v2_layer_12",
-        "pip install scikit-learn sk-learn-tutorial-for-beginners task-0123456789abcdef0123456789 hf_hub_download_files",
+        "pip install scikit-learn sk-learn-tutorial-for-beginners task-0123456789abcdef0123456789 hf_hub_download",
         "call_Zq7Lm2Xv9Rt4Bn8Kc3Wd6Hy1 commit 0123456789abcdef0123456789abcdef01234567 credit_card_4421486",
         "http://localhost:8080/a@b ssh://git@github.com:22 https://user:password@host PWD=/srv/app1 OLDPWD=/srv/app2",
         "-----BEGIN PUBLIC KEY-----\nZq7Lm2Xv9Rt4Bn8Kc3Wd6Hy1Jp5Fs0Ga grep -- '-----BEGIN RSA PRIVATE KEY-----' x",
