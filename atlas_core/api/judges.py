@@ -85,7 +85,7 @@ class Judges:
         **options: Any,
     ) -> JudgeSummary:
         """Writes the requests that have no stored reply as an OpenAI Batch file: as many as the budget and a file
-        allow. After `import_batch`, the same call writes the next round. With no request left, it writes no file.
+        allow. After `import_batch`, the same call writes the next round.
         """
         self._workspace.database.check_writable()
         job = self._job(judge, judge_model, options)
@@ -93,7 +93,7 @@ class Judges:
         with self._workspace.output(yes) as output:
             with output.open(path) as out:
                 job.export_batch(out, budget, retry_failed)
-            if not job.summary.requests:
+            if not job.summary.runs:
                 output.discard()
         return job.summary
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from atlas_core.errors import InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, InputError
 from atlas_core.files.output import is_stream
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.options import ImportOptions
@@ -97,12 +97,17 @@ class Tables:
         return sample_sheet(self._workspace, request, size, seed, labeller)
 
     def save(self, table: "pd.DataFrame", path: PathLike, format: str | None = None, *, yes: bool = False) -> None:
-        """Any table that has rows, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""
+        """Any table, as .csv, .parquet, .json, .md or .tex by the ending of `path`."""
         from atlas_core.reports.formats import file_content, format_of
 
-        if table.empty:
-            raise UsageError(f"There are no rows to save, so {path} was not written.")
         if format is None and is_stream(path) and not Path(path).suffix:
             format = "csv"
-        with self._workspace.output(yes) as output, output.open(path) as out:
-            out.write(file_content(table, format or format_of(Path(path))))
+        with self._workspace.output(yes) as output:
+            with output.open(path) as out:
+                out.write(file_content(table, format or format_of(Path(path))))
+            if (
+                table.empty
+                and not yes
+                and any(each.target.exists() and not each.is_identical for each in output.changes)
+            ):
+                raise ConfirmationNeeded(f"The table has no rows, and would replace {path}.")

@@ -129,9 +129,6 @@ def judge(
         with progress_bar("Judging") as progress:
             summary = judges.run(name, judge_model, url, budget=budget, progress=progress, **live, **options)
     _print_runs(summary)
-    if export and not (dry_run or summary.requests):
-        warn(f"There is no request to write, so {export} was not written.")
-        return _finish(summary, db, failed=True)
     if dry_run or export:
         _print_plan(summary, prices)
         warn("Nothing was sent." if dry_run else f"Saved {export}. Read its replies with --import-batch FILE.")

@@ -45,8 +45,6 @@ def report(
     result = atlas.result(name, request)
     if result.data.empty and request.filters_runs:
         atlas.workspace.check_selection(request)
-    if result.data.empty and output not in (None, "-"):
-        raise UsageError(f"There are no rows to save, so {output} was not written. {result.empty_reason}")
     put_table(atlas, result.data, format_name, output, yes)
     for note in [result.empty_reason] if result.data.empty else result.notes:
         warn(note)

@@ -138,6 +138,9 @@ def test_a_selection_without_runs_names_the_filter_and_writes_nothing(run, atlas
         assert run(words).exit_code in (1, 2), words
     assert [path.read_text() for path in tmp_path.glob("good.*")] == ["good"] * 3
     assert not (tmp_path / "folder").exists()
+    for _ in range(2):  # having no flawed task is an answer too
+        assert run("report flawed -o none.csv").exit_code == 0
+    assert (tmp_path / "none.csv").read_text(encoding="utf-8-sig").startswith("benchmark,")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="makes a named pipe")
