@@ -17,13 +17,7 @@ UNITS = {"": "Step, if possible", "step": "Step", "run": "Run"}
 
 
 def choose_taxonomy(view: View) -> View:
-    """Defaults to a taxonomy in which two labellers checked the same runs."""
-    known, used = view.lookup(view.atlas.browse.taxonomies), view.query(view.atlas.browse.labellers_in_use).taxonomy
-    candidates = dict.fromkeys([DEFAULT_TAXONOMY, *used[used.duplicated()]])
-    comparable = view.atlas.browse.comparable_labellers
-    default = next(
-        (name for name in candidates if view.with_options(taxonomy=name).query(comparable)), DEFAULT_TAXONOMY
-    )
+    known, default = view.lookup(view.atlas.browse.taxonomies), view.query(view.atlas.browse.comparable_taxonomy)
     taxonomy = url.selectbox("Taxonomy", "taxonomy", list(known), default, width=170)
     groups = known[taxonomy].categories[0].groups
     levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}

@@ -17,7 +17,17 @@ from atlas_core.publishing.excerpt import one_for_each_finding
 from atlas_core.records import Label, Labeller, Run
 from atlas_core.reports.options import GATE, LABELS, RUNS
 from atlas_core.request import OPTION_NAMES, Request
-from atlas_core.scoring import agreement, browse, compared_sides, divergence, judged, precision, references, run_detail
+from atlas_core.scoring import (
+    agreement,
+    browse,
+    compared_sides,
+    defaults,
+    divergence,
+    judged,
+    precision,
+    references,
+    run_detail,
+)
 from atlas_core.scoring.audit import FLAWS
 from atlas_core.scoring.flips import FirstDifference, first_difference, page_of_flips
 from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
@@ -89,6 +99,16 @@ class Browse:
     def labellers_in_use(self, **options: Any) -> pd.DataFrame:
         """Each `labeller` and `taxonomy` with checks on the selected runs."""
         return self._query(browse.labellers_in_use, options)
+
+    @_takes()
+    def default_labels(self, chosen: str = "", **options: Any) -> tuple[str, str]:
+        """The labeller that a page or a bundle shows unless one is `chosen`, and the taxonomy that it shows it in."""
+        return self._query(defaults.default_labels, options, chosen)
+
+    @_takes()
+    def comparable_taxonomy(self, **options: Any) -> str:
+        """The taxonomy in which a page or a bundle compares labellers, unless one is named."""
+        return self._query(defaults.comparable_taxonomy, options)
 
     @_takes()
     def gate_labellers(self, **options: Any) -> tuple[list[str], list[str]]:

@@ -1,7 +1,7 @@
 """Runs a bundle's reports, and collects their figures, methods and provenance."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -14,11 +14,11 @@ from atlas_core.publishing.figures import PAGE_POINTS, BundleFigure, draw_parts
 from atlas_core.publishing.methods import labellers_used, methods_paragraph
 from atlas_core.publishing.references import Reference, cited_in
 from atlas_core.publishing.saved import SavedFigure, all_saved, missing_warnings
-from atlas_core.publishing.sections import has_data, plan_sections
+from atlas_core.publishing.sections import has_data, page_defaults, plan_sections
 from atlas_core.publishing.tables import paper_table
 from atlas_core.reports import Result, report_named
 from atlas_core.reports.options import RUNS
-from atlas_core.request import BUNDLE_OPTIONS, Request, check_options, flag
+from atlas_core.request import BUNDLE_OPTIONS, Request, check_options, flag, given_options
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
 from atlas_core.scoring.selection import check_selection
@@ -51,20 +51,26 @@ class _PlannedFigure:
     saved: SavedFigure | None = None
 
 
-def _plan_figures(workspace: Workspace, request: Request, only: Sequence[str], runs_only: bool) -> list[_PlannedFigure]:
+def _plan_figures(
+    workspace: Workspace, request: Request, given: Collection[str], only: Sequence[str], runs_only: bool
+) -> list[_PlannedFigure]:
     with workspace.scope(request) as scope:
         rolled_up(taxonomy_named(scope, request.taxonomy), request.level)
         for name in filter(None, (*request.labeller, request.reference)):
             labeller_named(scope, name)
         check_selection(scope)
-        sections, saved = plan_sections(scope, only, runs_only), all_saved(scope.connection)
-    plan = [
-        _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=each) for each in saved
-    ]
-    for section in sections:
-        for name in section.reports:
-            stem, narrowed = f"{section.folder}/{name}", report_named(name).narrow(section.request)
-            plan.append(_PlannedFigure(section.heading, stem, name, narrowed, from_runs=bool(section.origin)))
+        plan = [
+            _PlannedFigure(_SAVED_HEADING, f"saved/{each.stem}", each.report, each.request, saved=each)
+            for each in all_saved(scope.connection)
+        ]
+        for section in plan_sections(scope, only, runs_only):
+            for name in section.reports:
+                defaults = page_defaults(scope, section, name, given) if section.origin else {}
+                stem, narrowed = (
+                    f"{section.folder}/{name}",
+                    report_named(name).narrow(replace(section.request, **defaults)),
+                )
+                plan.append(_PlannedFigure(section.heading, stem, name, narrowed, from_runs=bool(section.origin)))
     _check_options_are_used(request, [planned for planned in plan if not planned.saved])
     return plan
 
@@ -95,7 +101,7 @@ def collect_contents(
     workspace: Workspace, options: Mapping[str, Any], only: Sequence[str], runs_only: bool, progress: Progress
 ) -> BundleContents:
     request = Request.checked("A bundle", BUNDLE_OPTIONS, options)
-    revision, plan = _revision(workspace), _plan_figures(workspace, request, only, runs_only)
+    revision, plan = _revision(workspace), _plan_figures(workspace, request, given_options(options), only, runs_only)
     sections: dict[str, list[BundleFigure]] = {}
     from_runs, without_data, refused = [], [], {}
     missing = [warning for each in plan if each.saved for warning in missing_warnings(workspace, each.saved)]

@@ -76,9 +76,10 @@ def _label_sentences(scope: Scope, figures: Sequence[BundleFigure]) -> list[str]
     sentences = [f"Labels come from: {'; '.join(each)}."]
     if judges := [labeller.name for labeller in labellers if labeller.kind == "judge"]:
         sentences.append(f"Those of {join_words(judges)} are model-labelled, not labelled by people.")
-    taxonomy = browse.taxonomies(scope)[scope.request.taxonomy]
-    if any(taxonomy_sentence(taxonomy) in figure.caption for figure in figures):
-        sentences.append(taxonomy_sentence(taxonomy))
+    for name in dict.fromkeys(figure.request.taxonomy for figure in figures):
+        credit = taxonomy_sentence(browse.taxonomies(scope)[name])
+        if any(credit in figure.caption for figure in figures):
+            sentences.append(credit)
     request = scope.request
     if any(figure.report in ("signatures", "overview") for figure in figures):
         if request.among != "all":

@@ -1,8 +1,9 @@
 """Which figures a bundle holds. Each slice has its own, so that they fit a page and origins are never mixed."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +12,8 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.records import digest
 from atlas_core.reports import REPORTS, report_named
 from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.scoring.defaults import comparable_taxonomy, default_labels
+from atlas_core.scoring.divergence import pairs
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.selection import slice_collections
 from atlas_core.taxonomy import UNEXPLAINED
@@ -58,6 +61,7 @@ ACROSS_SLICES: dict[str, DataTest] = {
     "decision-coverage": _any_value("rate"),
     "error-coverage": _any_value("rate"),
 }
+_ONE_LABELLER = ("signatures", "corrected-signatures", "timing", "compare", "error-coverage")
 PUBLISHED = ("arft", "pae-signatures", "pae-gated", "pae-results")
 
 
@@ -106,6 +110,26 @@ def _run_sections(scope: Scope) -> Iterator[Section]:
             yield Section(_folder(origin, names), slice_name(origin, *names), one_slice, tuple(PER_SLICE), origin)
         all_slices = one_origin if slices.origin.nunique() > 1 else request
         yield Section(f"{origin}/all", f"All {origin} runs together", all_slices, tuple(ACROSS_SLICES), origin)
+
+
+def page_defaults(scope: Scope, section: Section, report: str, given: Collection[str]) -> dict[str, Any]:
+    """The labeller, taxonomy and pair that the report's page would open with, for the options not `given`."""
+    options: dict[str, Any] = {}
+    in_section = replace(scope, request=section.request)
+    if report in _ONE_LABELLER:
+        labeller, options["taxonomy"] = default_labels(in_section, next(iter(section.request.labeller), ""))
+        if labeller != "rules":  # naming them would take the benchmark's verdicts out of a comparison's gate
+            options["labeller"] = (labeller,)
+    elif "unit" in report_named(report).options.names:
+        options["taxonomy"] = comparable_taxonomy(scope)
+    if "level" in given:  # it belongs to the taxonomy that was checked for it
+        options.pop("taxonomy", None)
+    options = {name: value for name, value in options.items() if name not in given}
+    if report == "divergence-by-system" and not {"a", "b", "labeller"} & set(given):
+        whole, here = (replace(each, request=replace(each.request, **options)) for each in (scope, in_section))
+        if (pair := next(iter(pairs(whole)), None)) in pairs(here)[1:]:  # one pair in every slice that has it
+            options |= zip("ab", pair or (), strict=True)
+    return options
 
 
 def plan_sections(scope: Scope, only: Sequence[str], runs_only: bool) -> list[Section]:

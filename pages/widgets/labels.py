@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from pages.widgets import url
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
@@ -11,9 +10,9 @@ from pages.widgets.view import View
 def choose_labeller(view: View) -> View:
     """Offers the labellers that checked any selected run."""
     used = view.query(view.atlas.browse.labellers_in_use)
-    labeller = url.selectbox("Labeller", "labeller", list(used.labeller.unique()) or ["rules"], width=165)
-    taxonomies = list(used.taxonomy[used.labeller == labeller])
-    default = DEFAULT_TAXONOMY if DEFAULT_TAXONOMY in taxonomies or not taxonomies else taxonomies[0]
+    first, _ = view.query(view.atlas.browse.default_labels)
+    labeller = url.selectbox("Labeller", "labeller", list(used.labeller.unique()) or [first], first, width=165)
+    _, default = view.query(view.atlas.browse.default_labels, labeller)
     taxonomy = url.selectbox(
         "Taxonomy", "taxonomy", list(view.lookup(view.atlas.browse.taxonomies)), default, width=165
     )

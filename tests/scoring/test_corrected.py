@@ -139,8 +139,8 @@ def test_a_rate_of_steps_leaves_out_the_unanswered_ones(atlas, load):
         return row(task, steps=steps, labels=labels, checks=checks)
 
     sampled = {"x": {"failed_steps": [4]}, "y": {"random_sample": True}}
-    load([of_steps(n, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled) for n in range(10)])
-    load([of_steps(n, [("x", 1)], {"x": {}}) for n in range(10, 20)], "unreviewed.jsonl")
+    reviewed = [of_steps(n, [("x", 1), ("y", 1), ("y", 2), ("y", 4)], sampled) for n in range(10)]
+    load(reviewed + [of_steps(n, [("x", 1)], {"x": {}}) for n in range(10, 20)])
     found = atlas.report("corrected-signatures", labeller="x", taxonomy="pae", unit="step").set_index("code").loc[CODE]
     assert (found.n, found.reviewed, found.raw_rate, found.rate) == pytest.approx((70, 30, 2 / 7, 2 / 3))
 

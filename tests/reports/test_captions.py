@@ -1,0 +1,85 @@
+"""A figure's n is what it rests on, and a bundle opens with what the pages do."""
+
+import json
+import shutil
+
+import pytest
+
+from atlas_core import Atlas
+from tests.figures.drawing import texts
+from tests.logs import judged, row, write_lines
+
+CODE = "DATA_HALLUCINATION"
+SLICE = "b (measured on runs)"
+
+
+def words(chart):
+    return [text for text, _, _ in texts(chart)]
+
+
+@pytest.fixture(scope="module")
+def partly(first_start, tmp_path_factory):
+    """Twenty runs and an errored one. Two rules saw all twenty, two judges the first six, and ann the first three."""
+    folder = tmp_path_factory.mktemp("partly")
+    atlas = Atlas(shutil.copy(first_start(False), folder / "atlas.duckdb"))
+    seen = {"ann": 3, "j-aware": 6, "j-blind": 6, "r1": 20, "r2": 20}
+    runs = [row(20, "error")]
+    for n in range(20):
+        parts = [judged(n, found=[CODE] * (n < 2), codes=[CODE], by=by, taxonomy="pae") for by in seen if n < seen[by]]
+        merged = {key: [item for part in parts for item in part[key]] for key in ("checks", "labels")}
+        runs.append(row(n, cost=1.0 if n < 4 else None, **merged))
+    kinds = {"a": "person", "j": "judge", "r": "other"}
+    labellers = [{"name": name, "kind": kinds[name[0]], "aware": name not in ("j-blind", "r2")} for name in seen]
+    path = write_lines(folder / "r.jsonl", [{"atlas_format": 1, "labellers": labellers}, *runs])
+    assert atlas.import_runs(path, workers=1).refused == []
+    return atlas
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "n"),
+    [
+        ("outcomes", {}, "20 runs on 20 tasks"),
+        ("outcomes", {"errors_as_failures": True}, "21 runs on 21 tasks"),
+        ("cost", {}, "4 runs on 4 tasks"),
+        ("decisions", {}, "no runs to count"),
+        ("violations", {"labeller": "r1"}, "2 corrupt successes on 2 tasks"),
+        ("signatures", {"taxonomy": "pae", "labeller": "ann"}, "3 runs on 3 tasks"),
+        ("timing", {"taxonomy": "pae", "labeller": "ann"}, "3 runs on 3 tasks"),
+        ("agreement", {"taxonomy": "pae"}, "3 runs on 3 tasks"),
+        ("agreement-by-category", {"taxonomy": "pae", "reference": "j-aware"}, "6 runs on 6 tasks"),
+        ("agreement-matrix", {"taxonomy": "pae"}, "20 runs on 20 tasks"),
+        ("agreement-alpha", {"taxonomy": "pae", "labeller": ["ann", "j-aware", "r1"]}, "6 runs on 6 tasks"),
+        ("aware-blind-drop", {"taxonomy": "pae"}, "3 runs on 3 tasks"),
+        ("confusion", {"taxonomy": "pae"}, "6 runs on 6 tasks"),
+    ],
+)
+def test_a_caption_counts_the_runs_that_the_figure_rests_on(partly, name, options, n):
+    assert f"{SLICE}, {n}." in partly.caption(name, **options)
+
+
+def test_a_heatmap_row_counts_the_runs_that_were_checked(partly):
+    options = {"taxonomy": "pae", "labeller": "ann"}
+    assert "3 runs checked of 20" in words(partly.figure("signatures", **options))
+    assert "20 runs, 3 checked" in words(partly.figure("overview", **options))
+    assert "The heatmap rests on 3 runs checked." in partly.caption("overview", **options)
+    assert "3 tasks, 3 runs" in words(partly.figure("error-coverage", **options))
+
+
+def test_a_papers_figure_names_the_chosen_models(partly):
+    first, second = partly.report("arft").system.unique()[:2]
+    assert "All models" in " ".join(words(partly.figure("arft", level="stage")))
+    two = " ".join(words(partly.figure("arft", level="stage", system=[first, second])))
+    assert "These 2 models" in two and "All models" not in two
+    assert f"only {first} and {second}." in partly.caption("arft", model=[first, second])
+    for name in ("pae-signatures", "pae-gated", "pae-results"):
+        assert "Of the paper's models, only GPT-5." in partly.caption(name, model="GPT-5")
+
+
+def test_a_bundle_shows_the_labels_that_the_pages_open_with(partly, open_page):
+    files = partly.publishing.build_bundle(reports=["signatures", "confusion"], runs_only=True).files
+    chosen = {box.label: box.value for box in open_page(partly, "Divergence").selectbox}
+    assert (chosen["Taxonomy"], chosen["Labeller A"], chosen["Labeller B"]) == ("pae", "j-aware", "j-blind")
+    assert "Rows: j-aware. Columns: j-blind." in files["measured/all/confusion.caption.txt"].decode()
+    assert partly.browse.default_labels() == ("ann", "pae")
+    commands = json.loads(files["manifest.json"])["commands"]
+    assert commands["measured/b/signatures"].endswith("--labeller ann --taxonomy pae")
