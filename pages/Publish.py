@@ -8,7 +8,7 @@ from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.confirm import agreed
-from pages.widgets.figure import chart_spec, draw, file_buttons, send_files
+from pages.widgets.figure import chart_spec, db_flag, draw, file_buttons, send_files
 from pages.widgets.layout import has_runs, page
 from pages.widgets.messages import for_page
 from pages.widgets.view import View
@@ -44,7 +44,7 @@ def bundle(view: View) -> None:
         for note in built.notes:
             st.caption(markdown_text(for_page(note)))
     flags = f"--runs-only {view.request.flags()}" if runs_only else view.request.flags()
-    st.code(f"atlas bundle -o bundle {flags}", language=None, wrap_lines=True)
+    st.code(f"atlas bundle -o bundle {flags} {db_flag(view)}", language=None, wrap_lines=True)
 
 
 def saved_figure(view: View, saved: SavedFigure) -> None:

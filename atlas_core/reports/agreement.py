@@ -49,7 +49,9 @@ def _agreement_result(
     if not data.empty and data.origin.notna().all():
         by_unit = {unit: part.drop_duplicates().to_numpy().tolist() for unit, part in compared.groupby(data.unit)}
         scope = only_rated_runs(scope, by_unit, min_labellers)
-    return runs_result(scope, data, title, subtitle, method)
+    uneven = len(compared.drop_duplicates()) > 1 and data.n.nunique() > 1
+    notes = ["Each pair rests only on those of the runs that both checked."] if uneven else []
+    return runs_result(scope, data, title, subtitle, method, notes)
 
 
 def _divergence_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, pooled: bool) -> Result:

@@ -163,11 +163,15 @@ def _save(view: View, name: str, keep_typed: Callable[[str], None]) -> None:
     st.session_state[f"asked.{name}"] = _asked(name) - {"save"}
 
 
+def db_flag(view: View) -> str:
+    """Makes a printed command read this database. A read-only dashboard does not tell its folder."""
+    return shlex.join(["--db", view.atlas.path.name if view.atlas.read_only else str(view.atlas.path)])
+
+
 def _texts(view: View, name: str) -> None:
     result, request = view.result(name), view.request
     caption = result.caption(request)
-    database = view.atlas.path.name if view.atlas.read_only else str(view.atlas.path)
-    command = f"atlas figure {name} -o {name}.pdf {request.flags()} --db {shlex.quote(database)}"
+    command = f"atlas figure {name} -o {name}.pdf {request.flags()} {db_flag(view)}"
     texts = {"Caption": caption, "LaTeX caption": f"\\caption{{{latex_text(caption)}}}", "Command": command}
     for tab, text in zip(st.tabs(list(texts)), texts.values(), strict=True):
         tab.code(text, language=None, wrap_lines=True)

@@ -112,6 +112,7 @@ def test_the_store_knows_which_reports_name_no_runs():
     assert expected == NOT_ON_RUNS
 
 
+@pytest.mark.slow
 def test_a_saved_figure_says_which_of_its_names_have_no_runs(atlas, load, cli, open_page, tmp_path):
     load([row(1, model="x"), row(1, model="y", benchmark="c")])
     load([row(1, model="y")], "2.jsonl", collection="gone")
@@ -126,6 +127,7 @@ def test_a_saved_figure_says_which_of_its_names_have_no_runs(atlas, load, cli, o
     assert [shown.value for shown in open_page(atlas, "Publish").warning] == [warning]
 
 
+@pytest.mark.slow
 def test_a_figure_is_pinned_to_a_collection_only_if_the_user_chose_it(bundled_copy, open_page, tmp_path):
     def add(model):
         run = row(1, model=model, benchmark="tau-bench", suite="airline")

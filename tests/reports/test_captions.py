@@ -8,6 +8,7 @@ import pytest
 from atlas_core import Atlas
 from tests.figures.drawing import texts
 from tests.logs import judged, row, write_lines
+from tests.pages.app import page_text
 
 CODE = "DATA_HALLUCINATION"
 SLICE = "b (measured on runs)"
@@ -75,6 +76,18 @@ def test_a_papers_figure_names_the_chosen_models(partly):
         assert "Of the paper's models, only GPT-5." in partly.caption(name, model="GPT-5")
 
 
+def test_more_matches_of_a_kept_search_are_no_regression(atlas, load, cli, open_page):
+    said = {"old": "Done.", "new": "I apologize."}
+    load([row(n, model=m, messages=[{"role": "assistant", "content": said[m]}]) for n in range(12) for m in said])
+    atlas.search.keep("apologize", "Apology")
+    options = {"baseline": "old", "candidate": "new", "labeller": "search", "taxonomy": "kept-searches"}
+    assert atlas.report("compare", **options).set_index("name").verdict["Apology"] == "differs"
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    assert cli("report", "compare", *flags, "--fail-on-regression", "--db", atlas.path).exit_code == 0
+    assert "The candidate differs on: Apology." in page_text(open_page(atlas, "Compare", **options))
+
+
+@pytest.mark.slow
 def test_a_bundle_shows_the_labels_that_the_pages_open_with(partly, open_page):
     files = partly.publishing.build_bundle(reports=["signatures", "confusion"], runs_only=True).files
     chosen = {box.label: box.value for box in open_page(partly, "Divergence").selectbox}
