@@ -1,6 +1,7 @@
 """Reviewers' progress through their queues, and their confirmations of findings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -33,7 +34,7 @@ class Progress:
     last_action: str | None  # what undo would take back
     last_action_id: str | None
     last_note: str  # that would go with it
-    filters: dict[str, list[str]]  # that show the queue's runs on other pages
+    filters: dict[str, Any]  # that show the queue's runs on other pages
     compared_with: str | None  # another labeller of the runs that the reviewer finished
 
     @property
@@ -52,7 +53,7 @@ class Progress:
         return open_entries[0].run_id if open_entries else None
 
 
-def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
+def _filters(scope: Scope, number: int) -> dict[str, Any]:
     """The filters that show a queue's runs. Taken from the runs, since they may have been renamed after the draw."""
     names = ("benchmark", "suite", "condition", "model", "agent", "outcome")
     columns = ", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in names)
@@ -71,9 +72,16 @@ def _filters(scope: Scope, number: int) -> dict[str, list[str]]:
         found | {"queue": number},
     )[0]
     outcomes = set(found.pop("outcome"))
-    among = ["successful"] if outcomes == {"success"} else ["failed"] if outcomes - {"error"} == {"failure"} else []
-    agents = found["agent"] if narrowed["other_agents"] else []
-    return found | {"agent": agents, "collection": narrowed["collection"] or [], "among": among}
+    return found | {
+        "agent": found["agent"] if narrowed["other_agents"] else [],
+        "collection": narrowed["collection"] or [],
+        "among": "successful"
+        if outcomes == {"success"}
+        else "failed"
+        if outcomes - {"error"} == {"failure"}
+        else "all",
+        "errors_as_failures": "error" in outcomes,
+    }
 
 
 def _compared_with(scope: Scope, queue: Queue, reviewer: str) -> str | None:

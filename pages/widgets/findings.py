@@ -54,7 +54,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
         badges = [badge(f"{'confirmed' if yes else 'rejected'} by {name}") for name, yes in votes_on_label.items()]
         show(anchor, " ", *badges, describe(label))
         if run.messages and not view.atlas.read_only and reviewer != label.labeller:
-            _vote_buttons(view, run, label, reviewer, votes_on_label.get(reviewer))
+            _vote_buttons(view, run, label, reviewer, votes_on_label.get(reviewer or ""))
     if votes:
         show_tally(view.unfiltered())
 

@@ -95,8 +95,7 @@ def show_queue(view: View, number: int) -> None:
         except UsageError:
             show(f"There is no queue {number}. Its runs may have been removed. ", link(view, "All queues", "Review"))
             return
-        filters = progress.filters | {"among": next(iter(progress.filters["among"]), "all")}
-        of_queue = view.with_options(**filters, taxonomy=progress.queue.taxonomy)
+        of_queue = view.with_options(**progress.filters, taxonomy=progress.queue.taxonomy)
         _heading(of_queue, progress)
     taxonomy = view.lookup(view.atlas.browse.taxonomies).get(progress.queue.taxonomy)
     if taxonomy:
