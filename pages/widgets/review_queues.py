@@ -32,7 +32,7 @@ def _describe_population(view: View, size: int) -> int:
         advice = f"draw {min_tasks * population.systems:,} runs"
         if population.systems > 1:
             advice += " stratified by system, or choose a model in the sidebar"
-        sentences.append(f"A corrected interval takes {min_tasks} reviewed tasks of each system: {advice}.")
+        sentences.append(f"A corrected rate takes {min_tasks} reviewed tasks of each system: {advice}.")
     st.caption(" ".join(sentences))
     return population.runs
 

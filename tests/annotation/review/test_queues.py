@@ -108,12 +108,13 @@ def test_a_stratum_with_no_review_yet_is_out_of_the_samples_reach(atlas):
     assert len(atlas.sql("SELECT DISTINCT outcome FROM sampling_frames JOIN stored_runs USING (run_key)")) == 1
 
 
-def test_the_gate_weighs_a_sample_by_its_chances(atlas, tmp_path):
-    first, second = atlas.sql("FROM runs WHERE model = 'big' AND outcome = 'success' ORDER BY run_id").run_id[:2]
-    rows = f"{first},ann,pae,DATA_HALLUCINATION,yes,0.5\n{second},ann,pae,none,yes,0.125\n"
+def test_the_gate_weighs_a_sample_by_its_chances(atlas, load, tmp_path):
+    load([tau(task, reward=1.0, by="wide") for task in range(12)], "r.json", model="wide")
+    first, *others = atlas.sql("FROM runs WHERE model = 'wide' ORDER BY run_id").run_id[:10]
+    rows = f"{first},ann,pae,DATA_HALLUCINATION,yes,0.5\n" + "".join(f"{x},ann,pae,none,yes,0.125\n" for x in others)
     (tmp_path / "ann.csv").write_text(f"run_id,labeller,taxonomy,code,random_sample,chance\n{rows}")
     atlas.import_runs(tmp_path / "ann.csv")
-    assert list(atlas.report("corrupt", labeller="ann", model="big").corrupt_rate) == [pytest.approx(2 / (2 + 8))]
+    assert list(atlas.report("corrupt", labeller="ann", model="wide").corrupt_rate) == [pytest.approx(2 / (2 + 9 * 8))]
 
 
 def test_extending_twice_from_one_size_adds_once(atlas):
