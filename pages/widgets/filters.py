@@ -80,6 +80,8 @@ def sidebar_filters(view: View) -> View:
     facets = view.lookup(view.atlas.browse.facets)
     chosen: Filters = {name: tuple(dict.fromkeys(url.read(name))) for name in SIDEBAR_FILTERS}
     unchosen = tuple(name for name in url.read(UNCHOSEN) if chosen.get(name))
+    with st.container():  # first, where it is seen without scrolling
+        linked = {name: _linked_filter(name) for name in RUN_FILTERS if name not in SIDEBAR_FILTERS}
     note = st.empty()  # always there, so that an open list stays open when the note goes
     if not any(chosen.values()) and not url.read(SHOW_ALL):
         chosen = view.lookup(view.atlas.browse.default_filters)
@@ -98,7 +100,6 @@ def sidebar_filters(view: View) -> View:
             on_change=_on_change,
             args=(facets, name, unchosen),
         )
-    linked = {name: _linked_filter(name) for name in RUN_FILTERS if name not in SIDEBAR_FILTERS}
     switches = {
         name: url.toggle(label, name, help=help_text)
         for name, (label, help_text) in _SWITCHES.items()

@@ -2,6 +2,9 @@
 (function place(tries) {
   const turn = document.querySelector(".transcript .opened:not([data-placed])"), box = turn && turn.parentNode;
   if (box && box.scrollHeight > box.clientHeight) {
+    // Room below lets one of the last steps come to the top too, since the box may end beneath the window.
+    const lacking = turn.offsetTop - 90 + box.clientHeight - box.scrollHeight;
+    if (lacking > 0) box.append(Object.assign(document.createElement("div"), { style: `height: ${lacking}px` }));
     box.scrollTop = turn.offsetTop - 90;
     turn.dataset.placed = "";
   }
