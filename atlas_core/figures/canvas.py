@@ -173,6 +173,7 @@ def _layer(layer: tuple[Any, ...], sample: dict[str, Any], zoom: float) -> dict[
         case ("target",):
             cursor = "pointer" if sample[PICK] else "default"
             mark = {"type": "rect", "fill": "transparent", "stroke": theme.ORANGE, "cursor": cursor}
+            mark["aria"] = True  # Streamlit would drop the cells' descriptions from a large figure
             channels |= {name: {"field": "tip", "type": "nominal"} for name in ("tooltip", "description")}
             channels["strokeWidth"] = {"condition": [{"param": PICK, "value": 2, "empty": False}], "value": 0}
             return {"mark": mark, "encoding": channels, "name": "targets"}

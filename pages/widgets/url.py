@@ -5,11 +5,9 @@ Streamlit's own `bind` cannot do this for defaults that depend on the data.
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-from urllib.parse import urlencode
 
 import streamlit as st
 
-Params = Mapping[str, Sequence[str] | str]
 _PAGERS = ("page", "tasks", "unmapped", "findings")
 
 
@@ -30,14 +28,6 @@ def update(changes: Mapping[str, Sequence[str]]) -> None:
 
 def write(name: str, values: Sequence[str]) -> None:
     update({name: values})
-
-
-def pairs(params: Params) -> list[tuple[str, str]]:
-    return [(name, v) for name, value in params.items() for v in ([value] if isinstance(value, str) else value)]
-
-
-def link(page: str, params: Params) -> str:
-    return f"{page}?{urlencode(pairs(params))}"
 
 
 def _bind(name: str, value: Any, encode: Callable[[Any], Sequence[str]]) -> dict[str, Any]:

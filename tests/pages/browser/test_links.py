@@ -99,11 +99,12 @@ def opens_and_returns(tab, link, words):
     """Opens a run from a list, and finds the same rows after "Back to the list"."""
     rows = tab.main.locator("tbody tr")
     tab.shows(words)
-    before = rows.all_inner_texts()
+    expect(tab.main.get_by_role("link", name=link).last).to_be_attached()
+    before = rows.all_text_contents()
     tab.main.get_by_role("link", name=link).last.click()
     tab.main.get_by_role("link", name="Back to the list").click()
     tab.shows(words)
-    assert rows.all_inner_texts() == before
+    expect(rows).to_have_text(before)
 
 
 def test_back_to_the_list_returns_to_that_list_and_page(dashboard, bundled, two_models, tab):
@@ -142,7 +143,7 @@ def test_later_steps_stay_in_the_comparison(dashboard, atlas, load, tab):
 
 def test_a_link_to_a_step_can_be_shared(url, tab, bundled):
     sql = """SELECT run_id, min(step) AS first, max(step) AS last FROM labels WHERE labeller = 'rules'
-             GROUP BY run_id HAVING last > first + 15 ORDER BY run_id"""
+             GROUP BY run_id HAVING last > first + 15 AND count(DISTINCT finding_id) < 4 ORDER BY run_id"""
     run_id, first, last = bundled.sql(sql).iloc[0]
     opened = tab.main.locator(".opened")
     tab.open(f"{url}/Runs?run={run_id}&step={first}", "steps succeeded")
