@@ -30,7 +30,7 @@ def content_text(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(filter(None, map(content_text, content)))
     if isinstance(content, dict) and "type" in content:
-        text = content.get("text", content.get("content"))
+        text = content.get("text", content.get("content", content.get("value") if content["type"] == "text" else None))
         return f"[{content['type']}]" if text is None else content_text(text)
     return msgspec.json.encode(content).decode()
 

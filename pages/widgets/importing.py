@@ -82,12 +82,20 @@ def import_button(
     work: Callable[..., ImportSummary],
     uploads: tuple[str, ...],
     options: dict[str, Any],
-    **button: Any,
+    primary: bool = True,
+    disabled: bool = False,
 ) -> None:
     """On a click, calls `work(progress=, yes=, **options)`, asking first if need be. `imported` then has the result."""
     # A click is noted before the script runs, so that it outlasts a script that is stopped before it gets here.
     clicks, jobs = st.session_state.setdefault("import.clicks", {}), _jobs()
-    st.button(label, key, on_click=clicks.__setitem__, args=[key, len(jobs)], **{"type": "primary"} | button)
+    st.button(
+        label,
+        key,
+        on_click=clicks.__setitem__,
+        args=[key, len(jobs)],
+        type="primary" if primary else "secondary",
+        disabled=disabled,
+    )
     if clicks.pop(key, None) == len(jobs):  # or it is the second half of a double click
         jobs.append(Job(uploads, options).start_import(work, yes=False))
         _jobs()

@@ -189,7 +189,7 @@ def import_table(view: View, file: UploadedFile, given: Mapping[str, Any] | None
         partial(atlas.import_uploads, [(name, content)], format="table"),
         (file.file_id,),
         options,
-        type="secondary" if doubled else "primary",
+        primary=not doubled,
         disabled=not preview.has_rows_to_apply,
     )
     _show(preview)

@@ -6,7 +6,7 @@ import pytest
 
 from atlas_core import Atlas
 from tests.ingest.tables.conftest import log
-from tests.logs import row
+from tests.logs import row, write
 
 WORDS = {"1": "success", "0": "failure"}
 
@@ -82,3 +82,20 @@ def test_seeds_in_folders_stay_apart_in_an_export_that_drops_the_folders(atlas, 
     for added in (6, 0):
         assert empty_atlas.import_uploads([("export.jsonl", b"".join(atlas.export_lines()))]).added == added
     assert empty_atlas.import_uploads([seed(f"third-{name}", "111")]).added == 3
+
+
+def test_a_harbor_trial_that_broke_before_its_result_is_an_error(atlas, tmp_path):
+    config = {"trial_name": "t__abc1234", "task": {"name": "t"}, "agent": {"name": "ag", "model_name": "m"}}
+    write(tmp_path / "job/running__abc1234/config.json", config | {"trial_name": "running__abc1234"})
+    write(tmp_path / "job/t__abc1234/config.json", config).with_name("exception.txt").write_text("TimeoutError: no\n")
+    atlas.import_runs(tmp_path / "job")
+    assert [(run.model, run.agent, run.task_id, run.outcome) for run in atlas.runs()] == [("m", "ag", "t", "error")]
+
+
+def test_conversations_whose_text_is_under_value_stay_apart(load):
+    def said(role, text):
+        return {"role": role, "content": [{"type": "text", "value": text}]}
+
+    first = [said("user", "Hello?"), said("assistant", "Hello.")]
+    second = [said("user", "2+2?"), said("assistant", "4"), said("user", "3+3?"), said("assistant", "6")]
+    assert load([{"messages": first}, {"messages": second}]).added == 2

@@ -27,7 +27,14 @@ from atlas_core.importers.general.fields import (
     reading_of,
     total,
 )
-from atlas_core.importers.general.harbor_trial import NO_TRIAL, TRAJECTORY, Trial, is_trial_result, trial_at
+from atlas_core.importers.general.harbor_trial import (
+    NO_TRIAL,
+    TRAJECTORY,
+    Trial,
+    is_trial_config,
+    is_trial_result,
+    trial_at,
+)
 from atlas_core.importers.old_exports import upgraded
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import Run, digest
@@ -44,8 +51,20 @@ def _records(document: Document) -> list[Any]:
     return document.value if isinstance(document.value, list) else [document.value]
 
 
+def _is_only_trace_of_trial(document: Document) -> bool:
+    """True for the settings of a trial that broke before it wrote a result or a trajectory."""
+    folder = document.folder
+    return (
+        is_trial_config(document)
+        and folder.read("exception.txt") is not None
+        and not folder.mentions("result.json", "trial_name")
+        and not any(folder.mentions(path, "ATIF") for path in (TRAJECTORY, "trajectory.json"))
+    )
+
+
 def _recognises(document: Document) -> bool:
-    return is_trial_result(document.value) or _is_reward(document) or any(map(is_trajectory, _records(document)))
+    of_trial = is_trial_result(document.value) or _is_reward(document) or _is_only_trace_of_trial(document)
+    return of_trial or any(map(is_trajectory, _records(document)))
 
 
 def _used(parts: list[Trajectory], *names: str) -> float | None:
@@ -182,6 +201,8 @@ def _read(document: Document) -> Reading:
         return _read_trajectory(document)
     if is_trial_result(document.value) or _is_reward(document):
         return _read_trial_file(document)
+    if is_trial_config(document):
+        return _trial_of_steps(document, "", trial_at(document, "", document.path.parent.name))
     notes: list[Note] = []
     places = [f"{document.place(n)}, " for n in range(len(document.value))]
     found = [

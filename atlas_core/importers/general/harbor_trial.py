@@ -25,6 +25,13 @@ def is_trial_result(value: Any) -> bool:
     return isinstance(value, dict) and "trial_name" in value and "agent_info" in value
 
 
+def is_trial_config(document: Document) -> bool:
+    value = document.value
+    return (
+        document.name == "config.json" and isinstance(value, dict) and {"trial_name", "task", "agent"} <= value.keys()
+    )
+
+
 def is_raw_log_of_trial(document: Document) -> bool:
     """True if this is an agent's own log of a run that the trial also holds as ATIF."""
     folders = [parent.name for parent in document.path.parents]
@@ -123,11 +130,22 @@ def _object(document: Document, path: str) -> dict[str, Any]:
     return as_dict(found and found.value)
 
 
+def _result_of_crash(config: dict[str, Any], traceback: str) -> dict[str, Any]:
+    """Stands in for the result that a trial broke too early to write."""
+    agent, last_line = as_dict(config.get("agent")), traceback.strip().rpartition("\n")[2]
+    return {
+        "agent_info": {"name": agent.get("name"), "model_info": {"name": agent.get("model_name")}},
+        "exception_info": {"exception_type": last_line.partition(":")[0], "exception_message": last_line},
+    }
+
+
 def trial_at(document: Document, root: str, folder_name: str) -> Trial:
     """`root` leads from the document's folder to the trial's, and is empty or ends in `/`."""
     result = _object(document, f"{root}result.json")
     result = result if is_trial_result(result) or "verifier_result" in result else {}
     config = as_dict(result.get("config")) or _object(document, f"{root}config.json")
+    if not result and "trial_name" in config and (raw := document.folder.read(f"{root}exception.txt")):
+        result = _result_of_crash(config, decode_text(raw).text)
     rewards = as_dict(as_dict(result.get("verifier_result")).get("rewards"))
     for name in ("reward.json", "reward.txt"):
         if not rewards and (raw := document.folder.read(f"{root}verifier/{name}")):
