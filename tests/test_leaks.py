@@ -183,6 +183,13 @@ def test_a_removed_collection_s_text_leaves_the_file(atlas, load, tmp_path):
     assert stat.S_IMODE(atlas.path.stat().st_mode) == 0o640
 
 
+def test_an_undone_import_s_text_leaves_the_file(atlas, load):
+    load([row(1, messages=[{"role": role, "content": KEY} for role in ("system", "user")])], keep_secrets=True)
+    assert KEY.encode() in bytes_beside(atlas)
+    atlas.undo_import(yes=True)
+    assert KEY.encode() not in bytes_beside(atlas)
+
+
 def test_a_removal_that_fills_the_disk_removes_nothing(atlas, load, monkeypatch):
     def full(connection, target, access_of):
         target.write_bytes(b"half")

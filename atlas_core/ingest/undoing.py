@@ -63,7 +63,7 @@ def undo_import(workspace: Workspace, yes: bool, shown: LastImport | None) -> La
         raise UsageError("There is no import to undo. To take out older runs, remove their collection.")
     if not yes:
         raise ConfirmationNeeded(last.consequence)
-    with workspace.ready().write() as connection:
+    with workspace.ready().rewrite() as connection:
         if import_undo.last_import(connection) != (shown or last):
             raise UsageError("Runs were imported, reviewed or judged meanwhile, so nothing was undone. Ask again.")
         import_undo.undo(connection, last.import_id)
