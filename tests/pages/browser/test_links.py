@@ -143,7 +143,7 @@ def test_later_steps_stay_in_the_comparison(dashboard, atlas, load, tab):
 
 def test_a_link_to_a_step_can_be_shared(url, tab, bundled):
     sql = """SELECT run_id, min(step) AS first, max(step) AS last FROM labels WHERE labeller = 'rules'
-             GROUP BY run_id HAVING last > first + 15 AND count(DISTINCT finding_id) < 4 ORDER BY run_id"""
+             GROUP BY run_id HAVING last > first + 10 AND count(DISTINCT finding_id) < 6 ORDER BY run_id"""
     run_id, first, last = bundled.sql(sql).iloc[0]
     opened = tab.main.locator(".opened")
     tab.open(f"{url}/Runs?run={run_id}&step={first}", "steps succeeded")
