@@ -172,7 +172,7 @@ def test_an_import_of_an_export_is_the_original_and_says_what_came(source, expor
     assert_same_views(atlas, source)
     assert_same_rates(atlas, source)
     assert corrected(atlas).note["n"] == OUTSIDE_FRAME
-    assert corrected(atlas).rate["m"] >= 0
+    assert corrected(atlas).sample_rate["m"] >= 0
 
     assert "\n".join(atlas.import_runs(exported).lines) == ""
     assert b"".join(atlas.export_lines()) == exported.read_bytes()

@@ -78,16 +78,16 @@ def test_an_exported_sample_of_forty_runs_corrects_no_rate_of_four_hundred(forty
 
 @pytest.mark.parametrize("route", [by_queue, by_judge, by_spreadsheet])
 def test_every_route_and_its_export_speak_only_for_the_runs_drawn_from(forty, route, tmp_path):
-    name = route(forty, 5)
-    assert (corrected(forty, name), chances(forty, name)) == ((40, 5, 0, 1), {True: [5 / 40] * 5})
+    name = route(forty, 10)
+    assert (corrected(forty, name), chances(forty, name)) == ((40, 10, 0, 1), {True: [10 / 40] * 10})
     add_runs(forty, range(40, 50))
     forty.export(tmp_path / "all.jsonl")
     copy = Atlas(tmp_path / "copy.duckdb")
     copy.import_runs(tmp_path / "all.jsonl")
     for atlas in (forty, copy):
-        assert corrected(atlas, name) == (50, 5, 10, OUTSIDE_FRAME)
+        assert corrected(atlas, name) == (50, 10, 10, OUTSIDE_FRAME)
         atlas.library.remove_collection("from-40")
-        assert corrected(atlas, name) == (40, 5, 0, 1)
+        assert corrected(atlas, name) == (40, 10, 0, 1)
 
 
 @pytest.mark.slow
@@ -130,10 +130,10 @@ def test_a_sheet_from_another_database_claims_no_more_runs_than_its_chances_allo
 
 @pytest.mark.slow
 def test_exporting_an_unrecorded_sheet_again_restores_its_frame(forty):
-    fill_in(forty, Atlas(forty.path, read_only=True).tables.sample(30, labeller="ann"), rows=6)
-    assert corrected(forty) == (40, 6, 34, OUTSIDE_FRAME)
+    fill_in(forty, Atlas(forty.path, read_only=True).tables.sample(30, labeller="ann"), rows=10)
+    assert corrected(forty) == (40, 10, 30, OUTSIDE_FRAME)
     forty.tables.sample(30)
-    assert (corrected(forty), chances(forty)) == ((40, 6, 0, 1), {True: [6 / 40] * 6})
+    assert (corrected(forty), chances(forty)) == ((40, 10, 0, 1), {True: [10 / 40] * 10})
 
 
 @pytest.mark.slow

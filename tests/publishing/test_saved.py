@@ -9,7 +9,7 @@ from atlas_core.reports import REPORTS
 from atlas_core.scoring import symbols
 from atlas_core.store.figure_names import NOT_ON_RUNS
 from atlas_core.store.publishing import put_figure
-from tests.logs import row, write_lines
+from tests.logs import row, tau, write_lines
 from tests.pages.app import press
 
 
@@ -104,6 +104,13 @@ def test_a_saved_figure_follows_a_merge_and_a_rename_of_part_of_a_model(atlas, l
     atlas.publishing.save("both", "outcomes", system=["x", "y"], rename={"x": "X", "y": "Y"})
     atlas.library.rename_system("x", "y", agent="default", yes=True)
     assert options_of(atlas) == {"model": "--model x --model y", "both": "--system y --rename y=Y"}
+
+
+def test_a_saved_figure_follows_a_rename_by_an_import(atlas, load):
+    load([tau(1)], "log.json", model="typo")
+    atlas.publishing.save("f", "outcomes", model="typo")
+    load([tau(1)], "log.json", model="right", yes=True)
+    assert options_of(atlas) == {"f": "--model right"}
 
 
 def test_the_store_knows_which_reports_name_no_runs():

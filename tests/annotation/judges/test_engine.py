@@ -163,7 +163,7 @@ def test_samples_nest_and_feed_the_gate(runs, server):
     judge_successes(1)
     assert list(first.values()) == [0.25] and list(drawn().values()) == [0.5, 0.5] and first.keys() < drawn().keys()
     (found,) = runs.report("judged-corrupt").itertuples()
-    assert (found.checked, found.corrupt, found.gated_success_rate) == (2, 1, pytest.approx(4 / 6 / 2))
+    assert (found.checked, found.corrupt, found.note) == (2, 1, "checked on under 10 tasks")
     assert runs.report("corrupt").equals(default)
     chosen = next(run for run in runs.runs() if run.outcome == "success" and run.task_id not in drawn())
     runs.judges.run("procedural", "j", server.url, run=chosen.run_id, sample=1)
