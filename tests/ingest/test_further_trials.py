@@ -58,6 +58,12 @@ def test_either_choice_works_for_a_table(atlas):
     assert stored(atlas) == [[2, 2], [2, 0], [2, 1]]
 
 
+def test_other_costs_show_a_further_trial_but_a_blank_or_rounded_one_does_not(atlas):
+    for name, cost, added in (("a", "0.123456", 1), ("rounded", "0.1235", 0), ("blank", "", 0), ("b", "0.2", 1)):
+        table = f"model,task,success,cost\nm,1,1,{cost}\n"
+        assert atlas.import_uploads([(f"{name}.csv", table.encode())]).added == added
+
+
 def test_a_second_seed_is_of_the_system_whose_logs_the_first_joined(atlas, load):
     load([log(task, trial=None, model="lab/m", agent="x") for task in range(2)])
     for _ in range(2):

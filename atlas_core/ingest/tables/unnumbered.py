@@ -39,13 +39,14 @@ def _earlier_runs(names: Sequence[RowKey], runs: Sequence[Row], aliases: Aliases
     return found
 
 
-def _comparer(table: Table, options: Options, runs: Sequence[Row]) -> Callable[[_Values], Hashable]:
-    """Gives what both sides state of a result, to four digits: a spreadsheet may have rounded a copy."""
-    fields = ["score"] if "score" in table.rows or options.threshold is not None else []
-    if "success" in table.rows and options.threshold is None:
-        fields.append("outcome")
-    if all(run["placeholder"] for run in runs):  # a log keeps its own cost
-        fields += [name for name in EXTRAS if name in table.rows and any(run[name] is not None for run in runs)]
+def _comparer(
+    table: Table, options: Options, rows: Sequence[_Values], runs: Sequence[Row]
+) -> Callable[[_Values], Hashable]:
+    """Gives what both sides always state of a result, to four digits: a spreadsheet may have rounded a copy."""
+    graded = [each for each in (*rows, *runs) if each["outcome"] in ("success", "failure")]
+    more = ("score", *EXTRAS) if all(run["placeholder"] for run in runs) else ("score",)  # a log keeps its own cost
+    fields = ["outcome" if "success" in table.rows and options.threshold is None else "score"]
+    fields += [name for name in more if name in table.rows and all(each.get(name) is not None for each in graded)]
     return lambda values: tuple(f"{v:.4g}" if isinstance(v := values.get(name), float) else v for name in fields)
 
 
@@ -83,7 +84,8 @@ def earlier_rows(
         if key.trial is None and key.run_id is None:
             named[key._replace(repeat=0)][key] = {"outcome": result.outcome, "score": result.score, **result.extras}
     earlier = _earlier_runs(list(named), runs, aliases)
-    stated = _comparer(table, options, [run for found in earlier.values() for run in found])
+    shared = [row for names in earlier for row in named[names].values()]
+    stated = _comparer(table, options, shared, [run for found in earlier.values() for run in found])
     new: dict[Hashable, Counter[Hashable]] = {}
     stored: dict[StoredFile, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
     for names, found in earlier.items():
