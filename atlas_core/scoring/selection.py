@@ -43,7 +43,8 @@ def check_selection(scope: Scope) -> None:
 
 def missing_names(scope: Scope) -> list[str]:
     """Each name in the request's filters that no run of its benchmarks and suites has, such as "the model 'a'"."""
-    missing, where = [], {}
+    missing: list[str] = []
+    where: dict[str, tuple[str, ...]] = {}
     for name in RUN_FILTERS:
         if wanted := getattr(scope.request, name):
             stored = _stored_names(scope, name, {} if name == "collection" else where)

@@ -31,7 +31,7 @@ def forty(build_once, tmp_path):
 
 def fill_in(atlas, sheet, rows=None):
     path = atlas.path.with_name("filled.csv")
-    atlas.tables.save(sheet.iloc[:rows].assign(code=CODE), path)
+    atlas.tables.save(sheet.iloc[:rows].assign(code=CODE), path, yes=True)
     assert atlas.import_runs(path).refused == []
 
 
