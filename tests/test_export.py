@@ -25,7 +25,6 @@ TRAVELS = {
     *("stored_runs", "shared_texts", "stored_messages", "stored_steps", "stored_measures", "stored_labels"),
     *("stored_checks", "collections", "labellers", "taxonomies", "categories", "flawed_tasks", "procedures"),
     *("samples", "sample_runs", "sample_members", "review_queues", "review_actions", "kept_searches", "name_aliases"),
-    "saved_figures",
     *(table.name for table in RUN_TABLES.values()),
 }
 STAYS = {
@@ -34,7 +33,7 @@ STAYS = {
         *("research_folders", "original_secrets"),
     ),
     "it only saves asking a judge again": ("judge_replies", "judge_requests"),
-    "it only keeps a system's colour": ("system_marks",),
+    "it says how to draw figures of this database, and changes no number": ("saved_figures", "system_marks"),
     "every database has it": ("published_figures", "shipped_units", "shipped_links", "shipped_behaviour"),
     "it is about no run, and has the files of `atlas coverage`": (
         *("operations", "work_corpora", "work_totals", "work_tasks", "task_clusters", "task_points", "task_examples"),
@@ -87,7 +86,6 @@ def build(path):
     atlas.search.keep("trip 4", "forgotten")
     atlas.review.finish("bob", run.run_id, taxonomy="kept-searches")
     atlas.search.forget("forgotten")
-    atlas.publishing.save("rates", "outcomes", benchmark="tau-bench")
     write_lines(folder / "quiz.jsonl", [row(1, "unscored", messages=[{"role": "assistant", "content": "Four."}])])
     (folder / "quiz.csv").write_text("model,task_id,success\nm,1,yes\n", encoding="utf-8")
     research = shutil.copytree(EXAMPLES, folder / "research")
@@ -166,7 +164,7 @@ def test_every_table_travels_or_has_a_reason_to_stay(source):
 def test_an_import_of_an_export_is_the_original_and_says_what_came(source, exported, atlas):
     lines = "\n".join(atlas.import_runs(exported).lines)
     assert "1 task is now marked flawed, so every report leaves out 3 runs." in lines
-    assert "1 kept search, 1 corrected name, 1 saved figure, 1 procedure, 2 samples' frames, 1 review queue" in lines
+    assert "1 kept search, 1 corrected name, 1 procedure, 2 samples' frames, 1 review queue" in lines
     assert "7 reviews, 1 vote" in lines
     assert {table: size(atlas, table) for table in TRAVELS} == {table: size(source, table) for table in TRAVELS}
     assert_same_views(atlas, source)
@@ -223,7 +221,7 @@ def test_an_uploaded_export_says_what_came(source, exported, empty_atlas, open_p
 def test_filtered_exports_keep_their_rates_and_add_up_to_the_whole(source, atlas):
     send(source, atlas, model="m")
     assert_same_rates(atlas, source, model="m")
-    assert (size(atlas, "name_aliases"), size(atlas, "saved_figures")) == (0, 0)
+    assert size(atlas, "name_aliases") == 0
     assert "came" not in send(source, atlas, model="m")
     assert_same_rates(atlas, source, model="m")
     send(source, atlas, model="n")
@@ -233,13 +231,12 @@ def test_filtered_exports_keep_their_rates_and_add_up_to_the_whole(source, atlas
 
 @pytest.mark.slow
 def test_a_run_keeps_its_chance_where_a_filter_leaves_out_the_reviews_of_its_stratum(original, atlas):
-    review(original, original.review.random_queue(2, strata="outcome", collection="first").number, 2, "cy")
-    reviewed = original.sql("FROM reviews JOIN runs USING (run_id) WHERE reviewer = 'cy'").groupby("model").outcome
-    model = reviewed.nunique().idxmin()
-    assert reviewed.nunique()[model] == 1
-    filters = {"model": model, "collection": "first"}
+    queues = (original.review.random_queue(2, seed=n, strata="outcome", collection="first").number for n in range(20))
+    of_both = next(n for n in queues if len({x.model for x in original.review.progress(n, "cy").entries}) == 2)
+    review(original, of_both, 2, "cy")  # a success of one model, and a failure of the other
+    filters = {"model": "m", "collection": "first"}
     send(original, atlas, **filters)
-    assert corrected(atlas, "cy").unreached_runs[model] == 0
+    assert corrected(atlas, "cy").unreached_runs["m"] == 0
     pd.testing.assert_frame_equal(corrected(atlas, "cy"), corrected(original, "cy", **filters))
 
 
@@ -279,14 +276,13 @@ def test_what_the_receiver_has_under_the_same_name_stays(source, atlas):
     add_procedure(atlas, kind="read")
     atlas.add_taxonomy("mine.toml", TAXONOMY.format("rude", "Ours.").encode())
     atlas.search.keep("trip 0", "third")
-    atlas.publishing.save("rates", "cost")
     atlas.mark_flawed("tau-bench", "airline", "1", "ours")
-    tables = ["procedures", "kept_searches", "saved_figures", "flawed_tasks", "name_aliases"]
+    tables = ["procedures", "kept_searches", "flawed_tasks", "name_aliases"]
     tables.append("categories WHERE taxonomy = 'mine'")
     before = [atlas.sql(f"FROM {table}").to_json() for table in tables]
     said = send(source, atlas)
     assert [atlas.sql(f"FROM {table}").to_json() for table in tables] == before
-    for kind in ("procedure 'strict'", "kept search 'third'", "saved figure 'rates'"):
+    for kind in ("procedure 'strict'", "kept search 'third'"):
         assert f"its {kind} differs from yours of that name, and yours was kept" in said
     assert "its taxonomy 'mine' defines rude otherwise; yours was kept" in said
     assert "will not apply to later files" in said

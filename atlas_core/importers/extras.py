@@ -5,13 +5,13 @@ file. The rest is on the first line.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from atlas_core.procedure import Procedure
 from atlas_core.records import Check, Count, Impact, Label, Labeller, Outcome, Record
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.taxonomy import NO_LABEL, UNEXPLAINED, Taxonomy
 
 FORMAT_VERSION = 1
 Owner = tuple[str, str]  # a labeller and a taxonomy
@@ -39,17 +39,15 @@ class Search(Record, frozen=True):
     text: str
     places: list[str]
 
+    def __post_init__(self) -> None:
+        if self.name in (*UNEXPLAINED, NO_LABEL, ""):
+            raise ValueError(f"a kept search cannot be called {self.name!r}")
+
 
 class Alias(Record, frozen=True):
     kind: Literal["system", "suite"]
     old: tuple[str, str]
     new: tuple[str, str]
-
-
-class SavedFigure(Record, frozen=True):
-    name: str
-    report: str
-    request: dict[str, Any]
 
 
 class Header(Record, frozen=True):
@@ -61,7 +59,6 @@ class Header(Record, frozen=True):
     queues: tuple[ReviewQueue, ...] = ()
     searches: tuple[Search, ...] = ()
     aliases: tuple[Alias, ...] = ()
-    figures: tuple[SavedFigure, ...] = ()
 
 
 class SamplePlace(Record, frozen=True):

@@ -167,7 +167,8 @@ def downloads(view: View) -> None:
         st.download_button("Runs as JSON Lines", lambda: lines(False), "runs.jsonl", "application/jsonl")
         st.download_button("The same, gzipped", lambda: lines(True), "runs.jsonl.gz", "application/gzip")
     st.caption(
-        "With their transcripts, labels and checks, as `atlas export` writes them. They import again as they are."
+        "With their transcripts, labels, reviews, samples, flawed tasks and procedures. "
+        "Importing them elsewhere gives the same numbers."
     )
     st.subheader("Labels", anchor=False)
     export_labels(view.atlas, **chosen)

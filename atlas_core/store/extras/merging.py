@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from atlas_core.errors import UsageError
 from atlas_core.importers.extras import Header, Owner, RunExtras
 from atlas_core.procedure import procedure_at
-from atlas_core.store import catalogue, publishing
+from atlas_core.store import catalogue
 from atlas_core.store.extras import RUN_TABLES, RunTable
 from atlas_core.store.extras.reviews import merge_actions, merge_queues
 from atlas_core.store.extras.samples import merge_samples, owners_with_other_chances
@@ -148,17 +148,6 @@ def _merge_aliases(connection: Connection, header: Header, merged: Merged) -> No
     merged.count(len(added), "corrected name")
 
 
-def _merge_figures(connection: Connection, header: Header, merged: Merged) -> None:
-    stored, added = {row["name"]: row for row in publishing.saved_figures(connection)}, 0
-    for figure in header.figures:
-        if figure.name not in stored:
-            publishing.put_figure(connection, figure.name, figure.report, figure.request)
-            added += 1
-        elif stored[figure.name] != asdict(figure):
-            merged.kept_yours("saved figure", figure.name)
-    merged.count(added, "saved figure")
-
-
 def _merge_work(connection: Connection, export: StoredExport, merged: Merged) -> None:
     """Samples, queues and reviews. Chances stay as the file states them, unless it meets other work on a sample."""
     samples, new_samples = merge_samples(connection, [x for h in export.headers for x in h.samples], export.of_runs)
@@ -178,7 +167,7 @@ def merge_extras(connection: Connection, export: StoredExport) -> Merged:
         export.of_runs = {key: extras for key, extras in export.of_runs.items() if key in stored}
     _merge_flawed(connection, export, merged)
     for header in export.headers:
-        for merge in (_merge_procedures, _merge_searches, _merge_aliases, _merge_figures):
+        for merge in (_merge_procedures, _merge_searches, _merge_aliases):
             merge(connection, header, merged)
     merged.count(len(merged.procedures), "procedure")
     if export.of_runs:

@@ -14,7 +14,6 @@ from atlas_core.records import digest
 from atlas_core.store import catalogue
 from atlas_core.store.extras import RUN_TABLES
 from atlas_core.store.library_names import FIELDS
-from atlas_core.store.publishing import saved_figures
 from atlas_core.store.rows import Row, registered, select
 from atlas_core.store.samples import IMPORTED
 from atlas_core.store.search import kept
@@ -38,8 +37,8 @@ def _samples(connection: Connection, of_runs: _OfRuns) -> dict[int, Row]:
             SELECT sample, run_key, list([labeller, taxonomy] ORDER BY labeller, taxonomy) AS members
             FROM sample_members GROUP BY ALL) USING (sample, run_key) {_EXPORTED} ORDER BY sample"""
     for row in select(connection, places):
-        place = row | {"sample": found[row["sample"]]["id"], "members": row["members"] or []}
-        of_runs[place.pop("run_key")].setdefault("samples", []).append(place)
+        row.update(sample=found[row["sample"]]["id"], members=row["members"] or [])
+        of_runs[row.pop("run_key")].setdefault("samples", []).append(row)
     return found
 
 
@@ -81,7 +80,9 @@ def _of_runs(connection: Connection) -> _OfRuns:
     return of_runs
 
 
-def _procedures(connection: Connection, everything: bool) -> list[Procedure]:
+def _procedures(connection: Connection) -> list[Procedure]:
+    """Those that fit an exported run. An export of all the runs has them all."""
+    everything = not select(connection, "SELECT 1 FROM stored_runs ANTI JOIN exported USING (run_key) LIMIT 1")
     own = catalogue.stored_procedures(connection)
     places = connection.execute(f"SELECT DISTINCT benchmark, suite FROM {_RUNS}").fetchall()
     fitting = [procedure_at(benchmark, suite, own) for benchmark, suite in places]
@@ -103,9 +104,8 @@ def _taxonomies(connection: Connection) -> list[Taxonomy]:
 
 
 def read_extras(connection: Connection, keys: Sequence[int]) -> tuple[Header, dict[str, RunExtras]]:
-    """The first line for an export of these runs, and the extras by run id. Saved figures need all the runs."""
+    """The first line for an export of these runs, and the extras by run id."""
     with registered(connection, "exported", [{"run_key": key} for key in keys or [-1]]):
-        everything = not select(connection, "SELECT 1 FROM stored_runs ANTI JOIN exported USING (run_key) LIMIT 1")
         of_runs = _of_runs(connection)
         samples = _samples(connection, of_runs)
         queues = f"""FROM review_queues q WHERE EXISTS (
@@ -120,13 +120,12 @@ def read_extras(connection: Connection, keys: Sequence[int]) -> tuple[Header, di
         header = {
             "atlas_format": FORMAT_VERSION,
             "taxonomies": _taxonomies(connection),
-            "labellers": [labellers[name] for name in sorted(name for (name,) in used)],
-            "procedures": _procedures(connection, everything),
+            "labellers": [labeller for name, labeller in labellers.items() if (name,) in used],
+            "procedures": _procedures(connection),
             "samples": [*samples.values(), *_frames_of_cut_samples(connection, of_runs)],
             "queues": [row | {"sample": samples[row["sample"]]["id"]} for row in select(connection, queues)],
             "searches": kept.kept_searches(connection),
             "aliases": _aliases(connection),
-            "figures": saved_figures(connection) if everything else [],
         }
         ids = dict(connection.execute(f"SELECT run_key, run_id FROM {_RUNS}").fetchall())
     return (
