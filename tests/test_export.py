@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from atlas_core import Atlas
-from atlas_core.errors import UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files import json_parts
 from atlas_core.ingest import finding, parallel
 from atlas_core.reports import REPORTS
@@ -76,6 +76,9 @@ def build(path):
     atlas.mark_flawed("tau-bench", "airline", "1", "no valid answer")
     atlas.add_taxonomy("mine.toml", TAXONOMY.format("rude", "It insults.").encode())
     review(atlas, atlas.review.random_queue(6, strata=["system", "outcome"]).number, 5, note=f"It printed {KEY}")
+    sheet = atlas.tables.sample(21, labeller="dee")
+    atlas.tables.save(sheet.assign(code=[CODE, "none", "none"] * 7), folder / "sheet.csv")
+    assert atlas.import_runs(folder / "sheet.csv").refused == []
     with scripted_server(lambda body: AWARE if task_of(body) % 4 else "no JSON") as server:
         atlas.judges.run("aware", "j", server.url, sample=14)
     run = next(run for run in atlas.runs() if any(label.labeller == "rules" for label in run.labels))
@@ -146,7 +149,7 @@ def corrected(atlas, reference="ann", **options):
 
 
 def assert_same_rates(atlas, source, **filters):
-    for reference in ("ann", JUDGE):
+    for reference in ("ann", "dee", JUDGE):
         pd.testing.assert_frame_equal(corrected(atlas, reference, **filters), corrected(source, reference, **filters))
 
 
@@ -164,13 +167,14 @@ def test_every_table_travels_or_has_a_reason_to_stay(source):
 def test_an_import_of_an_export_is_the_original_and_says_what_came(source, exported, atlas):
     lines = "\n".join(atlas.import_runs(exported).lines)
     assert "1 task is now marked flawed, so every report leaves out 3 runs." in lines
-    assert "1 kept search, 1 corrected name, 1 procedure, 2 samples' frames, 1 review queue" in lines
+    assert "1 kept search, 1 corrected name, 1 procedure, 3 samples' frames, 1 review queue" in lines
     assert "7 reviews, 1 vote" in lines
     assert {table: size(atlas, table) for table in TRAVELS} == {table: size(source, table) for table in TRAVELS}
     assert_same_views(atlas, source)
     assert_same_rates(atlas, source)
-    assert corrected(atlas).note["n"] == OUTSIDE_FRAME
-    assert corrected(atlas).sample_rate["m"] >= 0
+    by_sheet = corrected(atlas, "dee")
+    assert by_sheet.note["n"] == OUTSIDE_FRAME
+    assert 0 < by_sheet.rate["m"] < by_sheet.high["m"]
 
     assert "\n".join(atlas.import_runs(exported).lines) == ""
     assert b"".join(atlas.export_lines()) == exported.read_bytes()
@@ -257,6 +261,23 @@ def test_the_receivers_own_runs_are_outside_the_samples_and_its_queue_keeps_its_
     assert (corrected(atlas).note["m"], corrected(atlas).unreached_runs["m"]) == (OUTSIDE_FRAME, 11)
     assert_same_rates(atlas, source, collection="first")
     assert atlas.review.queues()[["queue", "finished"]].values.tolist() == [[2, "ann 5"], [1, "cy 1"]]
+
+
+@pytest.mark.slow
+def test_undoing_the_import_takes_back_all_that_came(exported, atlas):
+    def contents():
+        return {table: atlas.sql(f"FROM {table} ORDER BY ALL").to_json() for table in TRAVELS}
+
+    add_runs(atlas, range(12))
+    add_runs(atlas, range(2), collection="own", trial=5)
+    before = contents()
+    with pytest.raises(ConfirmationNeeded):
+        atlas.import_runs(exported, model="renamed")
+    assert contents() == before
+    atlas.import_runs(exported)
+    assert [table for table, rows in contents().items() if rows == before[table]] == []
+    atlas.undo_import(yes=True)
+    assert contents() == before
 
 
 @pytest.mark.slow
@@ -355,7 +376,7 @@ def test_labels_that_travel_without_their_frame_give_no_rate_that_was_withheld(r
     def sample(path):
         add_two_collections(sender := Atlas(path))
         for reviewer, filters in frames.items():
-            review(sender, sender.review.random_queue(5, seed=2, **filters).number, 5, reviewer)
+            review(sender, sender.review.random_queue(10, seed=2, **filters).number, 3 if filters else 10, reviewer)
 
     sender = Atlas(build_once("three-frames", sample))
     assert atlas.import_runs(ROUTES[route](sender, atlas)).refused == []
@@ -372,9 +393,9 @@ def test_a_label_table_of_one_model_keeps_its_frame(source, exported, atlas, tmp
     atlas.import_runs(write_lines(tmp_path / "bare.jsonl", bare))
     atlas.mark_flawed("tau-bench", "airline", "1")
     for model in ("m", "n"):
-        source.tables.save(source.tables.labels(model=model, labeller="ann"), tmp_path / f"{model}.csv")
+        source.tables.save(source.tables.labels(model=model, labeller="dee"), tmp_path / f"{model}.csv")
         assert atlas.import_runs(tmp_path / f"{model}.csv").refused == []
-        pd.testing.assert_frame_equal(corrected(atlas, model=model), corrected(source, model=model))
+        pd.testing.assert_frame_equal(corrected(atlas, "dee", model=model), corrected(source, "dee", model=model))
 
 
 @pytest.mark.slow
