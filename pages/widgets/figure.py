@@ -13,7 +13,6 @@ from atlas_core.errors import UsageError
 from atlas_core.figures.canvas import PICK
 from atlas_core.figures.export import FILE_TYPES, chart_bytes
 from atlas_core.reports import report_named
-from atlas_core.reports.captions import join_words
 from atlas_core.reports.formats import formatted, markdown_text
 from atlas_core.reports.latex import latex_text
 from atlas_core.request import COLUMN_INCHES
@@ -145,7 +144,7 @@ def _save(view: View, name: str, keep_typed: Callable[[str], None]) -> None:
             st.form_submit_button("Save", key=f"save.{name}.button", on_click=keep_typed, args=("save",))
         if request.collection:
             pinned = st.checkbox(
-                markdown_text(f"Only ever from {join_words(request.collection)}"),
+                markdown_text(f"Keep it to the collection {' or '.join(request.collection)}"),
                 "collection" not in view.unchosen,
                 help="Otherwise it takes the matching runs of all your collections, and of later imports.",
                 key=f"save.{name}.pinned.{request.collection}.{view.unchosen}",
