@@ -113,7 +113,7 @@ def test_an_uploaded_log_reaches_its_heatmap(dashboard, atlas, load, tab, tmp_pa
     assert list(atlas.sql("SELECT DISTINCT source FROM runs WHERE model = 'my-model'").source) == ["my results.json"]
 
 
-def test_five_reviews_outlive_a_reload_and_correct_a_rate(dashboard, atlas, load, tab):
+def test_five_reviews_outlive_a_reload_and_are_counted_as_a_sample(dashboard, atlas, load, tab):
     load([tau(task, reward=task % 2) for task in range(30)], "r.json", model="m")
     keys = tab.page.keyboard
     url = dashboard(atlas)
@@ -143,5 +143,6 @@ def test_five_reviews_outlive_a_reload_and_correct_a_rate(dashboard, atlas, load
     tab.shows("ann: 5 runs reviewed at random")
     tab.main.get_by_text("The sample's counts").click()
     # The rules find no planning fault in any run, and ann found one in 2 of 5.
-    corrected = tab.main.get_by_role("row", name="m Planning 5").get_by_role("cell").nth(7)
-    expect(corrected).to_contain_text("40.0%")
+    cells = tab.main.get_by_role("row", name="m Planning 5").get_by_role("cell")
+    expect(cells.nth(6)).to_contain_text("40.0%")
+    expect(cells.nth(7)).to_have_text("–")  # five tasks are too few to correct a rate
