@@ -5,7 +5,7 @@ import pytest
 from atlas_core.errors import InputError
 from atlas_core.procedure import Procedure, built_in_procedures, draft_procedure, load_procedure, procedure_for
 from atlas_core.records import Run
-from tests.logs import tau, tau_call
+from tests.logs import row, tau, tau_call
 
 
 def run_in(benchmark, suite):
@@ -76,14 +76,14 @@ def test_built_in_prerequisites_are_listed_tools():
 
 def test_built_in_writes_are_the_benchmarks_own(shared):
     with (shared / "runs/tau-domains/tools.csv").open() as file:
-        for row in csv.DictReader(file):
-            tool = procedure_for(run_in("tau2-bench", row["domain"])).tools[row["tool"]]
-            assert (tool.kind == "write") == (row["access"] == "write")
+        for line in csv.DictReader(file):
+            tool = procedure_for(run_in("tau2-bench", line["domain"])).tools[line["tool"]]
+            assert (tool.kind == "write") == (line["access"] == "write")
 
 
 def test_stored_runs_follow_the_procedure_that_fits_them(atlas, load, tmp_path):
     def state():
-        (run,) = atlas.runs()
+        (run,) = atlas.runs(benchmark="mine")
         return run.procedure, "skipped_check" in {label.rule for label in run.labels}
 
     load([tau(turns=tau_call("refund", "ok"))], "r.json", model="m", benchmark="mine", suite="shop")
@@ -99,4 +99,8 @@ def test_stored_runs_follow_the_procedure_that_fits_them(atlas, load, tmp_path):
     assert state() == ("airline", False)
     atlas.library.rename_benchmark("mine", new_suite="shop")
     atlas.remove_procedure("shop")
+    assert state() == ("default", False)
+    load([row(1)], procedure=path)
+    assert state() == ("shop", True)
+    atlas.undo_import(yes=True)
     assert state() == ("default", False)

@@ -206,6 +206,7 @@ class Atlas:
             if procedures:
                 _store_procedures(workspace, procedures, bundled=False)
                 workspace.record_inputs(procedure_files)
+                follow_procedures(workspace, [each.name for each in procedures if each not in checked.procedures])
             chosen = replace(checked, procedures=workspace.own_procedures()) if procedures else checked
             return import_paths(workspace, inputs, chosen, pool, progress, relative_to)
 

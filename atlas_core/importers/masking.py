@@ -107,7 +107,8 @@ def masked_alike(first: Run, second: Run) -> tuple[Run, Run]:
     """Two copies of a log, ready to be compared: one may have kept its secrets, or have ended before one was known."""
     if not _PLACEHOLDER.search(_json([_texts_of(first), _texts_of(second)])):
         return first, second
-    first, second, secrets = masked(first), masked(second), {}
+    first, second = masked(first), masked(second)
+    secrets: Secrets = {}
     for pair in zip(map(_json, first.messages), map(_json, second.messages), strict=False):
         secrets |= _secrets_behind(*pair) | _secrets_behind(*reversed(pair))
     patterns = {re.escape(secret): secret for name, secret in secrets.items() if secret != name}

@@ -26,7 +26,7 @@ class ImportSummary:
     lines: list[str] = field(default_factory=list)  # for the user: what came of tables, attachments and plugins
     run_keys: set[int] = field(default_factory=set)  # of the runs in the files that were read, not skipped as unchanged
     results_left_out: int = 0  # rows of tables that are ambiguous, or contradict a stored outcome
-    import_id: int | None = None  # as `Atlas.last_import` gives it; None if nothing changed
+    import_id: int | None = field(default=None, compare=False)  # as in `Atlas.last_import`; None if nothing changed
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
 
     @property

@@ -180,6 +180,6 @@ def test_a_table_that_scores_stored_runs_applies_the_plugins_rules(atlas):
     table = ("results.csv", b"model,task_id,success\nmy-model,8,error\n")
     with_rule = Atlas(atlas.path, plugins="house.py")
     with_rule.import_uploads([table], overwrite_outcomes=True)
-    with_rule.import_uploads([(table[0], table[1].replace(b"error", b"pass"))])
+    with_rule.import_uploads([(table[0], table[1].replace(b"error", b"pass"))], overwrite_outcomes=True)
     assert findings(atlas) == [SUDO]
     assert atlas.report("signatures", labeller="plugin:house").flagged.sum() == 1

@@ -25,6 +25,7 @@ def test_every_page_is_drawn(url, tab, page, words):
     tab.open(f"{url}/{page}", words)
 
 
+@pytest.mark.slow
 def test_filters_live_in_the_url_and_hold_across_pages(url, tab):
     tab.open(url, "Llama-3.1-8B-Instruct")
     tab.sidebar.get_by_role("combobox", name="Model").click()
@@ -50,6 +51,7 @@ def test_a_cell_leads_to_its_runs_and_a_run_to_its_step(url, tab, bundled):
     expect(tab.main.locator(".opened")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_the_grid_and_the_confusion_matrix_can_be_clicked(url, tab):
     tab.open(f"{url}/Runs", "950 runs")
     tab.click_mark("gpt-4o, task 7:")
@@ -113,6 +115,7 @@ def test_an_uploaded_log_reaches_its_heatmap(dashboard, atlas, load, tab, tmp_pa
     assert list(atlas.sql("SELECT DISTINCT source FROM runs WHERE model = 'my-model'").source) == ["my results.json"]
 
 
+@pytest.mark.slow
 def test_five_reviews_outlive_a_reload_and_are_counted_as_a_sample(dashboard, atlas, load, tab):
     load([tau(task, reward=task % 2) for task in range(30)], "r.json", model="m")
     keys = tab.page.keyboard
