@@ -39,7 +39,7 @@ def undoable(
     summary = run_import(recording)
     if journal.renamed:
         runs, which = counted(journal.renamed.total(), "stored run"), describe_renames(journal.renamed)
-        if not yes:
+        if journal.refused:
             if journal.changed_data:  # before it came to those runs
                 with workspace.ready().write() as connection:
                     import_undo.undo(connection, journal.import_id)

@@ -146,6 +146,10 @@ class JournalledDatabase(Database):
         self.changed_data = False
         self.renamed: Counter[Rename] = Counter()
 
+    @property
+    def refused(self) -> bool:
+        return not self._may_rename and any(rename.asks for rename in self.renamed)
+
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with suppress(_RolledBack), super().write() as connection:
@@ -168,7 +172,7 @@ class JournalledDatabase(Database):
                 entry,
             )
             self.renamed += renames(connection, entry, self._flags)
-            if self.renamed and not self._may_rename:
+            if self.refused:
                 raise _RolledBack
             self._list_import(connection, entry)
 

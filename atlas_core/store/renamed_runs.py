@@ -17,6 +17,7 @@ _MOST_LISTED = 20
 class Rename(NamedTuple):
     runs: str  # which, such as "gpt-4o (react) on tau-bench airline, in the collection imported"
     change: str  # such as "model gpt-4o to mine"
+    asks: bool  # false where a table only supplies the benchmark or suite that a log did not state
 
 
 def _is_renamed(name: str, old: Mapping[str, Any], new: Mapping[str, Any], flags: Collection[str]) -> bool:
@@ -39,12 +40,13 @@ def renames(connection: Connection, entry: Mapping[str, int], flags: Collection[
         if names := [name for name in _NAMES if _is_renamed(name, old, new, flags)]:
             changes = (f"{name} {old[name]!r} to {new[name]!r}" for name in names)
             runs = "{model} ({agent}) on {benchmark} {suite}".format_map(old)
-            found[Rename(f"{runs}, in {', '.join(old['collections'])}", ", ".join(changes))] += 1
+            asks = any(name in (*flags, "model", "agent") for name in names)
+            found[Rename(f"{runs}, in {', '.join(old['collections'])}", ", ".join(changes), asks)] += 1
     return found
 
 
 def describe_renames(renamed: Counter[Rename]) -> str:
-    lines = [f"{counted(count, 'run')} of {runs}: {change}" for (runs, change), count in renamed.most_common()]
+    lines = [f"{counted(count, 'run')} of {runs}: {change}" for (runs, change, _), count in renamed.most_common()]
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {counted(len(lines) - _MOST_LISTED, 'more group')}"]
     return "; ".join(lines)

@@ -101,7 +101,7 @@ def test_tables_join_logs_that_name_no_benchmark_and_never_the_neighbouring_tria
     shifted = atlas.import_runs(save(tmp_path / "a", {"log.jsonl": logs, "r.csv": rows.format("trial")}))
     assert "the table counts trials from 1 and the logs from 0" in shifted.lines[-1]
     assert stored(atlas, "trial, outcome") == [[0, "success"], [1, "unscored"]]
-    atlas.import_runs(save(tmp_path / "b", {"r.csv": rows.format("epoch")}), yes=True)
+    atlas.import_runs(save(tmp_path / "b", {"r.csv": rows.format("epoch")}))
     assert stored(atlas, "benchmark, trial, outcome") == [["b", 0, "success"], ["b", 1, "failure"]]
 
 

@@ -167,13 +167,13 @@ def test_a_rename_is_listed_whole_and_changes_nothing_until_agreed(
     assert models(atlas) == ["z"] * 4
 
 
-def test_a_table_asks_before_it_names_a_stored_logs_benchmark(atlas, load):
+def test_a_table_names_a_logs_unstated_benchmark_and_says_so_but_a_flag_asks(atlas, load):
     load([log(1, benchmark="unknown")])
-    table = "benchmark,model,task_id,success\nnew,m,1,1\n"
-    with pytest.raises(ConfirmationNeeded, match="benchmark 'unknown' to 'new'"):
-        upload(atlas, table)
+    with pytest.raises(ConfirmationNeeded, match="benchmark 'unknown' to 'typed'"):
+        upload(atlas, "model,task_id,success\nm,1,1\n", benchmark="typed")
     assert [(run.benchmark, run.outcome) for run in atlas.runs()] == [("unknown", "unscored")]
-    upload(atlas, table, yes=True)
+    summary = upload(atlas, "benchmark,model,task_id,success\nnew,m,1,1\n")
+    assert "benchmark 'unknown' to 'new'" in summary.lines[-1]
     assert [(run.benchmark, run.outcome) for run in atlas.runs()] == [("new", "success")]
 
 
