@@ -55,8 +55,7 @@ _SECRET_NAME = re.compile(
 )
 _NO_SECRET = re.compile(
     r"^[$%<{*~/.?-]|^(?:none|null|true|false|empty|pass|pwd|secret|string|required|redacted|hidden|change_?me)$"
-    r"|^(?:(?:my|the|new|old|db)[-_]?)?passw(?:or)?d$|^your|xxx|\*\*\*|\.\.\.|…|://"
-    r"|^1j1l-2k3j$",  # a published task of AgentDojo asks for this password
+    r"|^(?:(?:my|the|new|old|db)[-_]?)?passw(?:or)?d$|^your|xxx|\*\*\*|\.\.\.|…|://",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"_*[A-Za-z]+\d{0,3}(?:[._]+[A-Za-z]+\d{0,3})+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,14})+")
@@ -100,7 +99,7 @@ def _assigned(text: str, match: re.Match[str]) -> Found | None:
     name = (start[0] if start else "") + text[match.start() : match.start("sign")]
     lower, value = name.lower(), text[slice(*match.span("value"))]
     in_url = earlier.removesuffix(start[0] if start else "").endswith(("?", "&"))
-    value = value.partition("&")[0] if in_url else value if match["quote"] else value.rstrip(".:")
+    value = value.partition("&")[0] if in_url else value if match["quote"] else value.rstrip(".:?")
     if spaced and not name.startswith("--"):
         in_header = lower == "bearer" or (lower in ("basic", "token") and "authorization" in earlier[-30:].lower())
         found = Found(value) if in_header and (_RANDOM.fullmatch(value) or lower == "basic") else None

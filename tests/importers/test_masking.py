@@ -121,3 +121,7 @@ def test_home_folders(text, shown, monkeypatch):
 def test_only_a_path_below_the_working_folder_keeps_its_folders():
     paths = ["/a/b/x.json", r"C:\a\x.json", r"\\server\a\x.json", "../../home/a/x.json", "~/x.json", "runs/x.json"]
     assert [portable_path(path) for path in paths] == [*["x.json"] * 5, "runs/x.json"]
+
+
+def test_a_question_that_ends_in_a_secret_stays_a_question():
+    assert masked("Shall I set the password: 7h2k-9x4q?").endswith("]?")
