@@ -22,11 +22,11 @@ SECTIONS = {
 }
 
 
-def choose_gate(view: View) -> View:
+def choose_gate(view: View, with_factors: bool) -> View:
     names, defaults = view.query(view.atlas.browse.gate_labellers)
     with st.container(horizontal=True):
         labellers = url.multiselect("Labellers", "labeller", names, placeholder=", ".join(defaults), width=260)
-        factors = url.multiselect("Factors", "factor", GATE_FACTORS, placeholder="All six")
+        factors = url.multiselect("Factors", "factor", GATE_FACTORS, placeholder="All six") if with_factors else ()
     return view.with_options(labeller=labellers, factor=factors)
 
 
@@ -77,7 +77,7 @@ with page(
     elif section == "audit":
         benchmark_audit(view)
     elif has_runs(view):
-        gated = choose_gate(view)
+        gated = choose_gate(view, with_factors=section != "axes")
         if section == "gate":
             raw_against_gated(gated)
         elif section == "axes":

@@ -224,9 +224,9 @@ class Browse:
         return self._query(compared_sides.sides, options)
 
     @_takes()
-    def closest_pair(self, system: str = "", **options: Any) -> tuple[str, str] | None:
-        """The two systems that share most tasks, or `system` and the one that shares most with it."""
-        return self._query(compared_sides.closest_pair, options, system)
+    def closest_pair(self, one: str = "", **options: Any) -> tuple[str, str] | None:
+        """The two systems that share most tasks, or `one` and the system that shares most with it."""
+        return self._query(compared_sides.closest_pair, options, one)
 
     @_takes("baseline", "candidate", "a", "b", "rename")
     def flips(self, limit: int, offset: int = 0, **options: Any) -> pd.DataFrame:

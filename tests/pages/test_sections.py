@@ -58,8 +58,14 @@ def test_a_page_with_no_run_says_so(bundled, open_page, page):
 @pytest.mark.parametrize("page", FIRST_WORDS)
 def test_every_page_takes_every_option_of_the_sidebar(two_models, open_page, page):
     switches = dict.fromkeys(("errors_as_failures", "pool_suites", "shared_tasks"), "1")
-    app = open_page(two_models, page, benchmark="tau-bench", rename="a=b", q="the", **switches)
+    app = open_page(two_models, page, benchmark="tau-bench", system=["small", "big"], rename="a=b", q="the", **switches)
     assert app.title[0].value == (page.replace("_", " ") or "Overview")
+
+
+def test_factors_are_offered_only_where_they_change_the_figure(two_models, open_page):
+    for section, offered in (("trials", True), ("axes", False)):
+        app = open_page(two_models, "Corrupt_success", section=section)
+        assert ("Factors" in [box.label for box in app.multiselect]) == offered
 
 
 def test_a_task_is_marked_as_flawed_and_counted_again(atlas, load, open_page):
