@@ -26,3 +26,15 @@ window.followStepLink ??= (event) => {
   }
 };
 document.addEventListener("click", window.followStepLink);
+
+// Addresses that were copied from earlier releases end in #step-8, which the server never sees.
+window.followStepAnchor ??= () => {
+  const address = new URL(location.href), step = address.hash.match(/^#step-(\d+)$/);
+  if (!step || !address.pathname.endsWith("/Runs")) return;
+  address.hash = "";
+  address.searchParams.set("step", step[1]);
+  history.replaceState({}, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+};
+addEventListener("hashchange", window.followStepAnchor);
+window.followStepAnchor();

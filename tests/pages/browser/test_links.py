@@ -157,3 +157,8 @@ def test_a_link_to_a_step_can_be_shared(url, tab, bundled):
     expect(opened).to_have_id(f"step-{first}")
     tab.page.goto(copied)
     expect(opened).to_have_id(f"step-{last}")
+    tab.page.goto(f"{url}/Runs?run={run_id}#step-{last}")
+    expect(opened).to_have_id(f"step-{last}")
+    expect(opened).to_be_in_viewport()
+    tab.page.goto(f"{tab.page.url}#step-{first}")  # without loading the page again
+    expect(opened).to_have_id(f"step-{first}")
