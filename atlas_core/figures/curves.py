@@ -57,7 +57,7 @@ def _label(curve: pd.DataFrame, name: str) -> str:
     most, least = curve.tasks.max(), curve.tasks.min()
     tasks = counted(most, "task") + (f", falling to {least}" if least < most else "")
     if curve.gated_pass_hat_k.isna().all():
-        return f"{name}, {tasks}; gate not checked"
+        return f"{name}, {tasks}; not all successes checked"
     return f"{name}, {tasks}"
 
 

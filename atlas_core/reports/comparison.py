@@ -28,6 +28,7 @@ from atlas_core.scoring.comparison import (
     CATEGORY,
     COLUMNS,
     GATED_SUCCESS,
+    PAIR,
     PARTLY_CHECKED,
     SUCCESS,
     UNCLEAR,
@@ -118,7 +119,12 @@ def _comparison_result(pairing: Pairing) -> Result:
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
         notes.append(f"Success has no interval, and so no verdict, in {counted(untested, 'comparison')}.")
     if (data.note == PARTLY_CHECKED).any():
-        notes.append("A partly checked category misleads unless the checked runs were drawn alike on both sides.")
+        rows = data[data.measure == CATEGORY]
+        most = rows.assign(runs=rows.baseline_runs + rows.candidate_runs).groupby(PAIR).runs.max().sum()
+        notes.append(
+            f"The categories rest on at most {most:,} runs. "
+            "A partly checked one misleads unless the checked runs were drawn alike on both sides."
+        )
     if len(comparability.versions(scope, labeller.name)) > 1:
         notes.append("Compare with care: the runs were checked by different versions of the labeller.")
     notes = [*filter(None, notes), *errored_run_notes(scope), *default_procedure_notes(scope)]

@@ -59,6 +59,9 @@ def _gate_notes(scope: Scope) -> list[str]:
         "Switched off": list(table.words[~table.in_gate].unique()),
     }
     notes = [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
+    seen, successes = gate.checked_successes(scope)
+    if 0 < seen < successes:
+        notes.append(f"The gate checked {seen:,} of {successes:,} successes.")
     if any(labeller.kind == "rules" for labeller in labellers):
         notes.append("Rules also flag some runs falsely.")
     return notes + errored_run_notes(scope) + default_procedure_notes(scope)
@@ -69,10 +72,9 @@ def gated_result(
 ) -> Result:
     notes = _gate_notes(scope)
     if "note" in data and (data.note == gate.ESTIMATED).any():
-        checked, successes = data.loc[data.note == gate.ESTIMATED, ["checked", "successes"]].sum()
         notes.append(
-            f"Where successes were sampled ({checked:,} checked of {successes:,}), the gated rate is the raw one times "
-            "the sample's clean share, weighted by each run's chance."
+            "Where successes were sampled, the gated rate is the raw one times the sample's clean share, weighted by "
+            "each run's chance."
         )
     if "note" in data and (data.note == gate.SAMPLE_TOO_SMALL).any():
         notes.append(f"A sample of under {MIN_TASKS} tasks gives no gated or corrupt rate.")
@@ -121,13 +123,17 @@ def _metrics(scope: Scope) -> Result:
         "punctuation marks in each reply; k is the most trials that all of a system's tasks have. "
         f"{INTERVALS} Means have t intervals, clustered likewise."
     )
+    partly = [
+        f"{by.labeller} checked {by.checked:,} of {by.runs:,} runs{', and only successes' * by.only_successes}."
+        for by in metrics.partial_labellers(scope).itertuples()
+    ]
     return runs_result(
         scope,
         data,
         "Procedure-aware metrics",
         subtitle,
         method,
-        errored_run_notes(scope) + default_procedure_notes(scope),
+        partly + errored_run_notes(scope) + default_procedure_notes(scope),
         basis.SCORED_OR_FINISHED,
     )
 

@@ -114,6 +114,13 @@ def gated_tables(scope: Scope) -> str:
                         ANTI JOIN (FROM gated WHERE passed = 1 AND NOT checked) USING (system_no))"""
 
 
+def checked_successes(scope: Scope) -> tuple[int, int]:
+    """How many successes the gate checked, and how many there are."""
+    sql = f"{gated_tables(scope)} SELECT count(*) FILTER (checked) AS seen, count(*) AS n FROM gated WHERE passed = 1"
+    seen, successes = scope.table(sql).iloc[0]
+    return int(seen), int(successes)
+
+
 def _estimate_from_samples(table: pd.DataFrame) -> None:
     """Where only a random sample was checked: the success rate times the sample's clean share."""
     sampled = table.note == ESTIMATED

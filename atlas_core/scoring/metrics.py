@@ -52,6 +52,16 @@ def _judged(scope: Scope) -> pd.DataFrame:
     return left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(checked_by), _KEYS)
 
 
+def partial_labellers(scope: Scope) -> pd.DataFrame:
+    """Each `labeller` of metrics that `checked` only some of the `runs`, and whether those were `only_successes`."""
+    return scope.table(
+        f"""{metric_tables(scope, "true")}, finished AS (SELECT count(*) AS runs FROM numbered WHERE outcome <> 'error')
+            SELECT labeller, runs, count(DISTINCT run_key) AS checked, bool_and(outcome = 'success') AS only_successes
+            FROM metric_results, finished WHERE complete GROUP BY labeller, runs
+            HAVING count(DISTINCT run_key) < runs AND bool_or(applicable) ORDER BY labeller"""
+    )
+
+
 def _utility(scope: Scope, success: pd.DataFrame) -> list[pd.DataFrame]:
     """k is the most trials that every one of a system's tasks has."""
     curves = pass_curves(scope)

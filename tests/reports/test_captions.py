@@ -66,6 +66,26 @@ def test_a_heatmap_row_counts_the_runs_that_were_checked(partly):
     assert "3 tasks, 3 runs" in words(partly.figure("error-coverage", **options))
 
 
+@pytest.mark.parametrize("name", ["corrupt", "ranking", "reliability", "violations", "gate-factors"])
+def test_a_caption_says_how_many_successes_the_gate_checked(partly, name):
+    assert "The gate checked 6 of 20 successes." in partly.caption(name, labeller="j-aware")
+    assert "The gate checked" not in partly.caption(name, labeller="r1")
+
+
+def test_the_metrics_name_each_labeller_that_checked_only_some_runs(partly):
+    caption = partly.caption("metrics", labeller=["ann", "r1"])
+    assert "ann checked 3 of 20 runs, and only successes." in caption and "r1 checked" not in caption
+
+
+def test_a_comparison_counts_the_runs_that_were_checked_on_both_sides(atlas, load):
+    def run(n, model, checked):
+        return judged(n, codes=[CODE], by="ann", taxonomy="pae", model=model) if n < checked else row(n, model=model)
+
+    load([run(n, model, checked) for model, checked in (("a", 3), ("b", 5)) for n in range(12)])
+    caption = atlas.caption("compare", baseline="a", candidate="b", labeller="ann", taxonomy="pae")
+    assert "24 runs on 12 tasks" in caption and "The categories rest on at most 6 runs." in caption
+
+
 def test_a_papers_figure_names_the_chosen_models(partly):
     first, second = partly.report("arft").system.unique()[:2]
     assert "All models" in " ".join(words(partly.figure("arft", level="stage")))
