@@ -70,12 +70,21 @@ class SamplePlace(Record, frozen=True):
     members: tuple[Owner, ...] = ()  # who got the run through this sample
 
 
+class Closing(Record, frozen=True):
+    """A finish or "cannot judge" that a later one of the same run and queue took the place of."""
+
+    number: Count
+    judged: bool
+    note: str = ""
+
+
 class UndoState(Record, frozen=True):
     """What a reviewer's action changed, and no more, so that undoing it leaves another tab's work alone."""
 
     added: str = ""  # a finding id
     removed: tuple[Label, ...] = ()
     check: Check | None = None
+    replaced: tuple[Closing, ...] = ()  # the latest last
 
 
 class ReviewAction(Record, frozen=True):

@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import UsageError
-from atlas_core.importers.extras import UndoState
+from atlas_core.importers.extras import Closing, UndoState
 from atlas_core.records import Check, Impact, Label, digest
 from atlas_core.store import catalogue
 from atlas_core.store.review_queues import update_sample
@@ -35,6 +35,14 @@ def reviewable_key(connection: Connection, run_id: str) -> int:
     return key
 
 
+def _undo_state(action: Row) -> UndoState:
+    return msgspec.json.decode(action["earlier"], type=UndoState)
+
+
+def _as_json(state: UndoState) -> str:
+    return msgspec.json.encode(state).decode()
+
+
 def record_action(
     connection: Connection,
     kind: str,
@@ -47,7 +55,7 @@ def record_action(
 ) -> None:
     connection.execute(
         "INSERT INTO review_actions SELECT coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?, ?, ? FROM review_actions",
-        [reviewer, taxonomy, key, queue, kind, note, msgspec.json.encode(earlier or UndoState()).decode()],
+        [reviewer, taxonomy, key, queue, kind, note, _as_json(earlier or UndoState())],
     )
 
 
@@ -122,14 +130,21 @@ class RunReview:
             f"SELECT arg_max(note, number) AS note FROM review_actions WHERE {_REVIEWERS_ACTIONS} AND note <> ''"
         )
         note = note or select(self._connection, last_note, self._names)[0]["note"] or ""
-        self._record("finish" if judged else "pass", UndoState(check=self._check), note)
-        repeated = [row for row in self._finishes if row["queue"] == self._queue]
-        if repeated:  # from a second tab, or after the run grew: keep only the latest finish
-            self._connection.execute(
-                "UPDATE review_actions SET earlier = ? WHERE number = (SELECT max(number) FROM review_actions)",
-                [repeated[0]["earlier"]],
+        earlier = UndoState(check=self._check)
+        repeated = next((row for row in self._finishes if row["queue"] == self._queue), None)
+        if repeated:  # reopened, in a second tab, or grown: a run has one finish in a queue
+            earlier, old = (
+                _undo_state(repeated),
+                Closing(repeated["number"], repeated["kind"] == "finish", repeated["note"]),
             )
-            self._connection.execute("DELETE FROM review_actions WHERE number = ?", [repeated[0]["number"]])
+            grown = self._check and self._check.stale
+            earlier = replace(earlier, replaced=() if grown else (*earlier.replaced, old))
+        self._record("finish" if judged else "pass", earlier, note)
+        if repeated:
+            self._connection.execute("DELETE FROM review_actions WHERE number = ?", [repeated["number"]])
+        self._set_verdict(judged, repeated is not None)
+
+    def _set_verdict(self, judged: bool, repeated: bool) -> None:
         codes = self._taxonomy.codes
         closing = Check(self._reviewer, self._taxonomy.name, codes, failed=() if judged else codes)
         if self._check is None:
@@ -142,16 +157,35 @@ class RunReview:
         self._save()
         update_sample(self._connection, self._reviewer, self._taxonomy.name)
 
+    def _restore_closing(self, action: Row, earlier: UndoState) -> None:
+        """Puts back the finish that this one replaced, in its old place unless an import has numbered them anew."""
+        *older, old = earlier.replaced
+        taken = select(self._connection, "FROM review_actions WHERE number = ?", [old.number])
+        number, kind = (
+            action["number"] if taken else min(old.number, action["number"]),
+            "finish" if old.judged else "pass",
+        )
+        self._connection.execute(
+            "UPDATE review_actions SET number = ?, kind = ?, note = ?, earlier = ? WHERE number = ?",
+            [number, kind, old.note, _as_json(replace(earlier, replaced=tuple(older))), action["number"]],
+        )
+        if kind != action["kind"] and not (self._check and self._check.stale):
+            self._set_verdict(old.judged, repeated=True)
+
     def undo(self, action: Row) -> None:
-        earlier = msgspec.json.decode(action["earlier"], type=UndoState)
+        earlier = _undo_state(action)
+        if earlier.replaced:
+            self._restore_closing(action, earlier)
+            return
         self._connection.execute("DELETE FROM review_actions WHERE number = ?", [action["number"]])
         self.labels = [label for label in self.labels if label.finding_id != earlier.added]
         self.labels += [label for label in earlier.removed if label not in self.labels]
         if action["kind"] in ("finish", "pass"):
-            later = [row["number"] for row in self._finishes if row["number"] > action["number"]]
+            later = [row for row in self._finishes if row["number"] > action["number"]]
             if later:  # finished in another queue since, which still stands
                 update = "UPDATE review_actions SET earlier = ? WHERE number = ?"
-                self._connection.execute(update, [action["earlier"], later[0]])
+                before = replace(_undo_state(later[0]), check=earlier.check)
+                self._connection.execute(update, [_as_json(before), later[0]["number"]])
                 self._check = self._check and replace(self._check, random_sample=False, chance=None)
             else:
                 grown = bool(self._check and self._check.stale)

@@ -43,8 +43,37 @@ def test_tabs_and_reviewers_never_overwrite_each_other(atlas, run_id):
     atlas.review.finish("ann", run_id)
     assert [len(labels(atlas, run_id, name)) for name in ("ann", "bob")] == [2, 2]
     assert list(atlas.sql("FROM reviews").note) == ["first tab"]
-    atlas.review.undo("ann")
-    assert (len(labels(atlas, run_id)), checked(atlas)) == (2, 0)
+    for still_checked in (9, 0):
+        atlas.review.undo("ann")
+        assert (len(labels(atlas, run_id)), checked(atlas)) == (2, still_checked)
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("second", [True, False])
+def test_undoing_a_second_finish_puts_back_the_first(atlas, first, second):
+    def state():
+        tables = ("reviews", "checks", "labels")
+        return atlas.review.progress(queue, "ann"), [atlas.sql(f"FROM {x} ORDER BY ALL").to_json() for x in tables]
+
+    queue = atlas.review.random_queue(2, model="small").number
+    one, other = (entry.run_id for entry in atlas.review.progress(queue, "ann").entries)
+    states = []
+    for run_id, judged, note in ((one, first, "old"), (other, True, ""), (one, second, "new"), (one, first, "newer")):
+        states.append(state())
+        atlas.review.finish("ann", run_id, judged=judged, note=note, queue=queue)
+    for before in reversed(states):
+        atlas.review.undo("ann", queue)
+        assert state() == before
+
+
+def test_a_second_finish_can_be_undone_after_an_export(atlas, run_id, tmp_path):
+    for note in ("old", "new"):
+        atlas.review.finish("ann", run_id, note=note)
+    atlas.export(tmp_path / "all.jsonl")
+    other = Atlas(tmp_path / "other.duckdb")
+    other.import_runs(tmp_path / "all.jsonl")
+    other.review.undo("ann")
+    assert (list(other.sql("FROM reviews").note), checked(other)) == (["old"], 9)
 
 
 def test_importing_and_labelling_again_keep_a_review(atlas, prepared, tmp_path):
