@@ -35,7 +35,8 @@ def safe_path(name: str) -> Path:
 def uploaded(files: Sequence[Upload]) -> Iterator[tuple[Path, Path]]:
     """The folder, and what to import: a lone file by name, so that it is refused with a reason and not skipped."""
     with TemporaryDirectory(prefix=temporary_prefix()) as made:
-        folder = target = Path(made)
+        folder = target = Path(made, "upload")  # a model that nothing names may be called after its folder
+        folder.mkdir()
         for n, (name, content) in enumerate(files, start=1):
             target = folder / safe_path(name)
             if target.exists():

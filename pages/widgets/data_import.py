@@ -74,19 +74,35 @@ def _show_summary(view: View, summary: ImportSummary) -> None:
     notes = _listed("Assumed", [f"{note}." for note in dict.fromkeys(note for _, note in summary.notes)])
     if more := [*_listed("Also", summary.lines), *notes, *_left_out(summary.refused, summary.skipped)]:
         show(*more)
+    named = {name for name, _ in (*summary.refused, *summary.notes)}
+    if any(view.atlas.library.table_uploads([(name, b"") for name in named])):
+        st.info("To choose a table's columns, constants and values, unpack it and drop it by itself.")
 
 
-def _import_logs(view: View, logs: Sequence[UploadedFile], options: dict[str, Any], collection: str | None) -> None:
-    """Names apply to the files that have not been imported yet. If there are none, they correct the latest import."""
+def _open_to_names(files: Sequence[UploadedFile]) -> list[UploadedFile]:
+    """Typed names apply to the files that have not been imported yet. If there are none, they correct the latest."""
+    latest = {upload: n for n, (job, _) in enumerate(imported()) for upload in job.uploads}
+    if waiting := [file for file in files if file.file_id not in latest]:
+        return waiting
+    last = max(latest[file.file_id] for file in files)
+    return [file for file in files if latest[file.file_id] == last]
+
+
+def _import_logs(
+    view: View,
+    logs: Sequence[UploadedFile],
+    waiting: Sequence[UploadedFile],
+    options: dict[str, Any],
+    collection: str | None,
+) -> None:
+    """`waiting` are those of the `logs` that the options apply to."""
     done = [(job, summary) for job, summary in imported() if any(file.file_id in job.uploads for file in logs)]
-    waiting = [file for file in logs if not any(file.file_id in job.uploads for job, _ in done)]
     asked = options | {"collection": collection}
-    if not waiting:
+    if done and all(file.file_id in done[-1][0].uploads for file in waiting):
         latest, summary = done[-1]
         _show_summary(view, summary)
-        if latest.options == asked:
+        if latest.options == asked or not waiting:
             return
-        waiting = [file for file in logs if file.file_id in latest.uploads]
         st.caption("Add files to import with these settings, or import the same ones again to correct them.")
     elif earlier := [file.name for file in logs if file not in waiting]:
         names = ", ".join(earlier) if len(earlier) <= 3 else counted(len(earlier), "file")
@@ -117,12 +133,20 @@ def _import_uploads(view: View) -> None:
     if not whole_folder:
         is_table = view.atlas.library.table_uploads(_contents(files), options.get("encoding"))
         tables = list(compress(files, is_table))
-    if logs := [file for file in files if file not in tables]:
+    logs = [file for file in files if file not in tables]
+    tables = list({(file.name, file.getvalue()): file for file in tables}.values())
+    open_files = _open_to_names([*logs, *tables])
+    if logs:
         threshold = st.number_input("Least score that is a success", value=None, placeholder="1", width=240)
-        _import_logs(view, logs, options | {"threshold": threshold}, collection or None)
-    for file in {(file.name, file.getvalue()): file for file in tables}.values():
+        waiting = [file for file in logs if file in open_files]
+        _import_logs(view, logs, waiting, options | {"threshold": threshold}, collection or None)
+    for file in tables:
+        given = options | {"collection": collection}
+        if file not in open_files:  # it keeps the names that it was imported with
+            used = [job.options for job, _ in imported() if file.file_id in job.uploads][-1]
+            given = {name: used.get(name) for name in (*typed, "collection", "keep_secrets")}
         with st.container(border=True):
-            import_table(view, file, options | {"collection": collection})
+            import_table(view, file, given)
 
 
 def import_files(view: View) -> None:

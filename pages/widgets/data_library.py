@@ -54,7 +54,8 @@ def collections(view: View) -> None:
         library.rename_collection(name, new)
         _rerun_with_message(f"{name} is now {new}.")
     # The counts are part of the question, so a click never agrees to more than was shown.
-    consequence = f"Remove {name}? {view.lookup(library.removal, name)} This cannot be undone; Download keeps a copy."
+    removal = view.lookup(library.removal, name)
+    consequence = f"Remove {name}? {removal} This cannot be undone. To keep a copy, first save one under Download."
     if agreed(("collection", name), remove, consequence, "Remove for good"):
         _rerun_with_message(f"Removed {name} and {counted(library.remove_collection(name).runs, 'run')}.")
 

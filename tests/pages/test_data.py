@@ -1,4 +1,6 @@
+import io
 import json
+import zipfile
 
 from tests.logs import tau
 from tests.pages.app import page_text, press
@@ -26,3 +28,35 @@ def test_an_uploaded_procedure_is_stored(open_page, empty_atlas):
     assert not empty_atlas.library.procedures()[0].applies_to
     press(app, "Replace it")
     assert list(empty_atlas.library.procedures()[0].applies_to) == ["b"]
+
+
+def test_a_name_typed_for_a_second_file_is_not_offered_to_the_first(open_page, empty_atlas):
+    def add(name, content, model, button):
+        app.file_uploader[0].upload(name, content.encode()).run()
+        next(box for box in app.text_input if box.label == "Model").input(model).run()
+        assert [each.label for each in app.button if "Undo the last" not in each.label] == [button]
+        press(app, button)
+
+    app = open_page(empty_atlas, "Data")
+    add("log.json", json.dumps([tau()]), "A", "Import")
+    add("first.csv", "task,success\n7,1\n8,0\n", "B", "Import this table")
+    add("second.csv", "task,success\n7,0\n8,0\n", "C", "Import this table")
+    assert not app.warning and [each.label for each in app.button] == ["Undo the last import"]
+    assert sorted(empty_atlas.sql("FROM runs").model) == ["A", "B", "B", "C", "C"]
+
+
+def test_a_packed_table_says_how_to_reach_the_controls_that_its_refusal_names(open_page, empty_atlas):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("r.csv", "model,task,success\nm,1,maybe\n")
+    app = open_page(empty_atlas, "Data")
+    app.file_uploader[0].upload("r.zip", packed.getvalue()).run()
+    assert "r.zip/r.csv" in page_text(app) and "No runs were recognised" not in page_text(app)
+    press(app, "Import")
+    assert "under “Values”" in page_text(app) and "drop it by itself" in app.info[0].value
+
+
+def test_an_unnamed_upload_is_not_called_after_a_temporary_folder(empty_atlas):
+    chat = {"messages": [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "yes"}]}
+    empty_atlas.import_uploads([("chat.json", json.dumps(chat).encode())])
+    assert empty_atlas.sql("FROM runs").model[0].startswith("unknown (upload #")

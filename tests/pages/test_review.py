@@ -62,6 +62,7 @@ def test_removing_a_collection_asks_first(atlas, open_page):
     app = open_page(atlas, "Data", section="collections")
     press(app, "Remove")
     assert "24 runs would go, and with them 0 human labels" in app.warning[0].value
+    assert "To keep a copy, first save one" in app.warning[0].value
     assert "big" in set(atlas.library.collections().collection)
     press(app, "Remove for good")
     assert "big" not in set(atlas.library.collections().collection)
