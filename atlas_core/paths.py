@@ -12,6 +12,7 @@ APP_DIR = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "app"
 DATA_DIR = APP_DIR / "data"
 _ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|[A-Za-z]:[/\\]|file:")
 # Backslashes are doubled in JSON, and Claude Code names a project's folder `-home-alice-project`.
+TRIAL_IN_NAME = re.compile(r"(?<![a-z])(seed|trial|rep(?:eat|licate)?|attempt)[-_= ]?(\d+)(?![a-z\d])", re.I)
 _ANY_HOME = (
     r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?(?:/|\\{1,8}/?)Users[/\\]{1,8}(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
     r"|(?:/(?:var|usr|export|nfs|mnt|data))?\\?/home\d?\\?/[\w.@-]*\w|(?<=/)-(?:home|Users)-[^\W_]+"
@@ -19,8 +20,13 @@ _ANY_HOME = (
 
 
 def portable_path(path: str) -> str:
-    """A path that says nothing of this machine: only the file's name, unless it lies below the working folder."""
-    return re.split(r"[/\\]", path.rstrip("/\\"))[-1] if _ELSEWHERE.match(path) else path
+    """A path that says nothing of this machine: only the file's name, unless it lies below the working folder.
+
+    Of a folder such as `lab_seed2` the seed stays, since nothing else may tell the file from another seed's.
+    """
+    *folders, name = re.split(r"[/\\]", path.rstrip("/\\"))
+    trials = [found[0] for found in TRIAL_IN_NAME.finditer("/".join(folders))]
+    return "/".join([*trials, name]) if _ELSEWHERE.match(path) else path
 
 
 def without_home(text: str) -> str:

@@ -190,6 +190,17 @@ def test_an_undone_import_s_text_leaves_the_file(atlas, load):
     assert KEY.encode() not in bytes_beside(atlas)
 
 
+def test_masking_runs_that_kept_their_secrets_erases_them(atlas, tmp_path):
+    messages = [{"role": "user", "content": f"Use {KEYS[0]}"}]
+    path = write_lines(tmp_path / "a.jsonl", [row(1, "success", messages=messages, policy=KEYS[0])])
+    atlas.import_runs(path, keep_secrets=True)
+    assert atlas.import_runs(path, keep_secrets=True, model="other", yes=True).import_id
+    assert KEYS[0].encode() in atlas.path.read_bytes()
+    assert "Erased the secrets" in atlas.import_runs(path).lines[-1]
+    assert KEYS[0].encode() not in atlas.path.read_bytes()
+    assert atlas.last_import() is None
+
+
 def test_a_removal_that_fills_the_disk_removes_nothing(atlas, load, monkeypatch):
     def full(connection, target, access_of):
         target.write_bytes(b"half")

@@ -131,7 +131,7 @@ def masked_as(stored: Run, incoming: Run) -> Run:
 def without_paths(run: Run) -> Run:
     """The run as other people may see it: it does not say where on this machine its files were."""
     source = portable_path(run.source)
-    folder = run.source.removesuffix(source)
+    folder = "" if source == run.source else run.source.removesuffix(source.rpartition("/")[2])
     details = map_texts(run.details, lambda text: without_home(text.replace(folder, "") if folder[3:] else text))
     return replace(
         run, source=source, outcome_from=run.outcome_from and portable_path(run.outcome_from), details=details

@@ -39,7 +39,15 @@ _PRIVATE_KEY = re.compile(
     r'(?:(?:[^"\\-]|\\.|-(?!----)){40,12000}+-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----'
     r"|(?:(?:\\+[nrt]|[ \d|:→]){1,20}[A-Za-z0-9+/=]{16,})+)"  # cut short, and perhaps with line numbers
 )
-_URL_PASSWORD = re.compile(r"""(://[^\s/:@"'\\\[]{0,200}:)([^\s/"'\\\[]{1,500})@(?=[\w\[])""")
+_ARGUMENT = r"""([^\s"'\\\[;|)`]{4,500})"""
+_PASSWORDS = [  # each gives the text before a password, and the password
+    re.compile(r"""(://[^\s/:@"'\\\[]{0,200}:)([^\s/"'\\\[]{1,500})@(?=[\w\[])"""),
+    re.compile(
+        r"""curl(?:[^"\\|;&]|&(?!&)|\\["\\]|(?<=\\\\)\\n){0,500}? (?:-u ?|--(?:proxy-)?user[ =])"""
+        r"""(?:\\*["'])?([\w.@+-]{1,200}:)""" + _ARGUMENT
+    ),
+    re.compile(r"""mysql(?:dump|admin)?(?= )[^"\\|;&]{0,200}?( -p'?)""" + _ARGUMENT),
+]
 
 _QUOTE = r"""\\*["']"""
 _ASSIGNED = rf"(?:{_QUOTE}\]?)?(?: {{0,40}}(?:=>|:=|=(?!=)|:) {{0,40}}| (?=\S{{7}}))(?P<quote>{_QUOTE})?"
@@ -119,7 +127,7 @@ def find_secrets(text: str) -> set[Found]:
     narrow = text.encode("ascii", "replace")  # one byte for each character, so that positions agree
     found = set(_keys(text, narrow.translate(_AS_RUNS)))
     found |= {Found(block) for block in _PRIVATE_KEY.findall(text)}
-    for before, password in _URL_PASSWORD.findall(text):
+    for before, password in (each for pattern in _PASSWORDS for each in pattern.findall(text)):
         if not _NO_SECRET.search(password):
             found.add(Found(password, "" if is_distinctive(password) else before))
     lower = narrow.lower().decode()

@@ -28,6 +28,7 @@ class ImportSummary:
     results_left_out: int = 0  # rows of tables that are ambiguous, or contradict a stored outcome
     import_id: int | None = field(default=None, compare=False)  # as in `Atlas.last_import`; None if nothing changed
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
+    masked_stored: bool = False  # some of them were in runs that an earlier import had stored as they are
 
     @property
     def masked_secrets(self) -> int:
@@ -65,3 +66,4 @@ class ImportSummary:
         self.run_keys |= other.run_keys
         self.lines += other.lines
         self.secrets |= other.secrets
+        self.masked_stored |= other.masked_stored

@@ -10,9 +10,10 @@ from atlas_core.ingest.progress import no_progress
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.store import import_undo
-from atlas_core.store.import_journal import JournalledDatabase
+from atlas_core.store.import_journal import JournalledDatabase, forget_imports
 from atlas_core.store.import_undo import LastImport
 from atlas_core.store.renamed_runs import describe_renames
+from atlas_core.store.run_rows import delete_unused_texts
 from atlas_core.text import counted
 
 
@@ -46,6 +47,14 @@ def undoable(
             raise ConfirmationNeeded(f"This import would rename {runs}. {which}.")
         summary.lines.append(f"Renamed {runs}. {which}.")
     summary.import_id = journal.import_id if journal.changed_data else None
+    if summary.masked_stored and summary.secrets:
+        with workspace.ready().rewrite() as connection:
+            forget_imports(connection)
+            delete_unused_texts(connection)
+        summary.import_id = None
+        summary.lines.append(
+            "Erased the secrets that stored runs had kept. The imports so far can no longer be undone."
+        )
     return summary
 
 

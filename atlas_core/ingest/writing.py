@@ -56,9 +56,8 @@ class RunWriter:
             written = iter(write_batches(connection, batches, self._options.names, self._options.bundled))
             for result in pending:
                 self._record(result, next(written) if isinstance(result.content, Reading) else None)
-            input_files.record(
-                connection, (path for each in pending if isinstance(each.content, Reading) for path in each.paths)
-            )
+            logs = (each for each in pending if isinstance(each.content, Reading | InputError))  # refused ones too
+            input_files.record(connection, (path for each in logs for path in each.paths))
             if self._cache:
                 self._cache.save(connection, unfinished)
 
@@ -81,7 +80,7 @@ class RunWriter:
                 of_file.refused.append(_refusal(file, written.refusal))
             else:
                 of_file.changes, of_file.collections = written.changes, written.collections
-                of_file.secrets = content.secrets
+                of_file.secrets, of_file.masked_stored = content.secrets, written.masked_stored
                 of_file.run_keys = set(written.keys)
                 of_file.files = int((file.input, file.log_name) != self._last_stored)
                 self._last_stored = file.input, file.log_name

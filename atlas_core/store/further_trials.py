@@ -1,12 +1,14 @@
 """Tells a file of further trials from another copy of a stored file, where records hold nothing but a result.
 
 One such record cannot say which it is, since two trials often end alike. A whole file can: a copy, a part or a grown
-version of a stored file agrees with it on every task that they share.
+version of a stored file agrees with it on every task that they share. So may another seed, which its name then shows.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
+
+from atlas_core.paths import TRIAL_IN_NAME
 
 Results = Mapping[Hashable, Counter[Hashable]]  # one file's results, by system and task
 
@@ -28,14 +30,22 @@ def _disputed(new: Results, stored: Results) -> set[Hashable]:
     return lacking | surplus if lacking and surplus else set()
 
 
+def _numbered_apart(one: str, other: str) -> bool:
+    """True for such names as `seed1.csv` and `seed2.csv`, or `trial_1/results.csv` and `trial_2/results.csv`."""
+    first, second = ({word.lower(): int(number) for word, number in TRIAL_IN_NAME.findall(x)} for x in (one, other))
+    return any(first[word] != second[word] for word in first.keys() & second.keys())
+
+
 def relation(name: str, new: Results, stored: Mapping[StoredFile, Results]) -> Relation:
     """How the file `name` stands to the `stored` files."""
+    apart = {file for file in stored if _numbered_apart(name, file.name) and new.keys() & stored[file].keys()}
+    stored = {file: results for file, results in stored.items() if file not in apart}
     disputed = {file: tasks for file, results in stored.items() if (tasks := _disputed(new, results))}
     tasks = set().union(*disputed.values())
     namesakes = {file for file in stored if file.name == name}
     versions = {file for file in stored.keys() - disputed if tasks & stored[file].keys()}
     if not disputed or (versions and not versions & namesakes):  # a copy, whose rows may have come in several files
-        return Relation(set(disputed), False)
+        return Relation(apart | set(disputed), False)
     # A file that lacks the disputed tasks agrees with it only by chance.
     same = versions | (namesakes - disputed.keys())
-    return Relation(stored.keys() - same, not versions and bool(namesakes & disputed.keys()))
+    return Relation(apart | (stored.keys() - same), not versions and bool(namesakes & disputed.keys()))

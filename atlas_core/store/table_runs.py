@@ -31,11 +31,11 @@ def candidates(connection: Connection, names: Collection[str]) -> list[Row]:
         return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
 
 
-def has_placeholders(connection: Connection, source: str, like: Sequence[Run]) -> bool:
-    """True if a table of this name made runs of one of these runs' models, for none of their tasks."""
-    query = f"SELECT DISTINCT model, task_id FROM stored_runs WHERE {_IS_PLACEHOLDER} AND source = ? AND model IN ?"
-    stored = connection.execute(query, [source, list({run.model for run in like})]).fetchall()
-    return bool(stored) and {(run.model, run.task_id) for run in like}.isdisjoint(stored)
+def has_placeholders(connection: Connection, source: str) -> bool:
+    """True if a table of this name made runs."""
+    return bool(
+        select(connection, f"SELECT 1 FROM stored_runs WHERE {_IS_PLACEHOLDER} AND source = ? LIMIT 1", [source])
+    )
 
 
 def placeholders_and_logs(connection: Connection) -> list[Row]:

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.importers.masking import Secrets, masked
 from atlas_core.records import Labeller, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.further_trials import Results, StoredFile, relation
@@ -31,10 +32,11 @@ from atlas_core.text import counted
 
 DEFAULT_COLLECTIONS = {"measured": "imported", "synthetic": "imported-synthetic"}
 _REPEATED = "records that repeat another file's word for word count once: {:,}; if they are further trials, number them"
-_FURTHER_TRIALS = "its results differ from another file's on the same tasks, so they all count as further trials"
+_FURTHER_TRIALS = "it is no copy of another file with the same tasks, so its results all count as further trials"
 _NAMESAKE = (
     "an earlier file of this name gave other results for some of the same tasks. If these are further trials, number "
-    "them in `trial` or rename the file. If they correct it, first undo that import or remove its collection"
+    "them in `trial` or rename the file (in an export, its `source`). If they correct it, first undo that import or "
+    "remove its collection"
 )
 
 
@@ -54,6 +56,7 @@ class WriteResult:
     refusal: str | None = None
     keys: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the user
+    masked_stored: bool = False  # a stored run had kept a secret, and no longer has it
 
 
 class _Writer:
@@ -69,6 +72,7 @@ class _Writer:
         self.taken_ids: set[str] = set()
         self.changed: dict[int, Run] = {}
         self.files: dict[int, StoredFile] = {}  # of the records of the current batch, by the key that each got
+        self.masked_stored = False
         self.moved_tasks: set[tuple[catalogue.TaskName, catalogue.TaskName]] = set()
 
     def load_candidates(self, runs: Sequence[Run]) -> None:
@@ -152,6 +156,7 @@ class _Writer:
         repeated = {
             key: (provenance(stored).file_digest, provenance(stored).fingerprint)
             for run in runs
+            if not run.table_row  # whose fingerprint is only its names, the same in every table that names no model
             for key, stored in self.candidates[provenance(run).base_id].items()
             if provenance(stored).fingerprint == provenance(run).fingerprint
         }
@@ -168,8 +173,12 @@ class _Writer:
         bare = list(filter(_is_bare, runs))
         base_ids = {provenance(run).base_id for run in bare}
         stored = _results(old for base_id in base_ids for old in self.candidates[base_id].values() if _is_bare(old))
+        # A table that is stored already is no further trial, even if its outcomes were corrected since.
+        tables = list({provenance(run).file_digest for run in bare if run.table_row})
+        query = "SELECT DISTINCT file_digest FROM stored_runs WHERE file_digest IN ?"
+        known = {row["file_digest"] for row in select(self.connection, query, [tables])} if tables and stored else set()
         found = {}
-        for file, new in _results(bare).items():
+        for file, new in _results(run for run in bare if provenance(run).file_digest not in known).items():
             found[file], replaces_namesake = relation(file.name, new, stored)
             # Records that all differ are further trials under any reading.
             namesakes = (results for other, results in stored.items() if other.name == file.name)
@@ -196,6 +205,8 @@ class _Writer:
             old, new = ((each.benchmark, each.suite, each.task_id) for each in (candidates[key], merged.run))
             if old != new:
                 self.moved_tasks.add((old, new))
+            if merged.change == "updated" and (kept_secrets := _secrets(candidates[key])):
+                self.masked_stored |= bool(kept_secrets - _secrets(merged.run))
         self.files[key] = file
         if candidates.get(key) != merged.run:
             candidates[key] = self.changed[key] = merged.run
@@ -229,6 +240,7 @@ class _Writer:
             result.notes.append(_REPEATED.format(repeated))
         if any(other_trials.values()) and result.changes["added"] == len(runs):
             result.notes.append(_FURTHER_TRIALS)
+        result.masked_stored = self.masked_stored
         if kept_labels:
             result.notes.append(KEPT_LABELS.format(counted(kept_labels, "label")))
         return result
@@ -244,6 +256,12 @@ def _is_bare(run: Run) -> bool:
     return not (run.messages or run.steps or run.unique_id)
 
 
+def _secrets(run: Run) -> set[str]:
+    found: Secrets = {}
+    masked(run, found)
+    return set(found)
+
+
 def _file_of(run: Run) -> StoredFile:
     return StoredFile(run.source, provenance(run).file_digest)
 
@@ -252,7 +270,9 @@ def _results(runs: Iterable[Run]) -> Mapping[StoredFile, Results]:
     found: dict[StoredFile, dict[Hashable, Counter[Hashable]]] = defaultdict(lambda: defaultdict(Counter))
     for run in runs:
         task = (provenance(run).base_id, run.model, run.agent, run.benchmark, run.suite)
-        found[_file_of(run)][task][provenance(run).fingerprint] += 1
+        unnumbered_row = run.table_row and run.trial is None and not run.table_row.run_id
+        if not (unnumbered_row and run.outcome == "unscored"):
+            found[_file_of(run)][task][run.outcome if unnumbered_row else provenance(run).fingerprint] += 1
     return found
 
 

@@ -67,6 +67,13 @@ def test_a_file_that_an_import_skipped_is_not_guarded(run, atlas, tmp_path):
     assert run("report outcomes -o notes.csv").exit_code == 0
 
 
+def test_a_log_that_was_refused_is_guarded(run, tmp_path):
+    write_lines(tmp_path / "typo.jsonl", [judged(1, "sucess")])
+    assert "Refused" in run("import typo.jsonl").stderr
+    assert run("export -o typo.jsonl").exit_code == 1
+    assert "sucess" in (tmp_path / "typo.jsonl").read_text()
+
+
 @pytest.mark.parametrize("source", ["results.csv", "../data/results.csv", "{}/data/results.csv", "logs.zip/a/b.json"])
 def test_files_that_an_older_release_imported_are_guarded(tmp_path, source):
     (tmp_path / "data").mkdir()

@@ -44,6 +44,39 @@ def test_seeds_are_further_trials_also_where_their_rows_are_equal(atlas, empty_a
     assert stored(Atlas(empty_atlas.path)) == stored(atlas)
 
 
+@pytest.mark.parametrize("name", ["seed{}.csv", "seed{}.jsonl", "m_seed_{}/results.csv", "trial-{}/results.jsonl"])
+def test_seeds_that_their_names_tell_apart_count_although_they_are_equal(atlas, empty_atlas, tmp_path, name):
+    for number, results in enumerate(["110", "100", "110"]):
+        path = tmp_path / "all" / name.format(number)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(seed(name, results)[1])
+    assert [atlas.import_runs(tmp_path / "all").added for _ in range(2)] == [9, 0]
+    export = ("export.jsonl", b"".join(atlas.export_lines()))
+    assert [each.import_uploads([export]).added for each in (atlas, empty_atlas, empty_atlas)] == [0, 9, 0]
+    assert stored(empty_atlas) == stored(atlas) == [[3, 3], [3, 2], [3, 0]]
+
+
+@pytest.mark.parametrize("rows", ["task,success\n1,1\n2,{}\n", "task,trial,success\n1,0,1\n2,0,{}\n"])
+def test_tables_that_name_no_model_are_a_system_each(atlas, empty_atlas, rows):
+    files = [(f"{name}.csv", rows.format(number).encode()) for number, name in enumerate(["claude", "gpt"])]
+    assert [atlas.import_uploads(files).added for _ in range(2)] == [4, 0]
+    assert empty_atlas.import_uploads([("export.jsonl", b"".join(atlas.export_lines()))]).added == 4
+    query = "SELECT count_if(outcome = 'success') AS n FROM runs GROUP BY model ORDER BY model"
+    assert list(atlas.sql(query).n) == list(empty_atlas.sql(query).n) == [1, 2]
+    assert any("undo it first" in note for _, note in atlas.import_uploads(files[:1], model="claude").notes)
+
+
+def test_exports_of_a_seed_each_add_up_but_a_corrected_one_is_no_further_trial(atlas, empty_atlas):
+    atlas.import_uploads([seed("ann.csv", "110")])
+    empty_atlas.import_uploads([seed("bob.csv", "100")])
+    for added in (3, 0):
+        assert atlas.import_uploads([("export.jsonl", b"".join(empty_atlas.export_lines()))]).added == added
+    assert stored(atlas) == [[2, 2], [2, 1], [2, 0]]
+    empty_atlas.import_uploads([seed("bob.csv", "101")], overwrite_outcomes=True)
+    summary = atlas.import_uploads([("export.jsonl", b"".join(empty_atlas.export_lines()))])
+    assert (summary.added, summary.refused) == (0, [])
+
+
 @pytest.mark.parametrize(("name", "choice"), [("r.csv", "--constant trial=2"), ("r.jsonl", "number them")])
 def test_other_results_under_the_same_name_are_refused_with_the_choice(atlas, name, choice):
     atlas.import_uploads([seed(name, "110")])

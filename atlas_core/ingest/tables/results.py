@@ -175,9 +175,9 @@ def plan_results(connection: Connection, table: Table, file_digest: str, options
         changes.new.append(with_result(replace(placeholder, **names.get(_system_of(key), {})), rows[key][1]))
     joined = {outcome["run_key"] for outcome in changes.outcomes}
     unscored = [r for r in runs if r["has_transcript"] and r["outcome"] == "unscored" and r["run_key"] not in joined]
-    if unmatched and not (matched or earlier.runs) and table_runs.has_placeholders(connection, table.file, changes.new):
+    if unmatched and not (matched or earlier.runs) and table_runs.has_placeholders(connection, table.file):
         changes.notes.append(
-            "an earlier file of this name gave the same system runs of other tasks; "
+            "an earlier file of this name gave runs under other names or of other tasks; "
             "if this corrects that import, undo it first, or both sets of runs count"
         )
     changes.notes += unjoined_notes(unmatched, unscored)

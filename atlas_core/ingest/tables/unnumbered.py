@@ -107,7 +107,7 @@ def earlier_rows(
     if others and not same:
         files = first_three(sorted({file.name for file in others}))
         table.notes.append(
-            f"its results differ from those of {files} and have no trial number, so they count "
+            f"its results have no trial number and are no copy of {files}, so they count "
             "as further trials; if they correct that file, undo this import and give --overwrite-outcomes"
         )
     elif same and table.file not in copied and not options.overwrite_outcomes:
