@@ -119,7 +119,7 @@ def _no_overlap_message(baseline: Side, candidate: Side) -> str:
     if "collection" in (baseline.kind, candidate.kind):
         reason += (
             " Where a collection holds several systems, each is compared only with the system of its name: "
-            "keep one on each side with --model or --system, or compare two systems."
+            "keep one on each side with --model, or compare two systems."
         )
     return reason
 

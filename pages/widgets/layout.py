@@ -51,6 +51,8 @@ def has_runs(view: View) -> bool:
         return True
     if view.lookup(view.atlas.browse.facets).empty:
         st.info("This database has no runs yet. Add yours on the Data page, or with `atlas import PATH`.")
+    elif view.with_options(shared_tasks=False).query(view.atlas.browse.systems):
+        st.info("These systems share no scored task. Choose fewer, or turn off “Only tasks that all systems ran”.")
     else:
         st.info("No run matches these filters. Remove one in the sidebar, or add runs on the Data page.")
     return False

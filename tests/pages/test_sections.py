@@ -62,6 +62,11 @@ def test_every_page_takes_every_option_of_the_sidebar(two_models, open_page, pag
     assert app.title[0].value == (page.replace("_", " ") or "Overview")
 
 
+def test_a_page_says_when_the_systems_share_no_task(atlas, load, open_page):
+    load([row(1, model="a"), row(2, model="b")])
+    assert "These systems share no scored task" in open_page(atlas, shared_tasks="1").info[0].value
+
+
 def test_factors_are_offered_only_where_they_change_the_figure(two_models, open_page):
     for section, offered in (("trials", True), ("axes", False)):
         app = open_page(two_models, "Corrupt_success", section=section)
