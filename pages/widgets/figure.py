@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
-from uuid import uuid4
 
 import streamlit as st
 
@@ -18,7 +17,7 @@ from atlas_core.reports.latex import latex_text
 from atlas_core.request import COLUMN_INCHES
 from pages.widgets import url
 from pages.widgets.confirm import confirmed
-from pages.widgets.links import click_in
+from pages.widgets.links import download
 from pages.widgets.messages import show_error
 from pages.widgets.view import View
 
@@ -127,9 +126,7 @@ def send_files(view: View, name: str, stem: str) -> None:
             content = formatted(result.data, kind).encode()
         else:
             content = chart_bytes(report_named(name).chart(result, view.request), kind)
-        with st.container(key=(key := f"download-{uuid4().hex}")):
-            st.download_button("Download", content, f"{stem}.{kind}", _FILES[kind], f"{key}.file", on_click="ignore")
-            click_in(key)
+        download(content, f"{stem}.{kind}", _FILES[kind])
         st.session_state[f"asked.{name}"].discard(kind)
 
 

@@ -72,6 +72,13 @@ def click_in(key: str) -> None:
     st.html(f'<div data-click="{uuid4()}">{_CLICK.replace("KEY", key)}</div>', unsafe_allow_javascript=True)
 
 
+def download(content: bytes, name: str, mime: str) -> None:
+    """Has the browser download it now. Streamlit's own button would act before the server has seen what was typed."""
+    with st.container(key=(key := f"download-{uuid4().hex}")):
+        st.download_button("Download", content, name, mime, f"{key}.file", on_click="ignore")
+        click_in(key)
+
+
 def go(view: View, page: str, /, **changes: Value) -> NoReturn:
     """Goes where `link` would lead, after a click on a button or a figure."""
     params = _view_params(view, changes)

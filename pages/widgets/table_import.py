@@ -17,6 +17,7 @@ from atlas_core.reports.formats import file_content, markdown_text
 from atlas_core.taxonomy import DEFAULT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets.importing import import_button, imported, show_imported, undo_button
+from pages.widgets.links import download
 from pages.widgets.messages import for_page, show_error
 from pages.widgets.view import View
 
@@ -196,7 +197,8 @@ def import_table(view: View, file: UploadedFile, given: Mapping[str, Any] | None
 
 
 def _download(label: str, file: str, key: str, table: Callable[[], pd.DataFrame]) -> None:
-    st.download_button(label, lambda: file_content(table(), "csv"), file, "text/csv", key=key, on_click="ignore")
+    if st.button(label, key):
+        download(file_content(table(), "csv"), file, "text/csv")
 
 
 def export_labels(

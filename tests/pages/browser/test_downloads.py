@@ -1,5 +1,7 @@
 """No page offers an empty download, and a plain zip of a table imports."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_download_is_offered_only_if_it_would_hold_something(atlas, load, dashboard, tab):
     load([judged(1, found=["planning"]), row(1, model="other", benchmark="c")])
-    buttons = tab.main.get_by_test_id("stDownloadButton")
+    buttons = tab.main.get_by_role("button", name=re.compile("Download .|JSON Lines|gzipped"))
 
     def choose(label, option):
         tab.main.get_by_test_id("stMultiSelect").filter(has_text=label).get_by_role("combobox").click()

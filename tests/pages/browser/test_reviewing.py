@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -85,6 +86,20 @@ def test_the_name_stays_in_the_browser_and_out_of_links(dashboard, atlas, runs, 
     assert len(atlas.review.queues()) == 1
     other = Tab(tab.page.context.new_page())
     other.open(f"{url}/Review?queue=1&reviewer=ann", "reviewed as cy")
+
+
+def test_a_sheet_has_the_name_and_size_that_were_typed_without_enter(dashboard, atlas, tab):
+    def sheet():
+        with tab.page.expect_download() as download:
+            button(tab, "Download a random sample to fill in").click()
+        return list(pd.read_csv(download.value.path()).labeller)
+
+    tab.open(f"{dashboard(atlas)}/Review?section=csv&model=small", "Download a random sample")
+    name_field(tab).fill("ann")
+    tab.main.get_by_role("spinbutton", name="Runs").fill("3")
+    assert sheet() == ["ann"] * 3
+    name_field(tab).fill("bob")
+    assert sheet() == ["bob"] * 3
 
 
 def test_a_vote_is_cast_once_under_the_name_in_the_field(dashboard, atlas, tab):
