@@ -6,6 +6,7 @@ version of a stored file agrees with it on every task that they share. So may an
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from pathlib import PurePath
 from typing import NamedTuple
 
 from atlas_core.paths import TRIAL_IN_NAME
@@ -36,13 +37,19 @@ def _numbered_apart(one: str, other: str) -> bool:
     return any(first[word] != second[word] for word in first.keys() & second.keys())
 
 
+def is_namesake(one: str, other: str) -> bool:
+    """True if both can name one file from different working folders, as `out/r.csv` and `../r.csv` can."""
+    first, second = ([part for part in reversed(PurePath(name).parts) if part != ".."] for name in (one, other))
+    return all(a == b for a, b in zip(first, second, strict=False))
+
+
 def relation(name: str, new: Results, stored: Mapping[StoredFile, Results]) -> Relation:
     """How the file `name` stands to the `stored` files."""
     apart = {file for file in stored if _numbered_apart(name, file.name) and new.keys() & stored[file].keys()}
     stored = {file: results for file, results in stored.items() if file not in apart}
     disputed = {file: tasks for file, results in stored.items() if (tasks := _disputed(new, results))}
     tasks = set().union(*disputed.values())
-    namesakes = {file for file in stored if file.name == name}
+    namesakes = {file for file in stored if is_namesake(file.name, name)}
     versions = {file for file in stored.keys() - disputed if tasks & stored[file].keys()}
     if not disputed or (versions and not versions & namesakes):  # a copy, whose rows may have come in several files
         return Relation(apart | set(disputed), False)

@@ -138,3 +138,14 @@ def test_conversations_whose_text_is_under_value_stay_apart(load):
     first = [said("user", "Hello?"), said("assistant", "Hello.")]
     second = [said("user", "2+2?"), said("assistant", "4"), said("user", "3+3?"), said("assistant", "6")]
     assert load([{"messages": first}, {"messages": second}]).added == 2
+
+
+def test_a_corrected_table_named_by_another_path_is_no_further_trial(atlas, tmp_path, monkeypatch):
+    path = tmp_path / "r.csv"
+    path.write_text("model,task_id,success\nm,1,1\nm,2,0\n")
+    monkeypatch.chdir(tmp_path)
+    atlas.import_runs("r.csv")
+    path.write_text("model,task_id,success\nm,1,1\nm,2,1\n")
+    assert "--overwrite-outcomes" in atlas.import_runs(path).refused[0][1]
+    assert atlas.import_runs(path, overwrite_outcomes=True).refused == []
+    assert list(atlas.sql("FROM runs").outcome) == ["success"] * 2

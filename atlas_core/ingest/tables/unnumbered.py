@@ -10,7 +10,7 @@ from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import RowKey, by_task, first_three, fits
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.result_rows import EXTRAS, Result
-from atlas_core.store.further_trials import Results, StoredFile, relation
+from atlas_core.store.further_trials import Results, StoredFile, is_namesake, relation
 from atlas_core.store.library_names import Aliases
 from atlas_core.store.rows import Row
 
@@ -62,7 +62,7 @@ def _other_trials(
     if options.overwrite_outcomes and (replaces_namesake or others == stored.keys()):
         if len(names) > 1 and not replaces_namesake:
             raise InputError(f"it could correct {first_three(sorted(names))}. Give it the name of the one it corrects")
-        return {file for file in others if replaces_namesake and file.name != table.file}
+        return {file for file in others if replaces_namesake and not is_namesake(file.name, table.file)}
     if replaces_namesake:
         raise InputError(
             "an earlier file of this name gave other results for the same tasks, and there is no trial column. "
