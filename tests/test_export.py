@@ -14,7 +14,7 @@ from atlas_core.files import json_parts
 from atlas_core.ingest import finding, parallel
 from atlas_core.reports import REPORTS
 from atlas_core.scoring.corrected import OUTSIDE_FRAME
-from atlas_core.store.extras import RUN_TABLES
+from atlas_core.store.extras import EXTRA_TABLES
 from tests.annotation.judges.conftest import AWARE, task_of
 from tests.annotation.judges.server import scripted_server
 from tests.annotation.research.conftest import EXAMPLES
@@ -25,7 +25,7 @@ TRAVELS = {
     *("stored_runs", "shared_texts", "stored_messages", "stored_steps", "stored_measures", "stored_labels"),
     *("stored_checks", "collections", "labellers", "taxonomies", "categories", "flawed_tasks", "procedures"),
     *("samples", "sample_runs", "sample_members", "review_queues", "review_actions", "kept_searches", "name_aliases"),
-    *(table.name for table in RUN_TABLES.values()),
+    *(table.name for table in EXTRA_TABLES.values()),
 }
 STAYS = {
     "it describes this file or this machine": (

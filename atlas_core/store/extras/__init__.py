@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class RunTable(NamedTuple):
+class ExtraTable(NamedTuple):
     """A table whose rows travel on their run's line as they are."""
 
     name: str
@@ -13,10 +13,10 @@ class RunTable(NamedTuple):
 
 
 # By the field of `RunExtras`.
-RUN_TABLES = {
-    "votes": RunTable("review_votes", ("reviewer", "labeller", "finding_id"), ("vote", "votes")),
-    "failures": RunTable("judge_failures", ("labeller", "taxonomy"), ("judge's failure", "judges' failures"), True),
-    "unmapped": RunTable("judge_unmapped", ("labeller", "taxonomy"), ("unmapped finding", "unmapped findings"), True),
-    "analyses": RunTable("research_analyses", ("labeller",), ("analysis", "analyses"), True),
-    "table_outcomes": RunTable("joined_outcomes", (), ("outcome from a table", "outcomes from tables")),
+EXTRA_TABLES = {
+    "votes": ExtraTable("review_votes", ("reviewer", "labeller", "finding_id"), ("vote", "votes")),
+    "failures": ExtraTable("judge_failures", ("labeller", "taxonomy"), ("judge's failure", "judges' failures"), True),
+    "unmapped": ExtraTable("judge_unmapped", ("labeller", "taxonomy"), ("unmapped finding", "unmapped findings"), True),
+    "analyses": ExtraTable("research_analyses", ("labeller",), ("analysis", "analyses"), True),
+    "table_outcomes": ExtraTable("joined_outcomes", (), ("outcome from a table", "outcomes from tables")),
 }

@@ -11,7 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.importers.extras import Header, Owner, RunExtras
 from atlas_core.procedure import procedure_at
 from atlas_core.store import catalogue
-from atlas_core.store.extras import RUN_TABLES, RunTable
+from atlas_core.store.extras import EXTRA_TABLES, ExtraTable
 from atlas_core.store.extras.reviews import merge_actions, merge_queues
 from atlas_core.store.extras.samples import merge_samples, owners_with_other_chances
 from atlas_core.store.library_names import runs_by_pair, stored_aliases
@@ -71,7 +71,7 @@ def _merge_flawed(connection: Connection, export: StoredExport, merged: Merged) 
         )
 
 
-def _merge_rows(connection: Connection, table: RunTable, rows: list[Row]) -> int:
+def _merge_rows(connection: Connection, table: ExtraTable, rows: list[Row]) -> int:
     """Returns how many rows were added."""
     groups: dict[tuple[object, ...], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
     identity = ("run_key", *table.identity)
@@ -172,7 +172,7 @@ def merge_extras(connection: Connection, export: StoredExport) -> Merged:
     merged.count(len(merged.procedures), "procedure")
     if export.of_runs:
         _merge_work(connection, export, merged)
-    for name, table in RUN_TABLES.items():
+    for name, table in EXTRA_TABLES.items():
         rows = [asdict(x) | {"run_key": key} for key, extras in export.of_runs.items() for x in getattr(extras, name)]
         merged.count(_merge_rows(connection, table, rows), *table.noun)
     return merged

@@ -12,7 +12,7 @@ from atlas_core.paths import portable_path
 from atlas_core.procedure import Procedure, procedure_at
 from atlas_core.records import digest
 from atlas_core.store import catalogue
-from atlas_core.store.extras import RUN_TABLES
+from atlas_core.store.extras import EXTRA_TABLES
 from atlas_core.store.library_names import FIELDS
 from atlas_core.store.rows import Row, registered, select
 from atlas_core.store.samples import IMPORTED
@@ -72,7 +72,7 @@ def _of_runs(connection: Connection) -> _OfRuns:
     for number, row in enumerate(select(connection, f"FROM review_actions {_EXPORTED} ORDER BY number"), start=1):
         action = row | {"number": number, "earlier": msgspec.json.decode(row["earlier"])}
         of_runs[action.pop("run_key")].setdefault("reviews", []).append(action)
-    for field, table in RUN_TABLES.items():
+    for field, table in EXTRA_TABLES.items():
         for row in select(connection, f"FROM {table.name} {_EXPORTED} ORDER BY ALL"):
             if "source" in row:
                 row["source"] = portable_path(row["source"])

@@ -171,14 +171,16 @@ def test_samples_nest_and_feed_the_gate(runs, server):
 
 
 @pytest.mark.slow
-def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_outage(runs, server):
+def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_outage(runs, server, tmp_path):
+    runs.import_runs(write(tmp_path / "m-airline.json", [tau(RUNS + n, reward=1.0) for n in range(8)]))
     server.script = lambda body: {0: "Hm.", 1: CORRUPT}.get(task_of(body), CLEAN)
     runs.judges.run("procedural", "j", server.url, among="successful")
     server.script = lambda body: Http(body={"error": {"message": "overloaded"}})
-    assert runs.judges.run("procedural", "j", server.url, among="successful", temperature=0).reasons == {"no reply": 4}
+    outage = runs.judges.run("procedural", "j", server.url, among="successful", temperature=0)
+    assert (set(outage.reasons), outage.judged) == ({"no reply"}, 0)
     (found,) = runs.report("judged-corrupt").itertuples()
-    assert (found.checked, found.corrupt_rate) == (3, pytest.approx(1 / 3))
-    assert set(runs.sql("FROM stored_checks WHERE random_sample").chance) == {0.75}
+    assert (found.checked, found.corrupt_rate) == (11, pytest.approx(1 / 11))
+    assert set(runs.sql("FROM stored_checks WHERE random_sample").chance) == {11 / 12}
 
 
 def test_a_sample_does_not_speak_for_runs_imported_after_it(runs, server, tmp_path):
