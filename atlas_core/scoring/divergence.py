@@ -89,7 +89,7 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
         a, b = (known[name] for name in pair)
         return 1 + SequenceMatcher(None, *pair).ratio() if a.kind == b.kind == "judge" and a.aware != b.aware else 0
 
-    return sorted(chosen, key=priority, reverse=True)
+    return sorted(chosen, key=lambda pair: (len(wanted & set(pair)), priority(pair)), reverse=True)
 
 
 def _estimates(counts: PairCounts) -> list[Any]:

@@ -96,7 +96,7 @@ def test_the_next_import_removes_a_killed_upload_and_nothing_else(busy_import, t
         path.touch()
     process = busy_import(UPLOAD)
     load([row(1)])
-    assert len(list(temporary.glob("*/a.tgz"))) == 1
+    assert len(list(temporary.rglob("a.tgz"))) == 1
     process.kill()
     process.wait()
     load([row(2)])

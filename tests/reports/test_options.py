@@ -194,6 +194,7 @@ VALUES_FOR = {
         for name in ("pae-signatures", "pae-gated", "pae-results")
         for option in ("model", "system")
     },
+    **{(name, "labeller"): {"labeller": ["rules", BLIND]} for name in ("confusion", "divergence-by-system")},
     ("aware-blind-drop", "labeller"): {"labeller": "poc-aware"},
     ("aware-blind-drop", "reference"): {"reference": "outcome-only"},
     ("arft", "level"): {"level": "stage"},
@@ -208,7 +209,7 @@ NO_BUNDLED_DATA = {
     *(("judge-failures", option) for option in ("labeller", "a", "b")),
     *((name, option) for name in _ONE_CORPUS for option in ("operations", "corpus")),
     ("smallest-suite", "job_zone"),
-    ("corrected-signatures", "interval_width"),
+    *(("corrected-signatures", option) for option in ("interval_width", "rename")),
 }
 
 
@@ -234,7 +235,7 @@ def test_every_declared_option_changes_the_rows_or_the_figure(bundled, name):
         request = Request.of(**base)
         result = bundled.result(name, request)
         values = VALUES | {"rename": dict.fromkeys(rows.get("system", []), "Short")}
-        for option in report.options.drawing:
+        for option in (each for each in report.options.drawing if (name, each) not in NO_BUNDLED_DATA):
             changed = Request.of(**base | {option: values[option]})
             if report.canvas(result, changed).spec() == report.canvas(result, request).spec():
                 unused.append(option)

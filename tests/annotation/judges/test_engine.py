@@ -180,7 +180,7 @@ def test_judging_every_run_gives_a_rate_despite_a_failed_check_and_outlasts_an_o
     assert (set(outage.reasons), outage.judged) == ({"no reply"}, 0)
     (found,) = runs.report("judged-corrupt").itertuples()
     assert (found.checked, found.corrupt_rate) == (11, pytest.approx(1 / 11))
-    assert set(runs.sql("FROM stored_checks WHERE random_sample").chance) == {11 / 12}
+    assert list(runs.sql("FROM stored_checks WHERE random_sample").chance.unique()) == [pytest.approx(11 / 12)]
 
 
 def test_a_sample_does_not_speak_for_runs_imported_after_it(runs, server, tmp_path):

@@ -64,8 +64,11 @@ def test_a_tables_link_shows_its_own_benchmark(dashboard, atlas, load, tab, tmp_
     (tmp_path / "r.csv").write_text("task,name,success\n1,a,1\n2,b,0\n")
     tab.open(f"{dashboard(atlas)}/Data", "Drop log files")
     drop(tab, tmp_path / "r.csv", "Importing would bring")
-    for name, typed in (("Model", "table-model"), ("Benchmark", "mine")):
-        tab.main.get_by_role("textbox", name=name, exact=True).fill(typed)
+    tab.main.get_by_role("textbox", name="Model", exact=True).fill("table-model")
+    tab.page.keyboard.press("Enter")
+    expect(tab.main.get_by_role("combobox", name="model", exact=True)).to_have_value("'table-model'")
+    tab.shows("Importing would bring")
+    tab.main.get_by_role("textbox", name="Benchmark", exact=True).fill("mine")
     button(tab, "Import this table").click(delay=150)
     tab.shows("Imported 2 runs: 2 new")
     tab.main.get_by_role("link", name="See the heatmap").click()

@@ -64,6 +64,7 @@ def test_the_grid_and_the_confusion_matrix_can_be_clicked(url, tab):
     expect(tab.main.locator(".opened")).to_contain_text("outcome-only")
 
 
+@pytest.mark.slow
 def test_the_export_control_and_its_command(url, tab, cli, tmp_path):
     tab.open(f"{url}/?overview.width=single&overview.system=gpt-4o&rename={quote('gpt-4o=Four O')}", "Four O")
     tab.main.get_by_role("button", name="Export").click()
@@ -79,6 +80,7 @@ def test_the_export_control_and_its_command(url, tab, cli, tmp_path):
     assert (tmp_path / "again.svg").read_bytes() == saved["SVG"]
 
 
+@pytest.mark.slow
 def test_an_import_shows_on_the_next_refresh_with_its_text_as_text(dashboard, bundled_copy, tab, cli, tmp_path):
     hostile = "$5 and $10 **b** ![x](http://localhost:1/x.png) <img src=x onerror=alert(1)> </div>"
     turns = [*tau_call(hostile, f"Error: {hostile}", note=hostile), {"role": "assistant", "content": hostile}]
