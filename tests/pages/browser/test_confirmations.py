@@ -28,9 +28,14 @@ def test_a_double_click_forgets_one_alias(dashboard, atlas, load, tab, pause_ms)
     for model in "abc":
         atlas.library.rename_system(model, model.upper())
     tab.open(f"{dashboard(atlas)}/Data?section=names", "Imports read c")
+    # Controls load after the text, and move what is under them.
+    for role, count in (("combobox", 2), ("textbox", 4)):
+        expect(tab.main.get_by_role(role)).to_have_count(count)
+    expect(button(tab, "Forget")).to_have_count(3)
     click_twice(tab, button(tab, "Forget").first, pause_ms)
     tab.shows("Later imports would keep the name a")
     assert len(atlas.library.aliases()) == 3
+    expect(button(tab, "Cancel")).to_be_visible()
     click_twice(tab, button(tab, "Forget it"), pause_ms)
     expect(tab.main.get_by_text("Imports read a")).to_have_count(0)
     tab.shows("Imports read b")
