@@ -11,8 +11,8 @@ IN_CHECKOUT = (_PACKAGE.parent / "pyproject.toml").is_file() and not (_PACKAGE /
 APP_DIR = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "app"
 DATA_DIR = APP_DIR / "data"
 _ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|[A-Za-z]:[/\\]|file:")
-# Backslashes are doubled in JSON, and Claude Code names a project's folder `-home-alice-project`.
 TRIAL_IN_NAME = re.compile(r"(?<![a-z])(seed|trial|rep(?:eat|licate)?|attempt)[-_= ]?(\d+)(?![a-z\d])", re.I)
+# Backslashes are doubled in JSON, and Claude Code names a project's folder `-home-alice-project`.
 _ANY_HOME = (
     r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?(?:/|\\{1,8}/?)Users[/\\]{1,8}(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
     r"|(?:/(?:var|usr|export|nfs|mnt|data))?\\?/home\d?\\?/[\w.@-]*\w|(?<=/)-(?:home|Users)-[^\W_]+"

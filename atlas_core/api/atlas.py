@@ -275,13 +275,13 @@ class Atlas:
         self.workspace.check_selection(replace(Request.checked("export", _RUN_SELECTION, options), include_flawed=True))
 
     def export_lines(self, *, keep_secrets: bool = False, **options: Any) -> Iterator[bytes]:
-        from atlas_core.scoring import browse
+        from atlas_core.scoring import browse, selection
         from atlas_core.store.extras.reading import read_extras
         from atlas_core.store.search.kept import without_searches
 
         request = Request.checked("export", _RUN_SELECTION, options)
-        self.check_selection(**options)
         with self.scope(replace(request, include_flawed=True)) as scope:
+            selection.check_selection(scope)
             header, extras = read_extras(scope.connection, browse.run_keys(scope))
         if not keep_secrets:  # notes and reasons are stored as they were typed
             header, extras = masked(header), {run_id: masked(each) for run_id, each in extras.items()}
@@ -384,11 +384,11 @@ class Atlas:
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""
-        from atlas_core.scoring import browse
+        from atlas_core.scoring import browse, selection
 
         request = Request.checked("procedure", _RUN_SELECTION, options)
-        self.workspace.check_selection(request)
         with self.scope(request) as scope:
+            selection.check_selection(scope)
             tools = browse.tools_called(scope)
         if tools.empty:
             raise UsageError("The selected runs call no tools. `atlas report outcomes` lists what is stored.")

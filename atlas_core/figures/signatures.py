@@ -34,10 +34,6 @@ def _cell(row: Any, row_n: int, picked_as: str | None) -> Cell:
     )
 
 
-def _category_sizes(part: pd.DataFrame) -> pd.Series:
-    return part[~part.code.isin(list(UNEXPLAINED))].groupby("system", sort=False).n.max()
-
-
 def _run_count(checked: int, runs: int, beside_success: bool) -> str:
     """A row's n. The heatmap rests on the runs that were checked, and a success rate beside it on all."""
     if checked == runs:
@@ -61,16 +57,14 @@ def category_heatmaps(
     """
     for part in panels(canvas, table):
         systems = part.drop_duplicates("system")
-        row_sizes = part.groupby("system", sort=False).checked.max() if unit == "run" else _category_sizes(part)
-        unchecked = part.note.eq("not checked").groupby(part.system).all()
-        details = [
-            _run_count(size, runs, side_panel is not None)
-            if unit == "run"
-            else "not checked"
-            if unchecked[name]
-            else counted(size, unit)
-            for (name, size), runs in zip(row_sizes.items(), systems.runs, strict=True)
-        ]
+        if unit == "run":
+            row_sizes = part.groupby("system", sort=False).checked.max()
+            sizes = zip(row_sizes, systems.runs, strict=True)
+            details = [_run_count(checked, runs, side_panel is not None) for checked, runs in sizes]
+        else:
+            row_sizes = part[~part.code.isin(list(UNEXPLAINED))].groupby("system", sort=False).n.max()
+            unchecked = part.note.eq("not checked").groupby(part.system).all()
+            details = ["not checked" if unchecked[name] else counted(size, unit) for name, size in row_sizes.items()]
         rows = system_rows(systems, details, request.short_names)
         columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in part.drop_duplicates("code").itertuples()]
         cells = {(c.system, c.code): _cell(c, row_sizes[c.system], picked_as) for c in part.itertuples()}

@@ -7,7 +7,7 @@ from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.parallel import decode_runs, encode_runs
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workers import Workers
-from atlas_core.ingest.workspace import RUNS_PER_TRANSACTION, Workspace
+from atlas_core.ingest.workspace import Workspace, in_batches
 from atlas_core.procedure import procedure_at
 from atlas_core.records import Run
 from atlas_core.store import catalogue
@@ -57,9 +57,7 @@ def follow_procedures(workspace: Workspace, edited: Collection[str] = ()) -> Non
         fitting = procedure_at(benchmark, suite, options.procedures).name
         if fitting != used or fitting in edited:
             outdated += keys
-    outdated.sort()
-    batches = [outdated[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(outdated), RUNS_PER_TRANSACTION)]
-    relabel(workspace, batches, options, Workers(), no_progress)
+    relabel(workspace, in_batches(sorted(outdated)), options, Workers(), no_progress)
 
 
 def _label_encoded(runs: bytes, options: ImportOptions) -> bytes:

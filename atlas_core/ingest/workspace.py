@@ -34,6 +34,11 @@ RUNS_PER_TRANSACTION = 500
 _SIDE_FILES = r"\.(lock|gate|new|copy|(new\.|copy\.)?wal(\.\w+)?|format-\d+\.bak)"
 
 
+def in_batches(keys: list[int]) -> list[list[int]]:
+    """Each batch of runs fits one transaction."""
+    return [keys[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(keys), RUNS_PER_TRANSACTION)]
+
+
 def _after_upgrade(connection: Connection) -> None:
     """After an upgrade: records the imported files and the samples that had no frame, and adds bundled labels."""
     from atlas_core.ingest.bundled import add_judged
@@ -109,8 +114,7 @@ class Workspace:
         from atlas_core.scoring import browse
 
         with self.scope(Request.of(**{**options, "include_flawed": True})) as scope:
-            keys = browse.run_keys(scope)
-        return [keys[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(keys), RUNS_PER_TRANSACTION)]
+            return in_batches(browse.run_keys(scope))
 
     def load(self, keys: Sequence[int]) -> dict[int, Run]:
         with self.ready().read() as connection:

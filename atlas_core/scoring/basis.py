@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from atlas_core.scoring.cells import AMONG, label_parameters
+from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.checks import check_groups
 from atlas_core.scoring.gate import gated_tables
+from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.scope import Scope
 
 
@@ -32,7 +33,7 @@ def among(scope: Scope) -> Basis:
 def checked(scope: Scope) -> Basis:
     """The runs on which the request's labeller answered a category."""
     request = scope.request
-    checks = check_groups(scope, [label_parameters(scope)["labeller"]], [request.taxonomy], AMONG[request.among])
+    checks = check_groups(scope, [chosen_labeller(scope).name], [request.taxonomy], AMONG[request.among])
     answered = f"SELECT run_key FROM {checks.runs} SEMI JOIN (FROM {checks.codes} WHERE answered) USING (check_group)"
     return Basis(f"run_key IN ({answered})")
 

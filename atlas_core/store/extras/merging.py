@@ -132,8 +132,9 @@ def _merge_searches(connection: Connection, header: Header, merged: Merged) -> N
 def _merge_aliases(connection: Connection, header: Header, merged: Merged) -> None:
     """An alias of a name that runs here still have would split them from their later files."""
     stored, added = dict(stored_aliases(connection).pairs), []
+    pairs = {kind: runs_by_pair(connection, kind) for kind in {alias.kind for alias in header.aliases}}
     for alias in header.aliases:
-        in_use, old = runs_by_pair(connection, alias.kind), (alias.kind, alias.old)
+        in_use, old = pairs[alias.kind], (alias.kind, alias.old)
         if stored.get(old) == alias.new or alias.new not in in_use:
             continue
         if old in stored or alias.old in in_use:
