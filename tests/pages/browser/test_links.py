@@ -130,7 +130,9 @@ def test_later_steps_stay_in_the_comparison(dashboard, atlas, load, tab):
         load([tau(reward=reward, turns=[*tau_call(model, "ok"), *turns])], f"{model}.json", model=model)
     tab.open(f"{dashboard(atlas)}/Compare?baseline=a&candidate=b", "Tasks that flipped")
     tab.main.get_by_role("link", name="Side by side").click()
-    tab.main.get_by_role("link", name="Show later steps").last.click()
+    later = tab.main.get_by_role("link", name="Show later steps")
+    expect(later).to_have_count(2)  # the baseline's is drawn first
+    later.last.click()
     tab.shows("b says 399")
     expect(tab.main.locator(".opened b:first-child").filter(has_text="Step")).to_have_text(["Step 1", "Step 299"])
     expect(tab.main.locator(".opened").last).to_be_in_viewport()
