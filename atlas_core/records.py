@@ -10,6 +10,8 @@ Outcome = Literal["success", "failure", "error", "unscored"]
 Decision = Literal["ACT", "ASK", "REFUSE", "STOP", "CONFIRM", "RECOVER"]
 StepOutcome = Literal["success", "failure", "partial"]
 Impact = Literal["benign", "partial", "critical"]
+# Whose doing a failure is. `task` is a wrong answer key or a broken grader.
+Fault = Literal["agent", "task", "simulator", "environment", "undetermined"]
 Origin = Literal["measured", "synthetic"]
 Role = Literal["system", "user", "assistant", "tool"]
 RunName = Literal["origin", "benchmark", "suite", "condition", "model", "agent", "task_id", "variant", "trial"]
@@ -17,6 +19,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
+FAULTS: tuple[Fault, ...] = get_args(Fault)
 IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 # Measured and synthetic runs never share a slice, and so never share an estimate.
 SLICE = ["origin", "benchmark", "suite", "condition"]
@@ -101,6 +104,7 @@ class Label(Record, frozen=True):
     call: Count | None = None
     step: Count | None = None  # follows from the anchor
     finding_id: str = ""  # shared by one finding's labels in several taxonomies
+    fault: Literal["agent", "task"] = "agent"  # task: the answer key demands the flagged action
 
 
 class Check(Record, frozen=True):
@@ -267,3 +271,4 @@ class Run(Record, frozen=True):
     job: Job | None = None
     evidence: Evidence | None = None
     failure_mode: str | None = None  # how it failed, by the grader's evidence
+    fault: Fault | None = None  # whose doing that is

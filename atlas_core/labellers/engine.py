@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 from atlas_core.labellers.view import RunView, StepView
 from atlas_core.records import Check, Impact, Label, Labeller, digest
@@ -18,6 +19,7 @@ class Finding:
     explanation: str  # published without the transcript, so it never quotes it
     evidence: str
     key: str = ""  # tells apart one rule's findings on one step
+    fault: Literal["agent", "task"] = "agent"  # task: the answer key demands the flagged action
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ def _labels(labeller: Labeller, rule: Rule, finding: Finding, run_key: str, codi
         evidence = evidence[: EVIDENCE_LENGTH - 1] + "…"
     finding_id = digest([run_key, labeller.name, rule.name, message, call, finding.key], 12)
     shared = (finding.impact, finding.explanation, evidence, rule.name, message, call, number, finding_id)
-    return [Label(labeller.name, taxonomy, code, *shared) for taxonomy, code in _codes(rule, coding)]
+    return [Label(labeller.name, taxonomy, code, *shared, finding.fault) for taxonomy, code in _codes(rule, coding)]
 
 
 @lru_cache(maxsize=1024)

@@ -30,7 +30,7 @@ from atlas_core.store.verdicts import verdicts_of, with_verdict
 
 Change = Literal["added", "completed", "updated", "unchanged"]
 _RULE_INPUTS = ("task", "policy", "benchmark", "suite", "messages", "outcome", "evidence", "termination")
-_DERIVED = ("steps", "measures", "procedure", "failure_mode")
+_DERIVED = ("steps", "measures", "procedure", "failure_mode", "fault")
 
 
 class MergedRun(NamedTuple):

@@ -24,6 +24,7 @@ MIGRATIONS: dict[int, list[Callable[[Connection], None]]] = {
     2: [partial(_run_sql, "migrations/to_format_2.sql")],
     3: [partial(_run_sql, "migrations/to_format_3.sql"), fill_run_fields],
     4: [partial(_run_sql, "migrations/to_format_4.sql")],
+    5: [partial(_run_sql, "migrations/to_format_5.sql")],
 }
 
 

@@ -47,7 +47,8 @@ CREATE TABLE stored_runs (
     grading VARCHAR,  -- JSON
     research VARCHAR,  -- JSON
     job VARCHAR,  -- JSON
-    failure_mode VARCHAR
+    failure_mode VARCHAR,
+    fault VARCHAR
 );
 
 CREATE TABLE stored_evidence (
@@ -126,7 +127,8 @@ CREATE TABLE stored_labels (
     message INTEGER,
     call INTEGER,
     step INTEGER,
-    finding_id VARCHAR NOT NULL
+    finding_id VARCHAR NOT NULL,
+    fault VARCHAR DEFAULT 'agent'
 );
 
 CREATE TABLE stored_checks (

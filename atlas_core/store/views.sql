@@ -6,7 +6,10 @@ SELECT run_id, benchmark, suite, condition, model, agent, task_id, variant, tria
        termination, source, origin, collections, simulator, task_version, duration_s, cost, tokens,
        procedure, has_transcript, details, fingerprint, file_digest, job ->> 'name' AS job,
        CASE outcome WHEN 'failure' THEN coalesce(failure_mode, 'unknown') WHEN 'error' THEN failure_mode END
-           AS failure_mode
+           AS failure_mode,
+       CASE outcome WHEN 'failure' THEN coalesce(fault, 'undetermined')
+                    WHEN 'error' THEN coalesce(fault, if(failure_mode = 'grader_broke', 'task', 'environment')) END
+           AS fault
 FROM stored_runs;
 
 CREATE OR REPLACE VIEW evidence AS
@@ -41,7 +44,7 @@ LEFT JOIN shared_texts t ON t.digest = m.shared_text;
 
 CREATE OR REPLACE VIEW labels AS
 SELECT r.run_id, l.step, l.finding_id, l.labeller, l.taxonomy, l.code, l.impact, l.rule, l.evidence,
-       l.explanation, l.message, l.call
+       l.explanation, l.message, l.call, l.fault
 FROM stored_labels l JOIN stored_runs r ON r.run_key = l.run_key;
 
 -- The one definition of what a check counts for. Rates, agreement and samples all read this view or `valid_checks`.

@@ -85,7 +85,7 @@ def _steps(runs: Sequence[Run], seed: int) -> Iterator[tuple[Run, Label | None, 
         yield run, None, f"Which decision is step {step.number}?", item
 
 
-def _transcript(run: Run, prompts: dict[str, int], last_step: int | None) -> Iterator[str]:
+def transcript(run: Run, prompts: dict[str, int], last_step: int | None) -> Iterator[str]:
     """The whole run, or for a decision the few turns up to its step. Never the model's name or a label."""
     numbers = {(step.message, step.call): step.number for step in run.steps}
     end = run.steps[last_step - 1].message + 1 if last_step else len(run.messages)
@@ -128,7 +128,7 @@ def draw(shared: Path, folder: Path, seed: int, names: Sequence[str], decisions:
             packets.append([instructions])
             prompts = {}
         questions = [f"ITEM {number}: {question}" for question, number in asked[key].items()]
-        text = "\n".join(["\n======== RUN", *_transcript(by_id[key][0], prompts, by_id[key][1]), *questions, ""])
+        text = "\n".join(["\n======== RUN", *transcript(by_id[key][0], prompts, by_id[key][1]), *questions, ""])
         if len(packets[-1][-1]) + len(text) > _PART_CHARACTERS:
             packets[-1].append("")
         packets[-1][-1] += text

@@ -1,0 +1,8 @@
+-- Format 4 to format 5. Released: do not edit.
+
+ALTER TABLE stored_runs ADD COLUMN fault VARCHAR;
+ALTER TABLE stored_labels ADD COLUMN fault VARCHAR DEFAULT 'agent';
+
+-- They hold rows of those tables as they were.
+DELETE FROM import_changes;
+DELETE FROM imports;
