@@ -2,7 +2,7 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.rules import agentrx, audits, injection, trajectory_judge, unexplained
+from benchmarks.rules import agentrx, audits, injection, people, trajectory_judge, unexplained
 from benchmarks.rules.packets import BENCHMARKS, public_runs
 
 
@@ -17,6 +17,7 @@ def main() -> None:
     runs = public_runs(shared)
     print("| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |")
     for estimate in chain(
+        people.measure(gold),
         injection.measure(runs),
         trajectory_judge.measure(gold),
         agentrx.measure(gold),
