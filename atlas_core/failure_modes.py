@@ -1,8 +1,8 @@
-"""The ways in which a run can fail, with their plain names. `labellers/failure_modes.py` decides which applies."""
+"""The ways in which a run can fail, and whose fault that can be. `labellers/failure_modes.py` decides which applies."""
 
 from dataclasses import dataclass
 
-from atlas_core.records import Outcome, Run
+from atlas_core.records import Fault, Outcome, Run
 
 UNKNOWN_MODE, GRADER_BROKE, ERRORED = "unknown", "grader_broke", "errored"
 
@@ -35,6 +35,13 @@ FAILURE_MODES = {
         "Grader broke", "The grader stopped before any test ran, with no sign that the agent caused it. An error."
     ),
     ERRORED: FailureMode("Other error", "The harness or the provider broke. Shown where errors count as failures."),
+}
+FAULT_NAMES: dict[Fault, str] = {
+    "agent": "The agent",
+    "task": "The task",
+    "simulator": "The simulated user",
+    "environment": "The environment",
+    "undetermined": "Undetermined",
 }
 
 

@@ -19,7 +19,6 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
-FAULTS: tuple[Fault, ...] = get_args(Fault)
 IMPACTS: tuple[Impact, ...] = get_args(Impact)  # mildest first
 # Measured and synthetic runs never share a slice, and so never share an estimate.
 SLICE = ["origin", "benchmark", "suite", "condition"]

@@ -4,7 +4,7 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
-from pages.widgets.failure_modes import explain_modes
+from pages.widgets.failure_modes import explain_modes, fault_table
 from pages.widgets.figure import figure, with_chosen_systems
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
 from pages.widgets.layout import has_runs, page
@@ -56,6 +56,7 @@ with page("Failure signatures", "How each system fails: the share of its runs th
             open_cell(view, figure(view, "failure-modes", clickable=True))
             st.caption("Click a segment to list its runs.")
             explain_modes(set(view.result("failure-modes").data["mode"]))
+            fault_table(view)
     else:
         st.caption("These are the paper's own figures, so the sidebar's filters do not apply.")
         if source == "arft":

@@ -4,7 +4,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from atlas_core.failure_modes import FAILURE_MODES
+from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import OUTCOMES
@@ -54,7 +54,16 @@ def counted_for(run: Any) -> Html | None:
     if pd.isna(run.code):
         return None
     facts = [run.labeller, run.rule, run.impact, None if pd.isna(run.step) else f"step {run.step}"]
-    return tag("div", run.code, tag("div", " · ".join(filter(pd.notna, facts)), css="quiet"))
+    return tag(
+        "div", run.code if pd.isna(run.name) else run.name, tag("div", " · ".join(filter(pd.notna, facts)), css="quiet")
+    )
+
+
+def how_it_failed(run: Any) -> Html | None:
+    if pd.isna(run.failure_mode):
+        return None
+    blame = None if run.fault == "undetermined" else f"{FAULT_NAMES[run.fault]}'s fault"
+    return tag("div", FAILURE_MODES[run.failure_mode].name, blame and tag("div", blame, css="quiet"))
 
 
 def open_link(view: View, run: Any) -> Html:
@@ -80,6 +89,8 @@ def run_table(view: View, cell: dict[str, str]) -> None:
         if not narrowing["mode"]:
             modes = {"": "Any"} | {code: mode.name for code, mode in FAILURE_MODES.items()}
             narrowing["mode"] = url.selectbox("Failure mode", "failure_mode", modes, width=260)
+        if not narrowing["whose_fault"]:
+            narrowing["whose_fault"] = url.selectbox("At fault", "fault", {"": "Any", **FAULT_NAMES}, width=190)
         if not narrowing["task_id"]:
             narrowing["task_id"] = url.text_input("Task", "task", placeholder="Any", width=170).strip()
         runs = paged("page", lambda limit, offset: view.query(view.atlas.browse.runs, limit, offset, narrowing))
@@ -96,7 +107,7 @@ def run_table(view: View, cell: dict[str, str]) -> None:
             run.task_id if pd.isna(run.variant) else f"{run.task_id} with {run.variant}",
             "" if pd.isna(run.trial) else run.trial,
             badge(run.outcome, run.outcome),
-            "" if pd.isna(run.failure_mode) else FAILURE_MODES[run.failure_mode].name,
+            how_it_failed(run),
             counted_for(run) if for_labels else run.findings,
         ]
         for run in runs.astype({"trial": "Int64", "step": "Int64"}).itertuples()

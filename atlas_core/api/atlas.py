@@ -272,7 +272,13 @@ class Atlas:
             _store_procedures(self.workspace, added, removed)
             self.workspace.record_inputs(path_list(procedure))
             checked = replace(checked, procedures=self.workspace.own_procedures())
-        return relabel(self.workspace, self.workspace.key_batches(options), checked, pool, progress)
+        batches = self.workspace.key_batches(options)
+        counts = relabel(self.workspace, batches, checked, pool, progress)
+        if counts["without_transcript"]:
+            from atlas_core.ingest.bundled import relabel_bundled
+
+            relabel_bundled(self.workspace, {key for keys in batches for key in keys})
+        return counts
 
     def check_selection(self, **options: Any) -> None:
         """Raises UsageError, naming the filter to blame, if there would be no run to export."""

@@ -167,9 +167,8 @@ class Browse:
         """The options and the `narrowing` with which `runs` lists what a figure's cell counts."""
         names = ("benchmark", "suite", "condition")
         options = {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
-        narrowing = {
-            name: cell.get(name) for name in ("origin", "system", "task_id", "code", "finding", "mode", "side")
-        }
+        narrowed = ("origin", "system", "task_id", "code", "finding", "mode", "whose_fault", "side")
+        narrowing = {name: cell.get(name) for name in narrowed}
         return options, narrowing | {"own_suite": options.pop("suite", None) if pooled else None}
 
     @_takes()

@@ -129,7 +129,8 @@ def label(procedure: tuple[str, ...], plugin: tuple[str, ...], db: str | None, *
         warn(f"No run got the procedure {name!r}. Check its `applies_to` against `atlas report outcomes`.")
     if missing := counts["without_transcript"]:
         warn(
-            f"{counted(missing, 'run')} without a transcript kept their labels; `atlas fetch` gets bundled transcripts."
+            f"The rules could not read {counted(missing, 'run')} without a transcript. Bundled ones have this "
+            "release's built-in labels; `atlas fetch` gets their transcripts."
         )
 
 

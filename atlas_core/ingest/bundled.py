@@ -2,7 +2,7 @@
 
 import gc
 import gzip
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,13 +15,17 @@ from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.public_files import PublicSource, public_file, public_sources
 from atlas_core.ingest.finding import Paths
 from atlas_core.ingest.pipeline import read_runs
-from atlas_core.labellers import LABELLERS, labelled
+from atlas_core.ingest.workspace import Workspace, in_batches
+from atlas_core.labellers import LABELLERS, RULES_LABELLER, labelled
 from atlas_core.paths import CODING_MEASUREMENTS, DATA_DIR, data_table
-from atlas_core.records import Check, Label, Labeller, Run, Task
+from atlas_core.records import BUILT_IN_LABELLERS, Check, Label, Labeller, Run, Task
 from atlas_core.store import library_listings
-from atlas_core.store.failure_modes import failed_without_mode, set_modes
+from atlas_core.store.failure_modes import failed_without_fault, fill_diagnoses
 from atlas_core.store.identity import provenance
 from atlas_core.store.judged_runs import add_judged_runs, read_judged_runs
+from atlas_core.store.merging import DERIVED
+from atlas_core.store.run_rows import load_runs
+from atlas_core.store.table_runs import replace_runs
 from atlas_core.store.writer import RunBatch, write_batches
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
 
@@ -82,16 +86,42 @@ def load_bundled(connection: Connection) -> None:
     add_judged(connection)
 
 
+def _record_of(run: Run) -> tuple[str, str]:
+    return provenance(run).base_id, provenance(run).fingerprint
+
+
+def _measured() -> dict[tuple[str, str], Run]:
+    return {_record_of(run): run for run in read_runs([MEASUREMENTS, CODING_MEASUREMENTS, JUDGED_RUNS])}
+
+
+def _as_measured(run: Run, measured: Run | None) -> Run:
+    if not measured or run.messages or (measured.outcome, len(measured.steps)) != (run.outcome, len(run.steps)):
+        return run
+    labels = (*(x for x in run.labels if x.labeller not in BUILT_IN_LABELLERS), *measured.labels)
+    checks = (*(x for x in run.checks if x.labeller not in BUILT_IN_LABELLERS), *measured.checks)
+    derived = {name: getattr(measured, name) for name in DERIVED}
+    return replace(run, labels=labels, checks=checks, **derived)
+
+
+def relabel_bundled(workspace: Workspace, selected: Collection[int]) -> None:
+    """Bundled runs have no text to apply the rules to, so they take the labels of this release's measurements."""
+    with workspace.ready().read() as connection:
+        outdated = [key for key in library_listings.bundled_by_older(connection, RULES_LABELLER) if key in selected]
+    measured = _measured() if outdated else {}
+    for keys in in_batches(outdated):
+        with workspace.ready().write() as connection:
+            runs = load_runs(connection, keys)
+            replace_runs(connection, {key: _as_measured(r, measured.get(_record_of(r))) for key, r in runs.items()})
+
+
 def update_bundled(connection: Connection) -> None:
     """After an upgrade: gives a database that holds the bundled runs what this release bundles beyond them."""
     if not library_listings.is_bundled(connection, PUBLIC_COLLECTION):
         return
-    modes = {
-        (provenance(run).base_id, provenance(run).fingerprint): run.failure_mode
-        for run in read_runs([MEASUREMENTS, JUDGED_RUNS])
-    }
-    failed = failed_without_mode(connection)
-    set_modes(connection, {row["run_key"]: modes.get((row["base_id"], row["fingerprint"])) for row in failed})
+    bundled = {record: replace(run, fault=None) for record, run in _measured().items()}
+    failed = {row["run_key"]: (row["base_id"], row["fingerprint"]) for row in failed_without_fault(connection)}
+    # A fault rests on the labels that the database holds, so it is left to `add_diagnoses`.
+    fill_diagnoses(connection, {key: bundled[record] for key, record in failed.items() if record in bundled})
     _add_coding(connection)
     add_judged(connection)
 

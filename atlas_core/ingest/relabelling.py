@@ -11,11 +11,11 @@ from atlas_core.ingest.parallel import decode_runs, encode_runs
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import Workspace, in_batches
-from atlas_core.labellers import failure_mode_of
+from atlas_core.labellers import diagnosed
 from atlas_core.procedure import procedure_at
 from atlas_core.records import Run
 from atlas_core.store import catalogue
-from atlas_core.store.failure_modes import failed_without_mode, set_modes
+from atlas_core.store.failure_modes import failed_without_fault, fill_diagnoses
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.passing_files import outdated_passing_files
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
@@ -67,12 +67,12 @@ def follow_procedures(workspace: Workspace, edited: Collection[str] = ()) -> Non
     relabel(workspace, in_batches(sorted(outdated)), options, Workers(), no_progress)
 
 
-def add_failure_modes(connection: Connection) -> None:
-    """Gives a mode to each failed run that an earlier release stored. Its labels stay as they are."""
+def add_diagnoses(connection: Connection) -> None:
+    """Gives a mode and a fault to each failed run that an earlier release stored. Its labels stay as they are."""
     procedures = catalogue.stored_procedures(connection)
-    for keys in in_batches([row["run_key"] for row in failed_without_mode(connection)]):
+    for keys in in_batches([row["run_key"] for row in failed_without_fault(connection)]):
         runs = load_runs(connection, keys)
-        set_modes(connection, {key: failure_mode_of(run, procedures) for key, run in runs.items()})
+        fill_diagnoses(connection, {key: diagnosed(run, procedures) for key, run in runs.items()})
 
 
 def follow_passing_patches(workspace: Workspace) -> None:

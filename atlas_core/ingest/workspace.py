@@ -42,14 +42,14 @@ def in_batches(keys: list[int]) -> list[list[int]]:
 def _after_upgrade(connection: Connection) -> None:
     """Adds new taxonomies and bundled labels, and records the imported files and the samples that had no frame."""
     from atlas_core.ingest.bundled import update_bundled
-    from atlas_core.ingest.relabelling import add_failure_modes
+    from atlas_core.ingest.relabelling import add_diagnoses
     from atlas_core.store.reference import add_taxonomies
 
     add_taxonomies(connection)
     input_files.record_earlier(connection)
     record_unrecorded(connection, of_stored_runs=False)
     update_bundled(connection)
-    add_failure_modes(connection)
+    add_diagnoses(connection)
 
 
 class Workspace:

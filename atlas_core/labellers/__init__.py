@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from atlas_core.labellers import benchmark, outcome_only
 from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.failure_modes import with_failure_mode
+from atlas_core.labellers.fault import fault_of
 from atlas_core.labellers.measures import measure
 from atlas_core.labellers.rules import RULES
 from atlas_core.labellers.steps import ParsedActions, derive_steps, parse_actions
@@ -15,7 +16,7 @@ from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import BUILT_IN_LABELLERS, Label, Labeller, Run
 
-_RULES = Labeller(
+RULES_LABELLER = Labeller(
     "rules",
     "rules",
     description="Rules that read the transcript, the domain's procedure and the task's expected actions.",
@@ -27,7 +28,7 @@ _HINTS = Labeller(
 )
 _FAULT_RULES = tuple(rule for rule in RULES if not rule.hint)
 _HINT_RULES = tuple(rule for rule in RULES if rule.hint)
-LABELLERS: tuple[Labeller, ...] = (_RULES, outcome_only.LABELLER, _HINTS, benchmark.LABELLER)
+LABELLERS: tuple[Labeller, ...] = (RULES_LABELLER, outcome_only.LABELLER, _HINTS, benchmark.LABELLER)
 PluginRules = Mapping[Labeller, Sequence[Rule]]
 
 
@@ -61,10 +62,11 @@ def label_run(
     replaced = BUILT_IN_LABELLERS | {labeller.name for labeller in plugin_rules}
     labels = [label for label in run.labels if label.labeller not in replaced]
     checks = [check for check in run.checks if check.labeller not in replaced]
+    view = None
     if run.outcome != "error":
         view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
         for new_labels, new_checks in (
-            apply_rules(_RULES, _FAULT_RULES, view, key),
+            apply_rules(RULES_LABELLER, _FAULT_RULES, view, key),
             outcome_only.label(key, steps),
             apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
             benchmark.label(run, key),
@@ -73,17 +75,19 @@ def label_run(
             labels += new_labels
             checks += new_checks
         run = with_failure_mode(run, view)
-    return replace(run, steps=steps, procedure=procedure.name, labels=tuple(labels), checks=tuple(checks))
+    run = replace(run, steps=steps, procedure=procedure.name, labels=tuple(labels), checks=tuple(checks))
+    return replace(run, fault=fault_of(run, view))
 
 
-def failure_mode_of(run: Run, procedures: Sequence[Procedure] = ()) -> str | None:
-    """The mode that `labelled` would give the run, without the cost of its rules."""
+def diagnosed(run: Run, procedures: Sequence[Procedure] = ()) -> Run:
+    """The run with its failure mode, and with the fault that its present labels show. No rule is applied."""
     view = None
     if run.messages and (run.task.expected_actions is not None or run.task.required_outputs):
         procedure = procedure_for(run, procedures)
         parsed = parse_actions(run, procedure)
         view = RunView(run, procedure, derive_steps(run, procedure, parsed), parsed)
-    return with_failure_mode(run, view).failure_mode
+    run = with_failure_mode(run, view)
+    return replace(run, fault=fault_of(run, view))
 
 
 def first_mistake(labels: Sequence[Label]) -> Label | None:
@@ -92,4 +96,5 @@ def first_mistake(labels: Sequence[Label]) -> Label | None:
     def order(label: Label) -> tuple[bool, bool, int, int]:
         return label.impact == "benign", label.message is None, label.message or 0, label.call or 0
 
-    return min((label for label in labels if label.labeller in (_RULES.name, _HINTS.name)), key=order, default=None)
+    own = (label for label in labels if label.labeller in (RULES_LABELLER.name, _HINTS.name) and label.fault == "agent")
+    return min(own, key=order, default=None)

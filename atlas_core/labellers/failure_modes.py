@@ -100,7 +100,7 @@ def with_failure_mode(run: Run, view: RunView | None = None) -> Run:
     Modes from an answer key need the `view`. A stated mode stays where nothing could show another.
     """
     if source_outcome(run) != "failure":
-        return replace(run, failure_mode=None)
+        return replace(run, failure_mode=None, fault=None)
     stated = run.failure_mode if run.failure_mode in FAILURE_MODES else None
     mode = GRADER_BROKE if grader_broke(run) else _mode(run, view)
     if stated and stated != UNKNOWN_MODE and _lacks_basis(run, stated, mode, view):

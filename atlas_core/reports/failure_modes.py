@@ -1,4 +1,4 @@
-"""The report of how runs failed: of every system, or of the two sides of a comparison on their shared tasks."""
+"""The reports of how runs failed, of every system or of two on their shared tasks, and of whose fault that is."""
 
 from dataclasses import replace
 
@@ -13,11 +13,16 @@ from atlas_core.reports.options import SYSTEMS
 from atlas_core.scoring import basis
 from atlas_core.scoring.compared_sides import SIDES, Pairing, chosen_sides, paired
 from atlas_core.scoring.failure_modes import broken_graders, failure_modes
+from atlas_core.scoring.faults import faults
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.outcomes import outcomes
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 
 ONE_MODE = "Each failed run has exactly one mode, read from the grader's own evidence."
+_FAULTS = (
+    "A failure is the agent's where a finding explains it, the task's where its answer key demands what the policy "
+    "forbids, and the simulated user's or the environment's where that ended the run."
+)
 
 
 def mode_definitions(modes: pd.DataFrame) -> str:
@@ -56,6 +61,11 @@ def _failure_modes(scope: Scope) -> Result:
     return replace(result, symbols={}) if result.data.duplicated([*SYSTEM_IN_SLICE, "mode"]).any() else result
 
 
+def _faults(scope: Scope) -> Result:
+    subtitle = "By the rules. They miss much, so each count but that of the undetermined runs is a lower bound."
+    return runs_result(scope, faults(scope), "Whose fault the failures are", subtitle, _FAULTS, (), basis.SCORED)
+
+
 REPORTS = (
     Report(
         "failure-modes",
@@ -64,4 +74,5 @@ REPORTS = (
         _failure_modes,
         draw_failure_modes,
     ),
+    Report("faults", "Whose doing each system's failures are.", SYSTEMS, _faults),
 )

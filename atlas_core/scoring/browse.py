@@ -29,6 +29,7 @@ class RunFilter:
     task_id: str | None = None
     outcome: str | None = None
     mode: str | None = None  # of failure
+    whose_fault: str | None = None
     side: str | None = None  # the runs of the request's `baseline` or `candidate`, on the tasks that both ran
     code: str | None = None  # the runs counted in this cell of the signatures
     finding: str | None = None  # the runs behind a finding of the audit, a gate factor, or `corrupt`
@@ -59,7 +60,7 @@ def list_runs(scope: Scope, run_filter: RunFilter, limit: int, offset: int = 0) 
         with paired(scope, *sides) as pairing:
             return list_runs(pairing.one_side(run_filter.side), replace(run_filter, side=None), limit, offset)
     tables, parameters, conditions, labels = _counted_by_cell(scope, run_filter)
-    columns = ("origin", "own_suite", "system", "task_id", "outcome", "mode")
+    columns = ("origin", "own_suite", "system", "task_id", "outcome", "mode", "whose_fault")
     conditions += [f"{name} = ${name}" for name in columns if getattr(run_filter, name)]
     order = f"{SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key"
     return scope.table(
@@ -68,18 +69,20 @@ def list_runs(scope: Scope, run_filter: RunFilter, limit: int, offset: int = 0) 
             page AS (SELECT *, row_number() OVER (ORDER BY {order}) AS place
                      FROM (FROM listed ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d})),
             first_counted AS (
-                SELECT DISTINCT ON (run_key) run_key, step, labeller, taxonomy, code, impact, rule, finding_id
-                FROM ({labels}) SEMI JOIN page USING (run_key) ORDER BY run_key, step, labeller, taxonomy, position),
+                SELECT DISTINCT ON (run_key) run_key, step, labeller, taxonomy, code, name, impact, rule, finding_id
+                FROM ({labels}) SEMI JOIN page USING (run_key)
+                LEFT JOIN (SELECT taxonomy, code, name FROM categories) USING (taxonomy, code)
+                ORDER BY run_key, step, labeller, taxonomy, position),
             findings AS (
-                SELECT run_key, string_agg(DISTINCT code, ', ' ORDER BY code) AS findings
-                FROM stored_labels SEMI JOIN page USING (run_key) JOIN rollup_codes USING (code)
-                WHERE labeller = $labeller AND taxonomy = $taxonomy GROUP BY run_key),
+                SELECT run_key, string_agg(DISTINCT name, ', ' ORDER BY name) AS findings
+                FROM stored_labels SEMI JOIN page USING (run_key) JOIN categories USING (taxonomy, code)
+                WHERE labeller = $labeller AND taxonomy = $taxonomy AND fault = 'agent' GROUP BY run_key),
             page_checks AS (SELECT run_key, whole_run FROM valid_checks SEMI JOIN page USING (run_key)
                             WHERE labeller = $labeller AND taxonomy = $taxonomy)
             SELECT (SELECT count(*) FROM listed) AS total, run_id, origin, benchmark, own_suite AS suite,
                    condition, system, task_id, variant, trial, outcome, mode AS failure_mode, has_transcript,
-                   job_name AS job, first_counted.* EXCLUDE (run_key),
-                   CASE WHEN whole_run THEN coalesce(findings, 'none')
+                   whose_fault AS fault, job_name AS job, first_counted.* EXCLUDE (run_key),
+                   CASE WHEN whole_run THEN coalesce(findings, 'none found')
                         WHEN NOT whole_run THEN coalesce(findings, 'not checked') ELSE 'not checked' END AS findings
             FROM page LEFT JOIN findings USING (run_key) LEFT JOIN page_checks USING (run_key)
             LEFT JOIN first_counted USING (run_key) ORDER BY place""",

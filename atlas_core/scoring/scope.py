@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.failure_modes import ERRORED, UNKNOWN_MODE
+from atlas_core.failure_modes import ERRORED, GRADER_BROKE, UNKNOWN_MODE
 from atlas_core.records import SLICE
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.stats.estimators import clustered_mean, clustered_rate
@@ -27,6 +27,8 @@ BUNDLED = "list_has_any(collections, (SELECT list(name) FROM collections WHERE b
 OWN = "list_has_any(collections, (SELECT list(name) FROM collections WHERE NOT bundled))"
 _MODE = f"""CASE outcome WHEN 'failure' THEN coalesce(failure_mode, '{UNKNOWN_MODE}')
                          WHEN 'error' THEN coalesce(failure_mode, '{ERRORED}') END"""
+_FAULT = f"""CASE outcome WHEN 'failure' THEN coalesce(fault, 'undetermined')
+                          WHEN 'error' THEN if(failure_mode = '{GRADER_BROKE}', 'task', 'environment') END"""
 
 _SYSTEMS = f"""
     SELECT row_number() OVER (ORDER BY {KEYS})::INT AS system_no,
@@ -94,7 +96,8 @@ class Scope:
         runs = f"""SELECT * REPLACE ({suite} AS suite), suite AS own_suite, suite || '/' || task_id AS task,
                           CASE outcome WHEN 'success' THEN 1 WHEN 'failure' THEN 0
                                WHEN 'error' THEN {errored} END AS passed
-                   FROM (SELECT *, {SYSTEM_NAME} AS system, job ->> 'name' AS job_name, {_MODE} AS mode
+                   FROM (SELECT *, {SYSTEM_NAME} AS system, job ->> 'name' AS job_name, {_MODE} AS mode,
+                                {_FAULT} AS whose_fault
                          FROM stored_runs {flawed}) AS named
                    WHERE {" AND ".join(conditions) or "true"}"""
         if request.shared_tasks:
@@ -126,7 +129,7 @@ class Scope:
         """Runs a query that may read these tables, and may open with further `, name AS (...)` ones.
 
         `picked` has the runs: `task` is the unit of resampling and `passed` is 1, 0, or NULL if not scored.
-        `mode` is the failure mode of a run that failed or errored.
+        `mode` and `whose_fault` are those of a run that failed or errored.
         `numbered` has them too, with numbers for slice, system and task, which are far quicker to group by.
         `system_names` gives each `system_no` its names, and `system_counts` also its counts of runs.
         """

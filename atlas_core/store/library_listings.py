@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection as Connection
 
+from atlas_core.records import Labeller
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -48,3 +50,12 @@ def fingerprints(connection: Connection, with_transcript: bool = False) -> set[s
     """Of all the stored runs, or only of those with a transcript."""
     rows = connection.execute("SELECT fingerprint FROM stored_runs WHERE has_transcript OR NOT ?", [with_transcript])
     return {fingerprint for (fingerprint,) in rows.fetchall()}
+
+
+def bundled_by_older(connection: Connection, labeller: Labeller) -> list[int]:
+    """The keys of the bundled runs without a transcript that another version of the labeller checked."""
+    sql = """SELECT run_key FROM stored_runs
+             SEMI JOIN (FROM stored_checks WHERE labeller = ? AND version <> ?) USING (run_key)
+             WHERE NOT has_transcript AND list_has_any(collections, (SELECT list(name) FROM collections WHERE bundled))
+             ORDER BY run_key"""
+    return [key for (key,) in connection.execute(sql, [labeller.name, labeller.version]).fetchall()]

@@ -30,7 +30,7 @@ from atlas_core.store.verdicts import verdicts_of, with_verdict
 
 Change = Literal["added", "completed", "updated", "unchanged"]
 _RULE_INPUTS = ("task", "policy", "benchmark", "suite", "messages", "outcome", "evidence", "termination")
-_DERIVED = ("steps", "measures", "procedure", "failure_mode", "fault")
+DERIVED = ("steps", "measures", "procedure", "failure_mode", "fault")
 
 
 class MergedRun(NamedTuple):
@@ -154,7 +154,7 @@ def _merge_copies(stored: Run, incoming: Run, context: MatchContext) -> MergedRu
         incoming = with_moved_labels(incoming, run)  # an export may hold another reading of the log
         run, kept_labels = _with_verdicts(run, incoming, set() if use_derived else BUILT_IN_LABELLERS, context.people)
         if use_derived:
-            run = replace(run, **{name: getattr(incoming, name) for name in _DERIVED})
+            run = replace(run, **{name: getattr(incoming, name) for name in DERIVED})
             if run.evidence != incoming.evidence:
                 run = with_failure_mode(run)
             if incoming.research:  # its rule's labels rest on the files that this import saw

@@ -8,8 +8,7 @@ SELECT run_id, benchmark, suite, condition, model, agent, task_id, variant, tria
        CASE outcome WHEN 'failure' THEN coalesce(failure_mode, 'unknown') WHEN 'error' THEN failure_mode END
            AS failure_mode,
        CASE outcome WHEN 'failure' THEN coalesce(fault, 'undetermined')
-                    WHEN 'error' THEN coalesce(fault, if(failure_mode = 'grader_broke', 'task', 'environment')) END
-           AS fault
+                    WHEN 'error' THEN if(failure_mode = 'grader_broke', 'task', 'environment') END AS fault
 FROM stored_runs;
 
 CREATE OR REPLACE VIEW evidence AS

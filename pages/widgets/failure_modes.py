@@ -1,11 +1,15 @@
-"""The Overview's links to other benchmarks, and the key to the failure modes."""
+"""The Overview's links to other benchmarks, the key to the failure modes, and the table of faults."""
 
 from collections.abc import Container
+from typing import Any
 
 import streamlit as st
 
-from atlas_core.failure_modes import FAILURE_MODES
+from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES
+from atlas_core.figures.rows import slice_name
+from atlas_core.records import SLICE, Fault
 from pages.widgets.links import link
+from pages.widgets.lists import cell_link
 from pages.widgets.markup import Html, show, table, tag
 from pages.widgets.view import View
 
@@ -21,6 +25,30 @@ def other_benchmarks(view: View) -> None:
         cleared = dict.fromkeys(("suite", "condition", "model", "agent", "job", "system"))
         links = [link(view, name, "Overview", benchmark=name, **cleared) for name in others[:_MAX_LINKS]]
         show(tag("div", tag("span", "Other benchmarks: ", css="quiet"), Html(" · ".join(links))))
+
+
+def fault_table(view: View) -> None:
+    result = view.result("faults")
+
+    def count(row: Any, fault: Fault) -> Html:
+        runs, name = getattr(row, f"{fault}_runs"), FAULT_NAMES[fault]
+        if not runs:
+            return tag("span", "none" if fault == "undetermined" else "none found", css="quiet")
+        cell = {key: getattr(row, key) for key in (*SLICE, "system")} | {"whose_fault": fault}
+        text = f"{runs:,}" if fault == "undetermined" else f"at least {runs:,}"
+        return cell_link(view, text, cell | {"name": f"At fault: {name.lower()}"}, outcome)
+
+    outcome = None if view.request.errors_as_failures else "failure"
+    rows = [
+        [slice_name(*(getattr(row, key) for key in SLICE)), row.system, f"{row.failed:,}"]
+        + [count(row, fault) for fault in FAULT_NAMES]
+        for row in result.data.itertuples()
+        if row.failed
+    ]
+    if rows:
+        st.subheader(result.title, anchor=False)
+        st.caption(result.subtitle)
+        show(table(["Slice", "System", "Failed", *FAULT_NAMES.values()], rows))
 
 
 def explain_modes(shown: Container[str]) -> None:

@@ -69,8 +69,12 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[..., Html]:
         return tag(
             "div",
             *lead,
-            badge(names.get((label.taxonomy, label.code), label.code), "" if hint else label.impact or ""),
+            badge(
+                names.get((label.taxonomy, label.code), label.code),
+                "" if hint or label.fault == "task" else label.impact or "",
+            ),
             badge("only a hint") if hint else None,
+            badge("the answer key demands this") if label.fault == "task" else None,
             badge("likely first mistake") if label is first and label.impact != "benign" else None,
             printable(label.explanation),
             tag("q", printable(label.evidence)) if label.evidence else None,

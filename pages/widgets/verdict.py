@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from atlas_core.api.browse import RunSummary
-from atlas_core.failure_modes import FAILURE_MODES, UNKNOWN_MODE
+from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES, UNKNOWN_MODE
 from atlas_core.records import Evidence, Run
 from atlas_core.text import counted
 from pages.widgets.diffs import patch_diff
@@ -26,7 +26,8 @@ def failure_mode(run: Run) -> Html | None:
     if not (mode := FAILURE_MODES.get(code)):
         return tag("div", tag("b", code), css="mode") if code else None
     name = "Failure mode unknown" if code == UNKNOWN_MODE else mode.name
-    return tag("div", tag("b", f"{name}. "), mode.definition, css="mode")
+    blame = None if run.fault in (None, "undetermined") else tag("b", f" {FAULT_NAMES[run.fault]}'s fault.")
+    return tag("div", tag("b", f"{name}. "), mode.definition, blame, css="mode")
 
 
 def _test_list(names: Sequence[str], css: str) -> Html:

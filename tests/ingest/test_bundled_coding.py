@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.bundled import update_bundled, without_text, write_measurements
 from atlas_core.ingest.coding_measurements import measure_coding_runs
-from atlas_core.ingest.relabelling import add_failure_modes
+from atlas_core.ingest.relabelling import add_diagnoses
 from atlas_core.paths import CODING_MEASUREMENTS
 from atlas_core.store.run_rows import delete_runs
 from tests.logs import row, tau, write_lines
@@ -52,7 +52,7 @@ def test_an_upgrade_adds_the_runs_and_the_modes_once(bundled, bundled_copy):
         connection.execute("UPDATE stored_runs SET failure_mode = NULL")
         for _ in range(2):
             update_bundled(connection)
-            add_failure_modes(connection)
+            add_diagnoses(connection)
     assert bundled_copy.sql(MODES).equals(bundled.sql(MODES))
 
 
@@ -61,7 +61,7 @@ def test_an_upgrade_gives_the_users_own_runs_their_modes(atlas, load):
     before = atlas.sql(MODES)
     with atlas.database.write() as connection:
         connection.execute("UPDATE stored_runs SET failure_mode = NULL")
-        add_failure_modes(connection)
+        add_diagnoses(connection)
     assert atlas.sql(MODES).equals(before) and list(before.failure_mode) == ["missing_write"]
 
 
