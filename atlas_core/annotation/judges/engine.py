@@ -1,5 +1,6 @@
 """Runs a judge over runs in worker threads, and stores its labels and checks."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -13,6 +14,7 @@ from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.reply_cache import ReplyCache
 from atlas_core.annotation.judges.requester import ChatRequest, Failure, ReplyPending, Requester
 from atlas_core.annotation.sampler import Chances
+from atlas_core.labellers.fault import with_task_faults
 from atlas_core.records import Run
 from atlas_core.store import catalogue, samples
 from atlas_core.store import judges as store
@@ -42,6 +44,7 @@ def _attempt(judge: Judge, replies: ReplyCache, key: int, run: Run) -> Attempt:
         judgement = judge.judge(
             replace(run, labels=(), checks=(), measures=None, score=None, outcome="unscored"), requester
         )
+        judgement = dataclasses.replace(judgement, labels=with_task_faults(run, judgement.labels))
     except ReplyPending:
         judgement = None
     except BadReply as error:
