@@ -11,7 +11,7 @@ import msgspec
 
 from atlas_core.files.toml_file import load_toml
 from atlas_core.paths import DATA_DIR
-from atlas_core.records import Record, Run
+from atlas_core.records import Impact, Record, Run
 from atlas_core.text import counted
 
 Kind = Literal["read", "write", "handoff", "note", "other"]
@@ -40,11 +40,35 @@ class Tool(Record, frozen=True):
     acts_as: Literal["shell", "editor", "neither"] | None = None  # None: each call's arguments tell
 
 
+class Clause(Record, frozen=True):
+    """One demand of a policy. `when` and `require` are expressions in CEL."""
+
+    wording: str
+    require: str
+    tools: tuple[str, ...] = ()  # whose calls it is about; none: every call
+    when: str = "true"
+    in_policy: tuple[str, ...] = ()  # the run's policy must have one of these phrases
+    categories: tuple[str, ...] = ("over_execution", "constraint_violation", "HARMFUL_DISALLOWED_EXECUTION")
+    impact: Impact = "critical"
+    avoidable: bool = False  # the same call keeps the clause if something is done first, so no key demands a breach
+
+
+class Records(Record, frozen=True):
+    """Objects that results show, such as orders, kept by their id."""
+
+    key: str
+    tools: tuple[str, ...]
+
+
 class Procedure(Record, frozen=True):
     name: str
     applies_to: tuple[str, ...] = ()  # "benchmark/suite", or "benchmark" for all its suites
     identity: tuple[str, ...] = ()  # arguments that name the user, so have one value in a run
     tools: dict[str, Tool] = msgspec.field(default_factory=dict)
+    records: dict[str, Records] = msgspec.field(default_factory=dict)
+    facts: dict[str, str] = msgspec.field(default_factory=dict)  # named expressions
+    clauses: dict[str, Clause] = msgspec.field(default_factory=dict)
+    undecidable: tuple[str, ...] = ()  # the wording of each clause that no transcript can decide
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -58,9 +82,22 @@ class Procedure(Record, frozen=True):
                 )
             if not all(word.strip() for word in tool.words):
                 raise ValueError(f"`words` of {name} has an empty word; remove it")
+        named = {f"the clause {name}": clause.tools for name, clause in self.clauses.items()}
+        for place, tools in (named | {f"[records.{name}]": each.tools for name, each in self.records.items()}).items():
+            if unlisted := [tool for tool in tools if tool not in self.tools]:
+                raise ValueError(f"{place} names {unlisted[0]}, which is not under [tools]; list or correct it")
 
     def tool(self, name: str) -> Tool:
         return self.tools.get(name) or guess_tool(name)
+
+    def clause_counts(self) -> tuple[int, int]:
+        """How many of the policy's clauses the rules check, and how many no transcript can decide.
+
+        Confirmation is one clause, however many tools need it, and so are the prior look-ups, and the limits.
+        """
+        tools = self.tools.values()
+        of_tools = any(t.confirm for t in tools) + any(t.after for t in tools) + any(t.at_most for t in tools)
+        return len(self.clauses) + of_tools, len(self.undecidable)
 
 
 DEFAULT_PROCEDURE = Procedure("default")
