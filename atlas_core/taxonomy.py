@@ -12,6 +12,7 @@ from atlas_core.records import Impact, Record
 
 DEFAULT_TAXONOMY = "agentatlas-poc"
 CODING_TAXONOMY = "coding"  # the default for coding and terminal runs
+FAULT_TAXONOMY = "whose-fault"  # a failed run's decisive step, under whose fault the failure is
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
 # Extra columns for the failures that no label explains, so that those do not look clean.
 UNEXPLAINED = {ONLY_HINTED: "Failed, cause only hinted", NO_CAUSE: "Failed, no cause found"}
@@ -64,3 +65,9 @@ def built_in_taxonomies() -> dict[str, Taxonomy]:
 def decision_taxonomy() -> Taxonomy:
     """Not among the built-in taxonomies: a database gets it only with an aware judge's labels."""
     return load_taxonomy(DATA_DIR / "prompts" / "control-decisions.toml")
+
+
+@cache
+def fault_taxonomy() -> Taxonomy:
+    """Not among the built-in taxonomies: a database gets it only with the labels of the judge with evidence."""
+    return load_taxonomy(DATA_DIR / "prompts" / f"{FAULT_TAXONOMY}.toml")

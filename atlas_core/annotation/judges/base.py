@@ -11,7 +11,7 @@ from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
 from atlas_core.paths import DATA_DIR
-from atlas_core.records import Check, Impact, Label, Labeller, Run, Step, digest
+from atlas_core.records import Check, Impact, Label, Labeller, Run, Step, Task, digest
 from atlas_core.scoring.population import HAS_STEPS
 from atlas_core.taxonomy import Taxonomy
 
@@ -41,6 +41,7 @@ def category_list(taxonomy: Taxonomy) -> str:
 
 class Judge(ABC):
     name: ClassVar[str]  # on the command line
+    title: ClassVar[str] = ""  # in its labeller's name, where that is not "NAME judge"
     summary: ClassVar[str]
     version: ClassVar[str] = "1"  # of its prompts
     aware: ClassVar[bool] = True
@@ -53,12 +54,25 @@ class Judge(ABC):
             raise UsageError(f"There is no taxonomy {unknown[0]!r}. Choose from: {', '.join(known)}.")
         self.settings = settings
         self.taxonomies = [known[name] for name in self.taxonomy_names(settings)]
-        name = f"{self.name} judge v{self.version} ({settings.model})"
+        name = f"{self.title or f'{self.name} judge'} v{self.version} ({settings.model})"
         description = f"{self.summary} Model-labelled by {settings.model}."
         self.labeller = Labeller(name, "judge", self.aware, self.version, description)
 
     def taxonomy_names(self, settings: Settings) -> tuple[str, ...]:
         return self.fixed_taxonomies or (settings.taxonomy,)
+
+    def shown(self, run: Run) -> Run:
+        """All that `judge` is given: nothing of the outcome, the answer key, the grading or anyone's labels."""
+        return Run(
+            *(run.benchmark, run.model, run.task_id, "unscored", run.run_id),
+            origin=run.origin,
+            task=Task(run.task.instruction),
+            policy=run.policy,
+            messages=run.messages,
+            steps=run.steps,
+            coding=run.coding,
+            research=run.research,
+        )
 
     @abstractmethod
     def judge(self, run: Run, requester: Requester) -> Judgement:

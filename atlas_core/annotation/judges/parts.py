@@ -3,11 +3,11 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from atlas_core.annotation.judges.chat import BadReply, as_text, estimate_tokens
-from atlas_core.records import Message, Run, Step
+from atlas_core.records import Call, Run, Step
 
 _MIN_STEP_TOKENS = 200  # tokens, for steps
 _OWN_SHARE = 0.7  # of a part's tokens; the rest repeats what came just before
@@ -19,10 +19,11 @@ _NOTE_TOKENS = 130
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, where each character counts as a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _GAP = re.compile(r"\.\.\.|…")
+CallWriter = Callable[[Call], str]
 
 
 @dataclass(frozen=True)
-class _Block:
+class Block:
     heading: str
     text: str
     step: int | None = None
@@ -64,25 +65,31 @@ def policy_of(run: Run) -> str:
     return first if run.policy in first else f"{first}\n{run.policy}".strip()
 
 
-def _calls(message: Message) -> str:
-    return "\n".join(f"{call.name}({as_text(call.arguments)})" for call in message.tool_calls)
+def _as_json(call: Call) -> str:
+    return f"{call.name}({as_text(call.arguments)})"
 
 
-def _step_blocks(run: Run, step: Step) -> Iterator[_Block]:
+def unescaped(call: Call) -> str:
+    """With each text argument as it is, so that a script reads as a script."""
+    if not isinstance(call.arguments, dict):
+        return _as_json(call)
+    return f"{call.name}({', '.join(f'{name}={as_text(value)}' for name, value in call.arguments.items())})"
+
+
+def _step_blocks(run: Run, step: Step, write: CallWriter) -> Iterator[Block]:
     message, name = run.messages[step.message], f"step {step.number}"
     if step.call is None:
-        yield _Block(f"{name}: message", message.content.strip() or "(an empty message)", step.number)
+        yield Block(f"{name}: message", message.content.strip() or "(an empty message)", step.number)
         return
     if message.content.strip() and not step.call:
-        yield _Block(f"{name}: text with the call", message.content, step.number)
-    call = message.tool_calls[step.call]
-    yield _Block(f"{name}: call", f"{call.name}({as_text(call.arguments)})", step.number)
+        yield Block(f"{name}: text with the call", message.content, step.number)
+    yield Block(f"{name}: call", write(message.tool_calls[step.call]), step.number)
     if step.result is not None:
         result = run.messages[step.result]
-        yield _Block(f"{name}: {'error' if result.error else 'result'}", result.content, step.number)
+        yield Block(f"{name}: {'error' if result.error else 'result'}", result.content, step.number)
 
 
-def _blocks(run: Run) -> Iterator[_Block]:
+def blocks_of(run: Run, write: CallWriter = _as_json) -> Iterator[Block]:
     """The agent's private reasoning is left out: only some logs have it, and it is not an action."""
     results = {step.result for step in run.steps}
     steps: dict[int, list[Step]] = {}
@@ -92,28 +99,38 @@ def _blocks(run: Run) -> Iterator[_Block]:
     for index, message in enumerate(run.messages):
         if index in steps:
             for step in steps[index]:
-                yield from _step_blocks(run, step)
+                yield from _step_blocks(run, step, write)
         elif index not in results and (index or message.role != "system"):
-            yield _Block(headings.get(message.role, message.role), f"{message.content}\n{_calls(message)}")
+            calls = "\n".join(map(write, message.tool_calls))
+            yield Block(headings.get(message.role, message.role), f"{message.content}\n{calls}")
 
 
-def _size(block: _Block) -> int:
+def quotable_text(*renderings: Iterable[Block]) -> dict[int, str]:
+    """What a finding on each step may quote."""
+    texts: dict[int, list[str]] = {}
+    for block in itertools.chain(*renderings):
+        if block.step is not None:
+            texts.setdefault(block.step, []).append(block.text)
+    return {step: "\n".join(pieces) for step, pieces in texts.items()}
+
+
+def _size(block: Block) -> int:
     return estimate_tokens(str(block))
 
 
-def _pieces(block: _Block, max_tokens: int) -> list[_Block]:
+def _pieces(block: Block, max_tokens: int) -> list[Block]:
     if _size(block) <= max_tokens or len(block.text) < 2:
         return [block]
     half = len(block.text) // 2
     cut = max(block.text.rfind(" ", half // 2, half), 0) or half
-    first = _Block(block.heading, block.text[:cut], block.step, block.continued)
+    first = Block(block.heading, block.text[:cut], block.step, block.continued)
     return [
         *_pieces(first, max_tokens),
-        *_pieces(_Block(block.heading, block.text[cut:], block.step, True), max_tokens),
+        *_pieces(Block(block.heading, block.text[cut:], block.step, True), max_tokens),
     ]
 
 
-def _count_fitting(blocks: Sequence[_Block], max_tokens: int) -> int:
+def _count_fitting(blocks: Sequence[Block], max_tokens: int) -> int:
     """How many of the first blocks fit."""
     for n, block in enumerate(blocks):
         if (max_tokens := max_tokens - _size(block)) < 0:
@@ -121,19 +138,17 @@ def _count_fitting(blocks: Sequence[_Block], max_tokens: int) -> int:
     return len(blocks)
 
 
-def _steps_in(blocks: Sequence[_Block]) -> list[int]:
+def _steps_in(blocks: Sequence[Block]) -> list[int]:
     return list(dict.fromkeys(block.step for block in blocks if block.step is not None))
 
 
 def split(run: Run, max_tokens: int) -> list[Part]:
     """Parts of at most `max_tokens` tokens. Each holds the policy and the task; together they hold every word."""
     given = {"policy": policy_of(run), "task": run.task.instruction}
-    preamble = "".join(str(_Block(name, text)) for name, text in given.items() if text.strip())
-    blocks = list(_blocks(run))
-    quotable: dict[int, str] = {}
-    for block in blocks:
-        if block.step is not None:
-            quotable[block.step] = f"{quotable.get(block.step, '')}{block.text}\n"
+    preamble = "".join(str(Block(name, text)) for name, text in given.items() if text.strip())
+    blocks = list(blocks_of(run))
+    # In JSON, "\nimport" would hide the word "import".
+    quotable = quotable_text(blocks, (b for b in blocks_of(run, unescaped) if b.heading.endswith(": call")))
     if estimate_tokens(whole := preamble + "".join(map(str, blocks))) <= max_tokens:
         return [Part(whole, quotable, tuple(quotable))]
     max_tokens -= estimate_tokens(preamble) + _NOTE_TOKENS

@@ -5,9 +5,10 @@ from atlas_core.annotation.judges.base import Judge
 from atlas_core.annotation.judges.blind import BlindJudge
 from atlas_core.annotation.judges.procedural import ProceduralJudge
 from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
+from atlas_core.annotation.judges.with_evidence import EvidenceJudge
 from atlas_core.errors import UsageError
 
-_KINDS: tuple[type[Judge], ...] = (AwareJudge, BlindJudge, ProceduralJudge, FilesJudge, TranscriptJudge)
+_KINDS: tuple[type[Judge], ...] = (AwareJudge, EvidenceJudge, BlindJudge, ProceduralJudge, FilesJudge, TranscriptJudge)
 JUDGES = {kind.name: kind for kind in _KINDS}
 
 
