@@ -49,7 +49,7 @@ def join_words(words: Sequence[str]) -> str:
 
 def describe_labeller(labeller: Labeller, scope: Scope) -> str:
     """Its name, the versions that checked the selected runs, and its kind."""
-    if labeller.kind == "judge" and f" judge v{labeller.version} (" in labeller.name:
+    if labeller.kind == "judge" and f" v{labeller.version} (" in labeller.name:
         return f"{labeller.name}, model-labelled"
     versions = [f"v{version}" for version in comparability.versions(scope, labeller.name)]
     kind = _OTHER_RULES.get(labeller.name, _KINDS[labeller.kind])

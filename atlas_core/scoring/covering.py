@@ -13,7 +13,7 @@ from atlas_core.stats.estimators import MIN_TASKS
 FULL, SAMPLE = "in full", "by a random sample"
 SLACK = 0.05  # the share of runs that a sample may have been unable to draw, or that may have been picked by hand
 # Labellers that are never a default: it was shown how the run ended, they are often wrong, or they test one thing.
-_SHOWN_THE_OUTCOME = "evidence judge "
+_SHOWN_THE_OUTCOME = "aware judge with evidence "
 _NOT_BY_DEFAULT = ("hints", "outcome-only", "benchmark", "search")
 
 

@@ -24,7 +24,7 @@ class Judgement:
     """A judge's result for one run. The engine turns it into a check for each of the judge's taxonomies."""
 
     labels: Sequence[Label] = ()
-    not_applicable: Sequence[str] = ()  # codes
+    not_applicable: Sequence[str] = ()  # codes, or a taxonomy's name for all of its codes
     failed_steps: Sequence[int] = ()
     failed: bool = False
     extra: Any = None  # for the judge's own `store`
@@ -105,13 +105,14 @@ class Judge(ABC):
         )
 
     def checks(self, judgement: Judgement, chance: float | None) -> list[Check]:
+        inapplicable = set(judgement.not_applicable)
         return [
             Check(
                 self.labeller.name,
                 taxonomy.name,
                 taxonomy.codes,
                 self.version,
-                not_applicable=tuple(code for code in taxonomy.codes if code in judgement.not_applicable),
+                not_applicable=tuple(code for code in taxonomy.codes if {code, taxonomy.name} & inapplicable),
                 failed=taxonomy.codes if judgement.failed else (),
                 random_sample=chance is not None,
                 chance=chance,

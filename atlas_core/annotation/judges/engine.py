@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from functools import partial
 
-from msgspec.structs import replace
-
 from atlas_core.annotation.judges.base import Judge, Judgement
 from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.reply_cache import ReplyCache
@@ -40,10 +38,7 @@ def _attempt(judge: Judge, replies: ReplyCache, key: int, run: Run) -> Attempt:
     requester = Requester(judge.settings, partial(replies.reply, key))
     judgement: Judgement | None
     try:
-        # No judge may see the run's outcome, or anyone's labels.
-        judgement = judge.judge(
-            replace(run, labels=(), checks=(), measures=None, score=None, outcome="unscored"), requester
-        )
+        judgement = judge.judge(judge.shown(run), requester)
         judgement = dataclasses.replace(judgement, labels=with_task_faults(run, judgement.labels))
     except ReplyPending:
         judgement = None

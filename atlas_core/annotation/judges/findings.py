@@ -55,11 +55,14 @@ class StepJudge(Judge):
     def instructions(self, **values: str) -> str:
         return self.prompt_text(self.name, reading=self.prompt_text("reading"), **values)
 
+    def parts(self, run: Run, max_tokens: int) -> list[Part]:
+        return split(run, max_tokens)
+
     def judge_parts(
         self, run: Run, requester: Requester, system: str, answer: Any, check: Callable[[Any, Part], None]
     ) -> tuple[list[tuple[Any, Part]], list[int]]:
         """The valid answers, each with its part, and the steps of the parts that got none."""
-        parts = split(run, self.settings.max_prompt_tokens - estimate_tokens(system) - _ENVELOPE_TOKENS)
+        parts = self.parts(run, self.settings.max_prompt_tokens - estimate_tokens(system) - _ENVELOPE_TOKENS)
 
         def valid(n: int, reply: Any) -> Any:
             found = reply.parsed(answer)

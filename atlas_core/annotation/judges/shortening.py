@@ -5,7 +5,6 @@ Only if that would leave too little of every step are whole steps left out, from
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,24 +18,22 @@ TASK_SHARE = 40.0
 _SHARES = {"result": 1.0, "text with the call": 1.5, "error": 2.0, "call": 3.0, "message": 4.0, "user": 12.0}
 _CODING_POLICY_SHARE = 8.0  # a harness's standing text says little about one task
 _LAST_STEPS, _LAST_FACTOR = 4, 2  # how a run ended counts for more
-_FIRST_STEPS = 3  # in which an agent reads a task that was given as a file
+_FIRST_STEPS = 4  # in which an agent reads a task that was given as a file
 _MIN_LENGTH = 50  # characters for a share of 1
 _MARK_LENGTH = 20
-_USUAL_CALLS, _USUAL_PART = 10, 0.8
+_AS_BEFORE, _LONG_ARGUMENT = "(as before)", 40
 
 
-def _usual_arguments(run: Run) -> dict[tuple[str, str], str]:
-    """By tool and argument, a setting that nearly all of many calls have, such as the working folder."""
-    calls = [call for message in run.messages for call in message.tool_calls if isinstance(call.arguments, dict)]
-    uses = Counter(call.name for call in calls)
-    values = Counter((c.name, k, as_text(v)) for c in calls if len(c.arguments) > 1 for k, v in c.arguments.items())
-    return {(tool, k): v for (tool, k, v), n in values.items() if n >= max(_USUAL_CALLS, _USUAL_PART * uses[tool])}
-
-
-def _without(usual: dict[tuple[str, str], str], call: Call) -> str:
-    if isinstance(call.arguments, dict):
-        call = Call(call.name, {k: v for k, v in call.arguments.items() if usual.get((call.name, k)) != as_text(v)})
-    return unescaped(call)
+def _without_repeats(latest: dict[tuple[str, str], str], call: Call) -> str:
+    """Some tools are given the same long setting, such as a working folder, in call after call."""
+    if not isinstance(call.arguments, dict) or len(call.arguments) < 2:
+        return unescaped(call)
+    arguments = {}
+    for name, value in call.arguments.items():
+        text = as_text(value)
+        arguments[name] = _AS_BEFORE if len(text) > _LONG_ARGUMENT and latest.get((call.name, name)) == text else text
+        latest[call.name, name] = text
+    return unescaped(Call(call.name, arguments))
 
 
 def _documents(text: str) -> set[str]:
@@ -78,7 +75,10 @@ def _shown(shared: Sequence[Shared], length: int, gap: range) -> list[Block]:
 
 def _text(blocks: Sequence[Block], gap: range) -> str:
     steps = f"Steps {gap[0]} to {gap[-1]} are left out." if gap else "Every step is shown."
-    note = f"This run was too long, and is shortened. {steps} Long texts, results above all, are cut in the middle."
+    note = (
+        f"This run was too long, and is shortened. {steps} Long texts, results above all, are cut in the middle. "
+        f"An argument given as {_AS_BEFORE} is the same as in that tool's previous call."
+    )
     return "".join(map(str, [Block("note", note), *blocks]))
 
 
@@ -89,10 +89,7 @@ def shortened(run: Run, max_tokens: int, after: Sequence[Shared] = ()) -> Part:
     whole = "".join(str(block) for block, _ in [*_with_shares(run, blocks), *after])
     if estimate_tokens(whole) <= max_tokens:
         return Part(whole, quotable, tuple(quotable))
-    usual = _usual_arguments(run)
-    shared = [*_with_shares(run, list(blocks_of(run, partial(_without, usual)))), *after]
-    if listed := "\n".join(f"{tool}: {name}={value}" for (tool, name), value in usual.items()):
-        shared.insert(0, (Block("note: usual arguments, left out of the calls that have them", listed), 8.0))
+    shared = [*_with_shares(run, list(blocks_of(run, partial(_without_repeats, {})))), *after]
     steps = len(run.steps)
 
     def middle(count: int) -> range:

@@ -15,11 +15,12 @@ from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.shortening import TASK_SHARE, Shared, shortened
 from atlas_core.errors import UsageError
 from atlas_core.failure_modes import FAILURE_MODES
-from atlas_core.records import FAULTS, Call, Evidence, Fault, Run
-from atlas_core.taxonomy import FAULT_TAXONOMY, Taxonomy, fault_taxonomy
+from atlas_core.records import Call, Evidence, Fault, Run
+from atlas_core.taxonomy import CODING_TAXONOMY, FAULT_TAXONOMY, Taxonomy, fault_taxonomy
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _TESTS_NAMED = 20
+_NEEDS_A_KNOWN_FIX = "wrong_files"
 
 
 class _Failure(Answer, frozen=True):
@@ -125,8 +126,12 @@ class EvidenceJudge(StepJudge):
             return Judgement(failed=True)
         answer, failure = answers[0][0], answers[0][0].failure
         labels = [self.finding_label(run, self.taxonomies[0].name, f.code, f) for f in answer.findings]
+        evidence = run.evidence or Evidence()
+        lacks_fix = self.taxonomies[0].name == CODING_TAXONOMY and not (evidence.reference_patch or evidence.passing_files)
+        inapplicable = [_NEEDS_A_KNOWN_FIX] if lacks_fix else []
+        labels = [label for label in labels if label.code not in inapplicable]
         if failure is None:
-            return Judgement(labels, not_applicable=[(FAULT_TAXONOMY, code) for code in FAULTS])
+            return Judgement(labels, [*inapplicable, FAULT_TAXONOMY])
         step = next((step for step in run.steps if step.number == failure.step), None)
         why, quote = failure.explanation.strip(), failure.quote.strip() if step else ""
-        return Judgement([*labels, self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)])
+        return Judgement([*labels, self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)], inapplicable)
