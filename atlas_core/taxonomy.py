@@ -13,6 +13,7 @@ from atlas_core.records import Impact, Record
 DEFAULT_TAXONOMY = "agentatlas-poc"
 CODING_TAXONOMY = "coding"  # the default for coding and terminal runs
 FAULT_TAXONOMY = "whose-fault"  # a failed run's decisive step, under whose fault the failure is
+QUESTION_PREFIX = "question: "  # of the taxonomy that each asked question has, with one category
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
 # Extra columns for the failures that no label explains, so that those do not look clean.
 UNEXPLAINED = {ONLY_HINTED: "Failed, cause only hinted", NO_CAUSE: "Failed, no cause found"}
@@ -48,6 +49,11 @@ class Taxonomy(Record, frozen=True):
     @property
     def codes(self) -> tuple[str, ...]:
         return tuple(category.code for category in self.categories)
+
+
+def holds_findings(taxonomy: str) -> bool:
+    """Whether its labels say what the agent did wrong. Other labels explain no failure, and more is not worse."""
+    return taxonomy not in ("control-decisions", "search", FAULT_TAXONOMY) and not taxonomy.startswith(QUESTION_PREFIX)
 
 
 def load_taxonomy(path: Path) -> Taxonomy:

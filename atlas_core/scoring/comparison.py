@@ -15,14 +15,13 @@ from atlas_core.scoring.lookup import category_columns
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.paired import ALPHA, Differences
-from atlas_core.store.search import kept
+from atlas_core.taxonomy import holds_findings
 
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
 DIFFERS = "differs"  # for categories that are not faults, where more is neither better nor worse
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
-_NOT_FAULTS = ("control-decisions", kept.TAXONOMY)
 _SUMS = [field.name for field in fields(Differences)]
 COLUMNS = [
     *(*PAIR, "measure", "code", "name", "tasks", "baseline_runs", "candidate_runs", "baseline_rate", "candidate_rate"),
@@ -122,7 +121,7 @@ def comparison(pairing: Pairing) -> pd.DataFrame:
     table = pd.concat(map(_with_verdicts, families)).sort_values("pair", kind="stable", ignore_index=True)
     table = table.astype(dict.fromkeys(("difference", "low", "high", "confidence", "tasks_needed"), float))
     table["verdict"] = table.verdict.fillna(NOT_COMPARED).astype(str)
-    if request.taxonomy in _NOT_FAULTS:
+    if not holds_findings(request.taxonomy):
         table.loc[(table.measure == CATEGORY) & table.verdict.isin([BETTER, WORSE]), "verdict"] = DIFFERS
     table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
     table["tasks_needed"] = table.tasks_needed.astype("Int64")

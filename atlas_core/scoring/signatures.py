@@ -10,8 +10,7 @@ from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
-from atlas_core.store.search import kept as search
-from atlas_core.taxonomy import CODING_TAXONOMY, CODING_UNEXPLAINED, ONLY_HINTED, UNEXPLAINED
+from atlas_core.taxonomy import CODING_TAXONOMY, CODING_UNEXPLAINED, ONLY_HINTED, UNEXPLAINED, holds_findings
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
 
@@ -44,7 +43,7 @@ def _heatmap_columns(scope: Scope) -> pd.DataFrame:
     """The `code` and `name` of each category, followed by the columns for unexplained failures that apply."""
     request = scope.request
     categories = category_columns(scope)
-    if request.among == "successful" or request.taxonomy == search.TAXONOMY:
+    if request.among == "successful" or not holds_findings(request.taxonomy):
         return categories
     hints = "SELECT 1 FROM valid_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
     has_hints = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty

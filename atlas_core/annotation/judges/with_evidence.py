@@ -127,11 +127,15 @@ class EvidenceJudge(StepJudge):
         answer, failure = answers[0][0], answers[0][0].failure
         labels = [self.finding_label(run, self.taxonomies[0].name, f.code, f) for f in answer.findings]
         evidence = run.evidence or Evidence()
-        lacks_fix = self.taxonomies[0].name == CODING_TAXONOMY and not (evidence.reference_patch or evidence.passing_files)
+        lacks_fix = self.taxonomies[0].name == CODING_TAXONOMY and not (
+            evidence.reference_patch or evidence.passing_files
+        )
         inapplicable = [_NEEDS_A_KNOWN_FIX] if lacks_fix else []
         labels = [label for label in labels if label.code not in inapplicable]
         if failure is None:
             return Judgement(labels, [*inapplicable, FAULT_TAXONOMY])
         step = next((step for step in run.steps if step.number == failure.step), None)
         why, quote = failure.explanation.strip(), failure.quote.strip() if step else ""
-        return Judgement([*labels, self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)], inapplicable)
+        return Judgement(
+            [*labels, self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)], inapplicable
+        )

@@ -16,7 +16,12 @@ from atlas_core.taxonomy import built_in_taxonomies
 from tests.annotation.judges.conftest import FAULT
 
 LABELLER = "aware judge with evidence v1 (j)"
-WHY = {"explanation": "It promised a perk in place of the change.", "fault": "agent", "step": 2, "quote": FAULT["quote"]}
+WHY = {
+    "explanation": "It promised a perk in place of the change.",
+    "fault": "agent",
+    "step": 2,
+    "quote": FAULT["quote"],
+}
 FINDINGS = [FAULT | {"code": "hallucination"}]
 
 
@@ -84,7 +89,14 @@ def test_only_the_judge_with_evidence_is_given_the_grading_and_none_is_given_lab
         told = re.search("SECRET|failure|no_target", msgspec.json.encode(shown).decode())
         assert bool(told) == (name == "evidence"), name
     text = shortened(run, 10_000, grader_blocks(run)).text
-    for fact in ("SECRET_action", "SECRET output", "SECRET patch", "SECRET_test", "SECRET fix", "No target test passed"):
+    for fact in (
+        "SECRET_action",
+        "SECRET output",
+        "SECRET patch",
+        "SECRET_test",
+        "SECRET fix",
+        "No target test passed",
+    ):
         assert fact in text.partition("[grader: outcome]")[2]
 
 
