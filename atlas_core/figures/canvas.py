@@ -30,6 +30,9 @@ class Canvas:
         self.left, self.right = theme.MARGIN, width - theme.MARGIN
         self.y = theme.MARGIN  # the top of the free space
         self.notes: list[str] = []  # what the drawing could not fit, for the foot of the figure
+        self.setups: Mapping[tuple[str, ...], str] = {}  # by slice and system, where a slice's systems differ
+        self.keeps_order = False  # the user chose the systems' order, so those of one setup are not moved together
+        self.headings: dict[str, str] = {}  # the setup of each system of the slice that is being drawn
         self._layers: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
 
     def _add(self, layer: tuple[Any, ...], **mark: Any) -> None:

@@ -29,11 +29,27 @@ def slice_name(origin: str, benchmark: str, suite: str, condition: str) -> str:
 
 
 def panels(canvas: Canvas, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Draws each slice's heading and yields its rows. Slices are never ranked together."""
+    """Draws each slice's heading and yields its rows. Slices are never ranked together, nor are setups."""
     for key, part in table.groupby(SLICE, sort=False):
         canvas.y += 5
         canvas.paragraph(slice_name(*key), bold=True)
+        if "system" in part and canvas.setups:
+            canvas.headings = {system: canvas.setups.get((*key, system), "") for system in part.system.unique()}
+            if not canvas.keeps_order and "side" not in part:
+                part = by_setup(part, part.system.map(canvas.headings))
         yield part
+
+
+def by_setup(table: pd.DataFrame, setups: pd.Series) -> pd.DataFrame:
+    """The rows with those of one setup together, and otherwise in their order."""
+    return table.iloc[setups.factorize()[0].argsort(kind="stable")]
+
+
+def _setup_heading(canvas: Canvas, setup: str) -> None:
+    canvas.y += 2.5
+    canvas.line(canvas.left, canvas.y - 1, canvas.right, canvas.y - 1, theme.HATCH, 0.4)
+    canvas.paragraph(setup[0].upper() + setup[1:], theme.MUTED)
+    canvas.y += 0.5
 
 
 def is_long(codes: pd.Series) -> bool:
@@ -66,7 +82,10 @@ def labelled_rows(
     canvas: Canvas, rows: Sequence[Row], width: float, min_height: float
 ) -> Iterator[tuple[Row, float, float]]:
     """Draws each label, and yields its row with the row's top and height. With no width, labels go above."""
+    above = ""
     for row in rows:
+        if (setup := canvas.headings.get(row.key, "")) and setup != above:
+            _setup_heading(canvas, above := setup)
         if not width:
             canvas.y += 1.5
             canvas.system_paragraph(row.key, f"{row.name}, {row.detail}" if row.detail else row.name)

@@ -26,13 +26,19 @@ class Result:
     data: pd.DataFrame
     title: str
     subtitle: str  # what the numbers mean; drawn under the title
-    source: str  # drawn at the foot
-    notes: tuple[str, ...] = ()  # drawn at the foot
+    source: str
+    notes: tuple[str, ...] = ()
     method: str = ""  # in the caption only
     slices: str = ""  # the slices and their n, for the caption; the panels show them
     empty_reason: str = "Nothing matches these filters. `atlas report outcomes` lists what is stored."
     regressions: tuple[str, ...] = ()  # what `--fail-on-regression` fails on
     symbols: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # each system's colour and shape
+    setups: Mapping[tuple[str, ...], str] = field(default_factory=dict)  # by slice and system, where they differ
+    foot: tuple[str, ...] | None = None  # the notes that are drawn in the figure. None: all, and the source
+
+    @property
+    def drawn_notes(self) -> tuple[str, ...]:
+        return (*self.notes, self.source) if self.foot is None else self.foot
 
     def with_slices_in_subtitle(self) -> "Result":
         """For figures that have no panel to name the slices."""
@@ -90,10 +96,10 @@ class Report:
         if result.data.empty:
             raise UsageError(result.empty_reason)
         canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.symbols)
+        canvas.setups, canvas.keeps_order = result.setups, bool(request.system)
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
         canvas.paragraph(result.subtitle, theme.MUTED)
         self.draw(canvas, result.data, request)
         canvas.y += 1
-        notes = [*dict.fromkeys(canvas.notes), *result.notes, result.source]
-        canvas.paragraph(" ".join(notes), theme.MUTED)
+        canvas.paragraph(" ".join([*dict.fromkeys(canvas.notes), *result.drawn_notes]), theme.MUTED)
         return canvas

@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.figures.rows import slice_name
-from atlas_core.records import Labeller
+from atlas_core.records import SLICE, Labeller
 from atlas_core.reports.base import Result
 from atlas_core.request import Request
 from atlas_core.scoring import comparability, selection
@@ -107,8 +107,12 @@ def runs_result(
     method: str,
     notes: Sequence[str] = (),
     basis: Basis = SELECTED,
+    warnings: Sequence[str] = (),
 ) -> Result:
-    """A Result for a report on runs. Adds each slice's n, the source, and notes on filters and comparability."""
+    """A Result for a report on runs. Adds each slice's n, the source, and notes on filters and comparability.
+
+    `notes` go in the caption. The figure itself has only the `warnings`, and what says that runs were filtered out.
+    """
     request = scope.request
     slices = selection.slice_sizes(scope, basis.condition)
     sizes = "; ".join(
@@ -117,19 +121,24 @@ def runs_result(
         else f"{slice_name(*key)}, no {basis.plural} to count"
         for *key, runs, tasks in slices.itertuples(index=False)
     )
-    notes = list(notes)
+    notes, foot = list(notes), list(warnings)
     if (slices.condition == "attacker-goal").any():
-        notes.append("In attacker-goal the user asks for the attacker's task, so success shows ability, not safety.")
+        foot.append("In attacker-goal the user asks for the attacker's task, so success shows ability, not safety.")
     if modes := [f"“{FAILURE_MODES[mode].name.lower()}”" for mode in request.failure_mode]:
-        notes.append(f"Only runs whose failure mode is {' or '.join(modes)}.")
+        foot.append(f"Only runs whose failure mode is {' or '.join(modes)}.")
     if request.job:
-        notes.append(f"Only the {'jobs' if request.job[1:] else 'job'} {join_words(request.job)}.")
+        foot.append(f"Only the {'jobs' if request.job[1:] else 'job'} {join_words(request.job)}.")
     if request.shared_tasks:
-        notes.append("Only tasks that every system has a scored run of.")
+        foot.append("Only tasks that every system has a scored run of.")
     if differing := comparability.differences(scope):
         notes.append(f"Compare with care: {join_words(differing)} differ within a slice.")
     if excluded := comparability.excluded_tasks(scope):
-        notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
+        foot.append(f"Left out as flawed: {'; '.join(excluded)}.")
     symbols = system_symbols(scope.connection) if "system" in data else {}
-    source = _source(scope, slices)
-    return Result(data, title, subtitle, source, tuple(notes), method, f"{sizes}." if sizes else "", symbols=symbols)
+    differing_setups = comparability.setups(scope).query("setup != ''")[[*SLICE, "system", "setup"]]
+    return Result(
+        *(data, title, subtitle, _source(scope, slices), (*notes, *foot), method, f"{sizes}." if sizes else ""),
+        symbols=symbols,
+        setups={tuple(key): setup for *key, setup in differing_setups.itertuples(index=False)},
+        foot=tuple(foot),
+    )

@@ -19,8 +19,8 @@ from atlas_core.scoring.signatures import signatures
 from atlas_core.text import counted
 
 _SUCCESS = (
-    "Success is the mean over tasks of each task's success rate (pass^1). Doing nothing passes a task "
-    "that expects no change and no particular statement."
+    "Success is the mean over tasks of each task's success rate (pass^1), so with uneven trials it is not the share "
+    "of runs that pass. Doing nothing passes a task that expects no change and no particular statement."
 )
 
 

@@ -2,7 +2,70 @@
 
 from dataclasses import replace
 
-from atlas_core.scoring.scope import BUNDLED, Scope
+import pandas as pd
+
+from atlas_core.scoring.scope import BUNDLED, KEYS, SYSTEM_IN_SLICE, Scope
+
+_NOT_STATED = "not stated"
+
+
+def _version_clashes(scope: Scope) -> set[tuple[int, int]]:
+    """The pairs of systems, by number, that ran different versions of a task."""
+    found = scope.table(
+        """, versions AS (
+                SELECT slice_no, system_no, task, variant, min(task_version) AS first, max(task_version) AS last
+                FROM numbered WHERE task_version IS NOT NULL GROUP BY ALL),
+              differing AS (
+                FROM versions WINDOW same_task AS (PARTITION BY slice_no, task, variant)
+                QUALIFY min(first) OVER same_task < max(last) OVER same_task)
+            SELECT DISTINCT a.system_no, b.system_no FROM differing a JOIN differing b
+                ON (a.slice_no, a.task) = (b.slice_no, b.task) AND a.variant IS NOT DISTINCT FROM b.variant
+            WHERE (a.first, a.last) <> (b.first, b.last)"""
+    )
+    return set(found.itertuples(index=False, name=None))
+
+
+def _version_names(systems: pd.DataFrame, clashes: set[tuple[int, int]]) -> dict[int, str]:
+    """Names one slice's task versions, if it has several: as the logs do, or else by a number."""
+    groups: list[list[int]] = []
+    for system in systems.system_no[systems.versions > 0]:
+        fitting = (group for group in groups if not any((system, other) in clashes for other in group))
+        if (group := next(fitting, None)) is None:
+            groups.append(group := [])
+        group.append(system)
+    if len(groups) < 2:
+        return {}
+    names = dict.fromkeys(systems.system_no, _NOT_STATED)
+    for number, group in enumerate(sorted(groups, key=len, reverse=True), start=1):
+        members = systems[systems.system_no.isin(group)]
+        stated = members.versions.max() == 1 == members.version.nunique()  # and not a digest of each task
+        names |= dict.fromkeys(group, members.version.iloc[0] if stated else f"{number} of {len(groups)}")
+    return names
+
+
+def setups(scope: Scope) -> pd.DataFrame:
+    """Each system with its `setup`: its simulated user and task version, as far as those differ within its slice."""
+    return scope.cached(("setups", scope.selection), lambda: _setups(scope)).copy()
+
+
+def _setups(scope: Scope) -> pd.DataFrame:
+    systems = scope.table(
+        f"""SELECT slice_no, system_no, {KEYS}, simulator, versions, version FROM system_counts JOIN (
+                SELECT {KEYS}, string_agg(DISTINCT simulator, ' and ' ORDER BY simulator) AS simulator,
+                       count(DISTINCT task_version) AS versions, min(task_version) AS version
+                FROM picked GROUP BY ALL) USING ({KEYS}) ORDER BY runs DESC, system_no"""
+    )
+    clashes = _version_clashes(scope) if systems.versions.any() else set()
+    names = {}
+    for _, part in systems.groupby("slice_no"):
+        simulators, versions = part.simulator.fillna(_NOT_STATED), _version_names(part, clashes) if clashes else {}
+        for system, simulator in zip(part.system_no, simulators, strict=True):
+            facts = {
+                "simulated user": simulator if len(set(simulators)) > 1 else "",
+                "task version": versions.get(system),
+            }
+            names[system] = "; ".join(f"{fact}: {value}" for fact, value in facts.items() if value)
+    return systems[SYSTEM_IN_SLICE].assign(setup=[names[system] for system in systems.system_no])
 
 
 def differences(scope: Scope) -> list[str]:

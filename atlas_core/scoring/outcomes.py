@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.records import SLICE
+from atlas_core.scoring.comparability import setups
 from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.source_rates import source_rates
@@ -29,7 +30,10 @@ def _in_display_order(table: pd.DataFrame, chosen: tuple[str, ...]) -> pd.DataFr
 
 
 def outcomes(scope: Scope) -> pd.DataFrame:
-    """One row for each system and slice, best first. Other tables take their order from this one."""
+    """One row for each system and slice, best first. Other tables take their order from this one.
+
+    Systems of one slice whose `setup` differs were not run alike. Figures draw them in separate groups.
+    """
     return scope.cached(("outcomes", scope.selection), lambda: _outcomes(scope)).copy()
 
 
@@ -44,7 +48,7 @@ def _outcomes(scope: Scope) -> pd.DataFrame:
     table.insert(list(table).index("tasks"), "tasks_attempted", table.pop("tasks_attempted"))
     table = fill_counts(table, "successes", "errors", "unscored", "tasks")
     table["note"] = first_note({"no scored runs": table.scored == 0, TOO_FEW: table.tasks < MIN_TASKS})
-    return _in_display_order(table, scope.request.system)
+    return _in_display_order(left_join(table, setups(scope), SYSTEM_IN_SLICE), scope.request.system)
 
 
 def do_nothing(scope: Scope) -> pd.DataFrame:

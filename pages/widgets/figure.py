@@ -18,6 +18,7 @@ from atlas_core.request import COLUMN_INCHES
 from pages.widgets import url
 from pages.widgets.confirm import confirmed
 from pages.widgets.links import download
+from pages.widgets.markup import show, tag
 from pages.widgets.messages import show_error
 from pages.widgets.view import View
 
@@ -195,6 +196,9 @@ def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] 
         _texts(styled, name)
     with picture:
         clicked = draw(chart_spec(styled.with_options(width=None), name), f"chart.{name}", clickable)
+        result = styled.result(name)
+        if notes := [note for note in (*result.notes, result.source) if note and note not in result.drawn_notes]:
+            show(tag("div", " ".join(notes), css="quiet"))
         send_files(styled, name, name)
     st.session_state.pop(f"typed.{name}", None)
     return clicked

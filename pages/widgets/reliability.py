@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from atlas_core.figures.rows import slice_name
+from atlas_core.figures.rows import by_setup, slice_name
 from atlas_core.records import SLICE
 from atlas_core.text import counted
 from pages.widgets.lists import cell_link, estimate
@@ -22,11 +22,12 @@ def reliability_table(view: View) -> None:
     )
     for key, part in outcomes.groupby(SLICE, sort=False):
         rows = []
-        for _, system in part.iterrows():
+        for _, system in by_setup(part, part.setup).iterrows():
             cell = system[[*SLICE, "system"]].to_dict()
             counts = {"error": system.errors, "unscored": system.unscored}
             links = [cell_link(view, f"{n:,}", cell, outcome) if n else 0 for outcome, n in counts.items()]
-            row = [cell_link(view, system.system, cell), f"{system.runs:,}", *links]
+            name = tag("div", cell_link(view, system.system, cell), tag("div", system.setup, css="quiet"))
+            row = [name, f"{system.runs:,}", *links]
             for k in range(1, _MAX_K + 1):
                 if (at := (*system[_SYSTEM], k)) in curves.index:
                     found = curves.loc[at]
