@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from atlas_core.labellers import benchmark, outcome_only
+from atlas_core.labellers.clauses import clause_rules
 from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.failure_modes import with_failure_mode
 from atlas_core.labellers.fault import fault_of
@@ -19,6 +20,7 @@ from atlas_core.records import BUILT_IN_LABELLERS, Label, Labeller, Run
 RULES_LABELLER = Labeller(
     "rules",
     "rules",
+    version="2",
     description="Rules that read the transcript, the domain's procedure and the task's expected actions.",
 )
 _HINTS = Labeller(
@@ -66,7 +68,7 @@ def label_run(
     if run.outcome != "error":
         view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
         for new_labels, new_checks in (
-            apply_rules(RULES_LABELLER, _FAULT_RULES, view, key),
+            apply_rules(RULES_LABELLER, (*_FAULT_RULES, *clause_rules(procedure)), view, key),
             outcome_only.label(key, steps),
             apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
             benchmark.label(run, key),

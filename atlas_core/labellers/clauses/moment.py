@@ -1,0 +1,136 @@
+"""The values that expressions can name at one call."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from atlas_core.labellers.clauses.expressions import Expression, Unknown, expression, new_context
+from atlas_core.labellers.clauses.knowledge import Call, known_records
+from atlas_core.labellers.values import as_text
+from atlas_core.labellers.view import RunView
+from atlas_core.procedure import Clause
+
+if TYPE_CHECKING:
+    import cel
+
+TEXTS = ("user_said", "agent_said", "policy")
+VARIABLES = ("tool", "args", "result", "message", "earlier", *TEXTS, "unknown")
+_SHOWN_LENGTH = 110
+
+
+def plain_text(text: str) -> str:
+    return text.lower().replace("’", "'").replace("*", "")
+
+
+@lru_cache(maxsize=1)
+def policy_of(view: RunView) -> str:
+    return plain_text("\n".join([view.policy, *(m.content for m in view.messages[:2] if m.role == "system")]))
+
+
+class Moment:
+    """A call, and what came before it. Values are worked out when an expression first names them."""
+
+    def __init__(self, view: RunView, call: Call, earlier: list[Call]) -> None:
+        self.view = view
+        self.call = call
+        self.earlier = earlier
+        self.causes: dict[str, str] = {}  # why a name has no value
+        self._bound: set[str] = set()
+        self._tools: dict[str, list[dict[str, Any]]] = {}
+        self._context: cel.Context = new_context(self.more_functions())
+
+    def more_functions(self) -> dict[str, Callable[..., Any]]:
+        return {}
+
+    def compiled(self, found: Expression) -> Expression:
+        return found
+
+    def value(self, source: str) -> Any:
+        """Raises Unknown where a fact is missing, unless the other side of `&&` or `||` settles it."""
+        found = expression(source)
+        for name in found.names:
+            if name not in self._bound and name != "earlier":
+                self._bound.add(name)
+                self._bind(name)
+        if "earlier" in found.names:
+            self._bind_earlier(found)
+        try:
+            return self.compiled(found).value(self._context)
+        except Unknown as unknown:
+            raise Unknown(self.causes.get(str(unknown), str(unknown))) from None
+
+    def holds(self, source: str) -> bool:
+        value = self.value(source)
+        if not isinstance(value, bool):
+            raise Unknown("the condition is neither true nor false")
+        return value
+
+    def breaks(self, clause: Clause) -> bool | None:
+        """None where the clause is not about this call."""
+        if clause.when != "true" and not self.holds(clause.when):
+            return None
+        return not self.holds(clause.require)
+
+    def evidence(self, clause: Clause) -> str:
+        """The values that the clause names, then those behind its facts. Plain values come before lists."""
+        facts = self.view.procedure.facts
+        paths = [*expression(clause.require).paths, *expression(clause.when).paths]
+        for path in paths:  # grows as it goes
+            paths += [inner for inner in expression(facts.get(path, "true")).paths if inner not in paths]
+        shown: dict[str, Any] = {}
+        for path in dict.fromkeys(paths):
+            if path not in (*TEXTS, "tool", "args", "result", *self.view.procedure.records):
+                try:
+                    shown[path] = self.value(path)
+                except Unknown:
+                    continue
+        texts = {path: as_text(value) for path, value in shown.items()}
+        short = [path for path in texts if len(texts[path]) <= _SHOWN_LENGTH or isinstance(shown[path], str)]
+        short.sort(key=lambda path: len(texts[path]) > 40)
+        return "; ".join(f"{path}: {texts[path][:_SHOWN_LENGTH]}" for path in short) or as_text(self.call.args)
+
+    def _bind(self, name: str) -> None:
+        try:
+            self._context.add_variable(name, self._work_out(name))
+        except Unknown as unknown:
+            self.causes[f"`{name}` has no value"] = str(unknown) if ":" in str(unknown) else f"{name}: {unknown}"
+        except (ValueError, RecursionError):
+            self.causes[f"`{name}` has no value"] = f"{name}: it cannot be read"
+
+    def _bind_earlier(self, found: Expression) -> None:
+        """Only the tools that are named, since each result has to be converted."""
+        named = {field for _, root, field in found.fields() if root == "earlier"}
+        if found.paths.count("earlier"):
+            named = set(self.view.procedure.tools)
+        if named <= self._tools.keys():
+            return
+        for tool in named:
+            self._tools[tool] = [{"args": c.args, "result": c.result} for c in self.earlier if c.tool == tool]
+        self._bind("earlier")
+
+    def _work_out(self, name: str) -> Any:
+        procedure, action = self.view.procedure, self.call.action
+        if name in procedure.facts:
+            return self.value(procedure.facts[name])
+        if name in procedure.records:
+            return known_records(self.earlier, procedure.records[name])
+        if name == "message" and action:
+            message = self.view.messages[action.message]
+            return {"text": message.content.strip(), "calls": len(message.tool_calls), "position": action.call_index}
+        if name in ("user_said", "agent_said"):
+            return self._said("user" if name == "user_said" else "assistant")
+        if name == "policy":
+            return policy_of(self.view)
+        if name in ("tool", "args", "result"):
+            return getattr(self.call, name)
+        if name == "earlier":
+            return self._tools
+        raise Unknown("the run does not show it")
+
+    def _said(self, role: str) -> str:
+        view, action = self.view, self.call.action
+        texts = [m.content for m in view.messages[: action.message if action else None] if m.role == role]
+        # With no user the instruction is the agent's ticket. The key is judged on all that the user could have said.
+        if role == "user" and not (action and view.has_user):
+            texts.insert(0, view.task.instruction)
+        return plain_text("\n".join(texts))
