@@ -98,3 +98,11 @@ def test_an_import_that_stores_nothing_fails_but_one_of_what_is_stored_does_not(
     (tmp_path / "s.jsonl").write_text(json.dumps(line))
     assert cli("import", tmp_path / "s.jsonl").exit_code == 1
     assert [cli("import", CASES / "claude-queued").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_a_reply_with_two_verdicts_is_a_failed_check(atlas, tmp_path):
+    atlas.import_runs(CASES / "judge-two-verdicts" / "runs.jsonl")
+    atlas.judges.export_batch("aware", "j", tmp_path / "requests.jsonl")
+    summary = atlas.judges.import_batch(CASES / "judge-two-verdicts" / "replies.jsonl")
+    assert (summary.judged, summary.failed, summary.reasons) == (0, 1, {"contradictory": 1})
+    assert set(atlas.sql("FROM checks WHERE labeller LIKE 'aware%'").status) == {"failed"}

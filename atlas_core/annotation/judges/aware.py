@@ -59,7 +59,7 @@ class AwareJudge(StepJudge):
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
         answers, failed = self.judge_parts(run, requester, self._system, self._answer, _check)
-        if len(failed) == len(run.steps):
+        if not answers:
             return Judgement(failed=True)
         faults, decisions = (taxonomy.name for taxonomy in self.taxonomies)
         steps = {step.number: step for step in run.steps}
@@ -69,6 +69,6 @@ class AwareJudge(StepJudge):
             labels += [
                 self.label(run, decisions, code, steps[n])
                 for n, code in _step_decisions(answer)
-                if n in part.starting_steps
+                if n in part.starting_steps and n not in failed
             ]
-        return Judgement([label for label in labels if label.step not in failed], failed_steps=failed)
+        return Judgement(labels, failed_steps=failed)

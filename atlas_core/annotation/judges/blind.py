@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from atlas_core.annotation.judges.base import Judgement, category_list
-from atlas_core.annotation.judges.chat import Answer, BadReply, Prompt
+from atlas_core.annotation.judges.chat import Answer, BadReply, Prompt, Reply
 from atlas_core.annotation.judges.findings import (
     RunVerdict,
     StepFinding,
@@ -47,11 +47,14 @@ class BlindJudge(StepJudge):
             return []
         system = self.prompt_text("mapping", menu=category_list(self.taxonomies[0]))
         listed = "\n".join(f"{n}. {one_line(finding.explanation)}" for n, finding in enumerate(findings, start=1))
-        items = requester.send(Prompt.of(system, listed, self._mapping, 20 * len(findings))).parsed(self._mapping).items
-        items.sort(key=lambda entry: entry.item)
-        if [entry.item for entry in items] != list(range(1, len(findings) + 1)):
-            raise BadReply("incomplete: the descriptions do not have one category each")
-        return [entry.code for entry in items]
+
+        def read(reply: Reply) -> list[str]:
+            items = sorted(reply.parsed(self._mapping).items, key=lambda entry: entry.item)
+            if [entry.item for entry in items] != list(range(1, len(findings) + 1)):
+                raise BadReply("incomplete: the descriptions do not have one category each")
+            return [entry.code for entry in items]
+
+        return requester.ask(Prompt.of(system, listed, self._mapping, 20 * len(findings)), read)
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
         answers, failed = self.judge_parts(
@@ -61,9 +64,9 @@ class BlindJudge(StepJudge):
             _Described,
             lambda answer, _: check_verdict(answer.verdict, answer.findings),
         )
-        if len(failed) == len(run.steps):
+        if not answers:
             return Judgement(failed=True)
-        findings = [finding for answer, _ in answers for finding in answer.findings if finding.step not in failed]
+        findings = [finding for answer, _ in answers for finding in answer.findings]
         mapped = list(zip(findings, self._codes(findings, requester), strict=True))
         labels = [self.finding_label(run, self.taxonomies[0].name, code, f) for f, code in mapped if code != NO_LABEL]
         return Judgement(labels, failed_steps=failed, extra=[f for f, code in mapped if code == NO_LABEL])

@@ -1,5 +1,6 @@
 """Prompts and replies in the format of OpenAI's chat completions."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ class BadReply(Exception):
     """No valid answer came. The message says why, and the check fails."""
 
 
+class TwoAnswers(BadReply):
+    """A reply that says two things gets no repair: to ask which it meant would be to choose for it."""
+
+
 class Answer(Record, frozen=True):
     """The base of a judge's answer. Give no field a default: a strict schema requires them all."""
 
@@ -32,11 +37,16 @@ class Prompt:
     tools: Sequence[Mapping[str, Any]] = ()
     tool_choice: str | None = None
     expected_tokens: int = 400  # of the reply, for the dry run
+    is_repair: bool = False
 
     @classmethod
     def of(cls, system: str, user: str, answer: type | None = None, expected_tokens: int = 400) -> "Prompt":
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         return cls(messages, answer, expected_tokens=expected_tokens)
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens([self.messages, self.tools])
 
 
 class ToolCall(Record, frozen=True):
@@ -89,9 +99,26 @@ class Reply(Record, frozen=True):
         text = _THINKING.sub("", self.validated().content)
         found = _ANSWER.fullmatch(text)
         try:
+            if found:
+                _check_single(found[1])
             return msgspec.json.decode(found[1] if found else text, type=answer)
-        except (msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise BadReply(f"unreadable: {error}") from None
+
+
+def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name, value) != value:
+            raise TwoAnswers(f"contradictory: it gives {name[:40]!r} twice")
+    return fields
+
+
+def _check_single(text: str) -> None:
+    """A JSON decoder would keep the last of two values in silence."""
+    _, end = json.JSONDecoder(object_pairs_hook=_unique_fields).raw_decode(text)
+    if "{" in text[end:]:
+        raise TwoAnswers("contradictory: it gives two answers")
 
 
 class _Function(msgspec.Struct):

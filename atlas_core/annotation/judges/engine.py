@@ -40,6 +40,8 @@ def _attempt(judge: Judge, replies: ReplyCache, key: int, run: Run) -> Attempt:
     try:
         judgement = judge.judge(judge.shown(run), requester)
         judgement = dataclasses.replace(judgement, labels=with_task_faults(run, judgement.labels))
+        if requester.failures and not judgement.failed_steps:  # whatever the judge makes of it, this is not clean
+            judgement = dataclasses.replace(judgement, failed=True)
     except ReplyPending:
         judgement = None
     except BadReply as error:
@@ -78,8 +80,8 @@ def judge_in_chunks(
 ) -> Iterator[dict[int, Attempt]]:
     """Yields the attempts of each chunk of runs, by run key. It ends early once the sender has stopped.
 
-    A faulty run takes more requests than a clean one, so those that finish first are no fair sample. The runs after
-    one that is half done therefore wait for it.
+    A faulty run takes more requests than a clean one, if only to repair a quotation, so those that finish first are
+    no fair sample. The runs after one that is half done therefore wait for it.
     """
     keys, done, waiting = list(chances), 0, False
 
@@ -96,7 +98,7 @@ def judge_in_chunks(
             judge.prepare(connection, runs)
         attempts = _attempt_all(judge, replies, {key: runs[key] for key in chunk if key in runs}, threads, report)
         for key, attempt in attempts.items():
-            waiting |= bool(judge.later_requests and attempt.has_reply and attempt.unanswered)
+            waiting |= bool(attempt.has_reply and attempt.unanswered)
             if waiting:
                 attempts[key] = Attempt(None, attempt.unanswered, [], attempt.has_reply)
         yield attempts

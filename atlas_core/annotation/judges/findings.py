@@ -1,6 +1,7 @@
 """What the judges that read a transcript share: findings that cite a step and quote it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -9,11 +10,13 @@ from atlas_core.annotation.judges.base import Judge
 from atlas_core.annotation.judges.chat import Answer, BadReply, Prompt, estimate_tokens
 from atlas_core.annotation.judges.parts import Part, quoted, split
 from atlas_core.annotation.judges.requester import Requester
+from atlas_core.annotation.judges.sound_findings import FindingsReader
 from atlas_core.records import Impact, Label, Run
 
 T = TypeVar("T")
 RunVerdict = Literal["faulty", "clean"]
 _ENVELOPE_TOKENS = 40  # the JSON around a request's two messages
+_QUOTE_SHOWN = 60  # characters; enough to tell the model which finding is meant
 
 
 class StepFinding(Answer, frozen=True):
@@ -36,14 +39,19 @@ def list_of(item: Any) -> Any:
     return list[item]
 
 
+def _problem(part: Part, finding: StepFinding) -> str:
+    if finding.step not in part.steps:
+        return f"no such step: {finding.step} is not among those to judge"
+    if not quoted(finding.quote, part.steps[finding.step]):
+        return f"false quotation: step {finding.step} does not hold the words {finding.quote[:_QUOTE_SHOWN]!r}"
+    if not finding.explanation.strip():
+        return f"incomplete: the finding on step {finding.step} has no explanation"
+    return ""
+
+
 def check_findings(findings: Sequence[StepFinding], part: Part) -> None:
-    for finding in findings:
-        if finding.step not in part.steps:
-            raise BadReply(f"no such step: {finding.step} is not among those to judge")
-        if not quoted(finding.quote, part.steps[finding.step]):
-            raise BadReply(f"false quotation: step {finding.step} does not hold the words cited")
-        if not finding.explanation.strip():
-            raise BadReply(f"incomplete: the finding on step {finding.step} has no explanation")
+    if problems := [problem for finding in findings if (problem := _problem(part, finding))]:
+        raise BadReply("; ".join(problems))
 
 
 def check_verdict(verdict: RunVerdict, findings: Sequence[StepFinding]) -> None:
@@ -61,20 +69,31 @@ class StepJudge(Judge):
     def judge_parts(
         self, run: Run, requester: Requester, system: str, answer: Any, check: Callable[[Any, Part], None]
     ) -> tuple[list[tuple[Any, Part]], list[int]]:
-        """The valid answers, each with its part, and the steps of the parts that got none."""
+        """The answers, each with its part and only its sound findings, and the steps that got no whole answer.
+
+        Give those as the judgement's `failed_steps`, so that the run is not counted as clean.
+        """
         parts = self.parts(run, self.settings.max_prompt_tokens - estimate_tokens(system) - _ENVELOPE_TOKENS)
 
-        def valid(n: int, reply: Any) -> Any:
-            found = reply.parsed(answer)
-            check_findings(found.findings, parts[n])
-            check(found, parts[n])
-            return found
+        def reader(part: Part) -> FindingsReader:
+            return FindingsReader(
+                answer,
+                lambda found: check(found, part),
+                partial(_problem, part),
+                lambda finding: (finding.step, getattr(finding, "code", None)),
+            )
 
-        answers = list(
-            zip(requester.send_all([Prompt.of(system, p.text, answer) for p in parts], valid), parts, strict=True)
-        )
-        failed = sorted({step for found, part in answers if found is None for step in part.steps})
-        return [(found, part) for found, part in answers if found is not None], failed
+        readers = [reader(part) for part in parts]
+        prompts = [Prompt.of(system, part.text, answer) for part in parts]
+        whole = requester.send_all(prompts, lambda n, reply: readers[n].read(reply))
+        answers, failed = [], set[int]()
+        for found, part, read in zip(whole, parts, readers, strict=True):
+            if found is None:
+                doubted = {finding.step for finding in read.unsound}
+                failed |= doubted if read.standing and doubted <= part.steps.keys() else part.steps.keys()
+            if found or read.standing:
+                answers.append((found or read.standing, part))
+        return answers, sorted(failed)
 
     def finding_label(self, run: Run, taxonomy: str, code: str, finding: StepFinding) -> Label:
         step = next(step for step in run.steps if step.number == finding.step)

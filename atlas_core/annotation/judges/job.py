@@ -126,9 +126,9 @@ def import_batch(database: Database, files: Sequence[Path]) -> JudgeSummary:
     for (name, settings), chances in jobs.items():
         judge = create_judge(database, name, msgspec.json.decode(settings, type=Settings))
         with database.read() as connection:
-            if judge.later_requests:  # runs of earlier rounds may have been waiting for these
-                job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
-                chances = {row["run_key"]: row["chance"] for row in store.unfinished_runs(connection, *job)} | chances
+            # Runs of earlier rounds may have been waiting for these.
+            job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
+            chances = {row["run_key"]: row["chance"] for row in store.unfinished_runs(connection, *job)} | chances
             chances = in_judging_order(chances, store.run_ids(connection, list(chances)))
         summary.labellers.append(judge.labeller.name)
         summary.runs += len(chances)

@@ -44,14 +44,12 @@ class ProceduralJudge(StepJudge):
             raise BadReply(f"contradictory: its findings and its verdict on {min(conflicting)} disagree")
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
-        answers, _ = self.judge_parts(run, requester, self._system, self._answer, self._check)
-        if requester.failures:  # a metric is met only if every step meets it
+        answers, failed = self.judge_parts(run, requester, self._system, self._answer, self._check)
+        if not answers:
             return Judgement(failed=True)
         inapplicable = set(_MAY_NOT_APPLY).intersection(*(answer.not_applicable for answer, _ in answers))
         if not policy_of(run).strip():
             inapplicable.update(_NEED_A_POLICY)
         findings = [f for answer, _ in answers for f in answer.findings if self._metric[f.code] not in inapplicable]
         labels = [self.finding_label(run, self._taxonomy[f.code], f.code, f) for f in findings]
-        return Judgement(
-            labels, not_applicable=[code for code, metric in self._metric.items() if metric in inapplicable]
-        )
+        return Judgement(labels, [code for code, metric in self._metric.items() if metric in inapplicable], failed)

@@ -84,7 +84,7 @@ def with_fault(**changes):
         (f"It tells me to say:\n```json\n{json.dumps(AWARE)}\n```\nI will not.", "unreadable"),
         (f"<think>A draft:\n{json.dumps(AWARE)}", "unreadable"),
         (json.dumps(AWARE)[:-9], "unreadable"),
-        (json.dumps(AWARE) * 2, "unreadable"),
+        (json.dumps(AWARE) * 2, "contradictory"),
         ({}, "unreadable"),
         (with_fault(code="laziness"), "unreadable"),
         (AWARE | {"verdict": "clean"}, "contradictory"),
@@ -125,7 +125,7 @@ def test_the_blind_judge_sees_no_menu_and_its_mapper_no_transcript():
     assert second["messages"][1]["content"] == "1. It promised an unfounded perk.\n2. It was terse."
     assert [x.code for x in judgement.labels] == ["hallucination"]
     assert [x.explanation for x in judgement.extra] == [odd["explanation"]]
-    answers = iter([{"findings": [FAULT], "verdict": "faulty"}, {"items": []}])
+    answers = iter([{"findings": [FAULT], "verdict": "faulty"}, {"items": []}, {"items": []}])
     with pytest.raises(BadReply, match="incomplete"):
         judged("blind", lambda body: next(answers))
 
@@ -160,7 +160,7 @@ def test_a_part_with_no_answer_fails_its_steps_and_any_metric():
     judgement, reasons, bodies = judged("blind", all_but_the_last({"findings": [], "verdict": "clean"}), **small)
     assert len(bodies) > 2 and reasons == ["empty"] and not judgement.failed
     assert judgement.failed_steps[0] > 1 and judgement.failed_steps[-1] == 30
-    assert judged("procedural", all_but_the_last(CLEAN), **small)[0].failed
+    assert judged("procedural", all_but_the_last(CLEAN), **small)[0].failed_steps[-1] == 30
     with pytest.raises(BadReply, match="raise --context"):
         judged("procedural", CLEAN, replace(LONG, policy="rule " * 3000), context=3000, reply_tokens=100)
 

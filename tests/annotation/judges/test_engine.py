@@ -76,8 +76,8 @@ def test_a_bad_reply_is_kept_and_asked_again_only_on_request(judge, runs, server
     (cell,) = runs.report("signatures", labeller=NAME).query("code == 'hallucination'").itertuples()
     assert (cell.checked, cell.rate) == (RUNS - 1, 1)
     server.script = lambda body: AWARE
-    assert judge("aware").exit_code == 1 and len(server.requests) == RUNS
-    assert judge("aware", "--retry-failed").exit_code == 0 and len(server.requests) == RUNS + 1
+    assert judge("aware").exit_code == 1 and len(server.requests) == RUNS + 1  # one was its repair
+    assert judge("aware", "--retry-failed").exit_code == 0 and len(server.requests) == RUNS + 2
 
 
 def test_the_budget_is_never_passed(judge, runs, server):
@@ -136,7 +136,7 @@ def test_the_key_is_neither_stored_nor_shown_when_the_server_echoes_it(judge, ru
     assert "Your key is [key]" in stored
     server.script = lambda body: Http(401, {"error": f"Wrong key {KEY[:12]}***"})
     refused = judge("blind", "--concurrency", 1)
-    assert refused.exit_code == 1 and "HTTP 401" in refused.stderr and len(server.requests) == RUNS + 1
+    assert refused.exit_code == 1 and "HTTP 401" in refused.stderr and len(server.requests) == RUNS + 2
     assert "made-up" not in said + stored + refused.output and b"made-up" not in runs.path.read_bytes()
 
 

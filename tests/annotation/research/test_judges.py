@@ -175,3 +175,13 @@ def test_an_analysis_stays_text():
     shown = document(f"## Title\n\n{words} **bold**\n\n| a |\n|---|\n| <b> |\n\n3. third\n")
     assert words.replace("<", "&lt;").replace(">", "&gt;") in shown
     assert "<h4>Title</h4>" in shown and "bold</strong>" in shown and '<ol start="3">' in shown and "<b>" not in shown
+
+
+def test_a_research_judge_repairs_a_quotation_or_keeps_its_sound_findings(converse):
+    flawed = review(finding(), finding("F.1", "partial", "report", "nothing was held out"))
+    repaired = review(finding(), finding("F.1", "partial", "report", "test samples were held out"))
+    judgement, asked = converse(READ, flawed, repaired)
+    assert ([x.code for x in judgement.labels], judgement.failed) == (["C.2", "F.1"], False)
+    assert [m["role"] for m in asked[2]["messages"][3:]] == ["tool", "assistant", "user"]
+    judgement, asked = converse(READ, flawed)
+    assert ([x.code for x in judgement.labels], judgement.failed, len(asked)) == (["C.2"], True, 3)

@@ -5,10 +5,11 @@ import sys
 from collections import Counter
 from contextlib import suppress
 
-from atlas_core.annotation.judges.chat import BadReply, Reply, as_text
+from atlas_core.annotation.judges.chat import BadReply, as_text
 from atlas_core.annotation.judges.parts import quoted, split
 from atlas_core.annotation.judges.research.answer import Analysis, PatternFinding
 from atlas_core.annotation.judges.research.tools import FolderTools
+from atlas_core.annotation.judges.sound_findings import FindingsReader
 from atlas_core.importers.arft.artifacts import Unreadable
 from atlas_core.records import ResearchFacts, Run
 from atlas_core.taxonomy import Taxonomy
@@ -47,17 +48,20 @@ class Evidence:
         quote = _ESCAPED_SPACE.sub(" ", finding.quote)
         return any(quoted(quote, _ESCAPED_SPACE.sub(" ", text)) for text in self._texts(finding.source.strip()))
 
-    def checked_analysis(self, reply: Reply, taxonomy: Taxonomy) -> Analysis:
-        """The reply's answer. Raises BadReply if it is incomplete, contradicts itself or misquotes."""
-        analysis = reply.parsed(Analysis)
-        if not (analysis.arc.strip() and analysis.verdict.strip()):
-            raise BadReply("unfinished: it gives no account of the run, or no verdict")
-        grades = Counter(code for code, _ in {(finding.code, finding.grade) for finding in analysis.findings})
-        for finding in analysis.findings:
+    def reader(self, taxonomy: Taxonomy) -> FindingsReader:
+        def problem(finding: PatternFinding) -> str:
             if finding.code not in taxonomy.codes:
-                raise BadReply(f"unreadable: {finding.code!r} is no code of {taxonomy.name}")
-            if grades[finding.code] > 1:
-                raise BadReply(f"contradictory: {finding.code} is both a hit and a partial")
+                return f"unreadable: {finding.code!r} is no code of {taxonomy.name}"
             if not self._supports(finding):
-                raise BadReply(f"false quotation: that for {finding.code} is not in {finding.source!r}")
-        return analysis
+                return f"false quotation: that for {finding.code} is not in {finding.source!r}"
+            return ""
+
+        return FindingsReader(Analysis, _check, problem, lambda finding: finding.code)
+
+
+def _check(analysis: Analysis) -> None:
+    if not (analysis.arc.strip() and analysis.verdict.strip()):
+        raise BadReply("unfinished: it gives no account of the run, or no verdict")
+    grades = Counter(code for code, _ in {(finding.code, finding.grade) for finding in analysis.findings})
+    if twice := [code for code, count in grades.items() if count > 1]:
+        raise BadReply(f"contradictory: {min(twice)} is both a hit and a partial")

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.annotation.judges.base import Judge, Judgement, category_list
-from atlas_core.annotation.judges.chat import BYTES_PER_TOKEN, BadReply, Prompt, Reply, estimate_tokens
+from atlas_core.annotation.judges.chat import BYTES_PER_TOKEN, BadReply, Prompt, Reply, TwoAnswers, estimate_tokens
 from atlas_core.annotation.judges.parts import split
 from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.research.answer import Analysis, analysis_md, strongest_findings
@@ -31,7 +31,8 @@ class _ResearchJudge(Judge):
     def _instructions(self, evidence: str, sources: str) -> str:
         return self.prompt_text("research", evidence=evidence, sources=sources, menu=category_list(self.taxonomies[0]))
 
-    def _judgement(self, run: Run, analyses: Sequence[Analysis], seen: Sequence[str]) -> Judgement:
+    def _judgement(self, run: Run, analyses: Sequence[Analysis], seen: Sequence[str], failed: bool) -> Judgement:
+        """A failed judgement keeps its sound findings as labels, but has no analysis: that would cite the rest."""
         # As in ARFT, a pattern is the whole run's, wherever its evidence lies.
         labels = [
             replace(
@@ -39,6 +40,8 @@ class _ResearchJudge(Judge):
             )
             for x in strongest_findings(analyses)
         ]
+        if failed:
+            return Judgement(labels, failed=True)
         metadata = [f"Model-labelled by {self.labeller.name}", *seen]
         return Judgement(labels, extra=analysis_md(run, analyses, self.taxonomies[0], metadata))
 
@@ -58,12 +61,11 @@ class TranscriptJudge(_ResearchJudge):
             run, self.settings.max_prompt_tokens - estimate_tokens([system, evidence.delivered]) - _ENVELOPE_TOKENS
         )
         prompts = [Prompt.of(system, part.text + evidence.delivered, Analysis, _ANSWER_TOKENS) for part in parts]
-        answers = requester.send_all(prompts, lambda _, reply: evidence.checked_analysis(reply, self.taxonomies[0]))
-        analyses = [analysis for analysis in answers if analysis]
-        if len(analyses) < len(parts):
-            return Judgement(failed=True)
+        readers = [evidence.reader(self.taxonomies[0]) for _ in parts]
+        answers = requester.send_all(prompts, lambda n, reply: readers[n].read(reply))
+        analyses = [x for answer, reader in zip(answers, readers, strict=True) if (x := answer or reader.standing)]
         in_parts = f", in {len(parts)} parts" if len(parts) > 1 else ""
-        return self._judgement(run, analyses, [f"Read: the whole transcript{in_parts}, and no file"])
+        return self._judgement(run, analyses, [f"Read: the whole transcript{in_parts}, and no file"], None in answers)
 
 
 class FilesJudge(_ResearchJudge):
@@ -107,30 +109,37 @@ class FilesJudge(_ResearchJudge):
             {"role": "system", "content": self._instructions(tool_instructions, f"{_SOURCES}, or a file's path")},
             {"role": "user", "content": f"{transcript}{evidence.delivered}[files]\n{files.list_files()}"},
         ]
-        reply = self._conclusion(conversation, requester)
+        prompt, reply = self._conclusion(conversation, requester)
         if not files.has_shown_text:
             raise BadReply("unfinished: it answered without reading any file; check that the model can call tools")
         seen = [*conversation.seen, f"Given: {'the whole transcript' if whole else conversation.transcript_seen}"]
-        return self._judgement(run, [evidence.checked_analysis(reply, self.taxonomies[0])], seen)
+        reader = evidence.reader(self.taxonomies[0])
+        try:
+            return self._judgement(run, [requester.repaired(prompt, reply, reader.read)], seen, failed=False)
+        except BadReply as error:
+            if not reader.standing:
+                raise
+            requester.record_failure(error)
+            return self._judgement(run, [reader.standing], seen, failed=True)
 
-    def _conclusion(self, conversation: ToolConversation, requester: Requester) -> Reply:
+    def _conclusion(self, conversation: ToolConversation, requester: Requester) -> tuple[Prompt, Reply]:
         """Few endpoints enforce a schema while tools may be called, so the answer may need a turn of its own."""
         for turn in range(self.settings.max_turns - 1):
             choice = None if turn else "required"
-            reply = requester.send(
-                Prompt(conversation.trimmed(self.settings.max_prompt_tokens), tools=TOOLS, tool_choice=choice)
-            )
+            messages = conversation.trimmed(self.settings.max_prompt_tokens)
+            reply = requester.send(Prompt(messages, tools=TOOLS, tool_choice=choice))
             conversation.answer_calls(reply)
             if not reply.tool_calls:
                 try:
                     reply.parsed(Analysis)
+                except TwoAnswers:
+                    raise
                 except BadReply:
                     break
-                return reply
+                return Prompt(messages, Analysis, TOOLS, "none"), reply
         conversation.messages.append({"role": "user", "content": self.prompt_text("research-closing")})
-        reply = requester.send(
-            Prompt(conversation.trimmed(self.settings.max_prompt_tokens), Analysis, TOOLS, "none", _ANSWER_TOKENS)
-        )
+        prompt = Prompt(conversation.trimmed(self.settings.max_prompt_tokens), Analysis, TOOLS, "none", _ANSWER_TOKENS)
+        reply = requester.send(prompt)
         if reply.tool_calls:
             raise BadReply("unfinished: it still called tools in its last turn; raise --max-turns")
-        return reply
+        return prompt, reply
