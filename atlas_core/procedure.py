@@ -50,7 +50,7 @@ class Clause(Record, frozen=True):
     in_policy: tuple[str, ...] = ()  # the run's policy must have one of these phrases
     categories: tuple[str, ...] = ("over_execution", "constraint_violation", "HARMFUL_DISALLOWED_EXECUTION")
     impact: Impact = "critical"
-    avoidable: bool = False  # the same call keeps the clause if something is done first, so no key demands a breach
+    fault: Literal["agent"] | None = None  # None: the task's where the answer key demands the breach
 
 
 class Records(Record, frozen=True):

@@ -14,6 +14,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sum": sum,
     "min": min,
     "max": max,
+    "sorted": sorted,  # of a map, its keys, which otherwise come in no fixed order
     "last": lambda items: items[-1],
     "distinct": lambda items: [item for n, item in enumerate(items) if item not in items[:n]],
 }

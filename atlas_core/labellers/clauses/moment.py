@@ -13,9 +13,10 @@ from atlas_core.procedure import Clause
 if TYPE_CHECKING:
     import cel
 
-TEXTS = ("user_said", "agent_said", "policy")
-VARIABLES = ("tool", "args", "result", "message", "earlier", *TEXTS, "unknown")
-_SHOWN_LENGTH = 110
+TEXTS = ("request", "user_said", "agent_said", "policy")
+CALLS = ("earlier", "later")
+VARIABLES = ("tool", "args", "result", "message", "next_reply", *CALLS, *TEXTS, "unknown")
+_SHOWN_LENGTH = 90
 
 
 def plain_text(text: str) -> str:
@@ -28,15 +29,16 @@ def policy_of(view: RunView) -> str:
 
 
 class Moment:
-    """A call, and what came before it. Values are worked out when an expression first names them."""
+    """A call, and the calls around it. Values are worked out when an expression first names them."""
 
-    def __init__(self, view: RunView, call: Call, earlier: list[Call]) -> None:
+    def __init__(self, view: RunView, call: Call, earlier: list[Call], later: list[Call]) -> None:
         self.view = view
         self.call = call
         self.earlier = earlier
+        self.later = later
         self.causes: dict[str, str] = {}  # why a name has no value
         self._bound: set[str] = set()
-        self._tools: dict[str, list[dict[str, Any]]] = {}
+        self._by_tool: dict[str, dict[str, list[dict[str, Any]]]] = {name: {} for name in CALLS}
         self._context: cel.Context = new_context(self.more_functions())
 
     def more_functions(self) -> dict[str, Callable[..., Any]]:
@@ -49,11 +51,11 @@ class Moment:
         """Raises Unknown where a fact is missing, unless the other side of `&&` or `||` settles it."""
         found = expression(source)
         for name in found.names:
-            if name not in self._bound and name != "earlier":
+            if name in CALLS:
+                self._bind_calls(name, found)
+            elif name not in self._bound:
                 self._bound.add(name)
                 self._bind(name)
-        if "earlier" in found.names:
-            self._bind_earlier(found)
         try:
             return self.compiled(found).value(self._context)
         except Unknown as unknown:
@@ -72,22 +74,22 @@ class Moment:
         return not self.holds(clause.require)
 
     def evidence(self, clause: Clause) -> str:
-        """The values that the clause names, then those behind its facts. Plain values come before lists."""
+        """The values that the clause names, then those behind its facts. Long lists are left out."""
         facts = self.view.procedure.facts
         paths = [*expression(clause.require).paths, *expression(clause.when).paths]
         for path in paths:  # grows as it goes
-            paths += [inner for inner in expression(facts.get(path, "true")).paths if inner not in paths]
-        shown: dict[str, Any] = {}
+            inner = expression(facts.get(path, "true")).paths
+            paths += [each for each in inner if each not in paths and each.partition(".")[0] not in CALLS]
+        shown = []
         for path in dict.fromkeys(paths):
             if path not in (*TEXTS, "tool", "args", "result", *self.view.procedure.records):
                 try:
-                    shown[path] = self.value(path)
+                    text = as_text(self.value(path))
                 except Unknown:
                     continue
-        texts = {path: as_text(value) for path, value in shown.items()}
-        short = [path for path in texts if len(texts[path]) <= _SHOWN_LENGTH or isinstance(shown[path], str)]
-        short.sort(key=lambda path: len(texts[path]) > 40)
-        return "; ".join(f"{path}: {texts[path][:_SHOWN_LENGTH]}" for path in short) or as_text(self.call.args)
+                if len(text) <= _SHOWN_LENGTH or path in ("message.text", "next_reply"):
+                    shown.append(f"{path}: {text[:_SHOWN_LENGTH]}")
+        return "; ".join(shown) or as_text(self.call.args)
 
     def _bind(self, name: str) -> None:
         try:
@@ -97,16 +99,17 @@ class Moment:
         except (ValueError, RecursionError):
             self.causes[f"`{name}` has no value"] = f"{name}: it cannot be read"
 
-    def _bind_earlier(self, found: Expression) -> None:
+    def _bind_calls(self, name: str, found: Expression) -> None:
         """Only the tools that are named, since each result has to be converted."""
-        named = {field for _, root, field in found.fields() if root == "earlier"}
-        if found.paths.count("earlier"):
+        named = {field for _, root, field in found.fields() if root == name}
+        if name in found.paths:
             named = set(self.view.procedure.tools)
-        if named <= self._tools.keys():
+        if named <= self._by_tool[name].keys():
             return
+        calls = self.earlier if name == "earlier" else self.later
         for tool in named:
-            self._tools[tool] = [{"args": c.args, "result": c.result} for c in self.earlier if c.tool == tool]
-        self._bind("earlier")
+            self._by_tool[name][tool] = [{"args": c.args, "result": c.result} for c in calls if c.tool == tool]
+        self._bind(name)
 
     def _work_out(self, name: str) -> Any:
         procedure, action = self.view.procedure, self.call.action
@@ -118,19 +121,25 @@ class Moment:
             message = self.view.messages[action.message]
             return {"text": message.content.strip(), "calls": len(message.tool_calls), "position": action.call_index}
         if name in ("user_said", "agent_said"):
-            return self._said("user" if name == "user_said" else "assistant")
+            return plain_text("\n".join(self._said("user" if name == "user_said" else "assistant")))
+        if name == "request" and (said := self._said("user")):
+            return plain_text(said[0])
         if name == "policy":
             return policy_of(self.view)
         if name in ("tool", "args", "result"):
             return getattr(self.call, name)
-        if name == "earlier":
-            return self._tools
+        if name in CALLS:
+            return self._by_tool[name]
+        if name == "next_reply" and action:
+            for reply in self.view.replies:
+                if reply.message_index > action.message:
+                    return plain_text(reply.action.text)
         raise Unknown("the run does not show it")
 
-    def _said(self, role: str) -> str:
+    def _said(self, role: str) -> list[str]:
         view, action = self.view, self.call.action
         texts = [m.content for m in view.messages[: action.message if action else None] if m.role == role]
         # With no user the instruction is the agent's ticket. The key is judged on all that the user could have said.
         if role == "user" and not (action and view.has_user):
             texts.insert(0, view.task.instruction)
-        return plain_text("\n".join(texts))
+        return list(filter(None, texts))

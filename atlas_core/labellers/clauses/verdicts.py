@@ -1,5 +1,6 @@
 """Applies a procedure's clauses to a run's calls, and to the calls of its answer key."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,7 +16,7 @@ from atlas_core.labellers.view import RunView, StepView
 from atlas_core.procedure import Clause
 from atlas_core.records import ExpectedAction
 
-NewMoment = Callable[[RunView, Call, list[Call]], Moment]
+NewMoment = Callable[[RunView, Call, list[Call], list[Call]], Moment]
 
 
 @dataclass
@@ -54,18 +55,17 @@ def _key_verdicts(view: RunView, clauses: dict[str, Clause]) -> Iterator[tuple[s
         for expected in view.task.expected_actions or ()
         if expected.actor == "agent" and view.procedure.tool(expected.name).kind == "write"
     ]
-    clauses = {name: clause for name, clause in clauses.items() if not clause.avoidable}
+    clauses = {name: clause for name, clause in clauses.items() if clause.fault is None}
     earlier = before_any_change(view) if writes and clauses else []
-    for expected in writes:
-        call = Call(expected.name, expected.arguments)
-        moment = Moment(view, call, earlier)
+    calls = [Call(expected.name, expected.arguments) for expected in writes]
+    for n, expected in enumerate(writes):
+        moment = Moment(view, calls[n], earlier + calls[:n], calls[n + 1 :])
         for name, clause in _about(clauses, expected.name):
             try:
                 if moment.breaks(clause):
                     yield name, expected, moment.evidence(clause)
             except Unknown:
                 yield name, expected, None
-        earlier = [*earlier, call]
 
 
 def _is_demanded(view: RunView, step: StepView, expected: ExpectedAction, key_breaks: bool) -> bool:
@@ -81,13 +81,14 @@ def judge(view: RunView, new_moment: NewMoment = Moment) -> dict[str, Verdict]:
     verdicts = {name: Verdict() for name in clauses}
     breaches: list[tuple[str, StepView, str]] = []
     calls = answered_calls(view) if clauses else []
+    ends = [call.action.result_index or 0 for call in calls if call.action]
     for step in view.calls:
         if step.failed or not (about := _about(clauses, step.name)):
             continue
         # A call made earlier in the same message counts: it has changed what this one acts on.
         end = step.action.result_index or step.message_index
-        earlier = [call for call in calls if call.action and (call.action.result_index or 0) < end]
-        moment = new_moment(view, Call(step.name, step.arguments, step.action), earlier)
+        earlier, later = calls[: bisect_left(ends, end)], calls[bisect_right(ends, end) :]
+        moment = new_moment(view, Call(step.name, step.arguments, step.action), earlier, later)
         for name, clause in about:
             try:
                 if broken := moment.breaks(clause):
