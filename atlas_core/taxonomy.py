@@ -13,7 +13,7 @@ from atlas_core.records import Impact, Record
 DEFAULT_TAXONOMY = "agentatlas-poc"
 CODING_TAXONOMY = "coding"  # the default for coding and terminal runs
 FAULT_TAXONOMY = "whose-fault"  # a failed run's decisive step, under whose fault the failure is
-QUESTION_PREFIX = "question: "  # of the taxonomy that each asked question has, with one category
+QUESTION_PREFIX = "question:"  # of the taxonomy that each asked question has, with one category
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
 # Extra columns for the failures that no label explains, so that those do not look clean.
 UNEXPLAINED = {ONLY_HINTED: "Failed, cause only hinted", NO_CAUSE: "Failed, no cause found"}

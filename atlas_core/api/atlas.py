@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from atlas_core.api.judges import Judges
     from atlas_core.api.library import Library
     from atlas_core.api.publishing import Publishing
+    from atlas_core.api.questions import Questions
     from atlas_core.api.research import Research
     from atlas_core.api.review import Review
     from atlas_core.api.search import Search
@@ -118,6 +119,12 @@ class Atlas:
         from atlas_core.api.judges import Judges
 
         return Judges(self.workspace)
+
+    @cached_property
+    def questions(self) -> Questions:
+        from atlas_core.api.questions import Questions
+
+        return Questions(self.workspace)
 
     @cached_property
     def research(self) -> Research:

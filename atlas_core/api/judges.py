@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,14 @@ from atlas_core.annotation.sampler import draw_for_judge
 from atlas_core.errors import UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.question import resolved
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.defaults import default_taxonomy
+from atlas_core.scoring.questions import answered_by_people
+from atlas_core.store.questions import wordings
 
-_SETTINGS = [name for name in Settings.__struct_fields__ if name != "model"]
+ASK = "ask"
+_SETTINGS = [name for name in Settings.__struct_fields__ if name not in ("model", "question", "question_version")]
 
 
 class Judges:
@@ -36,8 +41,17 @@ class Judges:
         settings = {key: value for key in _SETTINGS if (value := options.pop(key, None)) is not None}
         size, ids = options.pop("sample", None), options.pop("run", None) or ()
         ids = [ids] if isinstance(ids, str) else ids
+        asked = {key: options.pop(key, None) for key in ("question", "name", "answered")} if name == ASK else {}
         request = Request.checked("a judge", [*RUN_FILTERS, "among"], options)
         database = self._workspace.ready()
+        if asked:
+            if settings.get("taxonomy") or (asked["answered"] and (ids or size)):
+                raise UsageError("A question takes no --taxonomy, and --answered goes with neither --run nor --sample.")
+            with self._workspace.scope(replace(request, include_flawed=True)) as scope:
+                question = resolved(wordings(scope.connection), asked["question"] or "", asked["name"] or "")
+                if asked["answered"] and not (ids := list(answered_by_people(scope, question).run_id)):
+                    raise UsageError(f"No person has answered {question.name} on a selected run. Leave out --answered.")
+            settings |= {"taxonomy": question.taxonomy, "question": question.wording, "question_version": question.version}
         if not settings.get("taxonomy"):
             with self._workspace.scope(request) as scope:
                 named = scope.narrowed("run_id IN $run_ids", run_ids=list(ids)) if ids else scope
@@ -45,7 +59,9 @@ class Judges:
         judge = create_judge(database, name, Settings(model or "", **settings))
         with self._workspace.scope(request) as scope:
             draw = draw_for_judge(scope, size, judge.eligible, ids)
-        if record:
+        if record and draw.chances:
+            with database.write() as connection:
+                judge.register(connection)
             record_sample(database, judge, draw.sample)
         summary = JudgeSummary([judge.labeller.name], len(draw.chances), draw.ineligible)
         return Job(database, judge, draw.chances, summary)
@@ -72,6 +88,14 @@ class Judges:
             job = self._job(judge, judge_model, options)
             job.run(Sender(endpoint, budget), concurrency, retry_failed, progress)
         return job.summary
+
+    def ask(self, question: str, judge_model: str, judge_url: str, **options: Any) -> JudgeSummary:
+        """Has a model answer a yes-or-no question. It is `run` with the judge "ask", which the other methods take too.
+
+        With `name`, a new wording is the next version of that question, and an empty one is its latest. With
+        `answered=True`, only the runs that people have answered are asked about. `Atlas.questions` has the answers.
+        """
+        return self.run(ASK, judge_model, judge_url, question=question, **options)
 
     def dry_run(self, judge: str, judge_model: str, *, retry_failed: bool = False, **options: Any) -> JudgeSummary:
         """Counts the requests and tokens still to be paid for. It sends and stores nothing."""

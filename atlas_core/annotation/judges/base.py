@@ -78,6 +78,9 @@ class Judge(ABC):
     def judge(self, run: Run, requester: Requester) -> Judgement:
         """Runs in a worker thread, and must ask the same things given the same replies. BadReply fails the check."""
 
+    def register(self, connection: "Connection") -> None:  # noqa: B027
+        """Stores what must be known of the judge before its first request leaves."""
+
     def prepare(self, connection: "Connection", runs: Mapping[int, Run]) -> None:  # noqa: B027
         """Reads what else the judge needs for the next runs, which are given by key."""
 
@@ -111,7 +114,7 @@ class Judge(ABC):
                 self.labeller.name,
                 taxonomy.name,
                 taxonomy.codes,
-                self.version,
+                self.labeller.version,
                 not_applicable=tuple(code for code in taxonomy.codes if {code, taxonomy.name} & inapplicable),
                 failed=taxonomy.codes if judgement.failed else (),
                 random_sample=chance is not None,

@@ -18,6 +18,8 @@ class Settings(Record, frozen=True, omit_defaults=False):
     temperature: float | None = None  # None leaves it to the endpoint: reasoning models refuse any
     schema: bool = True  # whether the endpoint is asked to enforce the answer's schema
     max_turns: int = 30  # for a judge with tools
+    question: str = ""  # for `ask`, whose `taxonomy` names the question
+    question_version: int = 1
 
     def __post_init__(self) -> None:
         if not self.model.strip():
