@@ -51,7 +51,11 @@ class Judges:
                 question = resolved(wordings(scope.connection), asked["question"] or "", asked["name"] or "")
                 if asked["answered"] and not (ids := list(answered_by_people(scope, question).run_id)):
                     raise UsageError(f"No person has answered {question.name} on a selected run. Leave out --answered.")
-            settings |= {"taxonomy": question.taxonomy, "question": question.wording, "question_version": question.version}
+            settings |= {
+                "taxonomy": question.taxonomy,
+                "question": question.wording,
+                "question_version": question.version,
+            }
         if not settings.get("taxonomy"):
             with self._workspace.scope(request) as scope:
                 named = scope.narrowed("run_id IN $run_ids", run_ids=list(ids)) if ids else scope

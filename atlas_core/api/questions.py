@@ -83,7 +83,7 @@ class Questions:
             with self._workspace.scope(_ALL_RUNS) as scope:
                 people = counted(len(scoring.answered_by_people(scope, question)), "run")
             raise ConfirmationNeeded(
-                f"The question {question.name} would be removed with all its versions, and people's answers on {people}."
+                f"The question {question.name} would be removed with its versions, and people's answers on {people}."
             )
         with self._workspace.ready().write() as connection:
             store.remove_question(connection, question)

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from atlas_core.cli import (
+    ask,
     coverage,
     dashboard,
     importing,
@@ -29,7 +30,7 @@ from atlas_core.errors import AtlasError, UsageError
 HELP_SECTIONS = {
     "Get runs in": ("import", "undo-import", "preview", "preview-table", "fetch"),
     "Explore": ("dashboard", "report", "search", "sql", "coverage"),
-    "Label and review": ("label", "procedure", "taxonomy", "judge", "review", "artifacts", "analysis"),
+    "Label and review": ("label", "procedure", "taxonomy", "judge", "ask", "review", "artifacts", "analysis"),
     "Organise": ("collections", "names", "rename", "flawed"),
     "Publish and export": ("figure", "figures", "excerpt", "bundle", "export", "export-labels"),
 }
@@ -88,6 +89,7 @@ for _command in (
     dashboard.dashboard,
     coverage.coverage,
     *judges.COMMANDS,
+    *ask.COMMANDS,
     *research.COMMANDS,
     *review.COMMANDS,
     *tables.COMMANDS,

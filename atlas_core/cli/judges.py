@@ -75,7 +75,7 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("judge_name", metavar="[NAME]", required=False)
 @click.option("--judge-model", metavar="NAME", help="The model that judges, as the endpoint names it.")
 @click.option("--judge-url", metavar="URL", help="An OpenAI-compatible endpoint. Its key goes in ATLAS_JUDGE_KEY.")
 @click.option("--dry-run", is_flag=True, help="Count the requests and tokens; send nothing.")
@@ -99,7 +99,7 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
 @yes_option
 @db_option
 def judge(
-    name: str | None, judge_model: str, import_batch: tuple[str, ...], yes: bool, db: str | None, **options: Any
+    judge_name: str | None, judge_model: str, import_batch: tuple[str, ...], yes: bool, db: str | None, **options: Any
 ) -> None:
     """Label runs with a model judge. With no NAME, list the judges."""
     url, dry_run, export = (options.pop(flag) for flag in ("judge_url", "dry_run", "export_batch"))
@@ -112,7 +112,7 @@ def judge(
         if url or export or dry_run:
             raise UsageError("--import-batch goes alone: the export recorded the judge, its model and its runs.")
         return _import(import_batch, db)
-    if name is None:
+    if judge_name is None:
         from atlas_core.annotation.judges.registry import JUDGES
 
         if url or export or dry_run or judge_model:
@@ -120,14 +120,14 @@ def judge(
         return click.echo("\n".join(f"{kind.name:20} {kind.summary}" for kind in JUDGES.values()))
     judges = atlas_core.Atlas(db).judges
     if dry_run:
-        summary = judges.dry_run(name, judge_model, **options)
+        summary = judges.dry_run(judge_name, judge_model, **options)
     elif export:
         summary = confirmed(
-            lambda yes: judges.export_batch(name, judge_model, export, budget=budget, yes=yes, **options), yes
+            lambda yes: judges.export_batch(judge_name, judge_model, export, budget=budget, yes=yes, **options), yes
         )
     else:
         with progress_bar("Judging") as progress:
-            summary = judges.run(name, judge_model, url, budget=budget, progress=progress, **live, **options)
+            summary = judges.run(judge_name, judge_model, url, budget=budget, progress=progress, **live, **options)
     _print_runs(summary)
     if dry_run or export:
         _print_plan(summary, prices)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.figures.rows import slice_name
+from atlas_core.question import question_of
 from atlas_core.records import SLICE, Labeller
 from atlas_core.reports.base import Result
 from atlas_core.request import Request
@@ -49,6 +50,8 @@ def join_words(words: Sequence[str]) -> str:
 
 def describe_labeller(labeller: Labeller, scope: Scope) -> str:
     """Its name, the versions that checked the selected runs, and its kind."""
+    if question_of(labeller):
+        return f"{labeller.name}, model-labelled answers to “{labeller.description}”"
     if labeller.kind == "judge" and f" v{labeller.version} (" in labeller.name:
         return f"{labeller.name}, model-labelled"
     versions = [f"v{version}" for version in comparability.versions(scope, labeller.name)]

@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 
+from atlas_core.question import LABELLER_PREFIX
 from atlas_core.scoring import agreement
 from atlas_core.scoring.browse import labellers_in_use
 from atlas_core.scoring.scope import Scope
+from atlas_core.store.questions import asked
 from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY
 
 
 def default_taxonomy(scope: Scope) -> str:
     """`coding` if the selected runs are all coding runs, unless a labeller that the request names never used it."""
     request = scope.request
+    for name in (*request.labeller, request.a, request.b):
+        if name.startswith(LABELLER_PREFIX) and (found := asked(scope.connection).get(name)):
+            return found[0].taxonomy  # the only one that it has
     used = scope.table(
         """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding, count(*) FILTER (taxonomy = $usual) AS usual
            FROM stored_checks SEMI JOIN picked USING (run_key) GROUP BY ALL""",

@@ -72,7 +72,7 @@ def _change(right: pd.Series, earlier: pd.Series, version: int) -> dict[str, Any
 
 
 def versions(scope: Scope, name: str) -> pd.DataFrame:
-    """A row for each version and model. Each is compared with the version before it, by the same model if there is one."""
+    """A row for each version and model, compared with the version before it: by the same model, if there is one."""
     rows: list[dict[str, Any]] = []
     seen: list[tuple[int, str, pd.Series]] = []
     for labeller, (question, model) in asked(scope.connection).items():
@@ -82,7 +82,11 @@ def versions(scope: Scope, name: str) -> pd.DataFrame:
         compared = table[table.people.isin([YES, NO])]
         right = (compared.answer.astype(str) == compared.people.astype(str)).astype(bool)
         row = {"version": question.version, "labeller": labeller, "question": question.wording}
-        row |= {"answered": len(table), "yes": (table.answer == YES).sum(), "disputed": (table.people == DISPUTED).sum()}
+        row |= {
+            "answered": len(table),
+            "yes": (table.answer == YES).sum(),
+            "disputed": (table.people == DISPUTED).sum(),
+        }
         row |= {"compared": len(right), "agreed": right.sum(), "change": ""}
         for answer in (YES, NO):
             theirs = compared.people == answer

@@ -26,7 +26,9 @@ def wordings(connection: Connection) -> Wordings:
     versions: dict[str, dict[int, str]] = {}
     for question, _ in asked(connection).values():
         versions.setdefault(question.name, {})[question.version] = question.wording
-    categories = [t.categories[0] for n, t in catalogue.stored_taxonomies(connection).items() if n.startswith(QUESTION_PREFIX)]
+    categories = [
+        t.categories[0] for n, t in catalogue.stored_taxonomies(connection).items() if n.startswith(QUESTION_PREFIX)
+    ]
     return {each.code: versions.get(each.code) or {1: each.definition} for each in categories}
 
 

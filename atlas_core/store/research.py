@@ -6,6 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
+from atlas_core.question import LABELLER_PREFIX
 from atlas_core.store.rows import Row, insert, registered, select
 
 IS_RESEARCH = "research IS NOT NULL"
@@ -59,11 +60,12 @@ def put_analyses(connection: Connection, analyses: Sequence[tuple[int, str, str]
 
 
 def stored_analyses(connection: Connection, run_id: str) -> dict[str, str]:
-    """By labeller. One whose check has been removed is left out."""
+    """By labeller. One whose check has been removed is left out, and so is the reason for a question's answer."""
     rows = select(
         connection,
         """SELECT labeller, text FROM research_analyses JOIN stored_runs USING (run_key)
-           SEMI JOIN stored_checks USING (run_key, labeller) WHERE run_id = ? ORDER BY labeller""",
-        [run_id],
+           SEMI JOIN stored_checks USING (run_key, labeller) WHERE run_id = ? AND NOT starts_with(labeller, ?)
+           ORDER BY labeller""",
+        [run_id, LABELLER_PREFIX],
     )
     return {row["labeller"]: row["text"] for row in rows}

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.importers.masking import Secrets, masked
+from atlas_core.question import question_of
 from atlas_core.records import Labeller, Provenance, Run, digest
 from atlas_core.store import catalogue
 from atlas_core.store.further_trials import Results, StoredFile, relation
@@ -119,6 +120,11 @@ class _Writer:
             kinds = {new.kind, (old := self.labellers.get(new.name, new)).kind} - {"other"}
             if "person" in kinds and len(kinds) > 1:
                 raise InputError(f"{new.name!r} is of the kind {old.kind} here, not {new.kind}. Rename it in the file")
+            if question_of(new) and question_of(old) and new.description != old.description:
+                raise InputError(
+                    f"{new.name!r} answers another wording here, so their answers cannot be mixed. "
+                    "Import the file into another database, or first remove yours with `atlas ask --forget`"
+                )
         labellers = [x for x in batch.labellers if x.kind != "other" or self.labellers.get(x.name, x).kind == "other"]
         return dataclasses.replace(batch, taxonomies=taxonomies, labellers=labellers)
 

@@ -64,15 +64,17 @@ class QuestionJudge(StepJudge):
         return [replace(part, steps=quotable)]
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
-        answers, _ = self.judge_parts(run, requester, self._system, _Answer, _check)
-        if not answers:
+        answers, failed = self.judge_parts(run, requester, self._system, _Answer, _check)
+        if failed or not answers:
             return Judgement(failed=True)
         answer: _Answer = answers[0][0]
         if answer.answer == "cannot_tell":
             raise BadReply("cannot tell: the answer turns on what the record leaves out; raise --context")
         steps, question = {step.number: step for step in run.steps}, self.question
         labels = [
-            self.label(run, question.taxonomy, question.code, steps[x.step], None, x.explanation.strip(), x.quote.strip())
+            self.label(
+                run, question.taxonomy, question.code, steps[x.step], None, x.explanation.strip(), x.quote.strip()
+            )
             for x in answer.findings
             if answer.answer == "yes"
         ]

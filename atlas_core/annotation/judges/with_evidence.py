@@ -121,7 +121,7 @@ class EvidenceJudge(StepJudge):
         def check(answer: Any, part: Part) -> None:
             _check(run, answer.failure, part)
 
-        answers, _ = self.judge_parts(run, requester, self._system, self._answer, check)
+        answers, failed = self.judge_parts(run, requester, self._system, self._answer, check)
         if not answers:
             return Judgement(failed=True)
         answer, failure = answers[0][0], answers[0][0].failure
@@ -133,9 +133,8 @@ class EvidenceJudge(StepJudge):
         inapplicable = [_NEEDS_A_KNOWN_FIX] if lacks_fix else []
         labels = [label for label in labels if label.code not in inapplicable]
         if failure is None:
-            return Judgement(labels, [*inapplicable, FAULT_TAXONOMY])
+            return Judgement(labels, [*inapplicable, FAULT_TAXONOMY], failed)
         step = next((step for step in run.steps if step.number == failure.step), None)
         why, quote = failure.explanation.strip(), failure.quote.strip() if step else ""
-        return Judgement(
-            [*labels, self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)], inapplicable
-        )
+        decisive = self.label(run, FAULT_TAXONOMY, failure.fault, step, None, why, quote)
+        return Judgement([*labels, decisive], inapplicable, failed)

@@ -7,7 +7,7 @@ import pytest
 
 from atlas_core.annotation.judges.chat import BadReply, estimate_tokens
 from atlas_core.annotation.judges.parts import quoted, split
-from atlas_core.annotation.judges.registry import JUDGES
+from atlas_core.annotation.judges.registry import JUDGES, judge_named
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.shortening import shortened
 from atlas_core.annotation.judges.with_evidence import grader_blocks
@@ -83,7 +83,7 @@ def test_only_the_judge_with_evidence_is_given_the_grading_and_none_is_given_lab
         fault="simulator",
         labels=(Label("rules", "coding", "loop"),),
     )
-    for name, kind in JUDGES.items():
+    for name, kind in (JUDGES | {"ask": judge_named("ask")}).items():
         shown = kind(Settings("j"), built_in_taxonomies()).shown(run)
         assert (shown.labels, shown.fault) == ((), None)
         told = re.search("SECRET|failure|no_target", msgspec.json.encode(shown).decode())
