@@ -1,6 +1,7 @@
 """`Atlas.judges`: run a model judge, price it first, or take it through Batch files."""
 
 import os
+import threading
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -82,15 +83,20 @@ class Judges:
         budget: int | None = None,
         retry_failed: bool = False,
         progress: Progress = no_progress,
+        key: str | None = None,
+        stop: threading.Event | None = None,
         **options: Any,
     ) -> JudgeSummary:
-        """Judges the selected runs at an endpoint. After a stop, the same call goes on where it ended."""
+        """Judges the selected runs at an endpoint. After a stop, the same call goes on where it ended.
+
+        `key` takes the place of ATLAS_JUDGE_KEY. Once any thread sets `stop`, no further request is sent.
+        """
         if not judge_url:
             raise UsageError("Name an endpoint with --judge-url, or use --dry-run or --export-batch. Nothing was sent.")
         self._workspace.database.check_writable()
-        with closing(Endpoint(judge_url, timeout, retries)) as endpoint:
+        with closing(Endpoint(judge_url, timeout, retries, key)) as endpoint:
             job = self._job(judge, judge_model, options)
-            job.run(Sender(endpoint, budget), concurrency, retry_failed, progress)
+            job.run(Sender(endpoint, budget, stop), concurrency, retry_failed, progress)
         return job.summary
 
     def ask(self, question: str, judge_model: str, judge_url: str, **options: Any) -> JudgeSummary:

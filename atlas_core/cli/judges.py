@@ -1,5 +1,6 @@
 """Model judges on the command line."""
 
+import json
 import shlex
 import sys
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,7 @@ def _print_runs(summary: "JudgeSummary") -> None:
 
 
 def _finish(summary: "JudgeSummary", db: str | None, failed: bool) -> None:
-    from atlas_core.annotation.judges.engine import INTERRUPTED
+    from atlas_core.annotation.judges.sender import INTERRUPTED
 
     flag = f" --db {shlex.quote(db)}" if db else ""
     for note in summary.notes:
@@ -94,6 +95,8 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
 @click.option("--context", type=_POSITIVE, metavar="TOKENS", help="What the model holds. Default: 100000.")
 @click.option("--reply-tokens", type=_POSITIVE, metavar="TOKENS", help="The longest reply. Default: 8192.")
 @click.option("--temperature", type=click.FloatRange(0, 2), metavar="T", help="Default: the endpoint's.")
+@click.option("--reasoning-effort", metavar="EFFORT", help="Such as low, medium or high. Default: the endpoint's.")
+@click.option("--extra-body", type=json.loads, metavar="JSON", help="Further fields of every request, as an object.")
 @click.option("--schema/--no-schema", default=True, help="Whether the endpoint is asked to enforce the JSON schema.")
 @click.option("--max-turns", type=_POSITIVE, metavar="N", help="For a judge with tools. Default: 30.")
 @yes_option

@@ -28,10 +28,19 @@ def rejected_requests(connection: Connection) -> set[str]:
     return {request for (request,) in connection.execute("SELECT request FROM judge_failures").fetchall()} - {None}
 
 
+def unserved_runs(connection: Connection) -> set[int]:
+    """The runs for which a request got no reply."""
+    return {key for (key,) in connection.execute("SELECT run_key FROM judge_failures WHERE request IS NULL").fetchall()}
+
+
+def delete_replies(connection: Connection, requests: Sequence[str]) -> None:
+    connection.execute("DELETE FROM judge_replies WHERE request IN ?", [list(requests)])
+
+
 def put_replies(connection: Connection, replies: Mapping[str, tuple[int, Row]]) -> None:
     """`replies` maps a request id to its run key and reply. Earlier replies to those requests are replaced."""
     if replies:
-        connection.execute("DELETE FROM judge_replies WHERE request IN ?", [list(replies)])
+        delete_replies(connection, list(replies))
         rows = [reply | {"request": name, "run_key": key} for name, (key, reply) in replies.items()]
         insert(connection, "judge_replies", rows)
 
@@ -50,15 +59,15 @@ def exported_requests(connection: Connection, requests: Sequence[str]) -> list[R
     return select(connection, "FROM judge_requests WHERE request IN ? ORDER BY rowid", [list(requests)])
 
 
-def unfinished_runs(connection: Connection, judge: str, settings: str, labeller: str, taxonomy: str) -> list[Row]:
-    """The exported runs that have a reply but no verdict yet, each with its chance."""
+def unfinished_runs(connection: Connection, judge: str, labeller: str, taxonomy: str) -> list[Row]:
+    """The exported runs that have a reply but no verdict yet, each with its job's settings and its chance."""
     return select(
         connection,
-        """SELECT run_key, max(chance) AS chance FROM judge_requests SEMI JOIN judge_replies USING (request)
+        """SELECT run_key, settings, max(chance) AS chance FROM judge_requests SEMI JOIN judge_replies USING (request)
            ANTI JOIN (FROM valid_checks WHERE labeller = ? AND taxonomy = ? AND answered = codes)
                USING (run_key)
-           WHERE judge = ? AND settings = ? GROUP BY run_key""",
-        [labeller, taxonomy, judge, settings],
+           WHERE judge = ? GROUP BY ALL""",
+        [labeller, taxonomy, judge],
     )
 
 

@@ -243,7 +243,8 @@ CREATE TABLE judge_replies (
     finish_reason VARCHAR NOT NULL,
     refusal VARCHAR NOT NULL,
     prompt_tokens BIGINT,
-    completion_tokens BIGINT
+    completion_tokens BIGINT,
+    extra VARCHAR DEFAULT '{}'  -- JSON: the provider's own fields of the message, which the next turn sends back
 );
 
 -- Requests that left in a Batch file, with all that is needed to go on when their replies come back.

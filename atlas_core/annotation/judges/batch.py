@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from atlas_core.annotation.judges.chat import Reply, as_text, is_error, read_completion
+from atlas_core.annotation.judges.chat import Reply, as_text
+from atlas_core.annotation.judges.completion import filtered_reply, is_error, is_filtered, read_completion
 from atlas_core.annotation.judges.endpoint import error_excerpt, without_key
 from atlas_core.annotation.judges.requester import ChatRequest
 from atlas_core.errors import InputError
@@ -62,7 +63,10 @@ def read_output(path: Path) -> BatchOutput:
         response = line.response or None
         if line.error or (response and (response.status_code != 200 or is_error(as_text(response.body)))):
             cause = as_text(line.error or (response and response.body))
-            output.errors[line.custom_id] = f"the Batch gave the error {error_excerpt(cause)}"
+            if is_filtered(response.status_code if response else 400, cause):
+                output.replies.setdefault(line.custom_id, filtered_reply(error_excerpt(cause)))
+            else:
+                output.errors[line.custom_id] = f"the Batch gave the error {error_excerpt(cause)}"
         elif isinstance(response, _Response):
             reply = read_completion(as_text(response.body))
             if output.replies.setdefault(line.custom_id, reply) != reply:

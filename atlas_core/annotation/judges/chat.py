@@ -16,6 +16,14 @@ BYTES_PER_TOKEN = 3  # tokenizers differ; English prose takes about 4 and JSON a
 _THINKING = re.compile(r"\A(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|.*?</think>\s*\n)", re.DOTALL)
 # An object that opens a line and ends the reply. One amid words may only be quoted from the transcript.
 _ANSWER = re.compile(r"(?:[^{]*\n)?[ \t]*(?:```\w*[ \t]*)?(\{.*\})\s*(?:```\s*)?", re.DOTALL)
+# No tokenizer joins two of these pieces, so a text has at least as many tokens.
+_PIECE = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]{2,}|\n+")
+_SURELY_CUT = 0.85  # of those pieces
+_LIKELY_CUT = 0.7  # of the estimate, where the count is also the size of a context
+_LEAST_COUNT = 64  # a gateway's placeholder, if lower
+_REASONING_TEXT = ("reasoning", "reasoning_content")  # wanted back between tool calls, and by some refused elsewhere
+FILTERED, FULL_CONTEXT = "content_filter", "full_context"  # finish reasons
+CUT_SHORT = "prompt cut short"
 
 
 class BadReply(Exception):
@@ -48,11 +56,21 @@ class Prompt:
     def tokens(self) -> int:
         return estimate_tokens([self.messages, self.tools])
 
+    def was_cut_for(self, reply: "Reply") -> bool:
+        """Whether the server read only a part of it, as Ollama does without an error. Its count of tokens tells."""
+        read = reply.prompt_tokens or 0
+        if reply.finish_reason == FULL_CONTEXT or (fills_a_context(read) and read < self.tokens * _LIKELY_CUT):
+            return True
+        if not _LEAST_COUNT <= read < self.tokens:
+            return False
+        return read < _SURELY_CUT * sum(len(_PIECE.findall(message["content"])) for message in self.messages)
+
 
 class ToolCall(Record, frozen=True):
     id: str
     name: str
     arguments: str  # as written, which may not be JSON
+    extra: dict[str, Any] = msgspec.field(default_factory=dict)  # the provider's, such as a thought signature
 
 
 class Reply(Record, frozen=True):
@@ -61,14 +79,17 @@ class Reply(Record, frozen=True):
     finish_reason: str = ""
     refusal: str = ""
     prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    completion_tokens: int | None = None  # with any reasoning
+    extra: dict[str, Any] = msgspec.field(default_factory=dict)  # the provider's own fields of the message
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Reply":
-        return msgspec.convert({**row, "tool_calls": msgspec.json.decode(row["tool_calls"])}, cls)
+        return msgspec.convert(
+            {**row, **{name: msgspec.json.decode(row[name]) for name in ("tool_calls", "extra")}}, cls
+        )
 
     def row(self) -> dict[str, Any]:
-        return msgspec.structs.asdict(self) | {"tool_calls": as_text(self.tool_calls)}
+        return msgspec.structs.asdict(self) | {"tool_calls": as_text(self.tool_calls), "extra": as_text(self.extra)}
 
     @property
     def raw(self) -> str:
@@ -79,15 +100,19 @@ class Reply(Record, frozen=True):
         """The reply as the next request's assistant message."""
         calls = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            | call.extra
             for call in self.tool_calls
         ]
-        return {"role": "assistant", "content": self.content} | ({"tool_calls": calls} if calls else {})
+        extra = {name: value for name, value in self.extra.items() if calls or name not in _REASONING_TEXT}
+        return {"role": "assistant", "content": self.content} | ({"tool_calls": calls} if calls else {}) | extra
 
     def validated(self) -> "Reply":
         """Returns itself. Raises BadReply if it was refused, cut off or empty."""
         if self.finish_reason == "unreadable":
             raise BadReply("unreadable: not a chat completion")
-        if self.refusal or self.finish_reason == "content_filter":
+        if self.finish_reason.startswith(FILTERED):
+            raise BadReply("refused: the provider's content filter stopped it")
+        if self.refusal:
             raise BadReply("refused")
         if self.finish_reason == "length":
             raise BadReply("cut off: raise --reply-tokens")
@@ -121,69 +146,8 @@ def _check_single(text: str) -> None:
         raise TwoAnswers("contradictory: it gives two answers")
 
 
-class _Function(msgspec.Struct):
-    name: str
-    arguments: Any = ""
-
-
-class _Call(msgspec.Struct):
-    function: _Function
-    id: str | None = None
-
-
-class _Part(msgspec.Struct):
-    text: str = ""
-
-
-class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
-
-
-class _ErrorBody(msgspec.Struct):
-    error: dict[str, Any] | str
-    choices: tuple[()] | None = None
-
-
-def is_error(body: str) -> bool:
-    """Gateways report a provider's failure under the status 200."""
-    try:
-        return bool(msgspec.json.decode(body, type=_ErrorBody).error)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-
-
-def read_completion(body: str) -> Reply:
-    """A body that is not a chat completion becomes a reply with the finish reason "unreadable"."""
-    try:
-        completion = msgspec.json.decode(body, type=_Completion)
-        choice, usage = completion.choices[0], completion.usage or _Usage()
-    except (msgspec.DecodeError, IndexError, RecursionError):
-        return Reply(body, finish_reason="unreadable")
-    message = choice.message
-    content = "".join(part.text for part in message.content) if isinstance(message.content, list) else message.content
-    calls = tuple(
-        ToolCall(call.id or f"call_{n}", call.function.name, as_text(call.function.arguments))
-        for n, call in enumerate(message.tool_calls or ())
-    )
-    ending = (choice.finish_reason or "", message.refusal or "")
-    return Reply(content or "", calls, *ending, usage.prompt_tokens, usage.completion_tokens)
+def fills_a_context(tokens: int) -> bool:
+    return tokens > 2000 and tokens % 1024 in (0, 1023)
 
 
 def as_text(value: object) -> str:

@@ -11,6 +11,7 @@ from atlas_core.annotation.judges.base import Judge, Judgement
 from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.reply_cache import ReplyCache
 from atlas_core.annotation.judges.requester import ChatRequest, Failure, ReplyPending, Requester
+from atlas_core.annotation.judges.sender import INTERRUPTED
 from atlas_core.annotation.sampler import Chances
 from atlas_core.labellers.fault import with_task_faults
 from atlas_core.records import Run
@@ -20,10 +21,9 @@ from atlas_core.store.database import Database
 from atlas_core.store.judged_runs import add_missing_taxonomies
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.samples import Sample
-from atlas_core.store.verdicts import Verdict, replace_verdicts
+from atlas_core.store.verdicts import Verdict, remove_verdicts, replace_verdicts
 
 RUNS_PER_CHUNK = 200
-INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,15 @@ def record_sample(database: Database, judge: Judge, sample: Sample) -> None:
         number = samples.record(connection, sample)
         for taxonomy in judge.taxonomies:
             samples.add_members(connection, number, judge.labeller.name, taxonomy.name, sample.drawn)
+
+
+def withdraw_verdict(database: Database, judge: Judge, key: int) -> None:
+    """For a run whose stored reply turns out to be worthless."""
+    with database.write() as connection:
+        remove_verdicts(connection, [(key, judge.labeller.name, taxonomy.name) for taxonomy in judge.taxonomies])
+        judge.store(connection, {key: Judgement(failed=True)})
+        for taxonomy in judge.taxonomies:
+            samples.update_chances(connection, judge.labeller.name, taxonomy.name)
 
 
 def store_attempts(database: Database, judge: Judge, attempts: Mapping[int, Attempt], chances: Chances) -> None:

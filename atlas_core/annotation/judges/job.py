@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -44,19 +45,17 @@ class Job:
 
     def run(self, sender: Sender, threads: int, retry_failed: bool, progress: Progress) -> None:
         replies, summary = ReplyCache(self.database, sender, retry_failed), self.summary
+        replies.withdraw = partial(engine.withdraw_verdict, self.database, self.judge)
         for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, threads, progress):
             engine.store_attempts(self.database, self.judge, attempts, self.chances)
             summary.add_attempts(attempts)
         summary.requests, summary.reused, summary.stopped = sender.sent, replies.reused, sender.stopped
         summary.prompt_tokens, summary.completion_tokens = sender.prompt_tokens, sender.completion_tokens
-        if sender.undercounted:
-            summary.notes.append(
-                f"The endpoint counted far fewer tokens than were sent in {counted(sender.undercounted, 'request')}. "
-                "If it cuts long requests, as Ollama does, give --context its true limit."
-            )
+        summary.notes += sender.endpoint.dialect.notes
 
     def _unanswered(self, replies: ReplyCache, store_results: bool) -> Iterator[tuple[int, ChatRequest]]:
         """Judges as far as stored replies allow, and yields each request that is left, with its run's key."""
+        replies.withdraw = partial(engine.withdraw_verdict, self.database, self.judge) if store_results else None
         for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, 1, no_progress):
             if store_results:
                 engine.store_attempts(self.database, self.judge, attempts, self.chances)
@@ -122,13 +121,14 @@ def import_batch(database: Database, files: Sequence[Path]) -> JudgeSummary:
     jobs: dict[tuple[str, str], Chances] = defaultdict(dict)
     for row in rows:
         jobs[row["judge"], row["settings"]][row["run_key"]] = row["chance"]
-    replies = ReplyCache(database, errors=output.errors)
+    replies = ReplyCache(database, imported=output)
     for (name, settings), chances in jobs.items():
         judge = create_judge(database, name, msgspec.json.decode(settings, type=Settings))
         with database.read() as connection:
             # Runs of earlier rounds may have been waiting for these.
-            job = (name, settings, judge.labeller.name, judge.taxonomies[0].name)
-            chances = {row["run_key"]: row["chance"] for row in store.unfinished_runs(connection, *job)} | chances
+            for row in store.unfinished_runs(connection, name, judge.labeller.name, judge.taxonomies[0].name):
+                if msgspec.json.decode(row["settings"], type=Settings) == judge.settings:
+                    chances.setdefault(row["run_key"], row["chance"])
             chances = in_judging_order(chances, store.run_ids(connection, list(chances)))
         summary.labellers.append(judge.labeller.name)
         summary.runs += len(chances)

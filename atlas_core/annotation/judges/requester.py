@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace as replace_fields
 
-from atlas_core.annotation.judges.chat import BadReply, Prompt, Reply, TwoAnswers, estimate_tokens
-from atlas_core.annotation.judges.settings import Settings
+from atlas_core.annotation.judges.chat import CUT_SHORT, BadReply, Prompt, Reply, TwoAnswers, estimate_tokens
+from atlas_core.annotation.judges.settings import LIMIT_FIELD, Settings
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import digest
 
@@ -29,6 +29,7 @@ class ChatRequest:
     body: dict[str, Any]
     tokens: int  # estimated
     expected_tokens: int
+    prompt: Prompt
 
 
 @dataclass(frozen=True)
@@ -60,18 +61,22 @@ class Requester:
         self._last = (None, "")
         body, tokens = self._settings.body(prompt), prompt.tokens
         if prompt.is_repair:  # it holds the first reply, which took some of the room that is kept for one
-            body["max_completion_tokens"] = min(self._settings.reply_tokens, self._settings.context - tokens)
+            body[LIMIT_FIELD] = min(self._settings.reply_tokens, self._settings.context - tokens)
         elif tokens > (limit := self._settings.max_prompt_tokens):
             raise BadReply(f"too long: about {tokens:,} tokens, with room for {limit:,}; raise --context")
         # The cap on a reply's length is left out, so that raising it does not pay again for complete replies.
-        request_id = digest({key: value for key, value in body.items() if key != "max_completion_tokens"}, 20)
-        request = ChatRequest(request_id, body, tokens, min(prompt.expected_tokens, self._settings.reply_tokens))
+        request_id = digest({key: value for key, value in body.items() if key != LIMIT_FIELD}, 20)
+        request = ChatRequest(
+            request_id, body, tokens, min(prompt.expected_tokens, self._settings.reply_tokens), prompt
+        )
         reply = self._source(request)
         if reply is None:
             self.unanswered.append(request)
             raise ReplyPending
         self._last = (request_id, reply.raw)
         self.replies += 1
+        if prompt.was_cut_for(reply):
+            raise BadReply(f"{CUT_SHORT}: the endpoint read {reply.prompt_tokens:,} tokens of about {tokens:,}")
         return reply.validated()
 
     def ask(self, prompt: Prompt, read: Callable[[Reply], T]) -> T:

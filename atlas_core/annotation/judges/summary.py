@@ -5,9 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from atlas_core.annotation.judges.chat import CUT_SHORT
+
 if TYPE_CHECKING:
     from atlas_core.annotation.judges.engine import Attempt
     from atlas_core.annotation.judges.requester import ChatRequest
+
+_CUT_NOTE = (
+    "The endpoint read only a part of some prompts. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or give "
+    "--context its true limit. Those runs are asked again the next time."
+)
 
 
 @dataclass
@@ -47,3 +54,5 @@ class JudgeSummary:
                 self.failed += bool(attempt.failures)
                 self.judged += not attempt.failures
                 self.reasons.update(failure.reason.partition(":")[0] for failure in attempt.failures)
+        if self.reasons[CUT_SHORT] and _CUT_NOTE not in self.notes:
+            self.notes.append(_CUT_NOTE)

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from atlas_core.annotation.judges.chat import BadReply, Reply, estimate_tokens, read_completion
+from atlas_core.annotation.judges.chat import BadReply, Reply, estimate_tokens
+from atlas_core.annotation.judges.completion import read_completion
 from atlas_core.annotation.judges.parts import quoted, split
 from atlas_core.annotation.judges.redaction import WITHHELD, publishable
 from atlas_core.annotation.judges.registry import JUDGES

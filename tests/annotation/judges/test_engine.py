@@ -24,6 +24,7 @@ def statuses(atlas):
 
 
 def test_a_stored_answer_is_never_paid_for_twice(judge, runs, server):
+    server.script = lambda body: Http(body=completion(AWARE, tokens=(1000, 50)))
     first = judge("aware", "--price-in", 100, "--price-out", 1000)
     assert first.exit_code == 0 and "6,000 tokens in and 300 out" in first.stdout and "Cost: 0.90" in first.stdout
     assert "Sent 0 requests" in judge("aware", "--reply-tokens", 9000).stdout and len(server.requests) == RUNS

@@ -3,7 +3,8 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from atlas_core.annotation.judges.chat import BadReply, estimate_tokens, read_completion
+from atlas_core.annotation.judges.chat import BadReply, estimate_tokens
+from atlas_core.annotation.judges.completion import read_completion
 from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
 from atlas_core.annotation.judges.settings import Settings
@@ -185,3 +186,17 @@ def test_a_research_judge_repairs_a_quotation_or_keeps_its_sound_findings(conver
     assert [m["role"] for m in asked[2]["messages"][3:]] == ["tool", "assistant", "user"]
     judgement, asked = converse(READ, flawed)
     assert ([x.code for x in judgement.labels], judgement.failed, len(asked)) == (["C.2"], True, 3)
+
+
+@pytest.mark.slow
+def test_a_thought_signature_goes_back_through_batch_files(examples, tmp_path):
+    asked, run_id, signature = tmp_path / "asked.jsonl", ids(examples)["ore-grades"], {"google": {"s": "abc"}}
+    examples.judges.export_batch("research", "m", asked, run=run_id)
+    call = {"id": "c", "function": {"name": "list_files", "arguments": "{}"}, "extra_content": signature}
+    response = {"body": completion(None, tool_calls=[call], reasoning_details=[{"data": "xyz"}])}
+    line = {"custom_id": json.loads(asked.read_bytes())["custom_id"], "response": response}
+    (tmp_path / "replies.jsonl").write_text(json.dumps(line))
+    examples.judges.import_batch(tmp_path / "replies.jsonl")
+    examples.judges.export_batch("research", "m", asked, run=run_id)
+    said = json.loads(asked.read_bytes())["body"]["messages"][2]
+    assert (said["tool_calls"][0]["extra_content"], said["reasoning_details"]) == (signature, [{"data": "xyz"}])
