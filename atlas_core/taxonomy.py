@@ -13,6 +13,7 @@ from atlas_core.records import Impact, Record
 DEFAULT_TAXONOMY = "agentatlas-poc"
 CODING_TAXONOMY = "coding"  # the default for coding and terminal runs
 FAULT_TAXONOMY = "whose-fault"  # a failed run's decisive step, under whose fault the failure is
+SEARCH_TAXONOMY = "kept-searches"
 QUESTION_PREFIX = "question:"  # of the taxonomy that each asked question has, with one category
 ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
 # Extra columns for the failures that no label explains, so that those do not look clean.
@@ -53,7 +54,8 @@ class Taxonomy(Record, frozen=True):
 
 def holds_findings(taxonomy: str) -> bool:
     """Whether its labels say what the agent did wrong. Other labels explain no failure, and more is not worse."""
-    return taxonomy not in ("control-decisions", "search", FAULT_TAXONOMY) and not taxonomy.startswith(QUESTION_PREFIX)
+    others = ("control-decisions", SEARCH_TAXONOMY, FAULT_TAXONOMY)
+    return taxonomy not in others and not taxonomy.startswith(QUESTION_PREFIX)
 
 
 def load_taxonomy(path: Path) -> Taxonomy:

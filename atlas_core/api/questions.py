@@ -71,7 +71,8 @@ class Questions:
         """For each version and model: of the runs `compared` with people's answers, those on which it `agreed`.
 
         `fixed` and `broken` count changes since the version before, on the runs that both answered, and `change`
-        says so in words. Runs on which people differ are `disputed`, and not compared.
+        says so in words. Runs on which people differ are `disputed`, and not compared. `failed` counts the
+        runs with no valid answer.
         """
         with self._workspace.scope(_ALL_RUNS) as scope:
             return scoring.versions(scope, latest(store.wordings(scope.connection), name).name)

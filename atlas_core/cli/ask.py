@@ -26,6 +26,8 @@ def _print_versions(questions: "Questions", name: str, format_name: str) -> None
     for row in table.itertuples():
         click.echo(one_line(f"{row.labeller}: {row.question}"))
         click.echo(f"  Yes on {row.yes:,} of the {row.answered:,} runs answered (model-labelled).")
+        if row.failed:
+            click.echo(f"  No valid answer on {row.failed:,} more. Only a yes must quote, so yes may be undercounted.")
         if row.compared:
             sides = f"{row.agreed_yes} of their {row.people_yes} yes, {row.agreed_no} of their {row.people_no} no"
             click.echo(f"  Agrees with people on {row.agreed} of {row.compared}: {sides}. {row.change}".rstrip())
@@ -67,10 +69,11 @@ def ask(question: str, name: str, answers: int | None, forget: str | None, forma
     if asking:
         if not options["import_batch"]:
             name = questions.resolve(question, name).name
+        was_sent = options["judge_url"] and not (options["dry_run"] or options["export_batch"])
         try:
             click.get_current_context().invoke(judge, judge_name="ask", question=question, name=name, **options)
-        except SystemExit as ended:
-            if not (ended.code or options["dry_run"] or options["export_batch"] or options["import_batch"]):
+        except SystemExit:
+            if was_sent and name in set(questions.list().name):
                 _print_versions(questions, name, format_name)
                 db = f" --db {shlex.quote(options['db'])}" if options["db"] else ""
                 warn(f"To check some answers: atlas ask --name {name} --answers 10{db}")

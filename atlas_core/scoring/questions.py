@@ -75,6 +75,7 @@ def versions(scope: Scope, name: str) -> pd.DataFrame:
     """A row for each version and model, compared with the version before it: by the same model, if there is one."""
     rows: list[dict[str, Any]] = []
     seen: list[tuple[int, str, pd.Series]] = []
+    failed = "SELECT count(*) AS runs FROM stored_checks WHERE labeller = $labeller AND len(failed) > 0"
     for labeller, (question, model) in asked(scope.connection).items():
         if question.name != name:
             continue
@@ -88,6 +89,7 @@ def versions(scope: Scope, name: str) -> pd.DataFrame:
             "disputed": (table.people == DISPUTED).sum(),
         }
         row |= {"compared": len(right), "agreed": right.sum(), "change": ""}
+        row["failed"] = scope.table(failed, labeller=labeller).runs[0]
         for answer in (YES, NO):
             theirs = compared.people == answer
             row |= {f"people_{answer}": theirs.sum(), f"agreed_{answer}": right[theirs].sum()}
@@ -96,7 +98,8 @@ def versions(scope: Scope, name: str) -> pd.DataFrame:
             row |= _change(right, before, version)
         rows.append(row)
         seen.append((question.version, model, right))
-    counts = ["answered", "yes", "compared", "agreed", "people_yes", "agreed_yes", "people_no", "agreed_no", "disputed"]
+    counts = ["answered", "yes", "failed", "compared", "agreed", "disputed"]
+    counts += ["people_yes", "agreed_yes", "people_no", "agreed_no"]
     table = pd.DataFrame(rows, columns=["version", "labeller", "question", *counts, "fixed", "broken", "change"])
     table = table.astype(dict.fromkeys([*counts, "fixed", "broken"], "Int64"))
     table.attrs["note"] = CAVEAT

@@ -11,7 +11,7 @@ import streamlit as st
 from atlas_core.api.review import Progress
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import IMPACTS, Label, Run, digest
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.taxonomy import QUESTION_PREFIX, Taxonomy
 from pages.widgets.log_text import shortened
 from pages.widgets.markup import Html, badge, tag
 from pages.widgets.review_events import tab_state
@@ -41,8 +41,10 @@ def _form(taxonomy: Taxonomy) -> Html:
     note = Html('<input class="note" placeholder="Note (N)" aria-label="Note">')
     navigation = (_button("Back", "back", "K"), _button("Next", "next", "J"), _button("Whole run", "whole", "W"))
     impacts = [_button(impact, "impact", impact=impact) for impact in IMPACTS]
+    asked = taxonomy.categories[0].definition if taxonomy.name.startswith(QUESTION_PREFIX) else ""
     return tag(
         "div",
+        tag("p", tag("b", asked), " For a yes, mark the step that shows it.") if asked else None,
         tag("div", tag("b", "Step"), step, *navigation, css="row"),
         tag("div", *categories, css="categories"),
         tag("div", tag("b", "Impact"), tag("kbd", "I"), *impacts, css="row"),
@@ -70,12 +72,14 @@ def _undo_button(progress: Progress) -> Html | None:
 
 def _actions(progress: Progress, run_id: str, own_labels: list[Label], taxonomy: Taxonomy, revealed: bool) -> Html:
     note = next(entry.note for entry in progress.entries if entry.run_id == run_id)
+    is_question = taxonomy.name.startswith(QUESTION_PREFIX)
+    unmarked, marked = ("Done: no", "Done: yes") if is_question else ("Nothing wrong", "Done: nothing else is wrong")
     verb, act = ("Hide", "hide") if revealed else ("Show", "reveal")
     return tag(
         "div",
         tag(
             "div",
-            _button("Done: nothing else is wrong" if own_labels else "Nothing wrong", "finish", "Enter", "primary"),
+            _button(marked if own_labels else unmarked, "finish", "Enter", "primary"),
             _undo_button(progress),
             css="row",
         ),

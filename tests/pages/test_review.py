@@ -47,6 +47,13 @@ def test_a_queue_says_when_its_categories_or_its_runs_are_gone(atlas, open_page)
     assert "Its runs may have been removed. All queues" in page_text(at_the_desk(open_page, atlas, queue))
 
 
+def test_a_questions_queue_shows_its_wording_and_asks_for_yes_or_no(atlas, open_page, tmp_path):
+    atlas.judges.export_batch("ask", "j", tmp_path / "asked.jsonl", question="Was it polite?", sample=1)
+    queue = atlas.review.random_queue(1, taxonomy="question:polite").number
+    text = page_text(at_the_desk(open_page, atlas, queue))
+    assert "Was it polite?" in text and "Done: no" in text and "Nothing wrong" not in text
+
+
 def test_links_are_offered_only_to_the_reviewers_own_results(atlas, open_page):
     queue = atlas.review.random_queue(2, model="small").number
     first = atlas.review.next_run(queue, "bob")

@@ -9,10 +9,10 @@ from atlas_core.errors import UsageError
 from atlas_core.records import Labeller, Run
 from atlas_core.store import catalogue
 from atlas_core.store.rows import insert, select
-from atlas_core.taxonomy import Category, Taxonomy
+from atlas_core.taxonomy import SEARCH_TAXONOMY, Category, Taxonomy
 
 LABELLER = Labeller("search", "other", description="Matches of kept searches. A match need not be a failure.")
-TAXONOMY = "kept-searches"
+TAXONOMY = SEARCH_TAXONOMY
 _SOURCE = "searches kept in this database"
 _FROM_SEARCH = f"labeller = '{LABELLER.name}' AND taxonomy = '{TAXONOMY}'"
 

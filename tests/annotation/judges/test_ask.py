@@ -103,7 +103,7 @@ def test_only_a_random_review_corrects_the_rate(asked):
 def test_an_unsound_answer_is_neither_yes_nor_no(runs, server, answer, reason):
     server.script = lambda body: answer
     assert runs.judges.ask(FIRST, "j", server.url, sample=1).reasons == {reason: 1}
-    assert runs.questions.answers(NAME).empty
+    assert runs.questions.versions(NAME)[["answered", "failed"]].values.tolist() == [[0, 1]]
 
 
 def test_a_yes_may_quote_the_user(runs, server):
