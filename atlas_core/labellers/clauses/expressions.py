@@ -15,6 +15,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
     "sorted": sorted,  # of a map, its keys, which otherwise come in no fixed order
+    "lower": str.lower,
     "last": lambda items: items[-1],
     "distinct": lambda items: [item for n, item in enumerate(items) if item not in items[:n]],
 }

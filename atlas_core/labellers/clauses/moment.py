@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 TEXTS = ("request", "user_said", "agent_said", "policy")
 CALLS = ("earlier", "later")
-VARIABLES = ("tool", "args", "result", "message", "next_reply", *CALLS, *TEXTS, "unknown")
+VARIABLES = ("tool", "args", "result", "message", "next_reply", "has_user", *CALLS, *TEXTS, "unknown")
 _SHOWN_LENGTH = 90
 
 
@@ -124,6 +124,8 @@ class Moment:
             return plain_text("\n".join(self._said("user" if name == "user_said" else "assistant")))
         if name == "request" and (said := self._said("user")):
             return plain_text(said[0])
+        if name == "has_user":
+            return self.view.has_user
         if name == "policy":
             return policy_of(self.view)
         if name in ("tool", "args", "result"):
