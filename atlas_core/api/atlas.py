@@ -24,13 +24,14 @@ from atlas_core.ingest import undoing
 from atlas_core.ingest.finding import Paths, path_list
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.pipeline import import_paths
+from atlas_core.ingest.procedure_checks import check_names, checked_procedure, kept_mistakes
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.relabelling import follow_passing_patches, follow_procedures, relabel
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.uploads import Upload, load_file, uploaded
 from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import PathLike, Workspace
-from atlas_core.procedure import Procedure, draft_procedure, load_procedure
+from atlas_core.procedure import Procedure, draft_procedure
 from atlas_core.records import Run
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.store import catalogue, input_files
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from atlas_core.api.coverage import Coverage
     from atlas_core.api.judges import Judges
     from atlas_core.api.library import Library
+    from atlas_core.api.procedure_trial import ProcedureTrial
     from atlas_core.api.publishing import Publishing
     from atlas_core.api.questions import Questions
     from atlas_core.api.research import Research
@@ -209,7 +211,7 @@ class Atlas:
         self.database.check_writable()
         checked, pool = ImportOptions.of(self.workspace, options), Workers(workers, scheduler)
         inputs, procedure_files = path_list(paths), path_list(procedure)
-        procedures = [load_procedure(path) for path in procedure_files]
+        procedures = [checked_procedure(path) for path in procedure_files]
 
         def run(workspace: Workspace) -> ImportSummary:
             if procedures:
@@ -218,6 +220,9 @@ class Atlas:
                 follow_procedures(workspace, [each.name for each in procedures if each not in checked.procedures])
             chosen = replace(checked, procedures=workspace.own_procedures()) if procedures else checked
             summary = import_paths(workspace, inputs, chosen, pool, progress, relative_to)
+            for each, file in zip(procedures, procedure_files, strict=True):
+                summary.lines += check_names(workspace, each, file)
+            summary.lines += kept_mistakes(workspace, procedures)
             follow_passing_patches(workspace)
             return summary
 
@@ -273,7 +278,9 @@ class Atlas:
         self.database.check_writable()
         Request.checked("label", _RUN_SELECTION, options)
         checked, pool = ImportOptions.of(self.workspace, {}), Workers(workers, scheduler)
-        added = [load_procedure(path) for path in path_list(procedure)]
+        added = [checked_procedure(path) for path in path_list(procedure)]
+        for each, file in zip(added, path_list(procedure), strict=True):
+            check_names(self.workspace, each, file)
         removed = [forget_procedure] if isinstance(forget_procedure, str) else forget_procedure
         if added or removed:
             _store_procedures(self.workspace, added, removed)
@@ -386,7 +393,8 @@ class Atlas:
     def add_procedure(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Procedure:
         """Keeps a procedure for later imports, and applies it to the stored runs that it fits."""
         self.database.check_writable()
-        procedure = load_file(load_procedure, path, content)
+        procedure = load_file(checked_procedure, path, content)
+        check_names(self.workspace, procedure, path)
         stored = [each for each in self.workspace.own_procedures() if each.name == procedure.name]
         if not replace and stored not in ([], [procedure]):
             raise ConfirmationNeeded(f"This would replace your procedure {procedure.name}, which differs.")
@@ -398,6 +406,13 @@ class Atlas:
     def remove_procedure(self, name: str) -> None:
         _store_procedures(self.workspace, [], [name])
         follow_procedures(self.workspace, [name])
+
+    def try_procedure(self, path: PathLike, **options: Any) -> ProcedureTrial:
+        """What a procedure file would find in the selected runs that it fits. Nothing is kept."""
+        from atlas_core.api.procedure_trial import try_procedure
+
+        Request.checked("procedure", _RUN_SELECTION, options)
+        return try_procedure(self.workspace, Path(path), options)
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""

@@ -11,6 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.ingest.fetch import source_of
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.labellers import first_mistake
+from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.coding.actions import find_coding_actions, is_coding
 from atlas_core.labellers.coding.patches import Edit as Edit
 from atlas_core.labellers.coding.patches import patch_edits
@@ -239,7 +240,7 @@ class Browse:
                 *(rule.name, rule.hint, rule.summary, ", ".join(rule.codes.values())),
                 *(str(measured.get((rule.name, sample), "")) for sample in ("all", "successes")),
             )
-            for rule in RULES
+            for rule in (*RULES, *built_in_clause_rules())
         ]
         return pd.DataFrame(rows, columns=["rule", "hint", "summary", "categories", "precision", "on_successes"])
 

@@ -135,12 +135,36 @@ def label(procedure: tuple[str, ...], plugin: tuple[str, ...], db: str | None, *
 
 
 @click.command()
+@click.argument("file", required=False)
+@click.option("--hits", type=click.IntRange(0), default=5, help="How many hits to list for each clause. Default: 5.")
 @request_options(RUN_FILTERS)
 @db_option
-def procedure(db: str | None, **options: Any) -> None:
-    """Print a draft procedure file, from the tools that the selected runs call."""
-    click.echo(atlas_core.Atlas(db).draft_procedure(**options), nl=False)
-    warn("Save and correct it, then apply it with `atlas label --procedure FILE`.")
+def procedure(file: str | None, hits: int, db: str | None, **options: Any) -> None:
+    """Try a procedure FILE on the stored runs, keeping nothing. Without one, print a draft from the tools seen."""
+    atlas = atlas_core.Atlas(db)
+    if file is None:
+        click.echo(atlas.draft_procedure(**options), nl=False)
+        warn(
+            "Save and correct it, try it with `atlas procedure FILE`, then keep it with `atlas label --procedure FILE`."
+        )
+        return
+    trial = atlas.try_procedure(file, **options)
+    click.echo(f"Tried on {counted(trial.runs, 'run')}: {counted(len(trial.hits), 'hit')}.")
+    if not trial.clauses.empty:
+        table = trial.clauses.drop(columns="why_not_checked").rename(columns={"not_checked": "not checked"})
+        click.echo(f"\n{table.to_markdown(index=False, tablefmt='simple')}\n")
+    for clause in trial.clauses[trial.clauses.not_checked > 0].itertuples():
+        calls = counted(clause.not_checked, "call")
+        click.echo(one_line(f"{clause.clause} was not checked on {calls}. The usual cause: {clause.why_not_checked}."))
+    for name, found in trial.hits.groupby("clause"):
+        click.echo(f"\n{name}: {counted(len(found), 'hit')}" + (f", the first {hits}" if 0 < hits < len(found) else ""))
+        for hit in found.head(hits).fillna({"step": 0}).itertuples():
+            place = f"step {hit.step}" if hit.step else "the answer key"
+            demanded = ", demanded by the key" if hit.step and hit.fault == "task" else ""
+            click.echo("  " + one_line(f"{hit.run_id} ({hit.outcome}), {place}{demanded}: {hit.evidence}")[:400])
+    for line in trial.unconfirmed:
+        warn(one_line(line))
+    warn("Nothing was kept. `atlas label --procedure FILE` keeps it.")
 
 
 @click.command()

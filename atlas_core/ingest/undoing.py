@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.archives import valid_unicode
+from atlas_core.ingest.procedure_checks import MistakenProcedure
 from atlas_core.ingest.progress import no_progress
 from atlas_core.ingest.relabelling import follow_passing_patches
 from atlas_core.ingest.summary import ImportSummary
@@ -38,7 +39,13 @@ def undoable(
     """
     recording = copy.copy(workspace)
     recording.database = journal = JournalledDatabase(workspace.database, _title(paths), flags, may_rename=yes)
-    summary = run_import(recording)
+    try:
+        summary = run_import(recording)
+    except MistakenProcedure:  # only the imported runs could show it
+        if journal.changed_data:
+            with workspace.ready().write() as connection:
+                import_undo.undo(connection, journal.import_id)
+        raise
     if journal.renamed:
         runs, which = counted(journal.renamed.total(), "stored run"), describe_renames(journal.renamed)
         if journal.refused:

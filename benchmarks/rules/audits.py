@@ -11,7 +11,7 @@ from atlas_core.scoring.gating_rules import ungated_rules
 from atlas_core.scoring.precision import AUDIT, ON_CODING_RUNS, rule_precision
 from atlas_core.store.identity import provenance
 from benchmarks.rules.estimates import Estimate, share
-from benchmarks.rules.packets import DECISION_AUDIT, gates, hits_by_rule
+from benchmarks.rules.packets import AUDITED, DECISION_AUDIT, gates, hits_by_rule
 
 
 def stale_audits(runs: Sequence[Run]) -> list[str]:
@@ -36,7 +36,7 @@ def precision_rows(runs: Sequence[Run]) -> Iterator[str]:
     hits, stale, measured = hits_by_rule(runs), stale_audits(runs), rule_precision()
     yield "| Rule | Hits | Precision (right of read; 95% interval) | On successful runs |"
     yield "| --- | --: | --- | --- |"
-    for rule in (rule for rule in RULES if rule not in CODING_RULES):
+    for rule in (rule for rule in AUDITED if rule not in CODING_RULES):
         found = [str(measured.get((rule.name, sample), "–")) for sample in ("all", "successes")]
         if rule.name in stale:
             found[0] += " STALE: draw a new sample"

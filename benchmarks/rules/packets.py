@@ -21,6 +21,7 @@ from typing import Any
 from atlas_core import Atlas
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
+from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.rules import CODING_RULES, RULES
 from atlas_core.paths import DATA_DIR, data_table
 from atlas_core.records import DECISIONS, Label, Run
@@ -34,6 +35,7 @@ BENCHMARKS = ("tau-bench", "tau2-bench", "agentdojo")
 HITS, CODING_HITS, STEPS = 30, 15, 200
 _PACKET_CHARACTERS, _PART_CHARACTERS = 1_000_000, 85_000
 _HERE = Path(__file__).parent
+AUDITED = (*RULES, *built_in_clause_rules())
 Item = dict[str, Any]
 
 
@@ -48,7 +50,7 @@ def coding_runs(databases: Sequence[Atlas]) -> list[Run]:
 
 
 def hits_by_rule(runs: Sequence[Run]) -> dict[str, list[tuple[Run, Label]]]:
-    found: dict[str, list[tuple[Run, Label]]] = {rule.name: [] for rule in RULES}
+    found: dict[str, list[tuple[Run, Label]]] = {rule.name: [] for rule in AUDITED}
     for run in runs:
         for label in {x.finding_id: x for x in run.labels if x.labeller in ("rules", "hints")}.values():
             found.setdefault(str(label.rule), []).append((run, label))
@@ -64,7 +66,7 @@ def _claims(
     runs: Sequence[Run], names: Sequence[str], seed: int, coding: bool = False
 ) -> Iterator[tuple[Run, Label | None, str, Item]]:
     found = hits_by_rule(runs)
-    for rule in RULES:
+    for rule in AUDITED:
         every = ON_CODING_RUNS if coding and rule not in CODING_RULES else "all"
         samples = {every: found[rule.name]} if rule.name in names else {}
         if samples and not coding and gates(rule.codes):
@@ -73,7 +75,10 @@ def _claims(
             size = min(CODING_HITS if coding else HITS, len(hits))
             for run, label in random.Random(f"{seed} {rule.name} {sample}").sample(hits, size):
                 place = f"step {label.step}" if label.step else "the run as a whole"
-                claim = f"About {place}. {rule.summary} Here: {label.explanation} It points to: {label.evidence}"
+                said = f"{rule.summary} Here: {label.explanation}"
+                if rule not in RULES:
+                    said = f"{'The call breaks' if label.step else 'The policy has'} this clause: {label.explanation}"
+                claim = f"About {place}. {said} It points to: {label.evidence}"
                 where = {"fingerprint": provenance(run).fingerprint, "step": label.step or ""}
                 yield run, label, claim, {"rule": rule.name, "sample": sample, "hits": len(hits), "seed": seed, **where}
 
@@ -199,7 +204,7 @@ def main() -> None:
     public, coding = commands.add_parser("draw"), commands.add_parser("draw-coding")
     public.add_argument("shared", type=Path)
     public.add_argument("--decisions", action="store_true")
-    names = [rule.name for rule in RULES]
+    names = [rule.name for rule in AUDITED]
     for drawing in (public, coding):
         drawing.add_argument("folder", type=Path)
         drawing.add_argument("--seed", type=int, required=True)

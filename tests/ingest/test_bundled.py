@@ -6,6 +6,7 @@ import pytest
 
 from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS
 from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.rules import RULES
 from atlas_core.paths import CODING_MEASUREMENTS, DATA_DIR
 from atlas_core.records import Task
@@ -111,7 +112,7 @@ def test_a_rule_that_missed_the_precision_target_is_a_hint():
     # A general rule that misses it on coding runs alone stops gating there: see test_gating_rules.py.
     missed = {r for (r, sample), found in rule_precision().items() if found.rate < TRUSTED and sample != ON_CODING_RUNS}
     assert missed <= {rule.name for rule in RULES if rule.hint}
-    assert {rule for rule, _ in rule_precision()} <= {rule.name for rule in RULES}
+    assert {rule for rule, _ in rule_precision()} <= {rule.name for rule in (*RULES, *built_in_clause_rules())}
 
 
 def test_the_taxonomies():

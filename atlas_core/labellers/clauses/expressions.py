@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import cel
 
 LONGEST = 2000  # characters; the library's parser and evaluator recurse
+WRONG_TYPE = "values of the wrong type, such as text for a number, or a whole number times a decimal"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sum": sum,
     "min": min,
@@ -34,6 +35,7 @@ _FIELD = re.compile(rf"\.({_NAME})(?!\s*\()|\[(['\"])\x00++\2\]")
 _PATH = re.compile(rf"(?<![\w.]){_NAME}(?!\s*\()(?:\.{_NAME}(?!\s*\())*")
 _BOUND = re.compile(rf"\.(?:all|exists|exists_one|map|filter)\(\s*({_NAME})\s*,")
 _GUARDED = re.compile(rf"\bhas\([^()]*\.({_NAME})\s*\)")
+_PATTERN = re.compile(r"\.matches\(\s*(['\"]\x00*+['\"])\s*\)")
 _ROOT = re.compile(rf"(?<![\w.])({_NAME})\Z")
 
 
@@ -44,11 +46,11 @@ class Unknown(Exception):
 class Expression:
     """Raises ValueError, with the cause, for text that is no expression."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, longest: int | None = LONGEST) -> None:
         import cel  # slow to import, and most runs have no clauses
 
         logging.getLogger("cel").setLevel(logging.ERROR)  # it warns of each `last([])`
-        if len(source) > LONGEST:
+        if longest and len(source) > longest:
             raise ValueError(f"it is longer than {LONGEST:,} characters; name parts of it under [facts]")
         try:
             self._program = cel.compile(source)
@@ -79,6 +81,16 @@ class Expression:
                 found.append((match.start(), root[1] if root else "", name))
         return found
 
+    def bad_patterns(self) -> list[str]:
+        """The regular expressions, as written, that would fail on every text."""
+        bad = []
+        for match in _PATTERN.finditer(self._code):
+            try:
+                Expression(f"''.matches({self.source[slice(*match.span(1))]})").value(new_context({}))
+            except Unknown:
+                bad.append(self.source[slice(*match.span(1))])
+        return bad
+
     def value(self, context: "cel.Context") -> Any:
         try:
             return self._program.execute(context)
@@ -92,9 +104,9 @@ def _blank(text: str) -> str:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, KeyError):
-        return f"no {error}"
+        return f"no {error} was shown"
     if isinstance(error, TypeError):
-        return "values of the wrong type, such as text for a number, or a whole number times a decimal"
+        return WRONG_TYPE
     if undefined := re.search(r"Undefined variable or function: '(\w+)'", str(error)):
         return f"`{undefined[1]}` has no value"
     return " ".join(str(error).removesuffix(". Check function arguments and their types.").split())[:200]

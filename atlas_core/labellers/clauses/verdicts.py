@@ -64,7 +64,7 @@ def _key_verdicts(view: RunView, clauses: dict[str, Clause]) -> Iterator[tuple[s
             try:
                 if moment.breaks(clause):
                     yield name, expected, moment.evidence(clause)
-            except Unknown:
+            except (Unknown, ValueError):
                 yield name, expected, None
 
 
@@ -94,7 +94,7 @@ def judge(view: RunView, new_moment: NewMoment = Moment) -> dict[str, Verdict]:
                 if broken := moment.breaks(clause):
                     breaches.append((name, step, moment.evidence(clause)))
                 verdicts[name].kept += broken is False
-            except Unknown as unknown:
+            except (Unknown, ValueError) as unknown:  # the latter from a procedure that came unchecked in an export
                 verdicts[name].unchecked.append(str(unknown))
     failed = view.outcome == "failure"
     needed = clauses if failed else {name: clauses[name] for name, _, _ in breaches}
