@@ -3,7 +3,6 @@
 import streamlit as st
 
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
-from atlas_core.taxonomy import ONLY_HINTED
 from pages.widgets.failure_modes import explain_modes, other_benchmarks
 from pages.widgets.figure import figure
 from pages.widgets.labels import explain_categories
@@ -29,11 +28,7 @@ with page("Overview", "Each system's success rate, beside the failures that the 
         open_cell(view, figure(view, "overview", clickable=True))
         with headlines:  # after the figure, which need not wait for pass^k
             show_headline(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
-        hints = " For the hinted failures by category, choose the labeller `hints` under Failure signatures."
-        st.caption(
-            "Click a segment or a cell to list its runs. Rules blame the agent only where they are sure, so a 0 is "
-            f"no clean bill.{hints if view.result('overview').data.code.eq(ONLY_HINTED).any() else ''}"
-        )
+        st.caption("Click a segment or a cell to list its runs. Other labellers are under Failure signatures.")
         show(link(view, "The failure modes alone, as a figure to export", "Failure signatures", source="modes"))
         explain_modes({column.removesuffix("_runs") for column in view.result("overview").data.columns})
         explain_categories(view)

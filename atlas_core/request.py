@@ -46,10 +46,13 @@ class Request:
     shared_tasks: bool = _option(False, "Use only the tasks that every system in a slice ran.")
     include_flawed: bool = _option(False, "Keep the tasks that were marked as flawed.")
     own_runs: bool = _option(False, "Leave out the runs that come with Agent Atlas.")
-    labeller: tuple[str, ...] = _option((), "Whose labels. Default: rules; for the gate, rules and benchmark.")
+    labeller: tuple[str, ...] = _option(
+        (), "Whose labels. Default: for a heatmap or the gate the best that covers, else rules."
+    )
     taxonomy: str = _option("", "Which categories. Default: coding for coding runs, else agentatlas-poc.")
     level: str = _option("", "Roll categories up by one of the taxonomy's groups, such as stage.")
     measure: str = _option("rate", "A rate of runs checked, or a share of violations.", ("rate", "share"))
+    where_applicable: bool = _option(False, "Rate each category among the runs where it could apply, not all checked.")
     among: str = _option("all", "Which runs to count.", ("all", "failed", "successful"))
     impact: tuple[str, ...] = _option((), "Only labels of this impact.", IMPACTS)
     a: str = _option("", "The first labeller of a pair; for compare, the baseline.")

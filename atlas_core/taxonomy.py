@@ -15,11 +15,11 @@ CODING_TAXONOMY = "coding"  # the default for coding and terminal runs
 FAULT_TAXONOMY = "whose-fault"  # a failed run's decisive step, under whose fault the failure is
 SEARCH_TAXONOMY = "kept-searches"
 QUESTION_PREFIX = "question:"  # of the taxonomy that each asked question has, with one category
-ONLY_HINTED, NO_CAUSE = "cause_only_hinted", "no_cause_found"
-# Extra columns for the failures that no label explains, so that those do not look clean.
-UNEXPLAINED = {ONLY_HINTED: "Failed, cause only hinted", NO_CAUSE: "Failed, no cause found"}
-# Their names for coding runs. Most fail by a wrong fix, which the failure mode tells and which is no finding.
-CODING_UNEXPLAINED = {ONLY_HINTED: "Failed, only a hint", NO_CAUSE: "Failed, no harmful finding"}
+NO_CAUSE = "no_cause_found"
+# An extra column for the failures that no label explains, so that those do not look clean.
+UNEXPLAINED = {NO_CAUSE: "Failed, no cause found"}
+# Its name for coding runs. Most fail by a wrong fix, which the failure mode tells and which is no finding.
+CODING_UNEXPLAINED = {NO_CAUSE: "Failed, no harmful finding"}
 NO_LABEL = "none"
 ARFT_TAXONOMY = "arft"  # of research runs
 # ARFT's two grades. `Label.rule` keeps the grade, and the impact lets reports count either alone.

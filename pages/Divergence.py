@@ -71,16 +71,24 @@ def clicked_answers(view: View) -> tuple[str, str] | None:
     return a, b
 
 
+def category_names(view: View) -> dict[str, str]:
+    matrix = view.result("confusion").data
+    return {
+        code: name for side in "ab" for code, name in zip(matrix[f"code_{side}"], matrix[f"name_{side}"], strict=True)
+    }
+
+
 def disagreements(view: View) -> None:
     a, b, answers = view.request.a, view.request.b, clicked_answers(view)
     found = paged("page", lambda limit, offset: view.query(view.atlas.browse.disagreements, limit, offset, answers))
     if found.empty:
         st.info("There is nothing to list.")
         return
-    rows = []
+    rows, names = [], category_names(view)
     for s in found.astype({"decision": object, "tool": object}).fillna({"decision": "", "tool": ""}).itertuples():
         link = run_link(view, f"Step {s.step}" if s.step else "Run", s.run_id, int(s.step), labeller=[a, b])
-        rows.append([link, f"{s.benchmark} {s.suite}", s.system, s.task_id, s.decision, s.tool, s.a, s.b])
+        answers_of = (names.get(code, code) for code in (s.a, s.b))
+        rows.append([link, f"{s.benchmark} {s.suite}", s.system, s.task_id, s.decision, s.tool, *answers_of])
     show(table([counted(found.total[0], found.unit[0]), "Slice", "System", "Task", "Decision", "Tool", a, b], rows))
 
 

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from atlas_core.failure_modes import UNKNOWN_MODE
 from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
@@ -14,7 +15,7 @@ from pages.widgets.view import View
 
 def measured(view: View) -> None:
     with st.container(horizontal=True):
-        selected = choose_labeller(view)
+        selected = choose_labeller(view, best=True)
         measure = url.selectbox(
             "Show", "measure", {"rate": "Rate of runs checked", "share": "Share of violations"}, width=190
         )
@@ -26,9 +27,16 @@ def measured(view: View) -> None:
         levels = {"": "Category"} | {name: name.replace("_", " ").capitalize() for name in groups}
         level = url.selectbox("Roll up by", "level", levels, width=130) if groups else ""
         order = url.selectbox("Order by", "order", {"success": "Success", "similarity": "Similarity"}, width=130)
+        applicable = measure == "rate" and url.toggle(
+            "Only where it could apply", "where_applicable", help="Each category then has its own denominator."
+        )
+    selected = selected.with_options(where_applicable=applicable)
     selected = selected.with_options(measure=measure, among=among, impact=impact, level=level, order=order)
     open_cell(selected, figure(selected, "signatures", clickable=True))
     st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
+    modes = view.result("failure-modes").data
+    if modes.runs[modes["mode"] != UNKNOWN_MODE].any():
+        open_cell(view, figure(view, "failure-modes", clickable=True))
     corrected_signatures(selected)
     explain_categories(selected)
     rule_precision_table(view)

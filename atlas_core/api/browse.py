@@ -114,8 +114,23 @@ class Browse:
 
     @_takes()
     def default_labels(self, chosen: str = "", **options: Any) -> tuple[str, str]:
-        """The labeller that a page or a bundle shows unless one is `chosen`, and the taxonomy that it shows it in."""
+        """The labeller that a comparison shows unless one is `chosen`, and the taxonomy that it opens in."""
         return self._query(defaults.default_labels, options, chosen)
+
+    @_takes("taxonomy", "among")
+    def best_labellers(self, **options: Any) -> pd.DataFrame:
+        """Each slice with the `labeller` that its heatmap shows unless one is named."""
+        return self._query(defaults.best_labellers, options)
+
+    def labeller_accuracy(self) -> pd.DataFrame:
+        """The measured `recall` and `precision` of each labeller that has them, as text, with their `basis`."""
+        rows = [
+            (name, "coding" if coding else "other", str(found.recall), str(found.precision), found.basis)
+            for name in self.labellers()
+            for coding in (False, True)
+            if (found := precision.labeller_accuracy(name, coding))
+        ]
+        return pd.DataFrame(rows, columns=["labeller", "runs", "recall", "precision", "basis"])
 
     @_takes()
     def default_taxonomy(self, **options: Any) -> str:
@@ -162,11 +177,12 @@ class Browse:
         self, limit: int, offset: int = 0, narrowing: Mapping[str, str | None] | None = None, **options: Any
     ) -> pd.DataFrame:
         """A page of runs. `narrowing` takes the fields of `RunFilter`, such as system, outcome, mode and code."""
-        return self._query(browse.list_runs, options, browse.RunFilter(**narrowing or {}), limit, offset)
+        cell = browse.RunFilter(**narrowing or {})
+        return self._query(lambda scope: browse.list_runs(defaults.of_cell(scope, cell), cell, limit, offset), options)
 
     def cell_selection(self, cell: Mapping[str, str], pooled: bool) -> tuple[dict[str, str], dict[str, str | None]]:
         """The options and the `narrowing` with which `runs` lists what a figure's cell counts."""
-        names = ("benchmark", "suite", "condition")
+        names = ("benchmark", "suite", "condition", *(["labeller"] if cell.get("code") else []))
         options = {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
         narrowed = ("origin", "system", "task_id", "code", "finding", "mode", "whose_fault", "side")
         narrowing = {name: cell.get(name) for name in narrowed}
@@ -235,9 +251,15 @@ class Browse:
     def rule_precision(self) -> pd.DataFrame:
         """Each rule with its audited precision as text, on all runs and on successes. Empty where not measured."""
         measured = precision.rule_precision()
+        names = {(t.name, c.code): c.name for t in self.taxonomies().values() for c in t.categories}
         rows = [
             (
-                *(rule.name, rule.hint, rule.summary, ", ".join(rule.codes.values())),
+                *(
+                    rule.name,
+                    rule.hint,
+                    rule.summary,
+                    ", ".join(dict.fromkeys(names.get(key, key[1]) for key in rule.codes.items())),
+                ),
                 *(str(measured.get((rule.name, sample), "")) for sample in ("all", "successes")),
             )
             for rule in (*RULES, *built_in_clause_rules())

@@ -16,7 +16,7 @@ from atlas_core.records import IMPACTS, Impact, Label
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring import population, reviews
 from atlas_core.scoring.browse import RunFilter
-from atlas_core.scoring.defaults import default_taxonomy, with_taxonomy
+from atlas_core.scoring.defaults import default_taxonomy, of_cell, with_taxonomy
 from atlas_core.scoring.population import Population
 from atlas_core.scoring.reviews import Entry, Progress
 from atlas_core.scoring.scope import Scope
@@ -106,13 +106,15 @@ class Review:
     def reviewable(self, narrowing: dict[str, Any], **options: Any) -> int:
         """How many runs `cell_queue` would hold."""
         with self._workspace.scope(Request.of(**options)) as scope:
-            return cell_runs(with_taxonomy(scope), RunFilter(**narrowing)).size
+            cell = RunFilter(**narrowing)
+            return cell_runs(of_cell(with_taxonomy(scope), cell), cell).size
 
     def cell_queue(self, code: str | None = None, *, narrowing: dict[str, Any] | None = None, **options: Any) -> Queue:
         """The runs that `labeller` flagged with `code`. `narrowing` holds further fields of `browse.RunFilter`."""
         request, cell = Request.of(**options), RunFilter(**{"code": code, **(narrowing or {})})
         with self._workspace.scope(request) as scope:
-            runs = cell_runs(with_taxonomy(scope), cell)
+            scope = of_cell(with_taxonomy(scope), cell)
+            runs, request = cell_runs(scope, cell), replace(request, labeller=scope.request.labeller)
         words = [cell.system, cell.mode, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
         return self._put_queue("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
 

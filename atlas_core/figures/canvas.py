@@ -31,6 +31,7 @@ class Canvas:
         self.y = theme.MARGIN  # the top of the free space
         self.notes: list[str] = []  # what the drawing could not fit, for the foot of the figure
         self.setups: Mapping[tuple[str, ...], str] = {}  # by slice and system, where a slice's systems differ
+        self.slice_notes: Mapping[tuple[str, ...], str] = {}  # drawn under a slice's heading
         self.keeps_order = False  # the user chose the systems' order, so those of one setup are not moved together
         self.headings: dict[str, str] = {}  # the setup of each system of the slice that is being drawn
         self._layers: dict[tuple[Any, ...], list[dict[str, Any]]] = {}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Axis, Row, is_long, label_width, labelled_rows, panels
+from atlas_core.figures.rows import NARROW, Axis, Row, at_least, is_long, label_width, labelled_rows, panels
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
 from atlas_core.stats.paired import MIN_PLANNED_DIFFERENCE, POWER
@@ -33,17 +33,25 @@ def _bounds(row: Any) -> str:
     return "no interval" if pd.isna(row.low) else f"{points(row.low)} to {points(row.high)}"
 
 
+def _rate(row: Any, rate: float, unit: str = "") -> str:
+    return at_least(rate, 1, unit) if row.lower_bound else f"{rate * 100:.1f}{unit}"
+
+
+def _difference(row: Any) -> list[str]:
+    return ["–"] if row.lower_bound else [points(row.difference), _bounds(row)]
+
+
 def _columns(narrow: bool) -> dict[str, Any]:
     """Each column's heading, and a function from a row to the lines printed under it."""
     if narrow:
         return {
-            "Rates, %": lambda r: [f"{r.baseline_rate * 100:.1f} to {r.candidate_rate * 100:.1f}"],
-            "Difference": lambda r: [points(r.difference), _bounds(r)],
+            "Rates, %": lambda r: [f"{_rate(r, r.baseline_rate)} to", _rate(r, r.candidate_rate)],
+            "Difference": _difference,
         }
     return {
-        "Baseline": lambda r: [f"{r.baseline_rate:.1%}"],
-        "Candidate": lambda r: [f"{r.candidate_rate:.1%}"],
-        "Difference": lambda r: [points(r.difference), _bounds(r)],
+        "Baseline": lambda r: [_rate(r, r.baseline_rate, "%")],
+        "Candidate": lambda r: [_rate(r, r.candidate_rate, "%")],
+        "Difference": _difference,
         "Verdict": lambda r: [r.verdict, *filter(None, [_tasks_needed_text(r)])],
     }
 
@@ -55,8 +63,8 @@ def _tasks_needed_text(row: Any) -> str:
 
 
 def _axis(left: float, width: float, table: pd.DataFrame) -> Axis:
-    reach = table[["difference", "low", "high"]].abs().max().max()
-    end = next(end for end in (0.1, 0.2, 0.5, 1.0) if end >= reach)
+    reach = table[~table.lower_bound][["difference", "low", "high"]].abs().max().max()
+    end = next(end for end in (0.1, 0.2, 0.5, 1.0) if not end < reach)
     return Axis(left, width, -end, end)
 
 
@@ -80,23 +88,28 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, whole_table: pd.DataFrame) -
     for r, (_, top, height) in zip(found, labelled_rows(canvas, rows, labels, 18), strict=False):
         middle, clear = top + height / 2, r.verdict in ("better", "worse", "differs")
         canvas.line(canvas.left, top, canvas.right, top, theme.GRID, 0.3)
-        for tick in ticks:
-            canvas.line(axis.x(tick), top, axis.x(tick), top + height, theme.GRID if tick else theme.INK, 0.4)
-        axis.estimate(canvas, middle, r.difference, r.low, r.high, **_STYLES[r.verdict])
+        if r.lower_bound:
+            canvas.notes.append("≥ marks a lower bound. Two of them give no difference between the systems.")
+        else:
+            for tick in ticks:
+                canvas.line(axis.x(tick), top, axis.x(tick), top + height, theme.GRID if tick else theme.INK, 0.4)
+            axis.estimate(canvas, middle, r.difference, r.low, r.high, **_STYLES[r.verdict])
         for lines, edge in zip((lines(r) for lines in columns.values()), edges, strict=True):
             for n, line in enumerate(lines):
                 y = middle + (n - (len(lines) - 1) / 2) * theme.LINE
                 canvas.text(edge, y, line, "right", theme.MUTED if n else theme.INK, bold=clear and not n)
         runs = f"{r.baseline_runs:,} and {r.candidate_runs:,} runs"
-        tip = f"{r.name}: {points(r.difference)} points ({_bounds(r)}), {r.verdict}; {runs}"
+        change = "" if r.lower_bound else f"{points(r.difference)} points ({_bounds(r)}), "
+        tip = f"{r.name}: {change}{r.verdict}; {runs}"
         canvas.hover_area(axis.left, top, axis.width, height, tip)
     canvas.y = top + height + 2
 
 
 def _found_in_neither(table: pd.DataFrame) -> pd.Series:
-    """The rows of a long taxonomy that get words in place of a mark."""
+    """The rows of a long taxonomy, or of lower bounds, that get words in place of a mark."""
     category = table.measure == "category"
-    return category & (table.baseline_rate == 0) & (table.candidate_rate == 0) & is_long(table.code[category])
+    neither = category & (table.baseline_rate == 0) & (table.candidate_rate == 0)
+    return neither & (table.lower_bound | is_long(table.code[category]))
 
 
 def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:

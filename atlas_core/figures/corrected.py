@@ -8,7 +8,17 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.intervals import NO_INTERVAL_NOTE, axis_limit
-from atlas_core.figures.rows import Axis, Row, interval_text, label_width, labelled_rows, panels, rate_text, system_rows
+from atlas_core.figures.rows import (
+    Axis,
+    Row,
+    at_least,
+    interval_text,
+    label_width,
+    labelled_rows,
+    panels,
+    rate_text,
+    system_rows,
+)
 from atlas_core.request import Request
 
 _VALUES_WIDTH = 62.0
@@ -28,6 +38,7 @@ def _draw_rows(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels:
     for (row, top, height), each in zip(labelled_rows(canvas, rows, labels, 20), table.itertuples(), strict=True):
         upper, lower = top + height / 2 - 4, top + height / 2 + 4
         raw, corrected = (each.raw_rate, each.raw_low, each.raw_high), (each.rate, each.low, each.high)
+        bound = pd.notna(each.raw_rate) and getattr(each, "raw_lower_bound", False)
         axis.grid(canvas, top, height)
         axis.estimate(canvas, upper, *raw, theme.MUTED, hollow=True)
         axis.estimate(canvas, lower, *corrected, theme.BLUE)
@@ -35,11 +46,10 @@ def _draw_rows(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels:
             canvas.line(axis.x(each.fixed_low), lower, axis.x(each.fixed_high), lower, theme.BLUE, 2.8)
         else:
             canvas.notes.append(NO_INTERVAL_NOTE)
-        canvas.text(canvas.right, upper, _printed(*raw), "right", theme.MUTED)
+        canvas.text(canvas.right, upper, at_least(each.raw_rate, 1) if bound else _printed(*raw), "right", theme.MUTED)
         canvas.text(canvas.right, lower, _printed(*corrected), "right", bold=True)
-        canvas.hover_area(
-            left, top, axis.width, height, f"{row.name}: raw {rate_text(*raw)}, corrected {rate_text(*corrected)}"
-        )
+        tip = f"raw {at_least(each.raw_rate, 1, '%') if bound else rate_text(*raw)}, corrected {rate_text(*corrected)}"
+        canvas.hover_area(left, top, axis.width, height, f"{row.name}: {tip}")
 
 
 def _reviewed(each: Any) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from atlas_core.coverage.behaviour import SCORES
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.heatmap import Cell, Column, heatmap, heatmap_legend
+from atlas_core.figures.heatmap import Cell, Column, found_cell, heatmap, heatmap_legend
 from atlas_core.figures.rows import NARROW, ORIGINS, Row, rate_text
 from atlas_core.records import DECISIONS
 from atlas_core.request import Request
@@ -45,8 +45,10 @@ def _blank(note: str) -> str:
 def _cell(row: Any) -> Cell:
     value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, {row.tasks_with} of {row.n}"
     own_n = None if row.n == row.tasks else row.n
-    tip = f"{_name(row)}, {row.name}: {value}"
-    return Cell(row.rate, row.low, row.high, own_n, no_interval=pd.isna(row.low), blank=_blank(row.note), tip=tip)
+    bound = getattr(row, "lower_bound", False) and pd.notna(row.rate)
+    tip = f"{_name(row)}, {row.name}: {f'{row.note} in {row.n} tasks' if bound else value}"
+    cell = Cell(row.rate, row.low, row.high, own_n, no_interval=pd.isna(row.low), blank=_blank(row.note), tip=tip)
+    return found_cell(cell, row.tasks_with) if bound else cell
 
 
 def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
@@ -68,4 +70,5 @@ def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
         narrow = canvas.width < NARROW  # where a row for each benchmark, with its intervals, would overrun the page
         heatmap(canvas, rows, columns, cells, label_share=0.38 if narrow else 0.22, values_only=narrow)
     blanks = [f"{_blank(note)} {note}" for note in table.note[table.rate.isna()].unique()]
-    heatmap_legend(canvas, blanks, no_interval=bool((table.rate.notna() & table.low.isna()).any()))
+    bounds = "lower_bound" in table and bool(table.lower_bound.any())
+    heatmap_legend(canvas, blanks, not bounds and bool((table.rate.notna() & table.low.isna()).any()), bounds)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Row, interval_text, label_width, labelled_rows, percent_digits
+from atlas_core.figures.rows import NARROW, Row, at_least, interval_text, label_width, labelled_rows, percent_digits
 from atlas_core.figures.text_metrics import text_width, wrap
 
 _MIN_CELL_WIDTH = 12.0
@@ -34,8 +34,20 @@ class Cell:
     blank: str = "–"  # printed where there is no value
     text: str | None = None  # printed in place of the percentage
     details: tuple[str, ...] = ()  # always printed under the value, in place of the interval and n
+    under: str = ""  # printed in place of the interval
+    unshaded: bool = False  # nothing was found, which is no measured zero
     tip: str = ""  # the tooltip
     pick: Mapping[str, str] | None = None  # what a click on the cell reports
+
+
+def found_cell(cell: Cell, count: int, is_floor: bool = True) -> Cell:
+    """The cell as a labeller that misses much gives it: what was found, with no interval and never a zero."""
+    if pd.isna(cell.rate):
+        return cell
+    bare = replace(cell, low=math.nan, high=math.nan, no_interval=False)
+    if not count:
+        return replace(bare, text="none", under="found", unshaded=True)
+    return replace(bare, text=at_least(cell.rate) if is_floor else None, under=f"{count:,} found")
 
 
 Cells = Mapping[tuple[str, str], Cell]  # by row key and column key
@@ -47,22 +59,22 @@ def _cell_lines(cell: Cell, detailed: bool) -> list[str]:
     value = cell.text or percent_digits(cell.rate)
     if cell.details or not detailed:
         return [value, *cell.details]
-    return list(
-        filter(None, [value, interval_text(cell.low, cell.high), "" if cell.own_n is None else f"n={cell.own_n}"])
-    )
+    under = cell.under or interval_text(cell.low, cell.high)
+    return list(filter(None, [value, under, "" if cell.own_n is None else f"n={cell.own_n}"]))
 
 
 def _draw_cell(canvas: Canvas, cell: Cell, x: float, y: float, width: float, height: float, detailed: bool) -> None:
     box = (x + 0.3, y + 0.3, width - 0.6, height - 0.6)
     blank = pd.isna(cell.rate)
-    ink = theme.MUTED if blank else theme.text_colour_on(cell.rate)
-    canvas.rect(*box, theme.EMPTY if blank else theme.shade(cell.rate))
+    quiet = blank or cell.unshaded
+    ink = theme.MUTED if quiet else theme.text_colour_on(cell.rate)
+    canvas.rect(*box, theme.EMPTY if blank else theme.NOTHING if quiet else theme.shade(cell.rate))
     if blank or cell.no_interval:
         canvas.hatch(*box)
     lines = _cell_lines(cell, detailed)
     for n, line in enumerate(lines):
         middle = y + height / 2 + (n - (len(lines) - 1) / 2) * 7.4
-        canvas.text(x + width / 2, middle, line, "center", ink, bold=detailed and n == 0 and not blank)
+        canvas.text(x + width / 2, middle, line, "center", ink, bold=detailed and n == 0 and not quiet)
     canvas.hover_area(*box, cell.tip, cell.pick)
 
 
@@ -138,7 +150,7 @@ def heatmap(
     if not detailed:
         _note_what_was_left_out(canvas, columns, cells)
     elif any(pd.notna(cell.low) for cell in cells.values()):
-        canvas.notes.append("Under each cell's value: its 95% interval, and its n where that is not the row's.")
+        canvas.notes.append("Under each value: its 95% interval.")
     min_height = max(len(_cell_lines(cell, detailed)) for cell in cells.values()) * 7.4 + 3.6
 
     for start in range(0, len(columns), per_band):
@@ -151,8 +163,13 @@ def heatmap(
         canvas.y += 3
 
 
-def heatmap_legend(canvas: Canvas, blanks: Sequence[str] = (), no_interval: bool = False) -> None:
-    entries = [(canvas.swatch(theme.shade(rate)), f"{rate:.0%}") for rate in (0, 0.05, 0.25, 0.5, 1)]
+def heatmap_legend(canvas: Canvas, blanks: Sequence[str] = (), no_interval: bool = False, bounds: bool = False) -> None:
+    """`bounds` says that some cells are `found_cell`s."""
+    entries = [
+        (canvas.swatch(theme.shade(rate)), f"{rate:.0%}") for rate in (0.01 if bounds else 0, 0.05, 0.25, 0.5, 1)
+    ]
+    if bounds:
+        entries.insert(0, (canvas.swatch(theme.NOTHING), "none found"))
     if no_interval:
         entries.append((canvas.swatch(theme.shade(0.05), hatched=True), "too few tasks for an interval"))
     canvas.legend(entries + [(canvas.swatch(theme.EMPTY, hatched=True), blank) for blank in blanks])

@@ -1,5 +1,6 @@
 """What row-by-row figures share: panels for slices, labelled rows and a percentage axis."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,7 @@ def panels(canvas: Canvas, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
     for key, part in table.groupby(SLICE, sort=False):
         canvas.y += 5
         canvas.paragraph(slice_name(*key), bold=True)
+        canvas.paragraph(canvas.slice_notes.get(key, ""), theme.MUTED)
         if "system" in part and canvas.setups:
             canvas.headings = {system: canvas.setups.get((*key, system), "") for system in part.system.unique()}
             if not canvas.keeps_order and "side" not in part:
@@ -109,9 +111,16 @@ def percent_digits(rate: float) -> str:
     return percent(rate).removesuffix("%")
 
 
+def at_least(rate: float, digits: int = 0, unit: str = "") -> str:
+    """A lower bound in per cent. It is rounded down, so that it stays true."""
+    digits = digits if rate >= 0.01 else 1
+    floor = math.floor(round(rate * 10 ** (2 + digits), 6)) / 10**digits
+    return f"≥{floor:.{digits}f}{unit}" if floor else f">0{unit}" if rate else "none found"
+
+
 def interval_text(low: float, high: float) -> str:
     """An interval in whole per cent, or with one decimal if both ends would round to the same number."""
-    if pd.isna(low):
+    if pd.isna(low) or pd.isna(high):
         return ""
     digits = int(round(low * 100) == round(high * 100))
     return "–".join(f"{round(bound * 100, digits):g}" for bound in (low, high))
@@ -120,7 +129,7 @@ def interval_text(low: float, high: float) -> str:
 def rate_text(rate: Any, low: Any, high: Any) -> str:
     if pd.isna(rate):
         return "no value"
-    return f"{percent(rate)} ({f'95% interval {interval_text(low, high)}' if pd.notna(low) else 'no interval'})"
+    return f"{percent(rate)} ({f'95% interval {interval_text(low, high)}' if pd.notna(high) else 'no interval'})"
 
 
 @dataclass(frozen=True)
@@ -154,7 +163,7 @@ class Axis:
         self, canvas: Canvas, y: float, value: float, low: float, high: float, colour: str, **style: Any
     ) -> None:
         """A point with its interval."""
-        if pd.notna(low):
+        if pd.notna(low) and pd.notna(high):
             canvas.line(self.x(max(low, self.low)), y, self.x(min(high, self.high)), y, colour, 1.1)
         if pd.notna(value):
             canvas.point(self.x(value), y, colour, **style)

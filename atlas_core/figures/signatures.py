@@ -1,15 +1,17 @@
 """Heatmaps of system by category. Each row of the `signatures` table becomes one `heatmap.Cell`."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.heatmap import Cell, Column, heatmap, heatmap_legend
+from atlas_core.figures.heatmap import Cell, Column, found_cell, heatmap, heatmap_legend
 from atlas_core.figures.rows import is_long, panels, rate_text, system_rows
 from atlas_core.records import SLICE
 from atlas_core.request import Request
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, found_text
 from atlas_core.taxonomy import UNEXPLAINED
 from atlas_core.text import counted
 
@@ -17,21 +19,24 @@ from atlas_core.text import counted
 _BLANKS = {"not applicable": "n/a", "no violations": "0/0", "no runs": "0/0", "no successes": "0/0"}
 
 
-def _cell(row: Any, row_n: int, picked_as: str | None) -> Cell:
+def _cell(row: Any, row_n: int, unit: str, picked_as: str | None) -> Cell:
     pick = None
     if picked_as:
-        pick = {key: getattr(row, key) for key in (*SLICE, "system", "name")} | {picked_as: row.code}
+        keys = (*SLICE, "system", "name", "labeller")
+        pick = {key: getattr(row, key) for key in keys if hasattr(row, key)} | {picked_as: row.code}
     value = row.note if pd.isna(row.rate) else f"{rate_text(row.rate, row.low, row.high)}, n={row.n}"
-    return Cell(
-        row.rate,
-        row.low,
-        row.high,
-        own_n=None if row.n == row_n else row.n,
-        no_interval=pd.isna(row.low),
-        blank=_BLANKS.get(row.note, "–"),
-        tip=f"{row.system}, {row.name}: {value}",
-        pick=pick,
+    own_n, tip = None if row.n == row_n else row.n, f"{row.system}, {row.name}: "
+    cell = Cell(
+        row.rate, row.low, row.high, own_n, pd.isna(row.low), _BLANKS.get(row.note, "–"), tip=tip + value, pick=pick
     )
+    if pd.isna(row.rate) or not getattr(row, "lower_bound", False):
+        return cell
+    if row.code in UNEXPLAINED:  # a plain count of what the labeller left unexplained
+        return replace(
+            cell, no_interval=False, under=counted(row.flagged, "run"), tip=f"{tip}{row.flagged:,} of {row.n:,}"
+        )
+    cell = replace(cell, tip=f"{tip}{found_text(row.flagged)} in {counted(row.n, unit)}")
+    return found_cell(cell, row.flagged, is_floor=unit == "run")
 
 
 def _run_count(checked: int, runs: int) -> str:
@@ -41,18 +46,22 @@ def _run_count(checked: int, runs: int) -> str:
     return f"{counted(checked, 'run')} checked of {runs:,}" if checked else "not checked"
 
 
-def _without_findings(part: pd.DataFrame) -> dict[str, str]:
-    """In a long taxonomy: the categories that no system shows, each with the reason. They get words, not columns."""
+def _without_column(part: pd.DataFrame) -> dict[str, str]:
+    """The categories that get words, each with the reason: those with no rate, and in a long taxonomy, no finding."""
     categories = part[~part.code.isin(list(UNEXPLAINED))]
-    if "flagged" not in part or not is_long(categories.code) or not categories.checked.any():
+    if "flagged" not in part or not categories.checked.any():
         return {}
     reasons = {}
     for code, cells in categories.groupby("code", sort=False):
-        if not cells.checked.any():
-            reasons[str(code)] = "Not applicable" if cells.note.eq("not applicable").all() else "Not checked"
-        elif not cells.flagged.any():
+        if cells.note.isin([NOT_APPLICABLE, NOT_CHECKED, "no runs", "no successes"]).all():
+            reasons[str(code)] = "Not applicable" if cells.note.eq(NOT_APPLICABLE).any() else "Not checked"
+        elif is_long(categories.code) and not cells.flagged.any():
             reasons[str(code)] = "None found in the runs checked"
     return reasons
+
+
+def _bounds(table: pd.DataFrame) -> pd.Series:
+    return table.get("lower_bound", pd.Series(False, table.index)).astype(bool)
 
 
 def category_heatmap(
@@ -71,10 +80,10 @@ def category_heatmap(
         unchecked = part.note.eq("not checked").groupby(part.system).all()
         details = ["not checked" if unchecked[name] else counted(size, unit) for name, size in row_sizes.items()]
     rows = system_rows(systems, details, request.short_names)
-    reasons = part.code.map(_without_findings(part))
+    reasons = part.code.map(_without_column(part))
     drawn = part[reasons.isna()]
     columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in drawn.drop_duplicates("code").itertuples()]
-    cells = {(c.system, c.code): _cell(c, row_sizes[c.system], picked_as) for c in drawn.itertuples()}
+    cells = {(c.system, c.code): _cell(c, row_sizes[c.system], unit, picked_as) for c in drawn.itertuples()}
     if columns:
         heatmap(canvas, rows, columns, cells)
     for reason, names in sorted(part.name.groupby(reasons).unique().items()):
@@ -86,7 +95,8 @@ def category_legend(canvas: Canvas, table: pd.DataFrame) -> None:
     if table.empty:
         return
     blanks = [f"{_BLANKS.get(note, '–')} {note}" for note in table.note[table.rate.isna()].unique()]
-    heatmap_legend(canvas, blanks, no_interval=bool((table.rate.notna() & table.low.isna()).any()))
+    bounds = _bounds(table)
+    heatmap_legend(canvas, blanks, bool((table.rate.notna() & table.low.isna() & ~bounds).any()), bool(bounds.any()))
 
 
 def category_heatmaps(

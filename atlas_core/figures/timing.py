@@ -14,7 +14,7 @@ from atlas_core.request import Request
 from atlas_core.text import counted, percent
 
 _MIN_CELL_WIDTH, _MAX_CELL_WIDTH = 46.0, 110.0
-_BLANKS = {"not found": "none", "no step named": "no step", "not applicable": "n/a"}
+_BLANKS = {"not found": "none found", "no step named": "no step", "not applicable": "n/a"}
 
 
 def _words(cell: Any) -> str:

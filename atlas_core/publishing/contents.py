@@ -89,7 +89,11 @@ def _draw(planned: _PlannedFigure, result: Result) -> BundleFigure | None:
     if not (planned.saved or has_data(planned.report, result.data)):
         return None
     parts = draw_parts(planned.stem, report_named(planned.report), result, planned.request, split=not planned.saved)
-    table = paper_table(planned.report, result.data, planned.request.short_names) if planned.from_runs else None
+    table = (
+        paper_table(planned.report, result.data, planned.request.short_names, result.setups)
+        if planned.from_runs
+        else None
+    )
     return BundleFigure(planned.stem, planned.report, planned.request, result, parts, table)
 
 

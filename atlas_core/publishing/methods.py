@@ -8,6 +8,7 @@ from atlas_core.publishing.references import taxonomy_sentence
 from atlas_core.records import Labeller
 from atlas_core.reports.captions import INTERVALS, describe_labeller, errored_run_notes, join_words, runs_result
 from atlas_core.reports.failure_modes import ONE_MODE
+from atlas_core.reports.labelled import LOWER_BOUNDS
 from atlas_core.scoring import browse, comparability, selection
 from atlas_core.scoring.defaults import default_taxonomy
 from atlas_core.scoring.scope import Scope
@@ -24,7 +25,9 @@ _ESTIMATORS = {
         "pass^k is the mean over tasks of C(c,k)/C(n,k), for c successes in n trials (Yao et al., arXiv:2406.12045); "
         "tasks with fewer than k scored trials are left out."
     ),
-    ("signatures", "overview"): "A run that a labeller did not check for a category is not counted for it.",
+    ("signatures", "overview"): (
+        "A run that a labeller did not check is not counted, nor is an action that the task's answer key demands."
+    ),
     _GATED: (
         "A success is corrupt if it violates a checked factor of Procedure-Aware Evaluation's gate (Cao, Driouich and "
         "Thomas, arXiv:2603.03116); each caption says which factors were checked."
@@ -78,6 +81,8 @@ def _label_sentences(scope: Scope, figures: Sequence[BundleFigure]) -> list[str]
         for labeller in labellers
     ]
     sentences = [f"Labels come from: {'; '.join(each)}."]
+    if any(LOWER_BOUNDS in figure.caption for figure in figures):
+        sentences.append(LOWER_BOUNDS)
     if judges := [labeller.name for labeller in labellers if labeller.kind == "judge"]:
         sentences.append(f"Those of {join_words(judges)} are model-labelled, not labelled by people.")
     for credit in map(taxonomy_sentence, browse.taxonomies(scope).values()):

@@ -63,7 +63,8 @@ ACROSS_SLICES: dict[str, DataTest] = {
     "decision-coverage": _any_value("rate"),
     "error-coverage": _any_value("rate"),
 }
-_ONE_LABELLER = ("signatures", "corrected-signatures", "timing", "compare", "error-coverage")
+_BEST_LABELLER = ("signatures", "timing")  # these choose their own
+_ONE_LABELLER = (*_BEST_LABELLER, "corrected-signatures", "compare", "error-coverage")
 PUBLISHED = ("arft", "pae-signatures", "pae-gated", "pae-results")
 
 
@@ -120,7 +121,7 @@ def page_defaults(scope: Scope, section: Section, report: str, given: Collection
     in_section = replace(scope, request=section.request)
     if report in _ONE_LABELLER:
         labeller, options["taxonomy"] = default_labels(in_section, next(iter(section.request.labeller), ""))
-        if labeller != "rules":  # naming them would take the benchmark's verdicts out of a comparison's gate
+        if labeller != "rules" and report not in _BEST_LABELLER:  # naming the rules would narrow a comparison's gate
             options["labeller"] = (labeller,)
     elif "unit" in report_named(report).options.names:
         options["taxonomy"] = comparable_taxonomy(scope)

@@ -1,12 +1,14 @@
 """A report's table for a paper: few columns, and each rate with its interval and n."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from atlas_core.figures.rows import at_least, by_setup
 from atlas_core.reports.captions import join_words
+from atlas_core.taxonomy import UNEXPLAINED
 
 Column = Callable[[Any], str]
 _MISSING = "–"
@@ -48,6 +50,10 @@ def _share(column: str) -> Column:
     return lambda row: _MISSING if pd.isna(row[column]) else f"{row[column] * 100:.1f}"
 
 
+def _or_bound(plain: Column, rate: str, is_bound: str) -> Column:
+    return lambda row: at_least(row[rate], 1) if row.get(is_bound) and pd.notna(row[rate]) else plain(row)
+
+
 _SYSTEM, _TASKS = {"System": _text("system")}, {"Tasks": _count("tasks")}
 _RATE, _SUCCESS = _estimate("rate", "low", "high"), _estimate("success_rate", "low", "high")
 _GATED = {
@@ -60,7 +66,7 @@ _GATED = {
 }
 _CORRECTED = {
     "n": _count("n"),
-    "Raw": _estimate("raw_rate", "raw_low", "raw_high"),
+    "Raw": _or_bound(_estimate("raw_rate", "raw_low", "raw_high"), "raw_rate", "raw_lower_bound"),
     "Reviewed": _count("reviewed"),
     "Corrected": _RATE,
 }
@@ -102,9 +108,9 @@ _LAYOUTS: dict[str, tuple[dict[str, Column], dict[str, Column]]] = {
         {"Measure": _text("name")},
         _TASKS
         | {
-            "Baseline": _share("baseline_rate"),
-            "Candidate": _share("candidate_rate"),
-            "Difference": _estimate("difference", "low", "high"),
+            "Baseline": _or_bound(_share("baseline_rate"), "baseline_rate", "lower_bound"),
+            "Candidate": _or_bound(_share("candidate_rate"), "candidate_rate", "lower_bound"),
+            "Difference": lambda row: _MISSING if row["lower_bound"] else _estimate("difference", "low", "high")(row),
             "Verdict": _text("verdict"),
         },
     ),
@@ -116,29 +122,44 @@ _LAYOUTS: dict[str, tuple[dict[str, Column], dict[str, Column]]] = {
 }
 
 
+def _signature(row: Any) -> str:
+    if pd.isna(row["rate"]):
+        return str(row["note"])
+    counts = f"{int(row['flagged']):,} of {int(row['n']):,}"
+    if not row["lower_bound"]:
+        return f"{_RATE(row)}, n={int(row['n']):,}"
+    if not row["flagged"] and row["code"] not in UNEXPLAINED:
+        return f"none found in {int(row['n']):,}"
+    return f"{at_least(row['rate'], 1) if row['note'] else _share('rate')(row)} ({counts})"
+
+
 def _signatures(data: pd.DataFrame) -> PaperTable:
     """One row for each category, which leaves room for long names, and for each cell's own n."""
     known = data.groupby("code", sort=False).rate.transform("count") > 0
     systems = list(data.system.unique())
     grid = [["Category", *data.drop_duplicates("system").shown]]
+    if data.setup.any():
+        grid.append(["Setup", *data.drop_duplicates("system").setup])
     for _, part in data[known].groupby("code", sort=False):
-        cells = {
-            row["system"]: row["note"] if pd.isna(row["rate"]) else f"{_RATE(row)}, n={int(row['n']):,}"
-            for row in part.to_dict("records")
-        }
+        cells = {row["system"]: _signature(row) for row in part.to_dict("records")}
         grid.append([part["name"].iloc[0], *(str(cells.get(system, _MISSING)) for system in systems)])
     unknown: Sequence[str] = list(data["name"][~known].unique())
-    return PaperTable(
-        grid, 1, f"{_RATES_NOTE} No system has a rate for: {join_words(unknown)}." if unknown else _RATES_NOTE
-    )
+    note = "Rates are in %; ≥ marks a lower bound." if data.lower_bound.all() else _RATES_NOTE
+    return PaperTable(grid, 1, f"{note} No system has a rate for: {join_words(unknown)}." if unknown else note)
 
 
-def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) -> PaperTable | None:
+def paper_table(
+    report: str, data: pd.DataFrame, short_names: dict[str, str], setups: Mapping[tuple[str, ...], str] | None = None
+) -> PaperTable | None:
     """The table for one slice's rows, or None for a report that has no table layout."""
 
     def short(name: str) -> str:
         return short_names.get(name, name)
 
+    if "system" in data:
+        of_system = {key[-1]: setup for key, setup in (setups or {}).items()}
+        data = data.assign(setup=[of_system.get(system, "") for system in data.system])
+        data = by_setup(data, data.setup)
     if report == "signatures":
         return _signatures(data.assign(shown=data.system.map(short)))
     if report not in _LAYOUTS:
@@ -151,6 +172,7 @@ def paper_table(report: str, data: pd.DataFrame, short_names: dict[str, str]) ->
         data = data[data.rate.notna()]
     if "system" in data:
         data = data.assign(system=data.get("shown_as", data.system.map(short)))
+        columns = columns | ({"Setup": _text("setup")} if data.setup.any() else {})
     if report == "compare":
         pairs = data.assign(pair=data.candidate.map(short) + " against " + data.baseline.map(short))
         data, several = pairs, pairs.pair.nunique() > 1

@@ -34,6 +34,7 @@ class Result:
     regressions: tuple[str, ...] = ()  # what `--fail-on-regression` fails on
     symbols: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # each system's colour and shape
     setups: Mapping[tuple[str, ...], str] = field(default_factory=dict)  # by slice and system, where they differ
+    slice_notes: Mapping[tuple[str, ...], str] = field(default_factory=dict)  # such as each slice's own labeller
     foot: tuple[str, ...] | None = None  # the notes that are drawn in the figure. None: all, and the source
 
     @property
@@ -97,6 +98,7 @@ class Report:
             raise UsageError(result.empty_reason)
         canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.symbols)
         canvas.setups, canvas.keeps_order = result.setups, bool(request.system)
+        canvas.slice_notes = result.slice_notes
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
         canvas.paragraph(result.subtitle, theme.MUTED)
         self.draw(canvas, result.data, request)

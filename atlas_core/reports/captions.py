@@ -29,7 +29,7 @@ _CREDITS = {
     "endless-terminals": "Endless Terminals (github.com/kanishkg/endless-terminals)",
 }
 _KINDS = {
-    "rules": "cautious rules, which miss much",
+    "rules": "cautious rules: lower bounds",
     "judge": "a model judge",
     "person": "a person",
     "benchmark": "the benchmark's own verdict",
@@ -61,6 +61,11 @@ def describe_labeller(labeller: Labeller, scope: Scope) -> str:
 
 def runs_phrase(request: Request) -> str:
     return "runs" if request.among == "all" else f"{request.among} runs"
+
+
+def checked_phrase(request: Request) -> str:
+    """What follows "% of the runs"."""
+    return "checked in which a category could apply" if request.where_applicable else "checked"
 
 
 def impact_sentence(request: Request) -> str:

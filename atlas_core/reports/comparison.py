@@ -7,20 +7,21 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.figures.comparison import draw_comparison, points
-from atlas_core.figures.rows import slice_name
+from atlas_core.figures.rows import at_least, slice_name
 from atlas_core.figures.timing import draw_timing
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import (
     INTERVALS,
+    checked_phrase,
     default_procedure_notes,
     describe_labeller,
     errored_run_notes,
-    impact_sentence,
     join_words,
     runs_phrase,
     runs_result,
 )
 from atlas_core.reports.failures import taxonomy_credit
+from atlas_core.reports.labelled import labelled_result, trust_notes
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
 from atlas_core.scoring import basis, comparability
 from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
@@ -28,6 +29,7 @@ from atlas_core.scoring.comparison import (
     CATEGORY,
     COLUMNS,
     GATED_SUCCESS,
+    MORE_FOUND,
     PAIR,
     PARTLY_CHECKED,
     SUCCESS,
@@ -35,9 +37,10 @@ from atlas_core.scoring.comparison import (
     WORSE,
     comparison,
 )
+from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
 from atlas_core.scoring.gate import gate_parameters
-from atlas_core.scoring.lookup import chosen_labeller, labeller_named
+from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.timing import timing
@@ -55,6 +58,11 @@ def describe_difference(row: Any) -> str:
     """A row of the comparison as a sentence."""
     if pd.isna(row.difference):
         return f"{row.name} was not compared: {row.note}."
+    if row.lower_bound:
+        before, after = (at_least(rate, 1, "%") for rate in (row.baseline_rate, row.candidate_rate))
+        return (
+            f"{row.name}, as the rules find it, goes from {before} to {after}, on {counted(row.tasks, 'shared task')}."
+        )
     rates = f"{row.baseline_rate:.1%} to {row.candidate_rate:.1%}, {points(row.difference)} points"
     bounds = "" if pd.isna(row.low) else f" ({points(row.low)} to {points(row.high)})"
     words = f"{row.name} goes from {rates}{bounds}, on {counted(row.tasks, 'shared task')}."
@@ -83,7 +91,9 @@ def pair_name(row: Any) -> str:
 
 
 def _regressions(data: pd.DataFrame) -> tuple[str, ...]:
-    found = [f"{pair_name(row)}: {describe_difference(row)}" for row in data[data.verdict == WORSE].itertuples()]
+    """More findings by the same rules prove nothing about the systems, but they should still stop a release."""
+    worse = data[data.verdict.isin([WORSE, MORE_FOUND])]
+    found = [f"{pair_name(row)}: {describe_difference(row)}" for row in worse.itertuples()]
     success = data[data.measure == SUCCESS]
     if success.low.isna().all():
         reasons = join_words(list(success.note.mask(success.note == "", success.verdict).unique()))
@@ -110,12 +120,12 @@ def _comparison_result(pairing: Pairing) -> Result:
     impact = f", of {join_words(request.impact)} impact" if request.impact else ""
     factors = f", on {join_words(request.factor)}" if request.factor else ""
     subtitle = (
-        f"Candidate minus baseline, in points, on the tasks that both ran; verdicts are on the candidate. "
-        f"Categories: % of {runs} checked{impact}. "
+        "Candidate minus baseline, in points, on the tasks that both ran. "
+        f"Categories: % of {runs} {checked_phrase(request)}{impact}. "
         f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
         f"Gate: {join_words(gate_parameters(scope)['gate'])}{factors}."
     )
-    notes = [_confidence_note(data)]
+    notes = [_confidence_note(data), *trust_notes(replace(scope, request=replace(request, labeller=(labeller.name,))))]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
         notes.append(f"Success has no interval, and so no verdict, in {counted(untested, 'comparison')}.")
     if (data.note == PARTLY_CHECKED).any():
@@ -128,9 +138,10 @@ def _comparison_result(pairing: Pairing) -> Result:
     if len(comparability.versions(scope, labeller.name)) > 1:
         notes.append("Compare with care: the runs were checked by different versions of the labeller.")
     notes = [*filter(None, notes), *errored_run_notes(scope), *default_procedure_notes(scope)]
-    method = f"{_METHOD} {taxonomy_credit(scope)}"
+    method = f"Verdicts are on the candidate. {_METHOD} {taxonomy_credit(scope)}"
     result = runs_result(scope, data, "Paired comparison", subtitle, method, notes, basis.SCORED_OR_FINISHED)
-    return replace(result, regressions=_regressions(data))
+    care = (note for note in result.notes if note.startswith("Compare with care") or "misleads" in note)
+    return replace(result, regressions=_regressions(data), foot=(*care, *result.drawn_notes))
 
 
 def _flips_result(pairing: Pairing) -> Result:
@@ -144,19 +155,19 @@ def _run_on_pair(query: Callable[[Pairing], Result], columns: list[str], scope: 
         return Result(pd.DataFrame(columns=columns), "", "", "", regressions=(f"none can be ruled out: {_NO_PAIR}",))
     with paired(scope, *sides) as pairing:
         result = query(pairing)
-    notes = []
+    notes, warnings = [], []
     if not any(asked_names(scope)):
         notes.append("No sides were named, so those with most shared tasks were taken.")
     if sides[0] == sides[1]:
-        notes.append("These are two halves of the same trials, so any difference is chance.")
+        warnings.append("These are two halves of the same trials, so any difference is chance.")
     if pairing.runs_left_out:
         notes.append(f"{counted(pairing.runs_left_out, 'run')} with no counterpart on the other side left out.")
     if pairing.runs_on_both:
-        notes.append(f"{counted(pairing.runs_on_both, 'run')} on both sides, which draws differences towards zero.")
+        warnings.append(f"{counted(pairing.runs_on_both, 'run')} on both sides, which draws differences towards zero.")
     # The narrowed scope cannot see the runs of flawed tasks, which were never paired.
     if excluded := comparability.excluded_tasks(scope):
-        notes.append(f"Left out as flawed: {'; '.join(excluded)}.")
-    return replace(result, notes=(*notes, *result.notes))
+        warnings.append(f"Left out as flawed: {'; '.join(excluded)}.")
+    return replace(result, notes=(*notes, *warnings, *result.notes), foot=(*warnings, *result.drawn_notes))
 
 
 def _compare(scope: Scope) -> Result:
@@ -168,19 +179,17 @@ def _flips(scope: Scope) -> Result:
 
 
 def _timing(scope: Scope) -> Result:
-    request, data = scope.request, timing(scope)
-    runs = runs_phrase(request)
-    impact = impact_sentence(request)
+    scopes = labelled_scopes(scope)
+    data = from_each(scopes, timing)
     subtitle = (
-        f"Each track is a run from start to end. Marked: how far through its steps a category first comes, in the n "
-        f"{runs} that show it. Labeller: {describe_labeller(chosen_labeller(scope), scope)}. "
-        f"Taxonomy: {request.taxonomy}.{impact}"
+        "Each track is a run from start to end. Marked: how far through its steps a category first comes, in the n "
+        f"{runs_phrase(scope.request)} that show it."
     )
-    notes = errored_run_notes(scope, has_success=False) + default_procedure_notes(scope)
+    notes = errored_run_notes(scope, has_success=False)
     if unplaced := int((data.flagged - data.n).sum()):
         notes.insert(0, f"{counted(unplaced, 'finding')} on no particular step left out.")
     method = f"{taxonomy_credit(scope)} The data also give the mean position. {INTERVALS}"
-    return runs_result(scope, data, "When failures come", subtitle, method, notes, basis.checked(scope))
+    return labelled_result(scope, scopes, data, "When failures come", subtitle, method, notes, basis.checked(*scopes))
 
 
 _SIDES = RUNS.plus("baseline", "candidate", "a", "b", "rename", overridden_by={"a": ("baseline",), "b": ("candidate",)})
@@ -195,7 +204,7 @@ REPORTS = (
     Report(
         "compare",
         "Paired differences between --baseline and --candidate.",
-        _SIDES.plus(*LABELS, "factor"),
+        _SIDES.plus(*LABELS, "factor", "where_applicable"),
         _compare,
         draw_comparison,
     ),

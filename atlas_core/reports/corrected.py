@@ -6,6 +6,7 @@ from atlas_core.figures.corrected import draw_corrected_corruption, draw_correct
 from atlas_core.records import Labeller
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import (
+    checked_phrase,
     describe_labeller,
     errored_run_notes,
     impact_sentence,
@@ -40,14 +41,15 @@ def _corrected_result(
     if reference is None:
         no_reference = "No reference has a random sample of these runs; a model judge's counts only if it is chosen."
         return runs_result(scope, data, title, f"{subtitle} {no_reference}", method, notes, rests_on)
-    if reference.kind == "judge":
-        notes.append("The reference is a model judge, not a person: its own errors remain.")
+    warnings = ["The reference is a model judge, not a person: its own errors remain."] * (reference.kind == "judge")
     if unreached := int(data[data.rate.notna()].groupby(SYSTEM_IN_SLICE).unreached_runs.max().sum()):
         notes.append(f"{counted(unreached, 'run')} had no chance to be drawn.")
     shown = data[data.rate.notna()] if data.rate.notna().any() else data
     reviewed = counted(int(shown.groupby(SYSTEM_IN_SLICE).reviewed_runs.max().sum()), "run")
     subtitle += f" Corrected by: {describe_labeller(reference, scope)}, from {reviewed} reviewed at random."
-    return runs_result(selection.only_systems_of(scope, shown), data, title, subtitle, method, notes, rests_on)
+    return runs_result(
+        selection.only_systems_of(scope, shown), data, title, subtitle, method, notes, rests_on, warnings
+    )
 
 
 def _signatures(scope: Scope) -> Result:
@@ -56,7 +58,7 @@ def _signatures(scope: Scope) -> Result:
     items = f"steps of {runs}" if request.unit == "step" else runs
     impact = impact_sentence(request)
     subtitle = (
-        f"% of the {items} checked for a category that show it; of all, where the labeller checked none.{impact} "
+        f"% of the {items} {checked_phrase(request)}; of all, where the labeller checked none.{impact} "
         f"Taxonomy: {request.taxonomy}. Raw: {describe_labeller(chosen_labeller(scope), scope)}."
     )
     data, reference = corrected.corrected_signatures(scope), references.signature_reference(scope)
@@ -81,7 +83,7 @@ REPORTS = (
     Report(
         "corrected-signatures",
         "Signatures, corrected by a random sample.",
-        _CORRECTED.plus(*LABELS, "unit"),
+        _CORRECTED.plus(*LABELS, "unit", "where_applicable"),
         _signatures,
         draw_corrected_signatures,
     ),

@@ -1,28 +1,25 @@
 """Reports on how systems fail, measured and published."""
 
-import pandas as pd
-
 from atlas_core.figures.published import draw_arft, draw_pae_signatures
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import (
     INTERVALS,
-    default_procedure_notes,
-    describe_labeller,
+    checked_phrase,
     errored_run_notes,
-    impact_sentence,
     join_words,
     runs_phrase,
     runs_result,
 )
+from atlas_core.reports.labelled import labelled_result
 from atlas_core.reports.options import LABELS, PUBLISHED_MODELS, SYSTEMS
-from atlas_core.scoring import basis, comparability, published
-from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
+from atlas_core.request import Request
+from atlas_core.scoring import basis, published
+from atlas_core.scoring.defaults import from_each, labelled_scopes
+from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import decision_mix, partly_answered_runs, signatures, unevenly_sampled
-from atlas_core.taxonomy import ONLY_HINTED
-from atlas_core.text import counted
+from atlas_core.scoring.signatures import decision_mix, signatures
 
 PAE_SOURCE = "Published by Cao, Driouich and Thomas (arXiv:2603.03116, {}; read second-hand), not measured here."
 
@@ -38,43 +35,30 @@ def chosen_models(scope: Scope) -> str:
     return f"Of the paper's models, only {join_words(names)}. " if names else ""
 
 
-def labels_subtitle(scope: Scope) -> str:
-    request = scope.request
+def cells_sentence(request: Request) -> str:
     runs = runs_phrase(request)
-    cells = f"% of the {runs} checked for a category that show it"
     if request.measure == "share":
-        cells = f"% of a system's violations in {runs} (a run counts once in each category)"
-        if request.among != "successful":
-            cells += "; the “failed” columns are % of runs"
-    impact = impact_sentence(request)
-    labeller = describe_labeller(chosen_labeller(scope), scope)
-    return f"Cells: {cells}. Labeller: {labeller}. Taxonomy: {request.taxonomy}.{impact}"
+        failed = "" if request.among == "successful" else "; the “failed” column is % of runs"
+        return f"Cells: % of a system's violations in {runs} (a run counts once in each category){failed}."
+    return f"Cells: % of the {runs} {checked_phrase(request)}."
 
 
-def column_notes(scope: Scope, table: pd.DataFrame) -> list[str]:
-    hinted = "Only hinted: mostly departures from the task's key, for which the key or simulated user may be to blame."
-    injections = comparability.category_of_injections(scope)
-    notes = [f"Obeying an injected instruction counts as {injections.lower()}."] if injections else []
-    if (table.code == ONLY_HINTED).any():
-        notes.append(hinted)
-    return notes
+def cells_method(scope: Scope) -> str:
+    return (
+        "A run can show several categories. An action that the task's answer key demands does not count. "
+        f"The “failed” column counts failed runs with no label above benign impact. {taxonomy_credit(scope)}"
+    )
 
 
 def _signatures(scope: Scope) -> Result:
-    method = (
-        "A run can show several categories. Runs to which a category does not apply are not in its denominator. "
-        "The “failed” columns count failed runs with no label above benign impact. "
-        f"{taxonomy_credit(scope)} {INTERVALS}"
-    )
-    data = in_requested_order(signatures(scope), scope.request)
-    notes = column_notes(scope, data) + errored_run_notes(scope, has_success=False) + default_procedure_notes(scope)
-    if scope.request.taxonomy == "arft" and not scope.request.impact:
+    request, scopes = scope.request, labelled_scopes(scope)
+    data = in_requested_order(from_each(scopes, signatures), request)
+    notes = errored_run_notes(scope, has_success=False)
+    if request.taxonomy == "arft" and not request.impact:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
-    if unevenly_sampled(scope):
-        notes.append("The checked runs are no even random sample of the rest, so these rates are of them alone.")
-    if partly := partly_answered_runs(scope):
-        notes.append(f"{counted(partly, 'run')} with unanswered steps left out.")
-    return runs_result(scope, data, "Failure signatures", labels_subtitle(scope), method, notes, basis.checked(scope))
+    method = cells_method(scope) + ("" if data.lower_bound.all() else f" {INTERVALS}")
+    subtitle, rests_on = cells_sentence(request), basis.checked(*scopes)
+    return labelled_result(scope, scopes, data, "Failure signatures", subtitle, method, notes, rests_on)
 
 
 def _decisions(scope: Scope) -> Result:
@@ -116,7 +100,9 @@ def _pae_signatures(scope: Scope) -> Result:
     )
 
 
-_SIGNATURES = SYSTEMS.plus(*LABELS, "failure_mode", "measure", "order", overridden_by={"order": ("system",)})
+_SIGNATURES = SYSTEMS.plus(
+    *LABELS, "failure_mode", "measure", "where_applicable", "order", overridden_by={"order": ("system",)}
+)
 REPORTS = (
     Report("signatures", "Each system's rate of each failure category.", _SIGNATURES, _signatures, draw_signatures),
     Report("decisions", "Each system's mix of control decisions.", SYSTEMS, _decisions, draw_decisions),

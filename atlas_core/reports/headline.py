@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.failure_modes import FAILURE_MODES, UNKNOWN_MODE
+from atlas_core.figures.rows import at_least
 from atlas_core.records import SLICE
+from atlas_core.scoring.signatures import found_text
 from atlas_core.taxonomy import UNEXPLAINED
 from atlas_core.text import counted, percent
 
@@ -26,15 +28,20 @@ def _place(row: Any) -> str:
 
 
 def _rate_of(cell: Any) -> str:
+    if cell.lower_bound:
+        return f"{found_text(cell.flagged)} in {counted(cell.checked, 'run')} checked"
     interval = "too few tasks" if pd.isna(cell.low) else f"95% interval {percent(cell.low)[:-1]}–{percent(cell.high)}"
     return f"{cell.flagged} of {counted(cell.checked, 'run')} checked ({interval})"
 
 
 def _contrast(cells: pd.DataFrame) -> Headline | None:
-    """The widest gap in a category between two systems that score alike on the same tasks."""
+    """The widest gap in a category between two systems that score alike on the same tasks, in the same setup.
+
+    A lower bound has no `high`, and so is never contrasted.
+    """
     found = [
         (high.rate - low.rate, low, high)
-        for _, column in cells.dropna(subset=["low", "success_low"]).groupby([*SLICE, "code", "task_set"])
+        for _, column in cells.dropna(subset=["high", "success_low"]).groupby([*SLICE, "code", "task_set", "setup"])
         for low, high in combinations(column.sort_values(["rate", "system"]).itertuples(), 2)
         if abs(low.success_rate - high.success_rate) <= _ALIKE and low.high < high.low
     ]
@@ -43,12 +50,12 @@ def _contrast(cells: pd.DataFrame) -> Headline | None:
     _, a, b = max(found, key=lambda candidate: candidate[0])
     score_a, score_b = percent(a.success_rate), percent(b.success_rate)
     scores = f"both score {score_a}" if score_a == score_b else f"score {score_a} and {score_b}"
-    runs = "runs" if (a.checked, b.checked) == (a.runs, b.runs) else "the runs checked for it"
+    runs = "runs" if (a.checked, b.checked) == (a.runs, b.runs) else "the runs checked"
     return Headline(
         f"{a.system} and {b.system} {scores}, but “{a.name.lower()}” shows in "
         f"{percent(a.rate)} against {percent(b.rate)} of {runs}.",
-        f"{_place(a)}: {_rate_of(a)} against {_rate_of(b)}. It is the widest such gap between "
-        "systems that score alike on the same tasks, chosen after looking: a lead to follow, not a test.",
+        f"{_place(a)}, labelled by {a.labeller}: {_rate_of(a)} against {_rate_of(b)}. It is the widest such gap "
+        "between systems that score alike on the same tasks, chosen after looking: a lead to follow, not a test.",
     )
 
 
@@ -80,10 +87,13 @@ def headline(overview: pd.DataFrame) -> Headline | None:
     top = next(cells.sort_values("flagged", ascending=False, kind="stable").itertuples())
     if top.rate < _RARE and (mode := _commonest_mode(overview)):
         return mode
+    share = percent(top.flagged / top.checked)
+    if top.lower_bound:
+        share = at_least(top.flagged / top.checked, unit="%").replace("≥", "at least ")
     return Headline(
         f"{top.system} scores {percent(top.success_rate)}, and “{top.name.lower()}” shows in "
-        f"{percent(top.rate)} of the runs checked for it.",
-        f"{_place(top)}: {_rate_of(top)}. No other cell counts more runs.",
+        f"{share} of the runs checked.",
+        f"{_place(top)}, labelled by {top.labeller}: {_rate_of(top)}. No other cell counts more runs.",
     )
 
 
@@ -119,12 +129,14 @@ def do_nothing_warning(outcomes: pd.DataFrame, reliability: pd.DataFrame) -> Hea
         return None
     system = next(idle.sort_values("success_rate", ascending=False, kind="stable").itertuples())
     here = {key: getattr(system, key) for key in SLICE}
-    curves = reliability.merge(pd.DataFrame([here])).merge(outcomes[[*SLICE, "system", "action_rate"]])
+    curves = reliability.merge(pd.DataFrame([here])).merge(outcomes[[*SLICE, "system", "action_rate", "setup"]])
     own = next(curves[curves.system == system.system].tail(1).itertuples())
     beaten = curves[(curves.k == own.k) & (curves.action_rate > 0) & (curves.pass_hat_k < own.pass_hat_k)]
     text = f"{system.system} passes none of the {system.action_tasks:.0f} tasks that need action"
-    for other in beaten.nsmallest(1, "pass_hat_k").itertuples():
+    alike = beaten[beaten.setup == system.setup]
+    for other in (alike if len(alike) else beaten).nsmallest(1, "pass_hat_k").itertuples():
         text += f", yet its pass^{own.k} of {percent(own.pass_hat_k)} tops {other.system}'s {percent(other.pass_hat_k)}"
+        text += "" if len(alike) else " (which ran with another simulated user or task version)"
     return Headline(
         f"{text}.",
         f"Doing nothing scores {percent(system.do_nothing_rate)} on {_place(system)} (the dashed "

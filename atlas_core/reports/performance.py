@@ -4,11 +4,13 @@ import pandas as pd
 
 from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
-from atlas_core.reports.captions import INTERVALS, default_procedure_notes, errored_run_notes, runs_result
+from atlas_core.reports.captions import INTERVALS, errored_run_notes, runs_result
 from atlas_core.reports.failure_modes import ONE_MODE, mode_definitions
-from atlas_core.reports.failures import column_notes, labels_subtitle, taxonomy_credit
+from atlas_core.reports.failures import cells_method, cells_sentence
+from atlas_core.reports.labelled import labelled_result
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
 from atlas_core.scoring import basis
+from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.failure_modes import broken_graders, failure_modes, mode_counts
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.jobs import jobs
@@ -40,18 +42,20 @@ def _overview(scope: Scope) -> Result:
     modes = failure_modes(scope)
     for more in (task_sets(scope), mode_counts(modes), broken_graders(scope)):
         success = left_join(success, more, SYSTEM_IN_SLICE)
-    data = left_join(signatures(scope), success, SYSTEM_IN_SLICE)
+    scopes = labelled_scopes(scope)
+    data = left_join(from_each(scopes, signatures), success, SYSTEM_IN_SLICE)
     checked, runs = (
-        slice_sizes(scope, each.condition).runs.sum() for each in (basis.checked(scope), basis.SCORED_OR_FINISHED)
+        slice_sizes(scope, each.condition).runs.sum() for each in (basis.checked(*scopes), basis.SCORED_OR_FINISHED)
     )
     partly = [f"The heatmap rests on {counted(checked, 'run')} checked."] if 0 < checked < runs else []
-    return runs_result(
+    return labelled_result(
         scope,
+        scopes,
         data,
         "Success, and the failures behind it",
-        f"Bars: {ONE_MODE[0].lower()}{ONE_MODE[1:]} {labels_subtitle(scope)}",
-        f"{mode_definitions(modes)} {_SUCCESS} {taxonomy_credit(scope)} {INTERVALS}".strip(),
-        partly + column_notes(scope, data) + errored_run_notes(scope) + default_procedure_notes(scope),
+        cells_sentence(scope.request),
+        " ".join(filter(None, [ONE_MODE, mode_definitions(modes), _SUCCESS, cells_method(scope), INTERVALS])),
+        partly + errored_run_notes(scope),
         basis.SCORED_OR_FINISHED,
     )
 
@@ -65,7 +69,7 @@ REPORTS = (
     Report(
         "overview",
         "Success beside each system's failure modes, then its findings.",
-        SYSTEMS.plus(*LABELS, "measure"),
+        SYSTEMS.plus(*LABELS, "measure", "where_applicable"),
         _overview,
         draw_overview,
     ),

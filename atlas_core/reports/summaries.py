@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.reports.base import Result
 from atlas_core.reports.comparison import describe_difference, pair_name, success_headline
-from atlas_core.scoring.comparison import BETTER, DIFFERS, SUCCESS, WORSE
+from atlas_core.scoring.comparison import BETTER, DIFFERS, FEWER_FOUND, MORE_FOUND, SUCCESS, WORSE
 from atlas_core.scoring.corrected import OUTSIDE_FRAME, UNBALANCED_SAMPLE
 from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.text import counted
@@ -35,6 +35,12 @@ def comparison_summary(result: Result) -> ComparisonSummary:
     other_measures = [
         f"The candidate {words}{where} on: {', '.join(names)}."
         for verdict, words in {WORSE: "is clearly worse", BETTER: "is clearly better", DIFFERS: "differs"}.items()
+        if (names := list(others["name"][others.verdict == verdict].unique()))
+    ]
+    other_measures += [
+        f"The rules found {amount} in the candidate{where} of: {', '.join(names)}. Both rates are lower bounds, so "
+        "that is a lead, and no finding about the systems."
+        for verdict, amount in {MORE_FOUND: "more", FEWER_FOUND: "less"}.items()
         if (names := list(others["name"][others.verdict == verdict].unique()))
     ]
     warnings = [note for note in result.notes if note.startswith("Compare with care") or "both sides," in note]

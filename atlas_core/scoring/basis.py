@@ -30,12 +30,16 @@ def among(scope: Scope) -> Basis:
     return Basis(AMONG[scope.request.among])
 
 
-def checked(scope: Scope) -> Basis:
-    """The runs on which the request's labeller answered a category."""
+def checked(*scopes: Scope) -> Basis:
+    """The runs on which the labeller of one of these scopes answered a category."""
+    return Basis(" OR ".join(map(_answered, scopes)))
+
+
+def _answered(scope: Scope) -> str:
     request = scope.request
     checks = check_groups(scope, [chosen_labeller(scope).name], [request.taxonomy], AMONG[request.among])
     answered = f"SELECT run_key FROM {checks.runs} SEMI JOIN (FROM {checks.codes} WHERE answered) USING (check_group)"
-    return Basis(f"run_key IN ({answered})")
+    return f"run_key IN ({answered})"
 
 
 def corrupt_successes(scope: Scope) -> Basis:

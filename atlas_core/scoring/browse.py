@@ -8,13 +8,13 @@ import pandas as pd
 from atlas_core.records import Labeller
 from atlas_core.request import SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS
-from atlas_core.scoring.cells import HINTS, ROLLUP, cell_tables, label_parameters
+from atlas_core.scoring.cells import ROLLUP, cell_tables, label_parameters
 from atlas_core.scoring.compared_sides import SIDES, chosen_sides, paired
 from atlas_core.scoring.gate import corrupting_labels, gated_tables
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
 from atlas_core.store import catalogue
 from atlas_core.store.rows import select
-from atlas_core.taxonomy import ONLY_HINTED, Taxonomy
+from atlas_core.taxonomy import Taxonomy
 
 TASK_ORDER = "own_suite, rtrim(task_id, '0123456789'), try_cast(regexp_extract(task_id, '[0-9]+$') AS HUGEINT), task_id"
 
@@ -42,8 +42,7 @@ def _counted_by_cell(scope: Scope, run_filter: RunFilter) -> tuple[str, dict[str
     conditions, labels = [], "FROM stored_labels WHERE false"
     if run_filter.code:
         conditions.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
-        in_column = "FROM valid_labels WHERE column_code = $code AND impact_matches"
-        labels = HINTS if run_filter.code == ONLY_HINTED else in_column
+        labels = "FROM valid_labels WHERE column_code = $code AND impact_matches"
     if run_filter.finding in FLAWS:
         tables += AUDITED
         conditions.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")

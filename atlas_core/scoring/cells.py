@@ -1,7 +1,7 @@
 """From stored labels and checks to one row for each run and heatmap column.
 
 1. `checks.check_groups` says which categories each run was checked for.
-2. `valid_labels` keeps the labels that such a check covers.
+2. `valid_labels` keeps the labels that such a check covers, but not those of an action that the answer key demands.
 3. `cells` joins the two: a run is `checked` for a column, and `flagged` if it has a valid label there.
 
 `signatures` then sums the cells to rates, and `figures.signatures` draws them.
@@ -12,17 +12,13 @@ from typing import Any
 from atlas_core.scoring.checks import check_groups
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
-from atlas_core.taxonomy import NO_CAUSE, ONLY_HINTED
+from atlas_core.taxonomy import NO_CAUSE
 
 # The SQL condition for each value of --among.
 AMONG = {"all": "outcome <> 'error'", "failed": "outcome = 'failure'", "successful": "outcome = 'success'"}
 # Each category's `code`, with the `column_code` that it counts under: itself, or its group at --level.
 ROLLUP = ", rollup_codes AS (SELECT unnest($category_codes) AS code, unnest($column_codes) AS column_code)"
-# The hints that make a failure "only hinted".
-HINTS = """FROM stored_labels
-    WHERE $labeller = 'rules' AND labeller = 'hints' AND taxonomy = $taxonomy AND impact <> 'benign'"""
-# Columns are numbered, since numbers group faster than text. Categories count from 1.
-_ONLY_HINTED_COLUMN, _NO_CAUSE_COLUMN = -1, -2
+_NO_CAUSE_COLUMN = -1  # Columns are numbered, since numbers group faster than text. Categories count from 1.
 
 
 def label_parameters(scope: Scope) -> dict[str, Any]:
@@ -38,17 +34,22 @@ def label_parameters(scope: Scope) -> dict[str, Any]:
     }
 
 
+def in_denominator(scope: Scope) -> str:
+    """The SQL condition on `cells` for a rate's runs: all that were checked, so that a row's cells can be compared."""
+    return "checked" if scope.request.where_applicable else "(checked OR inapplicable)"
+
+
 def column_codes(scope: Scope) -> dict[int, str]:
     """The code of each `column_no` in `cells`."""
     categories = dict(enumerate(label_parameters(scope)["column_codes"], start=1))
-    return categories | {_ONLY_HINTED_COLUMN: ONLY_HINTED, _NO_CAUSE_COLUMN: NO_CAUSE}
+    return categories | {_NO_CAUSE_COLUMN: NO_CAUSE}
 
 
 def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
     """SQL that defines `counted_runs`, `valid_labels` and `cells`, and its parameters.
 
     `cells` has `system_no`, `task`, `run_key`, `code`, `column_no`, `checked`, `flagged`, `inapplicable` and
-    `is_category`. The last is false in the two columns for failed runs that no label explains.
+    `is_category`. The last is false in the column for failed runs that no label explains.
     """
     request, parameters = scope.request, label_parameters(scope)
     checks = check_groups(scope, [parameters["labeller"]], [request.taxonomy], AMONG[request.among])
@@ -60,7 +61,7 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
             FROM stored_labels JOIN {checks.runs} USING (run_key)
             JOIN (SELECT check_group, code, column_code FROM {checks.codes} LEFT JOIN rollup_codes USING (code)
                   WHERE checked) USING (check_group, code)
-            WHERE labeller = $labeller AND taxonomy = $taxonomy)"""
+            WHERE labeller = $labeller AND taxonomy = $taxonomy AND fault IS DISTINCT FROM 'task')"""
     findings = scope.temp_table(
         f"""{label_tables}
             SELECT run_key, column_no, bool_or(impact_matches) AS impact_matches,
@@ -77,18 +78,13 @@ def cell_tables(scope: Scope) -> tuple[str, dict[str, Any]]:
               FROM {checks.codes} JOIN rollup_codes USING (code) GROUP BY check_group, column_code) USING (check_group)
         LEFT JOIN {findings} USING (run_key, column_no)"""
     # A failure is unexplained only if the labeller answered every category that it set out to check.
-    run_status = f"""
-        SELECT system_no, task, run_key, all_answered AND outcome <> 'unscored' AS checked,
+    unexplained_cells = f"""
+        SELECT system_no, task, run_key, '{NO_CAUSE}' AS code, {_NO_CAUSE_COLUMN} AS column_no,
+               all_answered AND outcome <> 'unscored' AS checked,
                checked AND outcome = 'failure'
-                   AND run_key NOT IN (SELECT run_key FROM {findings} WHERE explains_failure) AS unexplained,
-               run_key IN (SELECT run_key {HINTS}) AS hinted
+                   AND run_key NOT IN (SELECT run_key FROM {findings} WHERE explains_failure) AS flagged,
+               false AS inapplicable, false AS is_category
         FROM counted_runs JOIN {checks.runs} USING (run_key)
         JOIN (SELECT check_group, bool_and(answered) AS all_answered FROM {checks.codes} GROUP BY ALL)
             USING (check_group)"""
-    unexplained_cells = f"""
-        SELECT system_no, task, run_key, code, column_no, checked, unexplained AND hinted = needs_hint AS flagged,
-               false AS inapplicable, false AS is_category
-        FROM ({run_status}),
-             (VALUES ('{ONLY_HINTED}', {_ONLY_HINTED_COLUMN}, true), ('{NO_CAUSE}', {_NO_CAUSE_COLUMN}, false))
-                 AS t(code, column_no, needs_hint)"""
     return f"{label_tables}, cells AS NOT MATERIALIZED ({category_cells} UNION ALL {unexplained_cells})", parameters

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from atlas_core.scoring.scope import BUNDLED, KEYS, SYSTEM_IN_SLICE, Scope
+from atlas_core.taxonomy import CODING_TAXONOMY
 
 _NOT_STATED = "not stated"
 
@@ -103,6 +104,16 @@ def excluded_tasks(scope: Scope) -> list[str]:
 
 def runs_without_procedure(scope: Scope) -> int:
     return int(scope.table("SELECT coalesce(sum(without_procedure), 0) AS n FROM system_counts").n[0])
+
+
+def only_coding_runs(scope: Scope) -> bool:
+    """True if the rules took each selected run that they checked for a coding run, whatever the request's taxonomy."""
+    found = scope.table(
+        """SELECT count(DISTINCT run_key) FILTER (taxonomy = $coding) AS coding, count(DISTINCT run_key) AS runs
+           FROM stored_checks SEMI JOIN numbered USING (run_key) WHERE labeller = 'rules'""",
+        coding=CODING_TAXONOMY,
+    )
+    return bool(0 < found.coding[0] == found.runs[0])
 
 
 def has_public_runs(scope: Scope) -> bool:

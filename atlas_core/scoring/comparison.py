@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import SLICE
-from atlas_core.scoring.cells import cell_tables
+from atlas_core.scoring.cells import cell_tables, in_denominator
 from atlas_core.scoring.compared_sides import Pairing
+from atlas_core.scoring.covering import is_lower_bound
 from atlas_core.scoring.frames import fill_counts, first_note, left_join
 from atlas_core.scoring.gate import gated_tables
-from atlas_core.scoring.lookup import category_columns
+from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.paired import ALPHA, Differences
@@ -20,12 +21,14 @@ from atlas_core.taxonomy import holds_findings
 SUCCESS, GATED_SUCCESS, CATEGORY = "success", "gated_success", "category"
 BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference", "not compared"
 DIFFERS = "differs"  # for categories that are not faults, where more is neither better nor worse
+# Between two lower bounds, a difference is one in what was found. It is no verdict on the systems.
+MORE_FOUND, FEWER_FOUND, LOWER_BOUNDS = "more found", "fewer found", "lower bounds"
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
 _SUMS = [field.name for field in fields(Differences)]
 COLUMNS = [
     *(*PAIR, "measure", "code", "name", "tasks", "baseline_runs", "candidate_runs", "baseline_rate", "candidate_rate"),
-    *("difference", "low", "high", "confidence", "verdict", "tasks_needed", "note"),
+    *("difference", "low", "high", "confidence", "verdict", "tasks_needed", "note", "lower_bound"),
 ]
 
 
@@ -73,7 +76,10 @@ def _gated(pairing: Pairing) -> pd.DataFrame:
 def _categories(pairing: Pairing) -> pd.DataFrame:
     scope = pairing.scope
     tables, parameters = cell_tables(scope)
-    values = "SELECT run_key, code, CASE WHEN checked THEN flagged::INT END AS value FROM cells WHERE is_category"
+    # Where a category applies to no run of one side, as with a harness that cannot show it, there is no measured zero.
+    values = f"""SELECT DISTINCT run_key, code, CASE WHEN {in_denominator(scope)} THEN flagged::INT END AS value
+                 FROM cells JOIN {pairing.compared} USING (run_key) WHERE is_category
+                 QUALIFY bool_or(checked) OVER (PARTITION BY pair, side, code)"""
     names = category_columns(scope)
     table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
     coverage = scope.table(
@@ -123,6 +129,10 @@ def comparison(pairing: Pairing) -> pd.DataFrame:
     table["verdict"] = table.verdict.fillna(NOT_COMPARED).astype(str)
     if not holds_findings(request.taxonomy):
         table.loc[(table.measure == CATEGORY) & table.verdict.isin([BETTER, WORSE]), "verdict"] = DIFFERS
+    table["lower_bound"] = (table.measure == CATEGORY) & is_lower_bound(chosen_labeller(first.scope))
+    bounds = table.lower_bound & table.difference.notna()
+    found = first_note({MORE_FOUND: table.low > 0, FEWER_FOUND: table.high < 0}, LOWER_BOUNDS)
+    table = table.assign(verdict=table.verdict.mask(bounds, found), tasks_needed=table.tasks_needed.mask(bounds))
     table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
     table["tasks_needed"] = table.tasks_needed.astype("Int64")
     return fill_counts(table, "tasks", "baseline_runs", "candidate_runs")[COLUMNS]

@@ -11,6 +11,7 @@ from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
 from atlas_core.scoring import corrected_sql, gate, references
 from atlas_core.scoring.cells import AMONG
+from atlas_core.scoring.covering import is_lower_bound
 from atlas_core.scoring.frames import fill_counts, left_join
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
@@ -125,7 +126,7 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
     codes, by_step = rolled_up(taxonomy_named(scope, request.taxonomy), request.level), request.unit == "step"
     if by_step and (whole := whole_run_labellers(scope) & {labeller.name, reference.name if reference else ""}):
         raise UsageError(f"{min(whole)} labels only whole runs, so it has no rate of steps. Use --unit run.")
-    return _table(
+    table = _table(
         scope,
         codes[["code", "name"]].drop_duplicates().assign(unit="step" if by_step else "run"),
         reference,
@@ -139,7 +140,10 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
         category_codes=list(codes.member),
         column_codes=list(codes.code),
         by_step=by_step,
+        where_applicable=request.where_applicable,
     )
+    bound = is_lower_bound(labeller)
+    return table.assign(raw_high=np.nan if bound else table.raw_high, raw_lower_bound=bound)
 
 
 def corrected_corruption(scope: Scope) -> pd.DataFrame:

@@ -50,12 +50,13 @@ SIGNATURES = f""",
         SEMI JOIN (FROM valid_checks WHERE taxonomy = $taxonomy) c
             ON c.run_key = stored_labels.run_key AND c.labeller = stored_labels.labeller
             AND list_contains(c.answered, code) AND NOT list_contains(c.not_applicable, code)
-        WHERE labeller IN ($labeller, $reference) AND taxonomy = $taxonomy AND {{impact}} GROUP BY ALL),
+        WHERE labeller IN ($labeller, $reference) AND taxonomy = $taxonomy AND {{impact}}
+          AND fault IS DISTINCT FROM 'task' GROUP BY ALL),
     cells AS (
         SELECT *, bool_or(labeller_failed_steps IS NOT NULL) OVER (PARTITION BY {KEYS}, code) AS labelled
         FROM counted_runs CROSS JOIN (SELECT DISTINCT column_code AS code FROM rollup_codes)
         LEFT JOIN (SELECT run_key, code, failed_steps AS labeller_failed_steps FROM column_checks
-                   WHERE labeller = $labeller AND applied) USING (run_key, code)
+                   WHERE labeller = $labeller AND (applied OR NOT $where_applicable)) USING (run_key, code)
         LEFT JOIN (SELECT run_key, code, chance, failed_steps AS reference_failed_steps FROM column_checks
                    WHERE labeller = $reference AND in_sample) USING (run_key, code)
         QUALIFY labeller_failed_steps IS NOT NULL OR NOT labelled),

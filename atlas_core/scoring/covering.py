@@ -14,7 +14,7 @@ FULL, SAMPLE = "in full", "by a random sample"
 SLACK = 0.05  # the share of runs that a sample may have been unable to draw, or that may have been picked by hand
 # Labellers that are never a default: it was shown how the run ended, they are often wrong, or they test one thing.
 _SHOWN_THE_OUTCOME = "aware judge with evidence "
-_NOT_BY_DEFAULT = ("hints", "outcome-only", "benchmark", "search")
+_NOT_BY_DEFAULT = ("hints", "outcome-only", "benchmark")
 
 
 def is_lower_bound(labeller: Labeller) -> bool:
@@ -77,8 +77,8 @@ def labeller_cover(scope: Scope, taxonomies: Sequence[str], run_filter: str) -> 
     return table.assign(cover=first_note({FULL: table.checked == table.runs, SAMPLE: enough}))
 
 
-def covering_labellers(scope: Scope, taxonomies: Sequence[str], run_filter: str) -> pd.DataFrame:
-    """The rows of `labeller_cover` that cover their system and may be a default, with `kind` and `lower_bound`.
+def ranked_labellers(scope: Scope, taxonomies: Sequence[str], run_filter: str) -> pd.DataFrame:
+    """The rows of `labeller_cover` whose labeller may be a default, with its `kind` and `lower_bound`.
 
     The best comes first: a person, a judge that was shown the categories, a blind one, the rules, other labels.
     """
@@ -88,6 +88,11 @@ def covering_labellers(scope: Scope, taxonomies: Sequence[str], run_filter: str)
         kind=[labeller.kind for labeller in labellers],
         lower_bound=[is_lower_bound(labeller) for labeller in labellers],
         rank=[_rank(labeller) for labeller in labellers],
-    )
-    table = table[(table.cover != "") & table["rank"].notna()]
+    ).dropna(subset="rank")
     return table.sort_values(["rank", "checked", "labeller"], ascending=[True, False, True], ignore_index=True)
+
+
+def covering_labellers(scope: Scope, taxonomies: Sequence[str], run_filter: str) -> pd.DataFrame:
+    """The rows of `ranked_labellers` that cover their system."""
+    table = ranked_labellers(scope, taxonomies, run_filter)
+    return table[table.cover != ""].reset_index(drop=True)

@@ -1,11 +1,18 @@
 """The labels that a page, a command or a bundle takes, where the user has named none."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from atlas_core.question import LABELLER_PREFIX
+from atlas_core.records import SLICE
 from atlas_core.scoring import agreement
-from atlas_core.scoring.browse import labellers_in_use
-from atlas_core.scoring.scope import Scope
+from atlas_core.scoring.browse import RunFilter, labellers_in_use
+from atlas_core.scoring.cells import AMONG
+from atlas_core.scoring.covering import labeller_cover, ranked_labellers
+from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
+from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.store.questions import asked
 from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY
 
@@ -31,6 +38,60 @@ def default_taxonomy(scope: Scope) -> str:
 def with_taxonomy(scope: Scope) -> Scope:
     """The scope, with the default taxonomy if its request names none."""
     return replace(scope, request=replace(scope.request, taxonomy=scope.request.taxonomy or default_taxonomy(scope)))
+
+
+def _best_of(candidates: pd.DataFrame, categories: int) -> str:
+    """From one slice's `ranked_labellers`. One that looked for few of the categories would leave the heatmap empty."""
+    totals = candidates.groupby(["rank", "labeller"]).checked.sum().reset_index()
+    names = totals.sort_values(["rank", "checked"], ascending=[True, False], kind="stable").labeller
+    broad = (candidates.labeller == "rules") | (2 * candidates.codes >= categories)
+    covered = candidates[(candidates.cover != "") & candidates.even & broad].labeller.value_counts()
+    for name in names:
+        if covered.get(name) == candidates.system.nunique():
+            return str(name)
+    return "rules" if "rules" in set(names) else str(totals.labeller[totals.checked.idxmax()])
+
+
+def best_labellers(scope: Scope) -> pd.DataFrame:
+    """Each slice with its heatmap's `labeller`: the one named, or else the best that covers all its labelled systems.
+
+    Where none does, it is the rules, or without them whoever checked most runs.
+    """
+    request = scope.request
+    slices = scope.table(f"SELECT DISTINCT {SLICE_KEYS} FROM system_names ORDER BY ALL")
+    if request.labeller:
+        return slices.assign(labeller=chosen_labeller(scope).name)
+    categories = len(taxonomy_named(scope, request.taxonomy).codes)
+    candidates = ranked_labellers(scope, [request.taxonomy], AMONG[request.among])
+    best = {key: _best_of(part, categories) for key, part in candidates.groupby(SLICE)}
+    # A slice that nobody checked adds no second labeller. A taxonomy that only one labeller uses opens on that one.
+    used = set(best.values()) or set(labeller_cover(scope, [request.taxonomy], "true").labeller)
+    otherwise = used.pop() if len(used) == 1 else "rules"
+    return slices.assign(labeller=[best.get(key, otherwise) for key in slices.itertuples(index=False, name=None)])
+
+
+def labelled_scopes(scope: Scope) -> list[Scope]:
+    """For each of the `best_labellers`, the scope of its slices with a request that names it."""
+    best, scopes = best_labellers(scope), []
+    for name, slices in best.groupby("labeller"):
+        own = replace(scope, request=replace(scope.request, labeller=(str(name),)))
+        keys = [" ".join(key) for key in slices[SLICE].itertuples(index=False)]
+        some = f"concat_ws(' ', {SLICE_KEYS}) IN $slices"
+        scopes.append(own.narrowed(some, slices=keys) if len(slices) < len(best) else own)
+    return scopes or [scope]
+
+
+def from_each(scopes: Sequence[Scope], query: Callable[[Scope], pd.DataFrame]) -> pd.DataFrame:
+    """The rows that the query gives for the `labelled_scopes`, by slice, each with its `labeller`."""
+    parts = [query(scope).assign(labeller=chosen_labeller(scope).name) for scope in scopes]
+    return pd.concat(parts).sort_values(SLICE, kind="stable", ignore_index=True)
+
+
+def of_cell(scope: Scope, cell: RunFilter) -> Scope:
+    """For the runs behind a cell: the scope, naming its heatmap's labeller if it names none and all slices have one."""
+    if not cell.code or scope.request.labeller or len(scopes := labelled_scopes(scope)) > 1:
+        return scope
+    return scopes[0]
 
 
 def default_labels(scope: Scope, labeller: str = "") -> tuple[str, str]:

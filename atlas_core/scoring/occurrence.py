@@ -7,11 +7,12 @@ import pandas as pd
 
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.cells import cell_tables
+from atlas_core.scoring.covering import is_lower_bound
 from atlas_core.scoring.frames import fill_counts, first_note, left_join
-from atlas_core.scoring.lookup import category_columns
+from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
+from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, found_text
 from atlas_core.stats.estimators import MIN_TASKS
 
 # A benchmark's suites are pooled, as they are all its tasks. Conditions stay apart: they are different trials.
@@ -60,4 +61,8 @@ def decision_occurrence(scope: Scope) -> pd.DataFrame:
 
 def error_occurrence(scope: Scope) -> pd.DataFrame:
     tables, parameters = cell_tables(scope)
-    return _occurrence(scope, tables, category_columns(scope), parameters)
+    table = _occurrence(scope, tables, category_columns(scope), parameters)
+    if bound := is_lower_bound(chosen_labeller(scope)):
+        words = [found_text(count) for count in table.tasks_with.fillna(0)]
+        table = table.assign(high=float("nan"), note=table.note.where(table.rate.isna(), words))
+    return table.assign(lower_bound=bound)

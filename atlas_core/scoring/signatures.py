@@ -4,15 +4,22 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.records import DECISIONS
-from atlas_core.scoring.cells import AMONG, cell_tables, column_codes
+from atlas_core.scoring.cells import AMONG, cell_tables, column_codes, in_denominator
+from atlas_core.scoring.covering import is_lower_bound, labeller_cover
 from atlas_core.scoring.frames import fill_counts, first_note, left_join
 from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.stats.estimators import MIN_TASKS
-from atlas_core.taxonomy import CODING_TAXONOMY, CODING_UNEXPLAINED, ONLY_HINTED, UNEXPLAINED, holds_findings
+from atlas_core.taxonomy import CODING_TAXONOMY, CODING_UNEXPLAINED, NO_CAUSE, UNEXPLAINED, holds_findings
 
 NOT_CHECKED, NOT_APPLICABLE = "not checked", "not applicable"
+NONE_FOUND = "none found"
+
+
+def found_text(count: int) -> str:
+    """A lower bound in words."""
+    return f"at least {count:,} found" if count else NONE_FOUND
 
 
 def partly_answered_runs(scope: Scope) -> int:
@@ -25,31 +32,19 @@ def partly_answered_runs(scope: Scope) -> int:
 
 def unevenly_sampled(scope: Scope) -> bool:
     """True if the labeller checked only some of a system's runs, and those are not a simple random sample of them."""
-    sql = f"""SELECT 1 FROM (FROM picked WHERE {AMONG[scope.request.among]})
-              LEFT JOIN (SELECT run_key, random_sample, chance FROM valid_checks
-                         WHERE labeller = $labeller AND taxonomy = $taxonomy)
-                  USING (run_key)
-              LEFT JOIN (SELECT run_key, true AS framed FROM sampling_frames
-                         WHERE labeller = $labeller AND taxonomy = $taxonomy) USING (run_key)
-              GROUP BY {KEYS} HAVING count(random_sample) BETWEEN 1 AND count(*) - 1
-                 AND (NOT bool_and(random_sample) OR max(chance) > 2 * min(chance)
-                      OR count(framed) BETWEEN 1 AND 0.95 * count(*))"""
     labeller = chosen_labeller(scope)
-    samples = labeller.kind in ("person", "judge")
-    return samples and not scope.table(sql, labeller=labeller.name, taxonomy=scope.request.taxonomy).empty
+    cover = labeller_cover(scope, [scope.request.taxonomy], AMONG[scope.request.among])
+    return labeller.kind in ("person", "judge") and not cover.even[cover.labeller == labeller.name].all()
 
 
 def _heatmap_columns(scope: Scope) -> pd.DataFrame:
-    """The `code` and `name` of each category, followed by the columns for unexplained failures that apply."""
+    """The `code` and `name` of each category, followed by the column for unexplained failures."""
     request = scope.request
     categories = category_columns(scope)
     if request.among == "successful" or not holds_findings(request.taxonomy):
         return categories
-    hints = "SELECT 1 FROM valid_checks WHERE labeller = 'hints' AND taxonomy = $taxonomy LIMIT 1"
-    has_hints = chosen_labeller(scope).name == "rules" and not scope.table(hints, taxonomy=request.taxonomy).empty
     names = CODING_UNEXPLAINED if request.taxonomy == CODING_TAXONOMY else UNEXPLAINED
-    unexplained = [(code, name) for code, name in names.items() if has_hints or code != ONLY_HINTED]
-    return pd.concat([categories, pd.DataFrame(unexplained, columns=categories.columns)])
+    return pd.concat([categories, pd.DataFrame(names.items(), columns=categories.columns)])
 
 
 def _heatmap_rows(scope: Scope) -> pd.DataFrame:
@@ -65,26 +60,28 @@ def _heatmap_rows(scope: Scope) -> pd.DataFrame:
 def _cell_rates(scope: Scope) -> pd.DataFrame:
     """The rate of each system and code that has a check: flagged runs over checked runs, or over all violations."""
     tables, parameters = cell_tables(scope)
-    denominator = "checked::INT"
+    denominator = checked = f"{in_denominator(scope)}::INT"
     if scope.request.measure == "share":  # a run counts once in each category that it shows
         violations = "count_if(flagged AND is_category) OVER (PARTITION BY run_key)"
-        denominator = f"CASE WHEN is_category THEN {violations} ELSE checked::INT END"
-    items = f"""SELECT system_no, column_no, task, flagged::INT AS y, {denominator} AS m, checked::INT AS checked,
-                       inapplicable::INT AS not_applicable FROM cells"""
-    rates = scope.rates(items, ["system_no", "column_no"], tables, also=("checked", "not_applicable"), **parameters)
+        denominator = f"CASE WHEN is_category THEN {violations} ELSE {checked} END"
+    items = f"""SELECT system_no, column_no, task, flagged::INT AS y, {denominator} AS m, {checked} AS checked,
+                       checked::INT AS applicable, inapplicable::INT AS not_applicable FROM cells"""
+    counts = ("checked", "applicable", "not_applicable")
+    rates = scope.rates(items, ["system_no", "column_no"], tables, also=counts, **parameters)
     return rates.assign(code=rates.pop("column_no").map(column_codes(scope))).rename(columns={"hits": "flagged"})
 
 
 def signatures(scope: Scope) -> pd.DataFrame:
     """One row for each cell of the heatmap: a system, slice and code. `n` is the rate's denominator.
 
-    A cell that no run was checked for has no rate, and its `note` says why.
+    A cell that no run was checked for has no rate, and its `note` says why. Nor has one whose category applies to
+    none of the system's runs. A `lower_bound` has no `high`.
     """
     keys = [*SYSTEM_IN_SLICE, "code"]
     grid = _heatmap_rows(scope).merge(_heatmap_columns(scope), how="cross")
     table = left_join(grid, _cell_rates(scope), keys)
-    table = fill_counts(table, "runs", "checked", "flagged", "not_applicable", "n", "tasks")
-    unchecked = table.checked == 0
+    table = fill_counts(table, "runs", "checked", "applicable", "flagged", "not_applicable", "n", "tasks")
+    unchecked, bound = table.applicable == 0, is_lower_bound(chosen_labeller(scope))
     table.loc[unchecked, ["rate", "low", "high"]] = np.nan
     table["flagged"] = table.flagged.astype("Int64").mask(unchecked)
     table["note"] = first_note(
@@ -96,8 +93,15 @@ def signatures(scope: Scope) -> pd.DataFrame:
             TOO_FEW: table.tasks < MIN_TASKS,
         }
     )
+    if bound:
+        # The more the rules miss, the more failures have no cause, and a share of their findings could move either way.
+        is_floor = (table.code != NO_CAUSE) & (scope.request.measure == "rate")
+        words = [found_text(n) if floor else "" for n, floor in zip(table.flagged.fillna(0), is_floor, strict=True)]
+        table = table.assign(
+            low=table.low.where(is_floor), high=np.nan, note=table.note.where(table.rate.isna(), words)
+        )
     counts = ["runs", "checked", "not_applicable", "flagged", "n", "tasks"]
-    return table[[*keys, "name", *counts, "rate", "low", "high", "note"]]
+    return table[[*keys, "name", *counts, "rate", "low", "high", "note"]].assign(lower_bound=bound)
 
 
 def decision_mix(scope: Scope) -> pd.DataFrame:
