@@ -11,12 +11,14 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.annotation.review import cell_runs, disagreement_runs
 from atlas_core.annotation.sampler import draw_for_queue, whole_slices
 from atlas_core.errors import UsageError
+from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.records import IMPACTS, Impact, Label
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring import population, reviews
 from atlas_core.scoring.browse import RunFilter
 from atlas_core.scoring.defaults import default_taxonomy, of_cell, with_taxonomy
+from atlas_core.scoring.lookup import category_columns
 from atlas_core.scoring.population import Population
 from atlas_core.scoring.reviews import Entry, Progress
 from atlas_core.scoring.scope import Scope
@@ -35,7 +37,7 @@ from atlas_core.store.review_actions import (
 from atlas_core.store.review_queues import Queue
 from atlas_core.store.reviewers import add_reviewer, stored_name
 from atlas_core.store.samples import Sample
-from atlas_core.taxonomy import Taxonomy
+from atlas_core.taxonomy import UNEXPLAINED, Taxonomy
 
 __all__ = ["AlreadyApplied", "Entry", "Population", "Progress", "Queue", "Review"]
 
@@ -115,7 +117,10 @@ class Review:
         with self._workspace.scope(request) as scope:
             scope = of_cell(with_taxonomy(scope), cell)
             runs, request = cell_runs(scope, cell), replace(request, labeller=scope.request.labeller)
-        words = [cell.system, cell.mode, cell.code, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
+            names = dict(category_columns(scope).to_numpy()) | UNEXPLAINED
+        mode = FAILURE_MODES[cell.mode].name if cell.mode in FAILURE_MODES else cell.mode
+        category = names.get(cell.code, cell.code)
+        words = [cell.system, mode, category, cell.finding, cell.outcome, cell.task_id and f"task {cell.task_id}"]
         return self._put_queue("cell", f"Cell: {', '.join(filter(None, words)) or 'all runs'}", request, runs)
 
     def extend(self, queue: int, more: int, *, beyond: int | None = None) -> Queue:

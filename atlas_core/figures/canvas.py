@@ -33,7 +33,7 @@ class Canvas:
         self.setups: Mapping[tuple[str, ...], str] = {}  # by slice and system, where a slice's systems differ
         self.slice_notes: Mapping[tuple[str, ...], str] = {}  # drawn under a slice's heading
         self.keeps_order = False  # the user chose the systems' order, so those of one setup are not moved together
-        self.headings: dict[str, str] = {}  # the setup of each system of the slice that is being drawn
+        self.headings: dict[str, str] = {}  # by row key, the heading of its group, such as a system's setup
         self._layers: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
 
     def _add(self, layer: tuple[Any, ...], **mark: Any) -> None:

@@ -16,6 +16,7 @@ _TASKS_NEEDED_NOTE = (
     f"Tasks to settle: how many in all would show the difference seen, or {MIN_PLANNED_DIFFERENCE * 100:g} points "
     f"if that is more, {POWER:.0%} of the time."
 )
+_BOUNDS_HEADING = "Lower bounds, which give no difference between the systems. Bars run from 0 to 100%."
 _STYLES: dict[str, dict[str, Any]] = {
     "better": {"colour": theme.BLUE, "shape": "square"},
     "worse": {"colour": theme.ORANGE, "shape": "diamond"},
@@ -80,6 +81,7 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, whole_table: pd.DataFrame) -
     axis = _axis(canvas.left + labels + 7, canvas.right - canvas.left - labels - sum(widths) - 14, whole_table)
     edges = [canvas.right - sum(widths[n + 1 :]) for n in range(len(widths))]
     ticks = [share * axis.high for share in ((-1, -0.5, 0, 0.5, 1) if axis.width > 80 else (-1, 0, 1))]
+    canvas.headings = {r.code: _BOUNDS_HEADING for r in found if r.lower_bound}
     canvas.y += 11
     for tick in ticks if axis.width > 30 else [0.0]:
         canvas.text(axis.x(tick), canvas.y - 4.5, points(tick).removesuffix(".0"), "center", theme.MUTED)
@@ -89,7 +91,12 @@ def _draw_pair(canvas: Canvas, table: pd.DataFrame, whole_table: pd.DataFrame) -
         middle, clear = top + height / 2, r.verdict in ("better", "worse", "differs")
         canvas.line(canvas.left, top, canvas.right, top, theme.GRID, 0.3)
         if r.lower_bound:
-            canvas.notes.append("≥ marks a lower bound. Two of them give no difference between the systems.")
+            for y, rate, fill in (
+                (middle - 5, r.baseline_rate, theme.HATCH),
+                (middle + 0.5, r.candidate_rate, theme.BLUE),
+            ):
+                canvas.rect(axis.left, y, axis.width, 4.5, theme.NOTHING)
+                canvas.rect(axis.left, y, axis.width * rate, 4.5, fill)
         else:
             for tick in ticks:
                 canvas.line(axis.x(tick), top, axis.x(tick), top + height, theme.GRID if tick else theme.INK, 0.4)
@@ -134,4 +141,6 @@ def draw_comparison(canvas: Canvas, table: pd.DataFrame, request: Request) -> No
             for verdict, style in _STYLES.items()
             if (drawn.verdict == verdict).any()
         ]
+        + [(canvas.swatch(theme.HATCH), "baseline"), (canvas.swatch(theme.BLUE), "candidate")]
+        * int(drawn.lower_bound.any())
     )

@@ -47,10 +47,10 @@ def by_setup(table: pd.DataFrame, setups: pd.Series) -> pd.DataFrame:
     return table.iloc[setups.factorize()[0].argsort(kind="stable")]
 
 
-def _setup_heading(canvas: Canvas, setup: str) -> None:
+def _group_heading(canvas: Canvas, text: str) -> None:
     canvas.y += 2.5
     canvas.line(canvas.left, canvas.y - 1, canvas.right, canvas.y - 1, theme.HATCH, 0.4)
-    canvas.paragraph(setup[0].upper() + setup[1:], theme.MUTED)
+    canvas.paragraph(text[0].upper() + text[1:], theme.MUTED)
     canvas.y += 0.5
 
 
@@ -86,8 +86,8 @@ def labelled_rows(
     """Draws each label, and yields its row with the row's top and height. With no width, labels go above."""
     above = ""
     for row in rows:
-        if (setup := canvas.headings.get(row.key, "")) and setup != above:
-            _setup_heading(canvas, above := setup)
+        if (heading := canvas.headings.get(row.key, "")) and heading != above:
+            _group_heading(canvas, above := heading)
         if not width:
             canvas.y += 1.5
             canvas.system_paragraph(row.key, f"{row.name}, {row.detail}" if row.detail else row.name)
