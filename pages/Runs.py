@@ -69,8 +69,6 @@ def how_it_failed(run: Any) -> Html | None:
 def open_link(view: View, run: Any) -> Html:
     if pd.isna(run.code):
         return run_link(view, "Open", run.run_id)
-    if view.request.labeller:
-        view = view.with_options(labeller=(*view.request.labeller, run.labeller))
     return run_link(view, "Open", run.run_id, None if pd.isna(run.step) else int(run.step), finding=finding_key(run))
 
 

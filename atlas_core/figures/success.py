@@ -96,5 +96,7 @@ def success_legend(canvas: Canvas, systems: pd.DataFrame) -> None:
         label = "the source's own rate, where it differs"
         entries.append((lambda x, y: canvas.point(x, y, theme.MUTED, "square", hollow=True), label))
     canvas.legend(entries)
+    if (abs(systems.successes / systems.scored - systems.success_rate) >= _VISIBLE_DIFFERENCE).any():
+        canvas.notes.append("Success weighs each task alike.")
     if (systems.success_rate.notna() & systems.success_low.isna()).any():
         canvas.notes.append(NO_INTERVAL_NOTE)

@@ -52,11 +52,11 @@ def test_the_slice_labeller_denominator_and_n_are_drawn(bundled):
 
 
 def test_an_unchecked_cell_is_hatched_and_shows_no_number(atlas, load):
-    load([judged(task) for task in range(12)])
+    load([*(judged(task) for task in range(12)), judged(1, model="other", codes=["hallucination"])])
     spec = atlas.figure("signatures", labeller="judge").to_dict()
     marks = [mark for marks in spec["datasets"].values() for mark in marks]
-    assert [mark.get("text") for mark in marks].count("–") == 8
-    assert sum(mark.get("stroke") == theme.HATCH for mark in marks) > 8 * 5
+    assert [mark.get("text") for mark in marks].count("–") == 2
+    assert sum(mark.get("stroke") == theme.HATCH for mark in marks) > 2 * 5
 
 
 @pytest.mark.parametrize(("width", "inches"), [("single", 3.25), ("double", 6.75), ("3", 3)])

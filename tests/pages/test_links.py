@@ -27,11 +27,9 @@ def check_counted_labels(atlas, options, pick, runs):
     """Each run's label is of the cell's column, impact and labeller."""
     for run in runs.itertuples():
         category = next(c for c in atlas.browse.taxonomies()[run.taxonomy].categories if c.code == run.code)
-        if pick.get("code") == "cause_only_hinted":
-            assert (run.labeller, run.outcome) == ("hints", "failure") and run.impact != "benign"
-        elif "code" in pick:
+        if "code" in pick:
             assert category.groups.get(options.get("level"), run.code) == pick["code"]
-            assert run.labeller == options.get("labeller", ["rules"])[0]
+            assert run.labeller == pick["labeller"] == options.get("labeller", [run.labeller])[0]
             assert "impact" not in options or run.impact in options["impact"]
             assert run.outcome in OUTCOMES.get(options.get("among"), {"success", "failure", "unscored"})
         else:
@@ -91,15 +89,6 @@ def test_a_filter_is_unchosen_until_the_user_changes_it(bundled_copy, open_page,
     assert query["collection"] == ["mine"] and "collection" in query["unchosen"] and "model" not in query["unchosen"]
     app.multiselect("filter.collection").select("public-runs").run()
     assert "collection" not in link_query(app, "Open")["unchosen"]
-
-
-def test_a_failure_that_is_only_hinted_opens_with_its_hint(bundled, open_page):
-    cell = json.dumps({"system": "gpt-4o", "code": "cause_only_hinted"})
-    query = link_query(open_page(bundled, "Runs", labeller="rules", cell=cell), "Open")
-    hints = [x for x in bundled.run(query["run"][0]).labels if x.labeller == "hints" and x.impact != "benign"]
-    shown = page_html(open_page(bundled, "Runs", **query))
-    assert query["labeller"] == ["rules", "hints"]
-    assert any(hint.rule in shown.split("The cell counted this run for")[1].split("\n")[0] for hint in hints)
 
 
 def test_a_run_opens_at_the_first_step_of_the_chosen_impact(atlas, load, open_page):

@@ -118,7 +118,8 @@ def test_flips_name_a_run_of_each_side(cases):
 
 def test_two_halves_of_real_trials_show_no_clear_difference(bundled):
     result = bundled.result("compare", Request.of(a="gpt-4o", b="gpt-4o", **AIRLINE))
-    assert set(result.data.verdict[result.data.low.notna()]) == {"no clear difference"}
+    assert set(result.data.verdict[result.data.low.notna()]) <= {"no clear difference", "lower bounds"}
+    assert result.data.verdict[0] == "no clear difference"
     assert result.regressions == ()
 
 
@@ -127,10 +128,12 @@ def test_real_rates_agree_with_the_other_reports_and_verdicts_with_intervals(bun
     gate = bundled.report("corrupt", **AIRLINE).set_index("system").loc["Llama-3.1-8B-Instruct"]
     assert list(table.candidate_rate[:2]) == pytest.approx([gate.success_rate, gate.gated_success_rate])
     tested = table[table.low.notna()]
-    assert list(tested.verdict != "no clear difference") == list((tested.low > 0) | (tested.high < 0))
+    assert list(~tested.verdict.isin(["no clear difference", "lower bounds"])) == list(
+        (tested.low > 0) | (tested.high < 0)
+    )
     categories = tested[tested.measure == "category"]
     assert set(categories.confidence) == {1 - 0.05 / len(categories)}
-    assert table.verdict["tool_invocation"] == "worse"
+    assert table.verdict["tool_invocation"] == "more found"
 
 
 def test_timing_leaves_out_labels_on_a_whole_run(cases):

@@ -41,7 +41,9 @@ def test_the_view_the_heatmap_and_the_corrected_rate_share_a_denominator(checked
     view = checked.sql("SELECT code, count(*) FROM checks WHERE labeller = 'judge' AND status = 'checked' GROUP BY 1")
     assert dict(view.values) == expected
     for report in ("signatures", "corrected-signatures"):
-        assert checked.report(report, labeller="judge").set_index("code").n[CODES].to_dict() == expected
+        table = checked.report(report, labeller="judge", where_applicable=True)
+        assert table.set_index("code").n[CODES].to_dict() == expected
+        assert checked.report(report, labeller="judge").set_index("code").n[CODES].tolist() == [3, 2]
 
 
 def test_agreement_counts_the_categories_and_steps_that_got_an_answer(checked):

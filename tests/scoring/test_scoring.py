@@ -89,7 +89,10 @@ def test_denominators_come_from_checks(atlas, load):
             row(5),
         ]
     )
-    assert cell(atlas)[["runs", "checked", "flagged", "not_applicable", "rate"]].tolist() == [5, 2, 1, 1, 0.5]
+    assert cell(atlas)[["runs", "checked", "flagged", "not_applicable", "rate"]].tolist() == pytest.approx(
+        [5, 3, 1, 1, 1 / 3]
+    )
+    assert cell(atlas, where_applicable=True)[["checked", "rate"]].tolist() == [2, 0.5]
     unchecked = cell(atlas, "hallucination")
     assert unchecked[["flagged", "rate"]].isna().all()
     assert unchecked.note == "not checked"
@@ -120,7 +123,7 @@ def test_a_hint_stays_out_of_the_categories(atlas, load):
     hinted, rules = judged(1, "failure", ["planning"], by="hints"), judged(1, "failure", by="rules")
     load([hinted | {"checks": hinted["checks"] + rules["checks"]}, judged(2, "failure", by="rules")])
     flagged = atlas.report("signatures").set_index("code").flagged
-    assert flagged[["planning", "cause_only_hinted", "no_cause_found"]].tolist() == [0, 1, 1]
+    assert flagged[["planning", "no_cause_found"]].tolist() == [0, 2]
 
 
 def test_divergence_compares_each_steps_highest_impact_category(atlas, load):

@@ -61,7 +61,7 @@ def test_a_cell_lists_its_count_and_back_restores_the_view(url, tab, bundled, fi
 def test_default_filters_a_second_click_and_the_menu(url, tab, bundled):
     cells = cells_of(bundled, "overview", bundled.browse.default_filters())
     tab.page.goto(url)
-    for code in ("cause_only_hinted", "cause_only_hinted", "no_cause_found"):
+    for code in ("planning", "planning", "no_cause_found"):
         click_and_return(tab, "overview", cells, next(c for c in cells if c.count and c.pick.get("code") == code))
     models = ["gpt-4o", "Llama-3.1-8B-Instruct"]
     tab.open(f"{url}/?{urlencode({'suite': 'airline', 'model': models, 'reviewer': 'ann'}, doseq=True)}", "Errored")
@@ -116,8 +116,8 @@ def test_back_to_the_list_returns_to_that_list_and_page(dashboard, bundled, two_
     expect(tab.page).to_have_url(re.compile("page=2"))
     tab.page.reload()
     opens_and_returns(tab, re.compile("^Step"), "What that cell counts")
-    tab.open(f"{url}/Failure_signatures?impact=critical&impact=partial", "Control decisions")
-    tab.click_mark("gpt-4o, Failed, cause only hinted")
+    tab.open(f"{url}/Failure_signatures?labeller=rules&impact=critical&impact=partial", "Control decisions")
+    tab.click_mark("gpt-4o, Tool invocation")
     opens_and_returns(tab, "Open", "Counted for")
     tab.open(f"{dashboard(two_models)}/Search?q=vouchers&page=2", "Page (of 2)")
     opens_and_returns(tab, re.compile("^Step"), "Page (of 2)")
