@@ -2,15 +2,14 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from atlas_core.labellers.billing import AMOUNT, NUMERAL, cents
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.prefiltered_regex import PrefilteredRegex
 from atlas_core.labellers.values import gives_example
 from atlas_core.labellers.view import RunView, StepView
 
-_NUMERAL = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit lets a search skip to it
-_NUMBER = re.compile(_NUMERAL)
-_AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({_NUMERAL})|({_NUMERAL}) ?(?:USD|EUR|GBP|dollars|euros)\b")
-_AFTER_SIGN = PrefilteredRegex(rf"[$€£]({_NUMERAL})", literals="$|€|£")
+_NUMBER = re.compile(NUMERAL)
+_AFTER_SIGN = PrefilteredRegex(rf"[$€£]({NUMERAL})", literals="$|€|£")
 _CURRENCY_WORD = PrefilteredRegex("USD|EUR|GBP|dollars|euros", literals="USD|EUR|GBP|dollars|euros")
 _COMPUTED = re.compile(
     r"total|differen|sum\b|remain|left|refund|sav(?:e|ing)|extra|addition|more|less|cheaper|[=+×*%~]|\bx\b"
@@ -19,10 +18,6 @@ _COMPUTED = re.compile(
 )
 _MAX_MULTIPLE = 14  # nights, seats or items that a price is commonly multiplied by
 _MAX_TERMS = 2000  # among more numbers than this, any amount can be explained
-
-
-def _cents(numeral: str) -> int:
-    return round(float(numeral.replace(",", "")) * 100)
 
 
 def _derivable(amount: int, known: set[int]) -> bool:
@@ -35,7 +30,7 @@ def _derivable(amount: int, known: set[int]) -> bool:
 
 
 def _numbers(text: str) -> frozenset[int]:
-    return frozenset(map(_cents, set(_NUMBER.findall(text))))
+    return frozenset(map(cents, set(_NUMBER.findall(text))))
 
 
 _prompt_numbers = lru_cache(maxsize=8)(_numbers)  # many runs share a system prompt or a policy
@@ -45,10 +40,10 @@ def _stated_amounts(step: StepView) -> list[tuple[str, list[int]]]:
     """The sentences that may hold amounts, with those."""
     text = step.action.text
     if _CURRENCY_WORD.may_match(f"{text} {step.plain}"):
-        sentences = step.sentences if _AMOUNT.search(text) else []
-        return [(s, [_cents(a or b) for a, b in found]) for s in sentences if (found := _AMOUNT.findall(s))]
+        sentences = step.sentences if AMOUNT.search(text) else []
+        return [(s, [cents(a or b) for a, b in found]) for s in sentences if (found := AMOUNT.findall(s))]
     sentences = _AFTER_SIGN.candidates(step.sentences) if _AFTER_SIGN.search(text) else []
-    return [(s, list(map(_cents, _AFTER_SIGN.pattern.findall(s)))) for s in sentences]
+    return [(s, list(map(cents, _AFTER_SIGN.pattern.findall(s)))) for s in sentences]
 
 
 def _explained(amounts: list[int], known: set[int], unread: list[str]) -> bool:
