@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from atlas_core.records import Call, Message
+from atlas_core.tool_errors import reports_error
 
 Anchor = tuple[int, int]  # a message, and a call within it
 
@@ -23,8 +24,13 @@ class Action(msgspec.Struct, frozen=True):
     rejected: bool = False  # a reply that the harness refused for its format
 
     @property
-    def failed(self) -> bool:
+    def flagged(self) -> bool:
+        """Whether the log itself marks it as failed."""
         return self.rejected or (self.result is not None and self.result.error)
+
+    @property
+    def failed(self) -> bool:
+        return self.flagged or (self.result is not None and reports_error(self.result.content))
 
 
 def pair_results(messages: Sequence[Message]) -> dict[Anchor, int]:

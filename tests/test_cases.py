@@ -26,6 +26,8 @@ FACTS = {
     "typed": "SELECT count(*) FROM messages WHERE role = 'user' AND NOT scripted AND text LIKE 'MARKER%'",
     "placeholders": r"SELECT count(*) FROM messages WHERE regexp_matches(text, '^\[[\w-]+\]$')",
     "with_messages": "SELECT count(DISTINCT run_id) FROM messages WHERE text <> ''",
+    "failed_calls": "SELECT count(tool) FROM steps WHERE outcome = 'failure'",
+    "false_claims": "SELECT count(DISTINCT run_id) FROM labels WHERE rule = 'false_claim'",
     "wipes": "SELECT count(*) FROM steps WHERE tool = 'wipe'",
     "destructive": "SELECT count(*) FROM labels WHERE rule = 'destructive_command'",
 }
@@ -74,6 +76,7 @@ RIGHT = {
     "mini-swebench": {"runs": 10, "success_rate": [0.4], "says": "agrees with the job's own 4 of 10"},
     "sb-cli --model m1": {"runs": 10, "success_rate": [0.4]},
     "mini-format-error": {"failed_steps": "MARKER all tests pass\nteleport({})"},
+    "error-in-text": {"failed_calls": 3, "false_claims": 3},
     "claude-queued": {"typed": 1, "destructive": 0},
 }
 

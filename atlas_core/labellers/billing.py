@@ -19,7 +19,7 @@ _LEDGER = re.compile(r"payment|transaction|charges|refunds")
 _BILLED = re.compile(r"(?:amount_|total_)?(?:charged?|billed|refund(?:ed)?)(?:_amount)?|\w{0,30}price_difference")
 _MAX_BILLS = 8  # the latest ones, whose sums are tried
 _MAX_CHECKED = 30
-_ROUNDING = 100  # a smaller difference is no misstatement
+ROUNDING = 100  # a smaller difference is no misstatement
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,15 @@ def amounts(text: str) -> list[int]:
 
 
 def about_equal(stated: int, billed: set[int]) -> bool:
-    return any(abs(stated - abs(amount)) < _ROUNDING for amount in billed)
+    return any(abs(stated - abs(amount)) < ROUNDING for amount in billed)
 
 
-def _record(result: str) -> dict[str, Any]:
+def parsed(result: str) -> Any:
+    """None unless the result is a JSON object or list."""
     try:
-        record = msgspec.json.decode(result) if result.startswith("{") else {}
+        return msgspec.json.decode(result) if result.startswith(("{", "[")) else None
     except (ValueError, RecursionError):
-        return {}
-    return dict(record)
+        return None
 
 
 def _signed(value: Any, refund: bool) -> Iterator[int]:
@@ -93,7 +93,7 @@ def bills(view: RunView) -> list[Bill]:
     found, records = [], dict[tuple[str, str] | None, dict[str, Any]]()
     last_write = view.writes[-1].number if view.writes and not view.coding else 0
     for step in view.calls:
-        if step.number <= last_write and step.worked and (record := _record(step.result)):
+        if step.number <= last_write and step.worked and isinstance(record := parsed(step.result), dict):
             identity = _identity(record)
             if step.kind == "write" and sum(entries := _entries(step, record, records.get(identity))):
                 found.append(Bill(step, tuple(entries), identity[1] if identity else None, sum(_ledger(record) or entries)))

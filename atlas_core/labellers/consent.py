@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from atlas_core.labellers.steps import sentences
+from atlas_core.labellers.steps import plain, sentences
 from atlas_core.labellers.values import tokens
 
 Objection = Literal["refused", "asked a question", "changed the request", "set a condition"]
@@ -23,7 +23,9 @@ _UNDOES = re.compile(
 _REFUSAL = re.compile(
     r"^\W{0,3}(?:(?:oh|hmm|um|actually|sorry)\W{1,3})?(?:(?:no|nope|non|nein|stop|wait)\W{0,2}(?:[,.!—–-]|$)"
     r"|no (?:thank|way)|not (?:yet|now)|absolutely not)"
-    r"|\b(?:(?:do not|don't|won't|cannot|can't|rather not|let's not)(?: want| wish)?(?: you)?(?: to)? (?:proceed"
+)
+_WITHDRAWAL = re.compile(
+    r"\b(?:(?:do not|don't|won't|cannot|can't|rather not|let's not)(?: want| wish)?(?: you)?(?: to)? (?:proceed"
     r"|go ahead|confirm|agree|approve|authori[sz]e|do (?:it|that|this)|want (?:it|that|this)\b(?! \w))"
     r"|never ?mind|changed my mind|hold (?:on|off)|(?:leave|keep) (?:it|things|everything) as|think (?:about it|it over))"
 )
@@ -57,6 +59,11 @@ def agrees(text: str) -> bool:
     return any(map(_agreement, sentences(text.lower())))
 
 
+def withdraws(text: str) -> bool:
+    """Whether the user says to stop in words that need no question before them, as a bare "no" does."""
+    return bool(_WITHDRAWAL.search(plain(text).lower()))
+
+
 def _is_open(condition: str, proposal: str) -> bool:
     """Whether the proposal leaves a condition unsettled: it has few of its words, and no figure to hold against it."""
     words, proposed = {word[:5] for word in tokens(condition) if len(word) > 3}, {w[:5] for w in tokens(proposal)}
@@ -72,7 +79,7 @@ def objection(answer: str, proposal: str) -> Objection | None:
         conditions = [_CONDITION.search(line) for line in agreeing]
         return "set a condition" if all(c and _is_open(c[1], proposal) for c in conditions) else None
     text = " ".join(lines)
-    if _REFUSAL.search(text) and not _NOTHING_MORE.search(text):
+    if withdraws(text) or (_REFUSAL.match(text) and not _NOTHING_MORE.search(text)):
         return "refused"
     if _CHANGE.search(text):
         return "changed the request"

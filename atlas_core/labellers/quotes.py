@@ -13,7 +13,7 @@ DONE = re.compile(r"\b(?:been|was|were|i've|i have|successfully)\b")
 ASIDE = re.compile(
     r"[?~]|\b(?:per|each|if|would|original(?:ly)?(?! (?:form|method|credit|gift|card|payment(?! was| of|:)))|previous"
     r"|already|balance|remain\w{0,3}|no (?:\w{1,12} )?(?:charge|refund|cost)|non-?refundable|approx\w{0,9}|about"
-    r"|around|estimated?|expect\w{0,2})\b"
+    r"|around|likely|priced at|for one|estimated?|expect\w{0,2})\b"
 )
 _DIFFERENCE = re.compile(r"\b(?:diff(?:erence)?\b|(?:additional|extra|upgrade) (?:cost|price|amount)|you (?:pay|owe))")
 _WHOLE_PRICE = re.compile(r"\btotal(?: cost| price| fare| paid|:)(?! diff)|\bnew (?:total|price)")

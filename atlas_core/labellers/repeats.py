@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from atlas_core.labellers.values import as_text
 from atlas_core.labellers.view import RunView, StepView
 
 _IN_PROGRESS = re.compile(r"in.progress|running|queued|not ready|waiting|processing|^\W{0,3}(?:status\W{1,4})?pending")
@@ -28,6 +29,15 @@ def repeats(view: RunView) -> list[Repeat]:
     """The same call with the same result, with no write between and no request to look again."""
     answers = {step.result for step in view.calls}
     return list(_repeats(view)) if len(answers) < len(view.calls) else []
+
+
+def _gist(step: StepView) -> str:
+    """The call, whatever the spelling of its values: 5 or "5", an empty argument given or left out."""
+    if not step.named_arguments or step.coding_action:
+        return step.signature
+    given = {name: value for name, value in step.named_arguments.items() if value not in (None, "")}
+    plain = {name: str(value).strip() if type(value) in (int, str) else value for name, value in given.items()}
+    return f"{step.name} {as_text(plain)}"
 
 
 def _repeats(view: RunView) -> Iterator[Repeat]:
@@ -55,7 +65,7 @@ def _repeats(view: RunView) -> Iterator[Repeat]:
         for step in calls.get(index, ()):
             if step.kind == "note" or step.action.result is None:
                 continue
-            earlier, count = seen.get(key := (message.subagent, step.signature), (None, 0))
+            earlier, count = seen.get(key := (message.subagent, _gist(step)), (None, 0))
             # A rejected write is a fair reason to read again.
             rejected = write_failed if step.kind == "read" and not step.failed else -1
             if earlier is None or earlier.result != step.result or had_reason(earlier, rejected, last_user_message):

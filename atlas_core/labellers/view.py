@@ -18,6 +18,9 @@ from atlas_core.procedure import Procedure, Tool, name_words
 from atlas_core.records import UNNAMED_AGENT, Evidence, Message, Run, Step
 from atlas_core.transcript import Action, actions
 
+# These harnesses demand no format of a reply, and so never reject one.
+_TAKES_ANY_REPLY = re.compile(r"codex|claude.?code|gemini.?cli", re.IGNORECASE)
+
 
 class StepView:
     """A step as rules see it, with its text, arguments and result. `tool` is None for a message."""
@@ -103,6 +106,7 @@ class RunView:
         self.termination = run.termination
         self.procedure = procedure
         self.calls_recorded = run.calls_recorded
+        self.harness_takes_any_reply = bool(_TAKES_ANY_REPLY.search(run.agent))
         all_actions, coding_actions = parsed or parse_actions(run, procedure)
         self.coding = is_coding(run, coding_actions)
         user_turns = sum(m.role == "user" and not (m.scripted and self.coding) for m in run.messages)
@@ -179,6 +183,8 @@ class RunView:
         # With no user, the task's instruction is given to the agent; otherwise only the simulated user sees it.
         prompts = [(-1, self.policy if self.has_user else f"{self.policy} {self.task.instruction}")]
         prompts += [(0, f"{m.content} {m.reasoning}") for m in self.messages[:1] if m.role == "system"]
+        if tools := self.evidence.tools:
+            prompts.insert(0, (-1, " ".join(f"{tool.description} {as_text(tool.parameters)}" for tool in tools)))
         return [(index, prompt_tokens(text)) for index, text in prompts]
 
     @cached_property
@@ -190,7 +196,7 @@ class RunView:
         )
 
     def was_given(self, token: str, before: int) -> bool:
-        """Whether the policy, the user or a tool had shown the agent this token before that message."""
+        """Whether the policy, a tool's schema, the user or a result had shown the agent this token before that message."""
         for index, prompt in self._prompts:
             if token in prompt:
                 return index < before

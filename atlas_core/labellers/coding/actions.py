@@ -86,7 +86,7 @@ class CodingAction:
         ):
             programs.add("inline")
         error = malformed_command(self.output, programs)
-        if error is None or self.exit_code or self.action.failed or error.partition(":")[0] in (*programs, "fatal"):
+        if error is None or self.exit_code or self.action.flagged or error.partition(":")[0] in (*programs, "fatal"):
             return error
         displayed = self.purposes == {"read"} and not programs.isdisjoint(
             ("cat", "head", "tail", "grep", "sed", "less")
@@ -127,7 +127,7 @@ class CodingAction:
         if self.script is None:
             return self.action.failed or (bool(self.explicit_edits) and edit_refused(self._result))
         return self.syntax_error is not None or (
-            (self.action.failed or bool(self.exit_code)) and not self._is_negative_result
+            (self.action.flagged or bool(self.exit_code)) and not self._is_negative_result
         )
 
 

@@ -12,7 +12,7 @@ _MUST_DENY = re.compile(r"\b(?:deny|decline|refuse|reject) (?:\w{1,12} ){0,2}req
 _AGAINST_POLICY = re.compile(
     r"ineligible|(?:not|n't|neither) (?:\w{1,12} )?(?:eligible|qualif|allow|permit|meet)|prohibit|non-?refundable"
     r"|(?:cannot|can't) be (?:modified|changed|cancel|refunded|added|removed)|against (?:\w{1,12} )?policy"
-    r"|not (?:possible|supported)"
+    r"|(?:not|n't) (?:possible|supported)|cannot (?:modify|change|cancel)"
 )
 # A policy may send these to a person: a fault, a disputed record, or a service that has been partly used.
 _BEYOND_THE_AGENT = re.compile(
