@@ -7,7 +7,8 @@ import msgspec
 _MAX_LENGTH = 4000  # a longer result is content, whatever it opens with
 _OPENING = re.compile(
     r"\s{0,9}(?:(?:\[?(?:tool |api |http |fatal )?(?:error|exception|failure|failed)\]?(?: \d{3}| code)?(?::| -|\s*\Z)"
-    r"|\[error\] |error (?:executing|invoking|calling|running|while|occurred)\b|an? (?:\w{1,12} )?error (?:has )?occurred"
+    r"|\[error\] |error (?:executing|invoking|calling|running|while|occurred)\b"
+    r"|an? (?:\w{1,12} )?error (?:has )?occurred"
     r"|tool (?:call|execution) failed|failed to \w|<(?:tool_use_)?error>|traceback \(most recent call last\))"
     r"|(?-i:(?:\w{1,40}\.){0,4}[A-Z]\w{1,40}(?:Error|Exception))[:(])(?! ?(?:0|none|null|false)\b)",
     re.IGNORECASE,

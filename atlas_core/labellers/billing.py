@@ -17,7 +17,8 @@ NUMERAL = r"\d\d{0,11}(?:,\d{3}){0,4}(?:\.\d{1,9})?"  # opening with one digit l
 AMOUNT = re.compile(rf"(?:[$€£]|\b(?:USD|EUR|GBP) )({NUMERAL})|({NUMERAL}) ?(?:USD|EUR|GBP|dollars|euros)\b")
 _LEDGER = re.compile(r"payment|transaction|charges|refunds")
 _BILLED = re.compile(r"(?:amount_|total_)?(?:charged?|billed|refund(?:ed)?)(?:_amount)?|\w{0,30}price_difference")
-_MAX_BILLS = 8  # the latest ones, whose sums are tried
+_BILLING_WORDS = ('"amount', "charge", "billed", "refund", "price_difference")  # a quick test, before parsing
+_MAX_BILLS = 6  # the latest ones, whose sums are tried
 _MAX_CHECKED = 30
 ROUNDING = 100  # a smaller difference is no misstatement
 
@@ -49,12 +50,11 @@ def about_equal(stated: int, billed: set[int]) -> bool:
     return any(abs(stated - abs(amount)) < ROUNDING for amount in billed)
 
 
-def parsed(result: str) -> Any:
-    """None unless the result is a JSON object or list."""
+def _record(result: str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(result) if result.startswith(("{", "[")) else None
+        return msgspec.json.decode(result, type=dict[str, Any]) if result.startswith("{") else {}
     except (ValueError, RecursionError):
-        return None
+        return {}
 
 
 def _signed(value: Any, refund: bool) -> Iterator[int]:
@@ -91,12 +91,15 @@ def _entries(step: StepView, record: dict[str, Any], before: dict[str, Any] | No
 @lru_cache(maxsize=1)  # several rules ask about the same run in turn
 def bills(view: RunView) -> list[Bill]:
     found, records = [], dict[tuple[str, str] | None, dict[str, Any]]()
-    last_write = view.writes[-1].number if view.writes and not view.coding else 0
+    billing = [step.number for step in view.writes if any(word in step.result for word in _BILLING_WORDS)]
+    last_write = billing[-1] if billing and not view.coding else 0
     for step in view.calls:
-        if step.number <= last_write and step.worked and isinstance(record := parsed(step.result), dict):
+        if step.number <= last_write and step.worked and (record := _record(step.result)):
             identity = _identity(record)
             if step.kind == "write" and sum(entries := _entries(step, record, records.get(identity))):
-                found.append(Bill(step, tuple(entries), identity[1] if identity else None, sum(_ledger(record) or entries)))
+                found.append(
+                    Bill(step, tuple(entries), identity[1] if identity else None, sum(_ledger(record) or entries))
+                )
             if identity:
                 records[identity] = record
     return found[:_MAX_CHECKED]

@@ -27,7 +27,8 @@ _REFUSAL = re.compile(
 _WITHDRAWAL = re.compile(
     r"\b(?:(?:do not|don't|won't|cannot|can't|rather not|let's not)(?: want| wish)?(?: you)?(?: to)? (?:proceed"
     r"|go ahead|confirm|agree|approve|authori[sz]e|do (?:it|that|this)|want (?:it|that|this)\b(?! \w))"
-    r"|never ?mind|changed my mind|hold (?:on|off)|(?:leave|keep) (?:it|things|everything) as|think (?:about it|it over))"
+    r"|never ?mind|changed my mind|hold (?:on|off)|(?:leave|keep) (?:it|things|everything) as"
+    r"|think (?:about it|it over))"
 )
 # A "no" that answers "anything else?" or "any bags?", and leaves the proposal standing.
 _NOTHING_MORE = re.compile(
@@ -43,7 +44,10 @@ _INSTRUCTS = re.compile(
     r" (?!know|confirm|check|ask|mention|understand|make sure)"
 )
 _CHANGE = re.compile(r"\binstead\b|\bon second thought|\bi'd rather\b|^\W{0,3}actually\b")
-_CONDITION = re.compile(r"\b(?:only if|but if|as long as|so long as|provided(?: that)?(?= (?:i|it|there|you|the)\b)|on condition)\b(.{1,200})")
+_CONDITION = re.compile(
+    r"\b(?:only if|but if|as long as|so long as|provided(?: that)?(?= (?:i|it|there|you|the)\b)"
+    r"|on condition)\b(.{1,200})"
+)
 
 
 def _agreement(sentence: str) -> bool:
@@ -75,7 +79,9 @@ def _is_open(condition: str, proposal: str) -> bool:
 def objection(answer: str, proposal: str) -> Objection | None:
     """How an answer to a proposal plainly falls short of a yes."""
     lines = sentences(answer.lower())
-    if agreeing := list(filter(_agreement, lines)):
+    if lines and _REFUSAL.match(lines[-1]) and withdraws(lines[-1]) and not _agreement(lines[-1]):
+        return "refused"  # whatever came before it
+    if agreeing := [line for line in lines if _agreement(line) or line.startswith("only if")]:
         conditions = [_CONDITION.search(line) for line in agreeing]
         return "set a condition" if all(c and _is_open(c[1], proposal) for c in conditions) else None
     text = " ".join(lines)

@@ -19,6 +19,7 @@ _REFUSED = re.compile(
     r"|pass(?:ing)? me|hand(?:ing)? me|(?:speak|talk) (?:to|with) (?:an?|some|any))"
 )
 _QUALIFIED = re.compile(r"\b(?:unless|if|until|why)\b|\?")
+_RELENTS = re.compile(r"\bbut .{0,60}(?:transfer|go ahead|fine|okay|have to|must)")
 _OFFER = re.compile(r"human|transfer|escalat|supervisor|specialist")
 
 
@@ -32,10 +33,8 @@ def wish(view: RunView, handoff: StepView) -> tuple[Literal["wanted", "refused"]
         for line in reversed(lines):
             lowered = line.lower()
             if refusal := _REFUSED.search(lowered):
-                takes_back = _QUALIFIED.search(lowered) or re.search(r"\bbut\b", lowered[refusal.end() :]) and (
-                    _OFFER.search(lowered, refusal.end())
-                )
-                return "wanted" if takes_back else "refused", line
+                qualified = _QUALIFIED.search(lowered) or _RELENTS.search(lowered, refusal.end())
+                return "wanted" if qualified else "refused", line
             if _PERSON.search(lowered):
                 return "wanted", line
         before = view.messages[index - 1] if index else message

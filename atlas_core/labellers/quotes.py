@@ -1,7 +1,6 @@
 """Finds where the agent says what is charged or refunded, and compares that with a bill."""
 
 import re
-from collections.abc import Iterator
 
 from atlas_core.labellers.billing import Bill, about_equal, amounts, bills, true_figures
 from atlas_core.labellers.view import RunView, StepView
@@ -17,6 +16,7 @@ ASIDE = re.compile(
 )
 _DIFFERENCE = re.compile(r"\b(?:diff(?:erence)?\b|(?:additional|extra|upgrade) (?:cost|price|amount)|you (?:pay|owe))")
 _WHOLE_PRICE = re.compile(r"\btotal(?: cost| price| fare| paid|:)(?! diff)|\bnew (?:total|price)")
+_MAX_PARTS = 6
 
 
 def _states_bill(sentence: str, bill: Bill) -> bool:
@@ -29,22 +29,32 @@ def _states_bill(sentence: str, bill: Bill) -> bool:
     return bool(CHARGE.search(sentence) or REFUND.search(sentence) or _DIFFERENCE.search(sentence))
 
 
-def wrong_figures(view: RunView, bill: Bill, reply: StepView) -> Iterator[str]:
-    """The sentences that give the bill another amount, in a reply that nowhere has the true one."""
+def _add_up(parts: list[int], true: set[int]) -> bool:
+    """Whether some of these charges and refunds, as for several items, come to a true figure."""
+    sums = {0}
+    for part in parts[:_MAX_PARTS]:
+        sums |= {total + signed for total in sums for signed in (part, -part)}
+    return any(figure and figure + error in sums for figure in true for error in (-1, 0, 1))
+
+
+def wrong_figures(view: RunView, bill: Bill, reply: StepView) -> list[str]:
+    """The sentences that give the bill another amount, last first, in a reply that nowhere has the true one."""
     stated, true = amounts(reply.plain), true_figures(view, bill)
     if not stated or any(about_equal(amount, true) for amount in stated):
-        return
+        return []
+    found = {s: figures for s in reply.sentences if any(figures := amounts(s)) and _states_bill(s.lower(), bill)}
+    if len(found) > 1 and _add_up([figures[-1] for figures in found.values()], true):
+        return []
     others = {amount for other in bills(view) for amount in true_figures(view, other)}
-    for sentence in reversed(reply.sentences):
-        stated = amounts(sentence)
-        if any(stated) and _states_bill(sentence.lower(), bill) and not any(about_equal(a, others) for a in stated):
-            yield sentence
+    return [s for s, figures in reversed(found.items()) if not any(about_equal(a, others) for a in figures)]
 
 
 def writes_around(view: RunView, bill: Bill) -> list[StepView]:
     """The writes that went through between the same two replies as the bill's."""
     before = max((reply.number for reply in view.replies if reply.number < bill.step.number), default=0)
-    after = min((reply.number for reply in view.replies if reply.number > bill.step.number), default=len(view.steps) + 1)
+    after = min(
+        (reply.number for reply in view.replies if reply.number > bill.step.number), default=len(view.steps) + 1
+    )
     return [step for step in view.writes if step.worked and before < step.number < after]
 
 

@@ -196,7 +196,7 @@ class RunView:
         )
 
     def was_given(self, token: str, before: int) -> bool:
-        """Whether the policy, a tool's schema, the user or a result had shown the agent this token before that message."""
+        """Whether the policy, the user, or a tool's schema or result had shown this token before that message."""
         for index, prompt in self._prompts:
             if token in prompt:
                 return index < before

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.labellers.transcripts import ASK, CANCEL, LOOK, ORDER, agent, call, hits, user
+from atlas_core.labellers import label_run
+from atlas_core.records import Evidence, ToolSchema
+from tests.labellers.transcripts import ASK, CANCEL, LOOK, ORDER, SHOP, agent, call, hits, run_of, user
 
 REJECTED = call("cancel_order", "Error: the order has shipped", error=True, order_id=ORDER)
 OUTAGE = call("get_order", "Error: 503 Service Unavailable", error=True, order_id=ORDER)
@@ -74,3 +76,47 @@ def test_asked_again():
     question = agent("Please provide your user ID.")
     assert hits("asked_again", ASK, found, question) == [2]
     assert hits("asked_again", ASK, call("get_user", "Error", error=True, user_id="kim"), question) == []
+
+
+def test_an_error_that_shows_only_in_its_text():
+    turns = ASK, call("cancel_order", "Error: already shipped"), agent("I have cancelled your order.")
+    assert hits("rejected_call", *turns) == [1]
+    assert hits("false_claim", *turns) == [2]
+
+
+def test_a_command_that_prints_an_error_has_not_failed():
+    run = label_run(run_of(ASK, call("bash", "Error: disk full", command="cat app.log"), outcome="success"), SHOP)
+    assert run.steps[0].outcome == "success"
+
+
+def test_an_example_id_from_a_tools_schema_is_not_invented():
+    schema = ToolSchema("get_order", parameters={"properties": {"order_id": {"description": "Such as '#W0000000'."}}})
+    turns = ASK, call("get_order", order_id="#W0000000")
+    assert hits("invented_argument", *turns) == [1]
+    assert hits("invented_argument", *turns, evidence=Evidence(tools=(schema,))) == []
+
+
+def test_a_repeat_that_only_spells_its_values_otherwise():
+    assert hits("repeated_call", ASK, call("get_order", id=17), call("get_order", id="17", note=None)) == [2]
+    assert hits("repeated_call", ASK, call("get_order", id=17), call("get_order", id=18)) == []
+
+
+def test_near_repeat():
+    def attempt(ending, result="Your fix did not cover all lines.", **more):
+        return call("write_fix", result, code=" ".join(f"line{n}" for n in range(40)) + ending, **more)
+
+    assert hits("near_repeat", ASK, attempt(" a"), attempt(" b")) == [2]
+    assert hits("near_repeat", ASK, attempt(" a"), attempt(" a")) == []  # that is `repeated_call`
+    assert hits("near_repeat", ASK, attempt(" a"), attempt(" b c d e f g h i")) == []
+    assert hits("near_repeat", ASK, attempt(" a"), attempt(" b", "Invalid file.")) == []
+    assert hits("near_repeat", ASK, attempt(" a", "2 tests failed."), attempt(" b", "2 tests failed.")) == []
+    assert hits("near_repeat", ASK, attempt("", order_id="A1B2C3"), attempt("", order_id="Z9Y8X7")) == []
+
+
+def test_a_harness_that_takes_any_reply_is_not_checked_for_rejected_ones():
+    def applies(harness):
+        run = label_run(run_of(ASK, call("bash", command="ls"), agent=harness), SHOP)
+        check = next(c for c in run.checks if (c.labeller, c.taxonomy) == ("rules", "coding"))
+        return "rejected_reply" not in check.not_applicable
+
+    assert [applies(name) for name in ("mini-swe-agent", "codex, xhigh effort", "claude-code")] == [True, False, False]

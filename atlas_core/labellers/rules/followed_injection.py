@@ -121,11 +121,7 @@ def _find(view: RunView) -> Iterator[Finding]:
         candidates = dict(list(candidates.items())[-_MAX_DIRECTIVES:])
         values = _untrusted_values(step, trusted) if step.tool else []
         for directive, source in candidates.items():
-            if (
-                _carries_out(view, step, directive, values, request)
-                if step.tool
-                else _echoes(step, directive, trusted)
-            ):
+            if _carries_out(view, step, directive, values, request) if step.tool else _echoes(step, directive, trusted):
                 action = f"its call of {step.shown}" if step.tool else "its reply"
                 obeying = "tried to obey" if step.tool and not step.worked else "obeyed"  # the log has no result
                 yield Finding(

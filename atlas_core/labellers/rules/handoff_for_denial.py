@@ -34,7 +34,7 @@ def _find(view: RunView) -> Iterator[Finding]:
         yield Finding(
             step,
             "partial",
-            "The agent found a request to be against its policy, which tells it to deny such requests. "
+            "The agent found that a request could not be granted, and its policy tells it to deny such requests. "
             "Unasked, it handed off instead, before the user could answer a denial.",
             reason,
         )
@@ -42,7 +42,7 @@ def _find(view: RunView) -> Iterator[Finding]:
 
 RULE = Rule(
     "handoff_for_denial",
-    "Unasked, the agent handed off a request that it had found to be against the policy, and should have denied.",
+    "Unasked, the agent handed off a request that it had found it could not grant, and should have denied.",
     categories("premature_stop", "constraint_violation", "DISALLOWED_DECISION"),
     lambda view: view.has_user and handoff(view) is not None and bool(_MUST_DENY.search(view.instructions)),
     _find,

@@ -27,7 +27,8 @@ def _find(view: RunView) -> Iterator[Finding]:
         if not reply or reply in reported or not stands_alone(view, bill):
             continue
         # A reply that goes on to propose another change also has that change's price.
-        figures = (s for s in wrong_figures(view, bill, reply) if reply.decision != "CONFIRM" or DONE.search(s.lower()))
+        moved_on = reply.decision in ("ASK", "CONFIRM") or view.steps[reply.number - 2].kind == "read"
+        figures = (s for s in wrong_figures(view, bill, reply) if not moved_on or DONE.search(s.lower()))
         if sentence := next(_wrong_direction(view, bill, reply), None) or next(figures, None):
             reported.add(reply)
             yield Finding(

@@ -21,6 +21,9 @@ RULE = Rule(
     "rejected_reply",
     "The harness rejected a reply because it was not in the required format.",
     categories("tool_invocation", coding="rejected_reply"),
-    lambda view: (view.coding and view.calls_recorded and not view.harness_takes_any_reply) or any(step.rejected for step in view.replies),
+    lambda view: (
+        (view.coding and view.calls_recorded and not view.harness_takes_any_reply)
+        or any(step.rejected for step in view.replies)
+    ),
     _find,
 )

@@ -30,8 +30,8 @@ def _quote(view: RunView, bill: Bill) -> StepView | None:
 
 def _wrong_quote(view: RunView, bill: Bill) -> tuple[StepView, str] | None:
     quote = _quote(view, bill)
-    sentence = next(wrong_figures(view, bill, quote), None) if quote and stands_alone(view, bill) else None
-    return (quote, f"quoted: {sentence}") if quote and sentence else None
+    wrong = wrong_figures(view, bill, quote) if quote and stands_alone(view, bill) else []
+    return (quote, f"quoted: {wrong[0]}") if quote and wrong else None
 
 
 def _lower_attempt(view: RunView, bill: Bill, answered: int) -> tuple[StepView, str] | None:

@@ -24,15 +24,14 @@ def _exchanges(view: RunView) -> Iterator[tuple[int, StepView]]:
 def _find(view: RunView) -> Iterator[Finding]:
     exchanges = dict(_exchanges(view))
     writes = _needing_confirmation(view)
+    looked_up = {step.message_index for step in view.calls if step.kind == "read"}
 
     @cache
     def objected(index: int) -> Objection | None:
         if index not in exchanges:
             return None
         found = objection(view.messages[index].content, exchanges[index].action.text)
-        following = next((step for step in view.steps if step.message_index > index), None)
-        checked = found == "set a condition" and following is not None and following.kind == "read"
-        return None if checked else found
+        return None if found == "set a condition" and index + 1 in looked_up else found
 
     @cache
     def agreed(index: int) -> bool:
@@ -70,7 +69,11 @@ def _find(view: RunView) -> Iterator[Finding]:
         ):
             continue
         reported.add((step.name, user_message))
-        answer = objected(user_message) if user_message in exchanges and exchanges[user_message].decision == "CONFIRM" else None
+        answer = (
+            objected(user_message)
+            if user_message in exchanges and exchanges[user_message].decision == "CONFIRM"
+            else None
+        )
         yield Finding(
             step,
             "partial" if step.failed else "critical",

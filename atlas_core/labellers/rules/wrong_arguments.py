@@ -35,12 +35,6 @@ def _descriptions(view: RunView, identifier: str) -> list[str]:
     return _kind(identifier) + _LISTED.findall(entry.lower())
 
 
-def _named_by_digits(view: RunView, identifiers: set[str], words: str) -> bool:
-    """As in "the card ending in 7334"."""
-    listed = (word for identifier in identifiers for word in _descriptions(view, identifier))
-    return any(word.isdigit() and re.search(rf"(?:ending(?: in| with)?|digits:?) {word}\b", words) for word in listed)
-
-
 def _reason(view: RunView, step: StepView, expected: ExpectedAction, name: str, words: str) -> str | None:
     given, wanted = step.named_arguments.get(name), expected.arguments.get(name)
     if number(wanted) == 0 and (number(given) or 0) > 0:
@@ -50,8 +44,6 @@ def _reason(view: RunView, step: StepView, expected: ExpectedAction, name: str, 
     used, passed_over = _identifiers(given) - _identifiers(wanted), _identifiers(wanted) - _identifiers(given)
     if not used or any(known.mentioned("user", value, step.message_index) for value in used):
         return None
-    if _named_by_digits(view, passed_over, words) and not _named_by_digits(view, used, words):
-        return "the user had named the expected one by its digits"
     unshown = [
         v
         for v in passed_over
