@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 
     from atlas_core.api.browse import Browse
     from atlas_core.api.coverage import Coverage
+    from atlas_core.api.discovery import Discovery
     from atlas_core.api.judges import Judges
     from atlas_core.api.library import Library
     from atlas_core.api.procedure_trial import ProcedureTrial
@@ -127,6 +128,12 @@ class Atlas:
         from atlas_core.api.questions import Questions
 
         return Questions(self.workspace)
+
+    @cached_property
+    def discovery(self) -> Discovery:
+        from atlas_core.api.discovery import Discovery
+
+        return Discovery(self.workspace)
 
     @cached_property
     def research(self) -> Research:

@@ -1,21 +1,21 @@
 """`Atlas.judges`: run a model judge, price it first, or take it through Batch files."""
 
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from atlas_core.annotation.judges.batch import store_output
 from atlas_core.annotation.judges.endpoint import Endpoint
 from atlas_core.annotation.judges.engine import record_sample
-from atlas_core.annotation.judges.job import Job, create_judge, import_batch
+from atlas_core.annotation.judges.job import Job, create_judge, resume_jobs
 from atlas_core.annotation.judges.reply_cache import ReplyCache
 from atlas_core.annotation.judges.sender import Sender
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.summary import JudgeSummary
 from atlas_core.annotation.sampler import draw_for_judge
+from atlas_core.api.discovery import Discovery, DiscoverySummary
 from atlas_core.errors import UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
@@ -140,7 +140,8 @@ class Judges:
     def import_batch(self, paths: PathLike | Sequence[PathLike]) -> JudgeSummary:
         """Stores a Batch's replies and the labels that follow. `requests` then counts those of the next round."""
         self._workspace.database.check_writable()
-        files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        summary = import_batch(self._workspace.ready(), files)
-        self._workspace.record_inputs(files)
-        return summary
+        return resume_jobs(self._workspace.ready(), *store_output(self._workspace, paths))
+
+    def discover(self, judge_model: str, judge_url: str, **options: Any) -> DiscoverySummary:
+        """Groups a blind judge's descriptions into categories. It is `Atlas.discovery.run`; see there for the rest."""
+        return Discovery(self._workspace).run(judge_model, judge_url, **options)

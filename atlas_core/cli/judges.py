@@ -26,15 +26,43 @@ def _money(amount: float) -> str:
     return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.4f}"
 
 
-def _print_plan(summary: "JudgeSummary", prices: Prices) -> None:
+def pop_prices(options: dict[str, Any]) -> Prices:
+    price_in, price_out = options.pop("price_in"), options.pop("price_out")
+    if (price_in is None) != (price_out is None):
+        raise UsageError("Give both --price-in and --price-out.")
+    return None if price_in is None else (price_in, price_out)
+
+
+def print_spending(
+    summary: "JudgeSummary", prices: Prices, dry_run: bool, export: str | None, err: bool = False
+) -> None:
+    """What was sent, or is still to be. `err` keeps it apart from a table."""
+    if not (dry_run or export):
+        cost = f" Cost: {_money(summary.cost(*prices))}." if prices else ""
+        return click.echo(
+            f"Sent {counted(summary.requests, 'request')}: {summary.prompt_tokens:,} tokens in and "
+            f"{summary.completion_tokens:,} out. Stored replies used: {summary.reused:,}.{cost}",
+            err=err,
+        )
     click.echo(
         f"{counted(summary.requests, 'request')} to send: about {summary.prompt_tokens:,} tokens in, and about "
-        f"{summary.completion_tokens:,} out (at most {summary.max_completion_tokens:,}, with any reasoning)."
+        f"{summary.completion_tokens:,} out (at most {summary.max_completion_tokens:,}, with any reasoning).",
+        err=err,
     )
     if prices:
-        click.echo(f"Cost: about {_money(summary.cost(*prices))}, at most {_money(summary.cost(*prices, most=True))}.")
+        most = _money(summary.cost(*prices, most=True))
+        click.echo(f"Cost: about {_money(summary.cost(*prices))}, at most {most}.", err=err)
     else:
         warn("For the cost, add --price-in and --price-out.")
+    return warn("Nothing was sent." if dry_run else f"Saved {export}. Read its replies with --import-batch FILE.")
+
+
+def exit_if_stopped(summary: "JudgeSummary") -> None:
+    from atlas_core.annotation.judges.sender import INTERRUPTED
+
+    if summary.stopped:
+        warn(f"Stopped: {summary.stopped}. Replies so far are kept, and the same command goes on from there.")
+        sys.exit(_INTERRUPTED_STATUS if summary.stopped == INTERRUPTED else 1)
 
 
 def _print_runs(summary: "JudgeSummary") -> None:
@@ -48,8 +76,6 @@ def _print_runs(summary: "JudgeSummary") -> None:
 
 
 def _finish(summary: "JudgeSummary", db: str | None, failed: bool) -> None:
-    from atlas_core.annotation.judges.sender import INTERRUPTED
-
     flag = f" --db {shlex.quote(db)}" if db else ""
     for note in summary.notes:
         warn(note)
@@ -58,13 +84,10 @@ def _finish(summary: "JudgeSummary", db: str | None, failed: bool) -> None:
     if summary.failed:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.reasons.most_common())
         warn(f"Failed: {reasons}. `atlas report judge-failures{flag}` has the replies; --retry-failed asks again.")
-    if summary.stopped:
-        warn(f"Stopped: {summary.stopped}. Replies so far are kept, and the same command goes on from there.")
+    exit_if_stopped(summary)
     if not summary.runs:
         warn("No run was selected. `atlas report outcomes` lists what is stored.")
-    if summary.stopped == INTERRUPTED:
-        sys.exit(_INTERRUPTED_STATUS)
-    sys.exit(int(bool(summary.stopped or not summary.runs or failed)))
+    sys.exit(int(not summary.runs or failed))
 
 
 def _import(files: tuple[str, ...], db: str | None) -> None:
@@ -107,10 +130,7 @@ def judge(
     """Label runs with a model judge. With no NAME, list the judges."""
     url, dry_run, export = (options.pop(flag) for flag in ("judge_url", "dry_run", "export_batch"))
     live = {flag: options.pop(flag) for flag in ("concurrency", "timeout", "retries")}
-    price_in, price_out, budget = (options.pop(flag) for flag in ("price_in", "price_out", "budget"))
-    if (price_in is None) != (price_out is None):
-        raise UsageError("Give both --price-in and --price-out.")
-    prices = None if price_in is None else (price_in, price_out)
+    prices, budget = pop_prices(options), options.pop("budget")
     if import_batch:
         if url or export or dry_run:
             raise UsageError("--import-batch goes alone: the export recorded the judge, its model and its runs.")
@@ -132,15 +152,7 @@ def judge(
         with progress_bar("Judging") as progress:
             summary = judges.run(judge_name, judge_model, url, budget=budget, progress=progress, **live, **options)
     _print_runs(summary)
-    if dry_run or export:
-        _print_plan(summary, prices)
-        warn("Nothing was sent." if dry_run else f"Saved {export}. Read its replies with --import-batch FILE.")
-    else:
-        cost = f" Cost: {_money(summary.cost(*prices))}." if prices else ""
-        click.echo(
-            f"Sent {counted(summary.requests, 'request')}: {summary.prompt_tokens:,} tokens in and "
-            f"{summary.completion_tokens:,} out. Stored replies used: {summary.reused:,}.{cost}"
-        )
+    print_spending(summary, prices, dry_run, export)
     return _finish(summary, db, failed=bool(summary.failed) and not (dry_run or export))
 
 

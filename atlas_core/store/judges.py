@@ -1,4 +1,4 @@
-"""Judges' replies, exported requests, failures and unmapped descriptions."""
+"""Judges' replies, exported requests, failures and unmapped descriptions, and the latest grouping of descriptions."""
 
 from collections.abc import Mapping, Sequence
 
@@ -110,3 +110,12 @@ def replace_failures(connection: Connection, labeller: str, taxonomy: str, rows:
 
 def replace_unmapped(connection: Connection, labeller: str, taxonomy: str, rows: Mapping[int, list[Row]]) -> None:
     _replace(connection, "judge_unmapped", labeller, taxonomy, rows)
+
+
+def grouping(connection: Connection) -> str | None:
+    return next((text for (text,) in connection.execute("SELECT content FROM latest_grouping").fetchall()), None)
+
+
+def put_grouping(connection: Connection, text: str) -> None:
+    connection.execute("DELETE FROM latest_grouping")
+    insert(connection, "latest_grouping", [{"content": text}])

@@ -277,6 +277,9 @@ CREATE TABLE judge_unmapped (
     evidence VARCHAR NOT NULL
 );
 
+-- What `atlas discover` made last, as JSON in at most one row. People's edits of it are kept only as a taxonomy.
+CREATE TABLE latest_grouping (content VARCHAR NOT NULL);
+
 -- === Samples: those of review queues, judges, spreadsheets and imported labels ===
 
 CREATE TABLE samples (

@@ -31,7 +31,7 @@ class Judgement:
 
 
 @cache
-def _template(name: str) -> Template:
+def prompt_template(name: str) -> Template:
     return Template((DATA_DIR / "prompts" / f"{name}.txt").read_text(encoding="utf-8"))
 
 
@@ -89,7 +89,7 @@ class Judge(ABC):
 
     def prompt_text(self, name: str, **values: str) -> str:
         """data/prompts/NAME-vVERSION.txt, with each $value filled in."""
-        return _template(f"{name}-v{self.version}").substitute(values).strip()
+        return prompt_template(f"{name}-v{self.version}").substitute(values).strip()
 
     def label(
         self,

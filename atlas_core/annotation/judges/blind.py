@@ -1,9 +1,9 @@
 """The blind judge: it describes faults in its own words, and a second request maps them to categories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from atlas_core.annotation.judges.base import Judgement, category_list
+from atlas_core.annotation.judges.base import Judgement, category_list, prompt_template
 from atlas_core.annotation.judges.chat import Answer, BadReply, Prompt, Reply
 from atlas_core.annotation.judges.findings import (
     RunVerdict,
@@ -15,7 +15,6 @@ from atlas_core.annotation.judges.findings import (
     one_of,
 )
 from atlas_core.annotation.judges.requester import Requester
-from atlas_core.annotation.judges.settings import Settings
 from atlas_core.records import Run
 from atlas_core.store.judges import replace_unmapped
 from atlas_core.taxonomy import NO_LABEL, Taxonomy
@@ -30,31 +29,32 @@ class _Described(Answer, frozen=True):
     verdict: RunVerdict
 
 
+def mapping_request(taxonomy: Taxonomy, descriptions: Sequence[str]) -> tuple[Prompt, Callable[[Reply], list[str]]]:
+    """The prompt that asks for each description's code, which may be NO_LABEL, and what reads its reply."""
+    item = answer_type("Item", item=int, code=one_of([*taxonomy.codes, NO_LABEL]))
+    answer = answer_type("Mapped", items=list_of(item))
+
+    def read(reply: Reply) -> list[str]:
+        items = sorted(reply.parsed(answer).items, key=lambda entry: entry.item)
+        if [entry.item for entry in items] != list(range(1, len(descriptions) + 1)):
+            raise BadReply(f"incomplete: each of the {len(descriptions)} descriptions needs exactly one entry")
+        return [entry.code for entry in items]
+
+    system = prompt_template("mapping-v1").substitute(menu=category_list(taxonomy)).strip()
+    listed = "\n".join(f"{n}. {one_line(text)}" for n, text in enumerate(descriptions, start=1))
+    return Prompt.of(system, listed, answer, 20 * len(descriptions)), read
+
+
 class BlindJudge(StepJudge):
     name = "blind"
     summary = "Shown no categories, describes what went wrong; a separate request maps its words to them, or to none."
     aware = False
     later_requests = "Each run in which a fault is found takes one more short request, which maps it to a category."
 
-    def __init__(self, settings: Settings, known: Mapping[str, Taxonomy]) -> None:
-        super().__init__(settings, known)
-        item = answer_type("Item", item=int, code=one_of([*self.taxonomies[0].codes, NO_LABEL]))
-        self._mapping = answer_type("Mapped", items=list_of(item))
-
     def _codes(self, findings: Sequence[StepFinding], requester: Requester) -> list[str]:
         """The mapper sees no transcript, so that it cannot find what the describer missed."""
-        if not findings:
-            return []
-        system = self.prompt_text("mapping", menu=category_list(self.taxonomies[0]))
-        listed = "\n".join(f"{n}. {one_line(finding.explanation)}" for n, finding in enumerate(findings, start=1))
-
-        def read(reply: Reply) -> list[str]:
-            items = sorted(reply.parsed(self._mapping).items, key=lambda entry: entry.item)
-            if [entry.item for entry in items] != list(range(1, len(findings) + 1)):
-                raise BadReply("incomplete: the descriptions do not have one category each")
-            return [entry.code for entry in items]
-
-        return requester.ask(Prompt.of(system, listed, self._mapping, 20 * len(findings)), read)
+        descriptions = [finding.explanation for finding in findings]
+        return requester.ask(*mapping_request(self.taxonomies[0], descriptions)) if findings else []
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
         answers, failed = self.judge_parts(

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import TypeVar
 
 from atlas_core.annotation.judges.base import Judge, Judgement
 from atlas_core.annotation.judges.chat import BadReply
 from atlas_core.annotation.judges.reply_cache import ReplyCache
 from atlas_core.annotation.judges.requester import ChatRequest, Failure, ReplyPending, Requester
-from atlas_core.annotation.judges.sender import INTERRUPTED
+from atlas_core.annotation.judges.sender import INTERRUPTED, Sender
 from atlas_core.annotation.sampler import Chances
 from atlas_core.labellers.fault import with_task_faults
 from atlas_core.records import Run
@@ -23,6 +24,7 @@ from atlas_core.store.run_rows import load_runs
 from atlas_core.store.samples import Sample
 from atlas_core.store.verdicts import Verdict, remove_verdicts, replace_verdicts
 
+T = TypeVar("T")
 RUNS_PER_CHUNK = 200
 
 
@@ -50,21 +52,22 @@ def _attempt(judge: Judge, replies: ReplyCache, key: int, run: Run) -> Attempt:
     return Attempt(judgement, requester.unanswered, requester.failures, requester.replies > 0)
 
 
-def _attempt_all(
-    judge: Judge, replies: ReplyCache, runs: Mapping[int, Run], threads: int, report: Callable[[str], None]
-) -> dict[int, Attempt]:
+def in_threads(
+    tasks: Mapping[int, Callable[[], T]], sender: Sender | None, threads: int, report: Callable[[str], None]
+) -> dict[int, T]:
+    """Reports "" as each task ends. Ctrl-C stops the sender, and the tasks then end by themselves."""
     with ThreadPoolExecutor(threads) as pool:
         futures = {}
         try:
-            for key, run in runs.items():
-                futures[key] = pool.submit(_attempt, judge, replies, key, run)
+            for key, task in tasks.items():
+                futures[key] = pool.submit(task)
             for future in as_completed(futures.values()):
                 future.result()
                 report("")
         except BaseException as error:
-            if replies.sender:  # the requests under way are paid for, so leaving the pool waits for them
-                replies.sender.stop(INTERRUPTED)
-            if not (replies.sender and isinstance(error, KeyboardInterrupt)):
+            if sender:  # the requests under way are paid for, so leaving the pool waits for them
+                sender.stop(INTERRUPTED)
+            if not (sender and isinstance(error, KeyboardInterrupt)):
                 raise
             report("keeping the replies under way")
     return {key: future.result() for key, future in futures.items()}
@@ -96,7 +99,8 @@ def judge_in_chunks(
             runs = load_runs(connection, chunk)
             replies.load(connection, chunk)
             judge.prepare(connection, runs)
-        attempts = _attempt_all(judge, replies, {key: runs[key] for key in chunk if key in runs}, threads, report)
+        tasks = {key: partial(_attempt, judge, replies, key, runs[key]) for key in chunk if key in runs}
+        attempts = in_threads(tasks, replies.sender, threads, report)
         for key, attempt in attempts.items():
             waiting |= bool(attempt.has_reply and attempt.unanswered)
             if waiting:

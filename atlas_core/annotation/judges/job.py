@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
@@ -17,11 +16,11 @@ from atlas_core.annotation.judges.sender import Sender
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.annotation.judges.summary import JudgeSummary
 from atlas_core.annotation.sampler import Chances, in_judging_order
-from atlas_core.errors import InputError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.store import catalogue
 from atlas_core.store import judges as store
 from atlas_core.store.database import Database
+from atlas_core.store.rows import Row
 from atlas_core.taxonomy import built_in_taxonomies
 from atlas_core.text import counted
 
@@ -49,9 +48,8 @@ class Job:
         for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, threads, progress):
             engine.store_attempts(self.database, self.judge, attempts, self.chances)
             summary.add_attempts(attempts)
-        summary.requests, summary.reused, summary.stopped = sender.sent, replies.reused, sender.stopped
-        summary.prompt_tokens, summary.completion_tokens = sender.prompt_tokens, sender.completion_tokens
-        summary.notes += sender.endpoint.dialect.notes
+        summary.reused = replies.reused
+        summary.add_sent(sender)
 
     def _unanswered(self, replies: ReplyCache, store_results: bool) -> Iterator[tuple[int, ChatRequest]]:
         """Judges as far as stored replies allow, and yields each request that is left, with its run's key."""
@@ -74,48 +72,20 @@ class Job:
                 seen.add(request.id)
                 self.summary.add_planned(request, self.judge.settings.reply_tokens)
 
-    def _limit_passed(self, request: ChatRequest, file_bytes: int, budget: int | None) -> str:
-        """Why this request cannot join the Batch file, or "" if it can."""
-        summary = self.summary
-        tokens = summary.prompt_tokens + summary.max_completion_tokens + request.tokens
-        if budget is not None and tokens + self.judge.settings.reply_tokens > budget:
-            return f"one more request could pass the budget of {budget:,} tokens"
-        if summary.requests >= batch.MAX_REQUESTS or file_bytes > batch.MAX_BYTES:
-            return "a Batch file can hold no more"
-        return ""
-
     def export_batch(self, out: BinaryIO, budget: int | None, retry_failed: bool) -> None:
         job = {"judge": self.judge.name, "settings": msgspec.json.encode(self.judge.settings).decode()}
-        rows, seen, size = [], set(), 0
+        rows, writer = [], batch.RequestWriter(out, self.summary, self.judge.settings.reply_tokens, budget)
         for key, request in self._unanswered(ReplyCache(self.database, retry_failed=retry_failed), store_results=True):
-            if request.id not in seen:
-                line = batch.request_line(request)
-                self.summary.stopped = self._limit_passed(request, size + len(line), budget)
-                if self.summary.stopped:
-                    break
-                seen.add(request.id)
-                self.summary.add_planned(request, self.judge.settings.reply_tokens)
-                size += out.write(line)
+            if not writer.add(request):
+                break
             rows.append({**job, "request": request.id, "run_key": key, "chance": self.chances[key]})
         with self.database.write() as connection:
             store.put_requests(connection, rows)
 
 
-def import_batch(database: Database, files: Sequence[Path]) -> JudgeSummary:
-    """Stores the replies, then resumes each job that exported their requests."""
-    output, summary = batch.BatchOutput(), JudgeSummary()
-    for read in map(batch.read_output, files):
-        output.replies |= read.replies
-        output.errors |= read.errors
-    request_ids = [*output.replies, *output.errors]
-    with database.write() as connection:
-        rows = store.exported_requests(connection, request_ids)
-        if not rows:
-            raise InputError(f"{files[0]} answers no request that {database.path} exported. Check --db.")
-        # A valid reply stays, so that importing an older file undoes no retry.
-        valid = store.answered_requests(connection) - store.rejected_requests(connection)
-        keys = {row["request"]: row["run_key"] for row in rows if row["request"] not in valid}
-        store.put_replies(connection, {n: (keys[n], reply.row()) for n, reply in output.replies.items() if n in keys})
+def resume_jobs(database: Database, output: batch.BatchOutput, rows: Sequence[Row]) -> JudgeSummary:
+    """Goes on with each job that exported one of these requests, whose replies are stored by now."""
+    summary, request_ids = JudgeSummary(), [*output.replies, *output.errors]
     if unknown := len(set(request_ids) - {row["request"] for row in rows}):
         summary.notes.append(f"Left out {counted(unknown, 'line')} whose request this database never exported.")
     jobs: dict[tuple[str, str], Chances] = defaultdict(dict)

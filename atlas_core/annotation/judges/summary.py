@@ -1,7 +1,7 @@
 """The counts of a judging job, or of a dry run."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -9,11 +9,12 @@ from atlas_core.annotation.judges.chat import CUT_SHORT
 
 if TYPE_CHECKING:
     from atlas_core.annotation.judges.engine import Attempt
-    from atlas_core.annotation.judges.requester import ChatRequest
+    from atlas_core.annotation.judges.requester import ChatRequest, Failure
+    from atlas_core.annotation.judges.sender import Sender
 
 _CUT_NOTE = (
     "The endpoint read only a part of some prompts. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or give "
-    "--context its true limit. Those runs are asked again the next time."
+    "--context its true limit. Those are asked again the next time."
 )
 
 
@@ -53,6 +54,14 @@ class JudgeSummary:
             if attempt.judgement:
                 self.failed += bool(attempt.failures)
                 self.judged += not attempt.failures
-                self.reasons.update(failure.reason.partition(":")[0] for failure in attempt.failures)
+                self.add_failures(attempt.failures)
+
+    def add_sent(self, sender: "Sender") -> None:
+        self.requests, self.stopped = sender.sent, sender.stopped
+        self.prompt_tokens, self.completion_tokens = sender.prompt_tokens, sender.completion_tokens
+        self.notes += sender.endpoint.dialect.notes
+
+    def add_failures(self, failures: Sequence["Failure"]) -> None:
+        self.reasons.update(failure.reason.partition(":")[0] for failure in failures)
         if self.reasons[CUT_SHORT] and _CUT_NOTE not in self.notes:
             self.notes.append(_CUT_NOTE)

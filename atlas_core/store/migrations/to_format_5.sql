@@ -3,6 +3,7 @@
 ALTER TABLE stored_runs ADD COLUMN fault VARCHAR;
 ALTER TABLE stored_labels ADD COLUMN fault VARCHAR DEFAULT 'agent';
 ALTER TABLE judge_replies ADD COLUMN extra VARCHAR DEFAULT '{}';
+CREATE TABLE latest_grouping (content VARCHAR NOT NULL);
 
 -- They hold rows of those tables as they were.
 DELETE FROM import_changes;

@@ -1,0 +1,1 @@
+"""Induces a taxonomy from what a blind judge described."""
