@@ -89,11 +89,14 @@ def draw_for_spreadsheet(scope: Scope, size: int, seed: int) -> Sample:
     return _sample(f"{SPREADSHEET} {seed}", _hash_order(runs[runs.readable].assign(stratum=1), f"{seed} "), size)
 
 
-def draw_for_judge(scope: Scope, size: int | None, needs: str, run_ids: Sequence[str]) -> JudgeDraw:
+def draw_for_judge(
+    scope: Scope, size: int | None, needs: str, run_ids: Sequence[str], per_system: bool = False
+) -> JudgeDraw:
     """All judges share one order, so they draw the same runs, and a larger sample holds a smaller one.
 
     A run counts as drawn at random only if the draw could have reached every run of its system, slice and outcome.
-    With no `size` all are drawn, so that a failed check or an early stop still leaves a rate.
+    With no `size` all are drawn, so that a failed check or an early stop still leaves a rate. With `per_system`,
+    `size` runs are drawn of each system in each slice.
     """
     if size is not None:
         _check_size(size)
@@ -102,13 +105,15 @@ def draw_for_judge(scope: Scope, size: int | None, needs: str, run_ids: Sequence
     if missing := sorted(set(run_ids) - set(runs.run_id)):
         raise UsageError(f"No selected run has the id {missing[0]!r}. Runs whose harness broke are never judged.")
     ordered = _hash_order(runs[runs.readable], _JUDGE_SALT)
-    drawn = ordered.iloc[:size]
+    groups = ordered.system_no if per_system else pd.Series(0, ordered.index)
+    is_drawn = groups.groupby(groups).cumcount() < (size or len(ordered))
+    drawn = ordered.assign(chance=is_drawn.groupby(groups).transform("mean"))[is_drawn]
     chances = {
-        int(key): len(drawn) / len(ordered) if whole_cell else None
-        for key, whole_cell in zip(drawn.run_key, drawn.whole_cell, strict=True)
+        int(key): float(chance) if whole_cell else None
+        for key, chance, whole_cell in zip(drawn.run_key, drawn.chance, drawn.whole_cell, strict=True)
     }
     random = drawn[drawn.whole_cell]
-    frame = ordered[ordered.cell.isin(random.cell)]
+    frame = pd.concat([random, ordered[~is_drawn & ordered.cell.isin(random.cell)]])
     return JudgeDraw(chances, _sample(JUDGE, frame.assign(stratum=frame.cell), len(random)), len(runs) - len(ordered))
 
 

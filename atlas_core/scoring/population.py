@@ -67,7 +67,8 @@ def candidates(
 ) -> pd.DataFrame:
     """The selected runs by `run_id`, with `run_key`, `readable` and `held_back`, and numbers for `stratum` and `task`.
 
-    `cell` numbers each system, slice and outcome. It is `whole_cell` if all its stored runs are selected and readable.
+    `system_no` numbers each system and slice, and `cell` each of their outcomes. A cell is `whole_cell` if all its stored
+    runs are selected and readable.
     """
     if unknown := [name for name in strata if name not in STRATA]:
         raise UsageError(f"A sample cannot be stratified by {unknown[0]!r}. Choose from: {', '.join(STRATA)}.")
@@ -77,7 +78,7 @@ def candidates(
             cells AS (SELECT {_CELL}, count(*) AS stored FROM stored_runs GROUP BY ALL)
             SELECT run_key, run_id, readable, held_back, dense_rank() OVER (alike ORDER BY {stratum}) AS stratum,
                    dense_rank() OVER (alike ORDER BY {SLICE_KEYS}, system, task) AS task,
-                   dense_rank() OVER (ORDER BY {_CELL}) AS cell,
+                   dense_rank() OVER (ORDER BY {_CELL}) AS cell, dense_rank() OVER (ORDER BY {KEYS}) AS system_no,
                    (count(*) FILTER (readable) OVER (PARTITION BY {_CELL}) = stored) IS TRUE AS whole_cell
             FROM candidates LEFT JOIN cells USING ({_CELL})
             WINDOW alike AS (PARTITION BY readable, held_back) ORDER BY run_id""",
