@@ -33,7 +33,7 @@ STAYS = {
         *("atlas_meta", "imported_files", "input_files", "imports", "import_changes", "applied_actions"),
         *("research_folders", "original_secrets"),
     ),
-    "it only saves asking a judge again": ("judge_replies", "judge_requests", "latest_grouping"),
+    "it only saves asking a judge again": ("judge_replies", "judge_requests", "background_jobs", "latest_grouping"),
     "it says how to draw figures of this database, and changes no number": ("saved_figures", "system_marks"),
     "every database has it": ("published_figures", "shipped_units", "shipped_links", "shipped_behaviour"),
     "it is about no run, and has the files of `atlas coverage`": (

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
 
+    from atlas_core.api.background import Background
     from atlas_core.api.browse import Browse
     from atlas_core.api.coverage import Coverage
     from atlas_core.api.discovery import Discovery
@@ -104,6 +105,12 @@ class Atlas:
             plugins = filter(None, os.environ.get("ATLAS_PLUGINS", "").split(os.pathsep))
         self.workspace = Workspace(path, read_only, path_list(plugins))
         self.database = self.workspace.database
+
+    @cached_property
+    def background(self) -> Background:
+        from atlas_core.api.background import Background
+
+        return Background(self.workspace)
 
     @cached_property
     def browse(self) -> Browse:

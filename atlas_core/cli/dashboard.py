@@ -55,7 +55,16 @@ def run_dashboard(
 @click.option(
     "--serve-as", multiple=True, metavar="HOST", help="With --read-only: let other machines reach it by this name."
 )
+@click.option("--judge-url", metavar="URL", help="The one endpoint to which its pages may send ATLAS_JUDGE_KEY.")
 @db_option
-def dashboard(port: int | None, browser: bool, read_only: bool, serve_as: tuple[str, ...], db: str | None) -> None:
+def dashboard(
+    port: int | None, browser: bool, read_only: bool, serve_as: tuple[str, ...], judge_url: str | None, db: str | None
+) -> None:
     """Start the dashboard, by default on localhost only."""
+    if judge_url:
+        from atlas_core.annotation.judges.endpoint import base_url
+        from atlas_core.api.background import URL_VARIABLE
+
+        base_url(judge_url)  # a wrong one fails here, not in a page
+        os.environ[URL_VARIABLE] = judge_url
     run_dashboard(Path(db).expanduser() if db else default_database(), port, browser, read_only, serve_as)

@@ -67,8 +67,8 @@ def candidates(
 ) -> pd.DataFrame:
     """The selected runs by `run_id`, with `run_key`, `readable` and `held_back`, and numbers for `stratum` and `task`.
 
-    `system_no` numbers each system and slice, and `cell` each of their outcomes. A cell is `whole_cell` if all its stored
-    runs are selected and readable.
+    `system_no` numbers each system and slice, and `cell` each of their outcomes. A cell is `whole_cell` if all its
+    stored runs are selected and readable.
     """
     if unknown := [name for name in strata if name not in STRATA]:
         raise UsageError(f"A sample cannot be stratified by {unknown[0]!r}. Choose from: {', '.join(STRATA)}.")

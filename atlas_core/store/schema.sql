@@ -256,6 +256,14 @@ CREATE TABLE judge_requests (
     chance DOUBLE
 );
 
+-- The last job of each name that was started in the background, so that it can be seen and resumed after a restart.
+CREATE TABLE background_jobs (
+    kind VARCHAR NOT NULL,
+    name VARCHAR NOT NULL,
+    arguments VARCHAR NOT NULL,  -- JSON, with neither endpoint nor key
+    summary VARCHAR  -- JSON; null until it has ended
+);
+
 -- Why a check failed. `request` is null where nothing could be asked.
 CREATE TABLE judge_failures (
     run_key BIGINT NOT NULL,

@@ -41,8 +41,17 @@ CONTROLS = {
     "job-zone": "Job zone",
     "add": "Add from another inventory",
     "replace": "Drop the rows that the file lacks",
+    "judge-url": "Endpoint",
+    "judge-model": "Model that judges",
+    "context": "Context, in tokens",
+    "reply-tokens": "Longest reply, in tokens",
+    "reasoning-effort": "Reasoning effort",
+    "extra-body": "Further fields of each request",
+    "timeout": "Time-out, in seconds",
+    "retry-failed": "Ask again where a reply was not valid",
 }
 _REWORDED = {
+    r"put any key in ATLAS_JUDGE_KEY": "put any key under “Key”",
     r"--column (\w+)=COLUMN": r"the list “\1”",
     r"--column\b": "the lists of columns",
     r"as with --score (\S+?)(?=\.?$)": r"such as \1 under “Score that decides”",
