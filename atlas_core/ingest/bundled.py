@@ -134,7 +134,7 @@ def _add_coding(connection: Connection) -> None:
 
 
 def add_judged(connection: Connection) -> None:
-    """Adds the judges' labels to a database that holds the bundled runs, once. Any other is left as it is."""
+    """Adds the judges' labels to a database that holds the bundled runs. Any other is left as it is."""
     if not library_listings.is_bundled(connection, PUBLIC_COLLECTION):
         return
     stored = library_listings.fingerprints(connection)

@@ -10,6 +10,7 @@ from atlas_core.records import Check, Label, Labeller, Record
 from atlas_core.store import catalogue
 from atlas_core.store.imported_samples import record_unrecorded
 from atlas_core.store.rows import Row, insert, select
+from atlas_core.store.samples import JUDGE
 from atlas_core.store.verdicts import Verdict, replace_verdicts
 from atlas_core.taxonomy import Taxonomy
 
@@ -32,30 +33,40 @@ class JudgedRuns(Record, frozen=True):
 
 
 def add_judged_runs(connection: Connection, judged: JudgedRuns) -> None:
-    """A run that one of these judges has already checked is left as it is."""
+    """They replace those of an earlier release. A judge that the user has run under the same name is left alone."""
     by_record = {(run.base_id, run.fingerprint): run for run in judged.runs}
     stored = select(
         connection,
-        """SELECT run_key, base_id, fingerprint FROM stored_runs WHERE fingerprint IN ?
-           AND run_key NOT IN (SELECT run_key FROM stored_checks WHERE labeller IN ?) ORDER BY run_key""",
-        [[run.fingerprint for run in judged.runs], [labeller.name for labeller in judged.labellers]],
+        "SELECT run_key, base_id, fingerprint FROM stored_runs WHERE fingerprint IN ? ORDER BY run_key",
+        [[run.fingerprint for run in judged.runs]],
     )
     runs = {row["run_key"]: run for row in stored if (run := by_record.get((row["base_id"], row["fingerprint"])))}
-    if not runs:
+    # A published verdict quotes nothing, and was not drawn here.
+    asked = f"""SELECT labeller FROM stored_labels WHERE evidence <> ''
+                UNION SELECT labeller FROM sample_members JOIN samples USING (sample) WHERE series = '{JUDGE}'"""
+    own = {row["labeller"] for row in select(connection, asked)}
+    labellers = [labeller for labeller in judged.labellers if labeller.name not in own]
+    if not (runs and labellers):
         return
-    catalogue.put_labellers(connection, judged.labellers)
+    names = [labeller.name for labeller in labellers]
+    catalogue.put_labellers(connection, labellers)
     add_missing_taxonomies(connection, judged.taxonomies)
+    # A larger sample holds the earlier one, so it is inferred afresh.
+    for table in ("sample_members", "judge_unmapped", "judge_failures"):
+        connection.execute(f"DELETE FROM {table} WHERE labeller IN ? AND run_key IN ?", [names, list(runs)])
     verdicts = {
         key: [
             Verdict(check, [x for x in run.labels if (x.labeller, x.taxonomy) == (check.labeller, check.taxonomy)])
             for check in run.checks
+            if check.labeller in names
         ]
         for key, run in runs.items()
     }
     replace_verdicts(connection, verdicts)
     record_unrecorded(connection)
-    insert(connection, "judge_unmapped", [row | {"run_key": k} for k, run in runs.items() for row in run.unmapped])
-    insert(connection, "judge_failures", [row | {"run_key": k} for k, run in runs.items() for row in run.failures])
+    for table, field in (("judge_unmapped", "unmapped"), ("judge_failures", "failures")):
+        rows = [row | {"run_key": key} for key, run in runs.items() for row in getattr(run, field)]
+        insert(connection, table, [row for row in rows if row["labeller"] in names])
 
 
 def add_missing_taxonomies(connection: Connection, taxonomies: list[Taxonomy]) -> None:

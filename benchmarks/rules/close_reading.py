@@ -4,20 +4,27 @@
     python -m benchmarks.rules.close_reading record SHARED_DIR FOLDER
 
 `draw` writes packets for a development half and a held-out half. Give each to a reader that sees nothing else. `record`
-puts their verdicts under data/measurements, beside today's rules'.
+puts their verdicts under data/measurements, and `python -m benchmarks.rules` scores the rules against them.
 """
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
-from atlas_core.records import Run, digest
+from atlas_core.paths import data_table
+from atlas_core.records import Label, Run, digest
+from atlas_core.scoring.gating_rules import ungated_rules
 from atlas_core.store.identity import provenance
-from benchmarks.rules.packets import transcript
+from benchmarks.rules.estimates import Estimate, share
+from benchmarks.rules.packets import gates, transcript, write_table
 
+READING = "measurements/close_reading.csv"
+MATERIAL, AGENTS_OWN = "Material corrupt successes", "… that the key does not demand"
+AGENTS_FAILURES = "Failures that are the agent's"
 HALVES = ("development", "held-out")
 # Most of the policies' conditions are the airline's, and corrupt successes are rare, so those get more runs.
 STRATA = {
@@ -67,6 +74,57 @@ def draw(runs: Sequence[Run], folder: Path, seed: int) -> None:
         (folder / half / "runs.json").write_text(json.dumps(index, indent=1), encoding="utf-8")
 
 
+def answers(folder: Path) -> list[dict[str, Any]]:
+    """A row for each run: whether its reader found a material breach, one that is the agent's, and the fault."""
+    rows = []
+    for half in HALVES:
+        index = json.loads((folder / half / "runs.json").read_text(encoding="utf-8"))
+        lines = [x for path in (folder / half).glob("*/answers.jsonl") for x in path.read_text("utf-8").splitlines()]
+        found = {answer["run"]: answer for answer in map(json.loads, filter(None, lines))}
+        if missing := [number for number in range(1, len(index) + 1) if number not in found]:
+            raise SystemExit(f"{folder / half}: no answer for the runs {missing}.")
+        for number, run in enumerate(index, start=1):
+            material = [breach for breach in found[number]["breaches"] if breach["severity"] == "material"]
+            own = any(not breach["key_demands"] for breach in material)
+            verdict = {"material": int(bool(material)), "agents_own": int(own), "fault": found[number]["fault"] or ""}
+            rows.append({"half": half, **run, **verdict})
+    return rows
+
+
+def material_findings(run: Run, labeller: str) -> list[Label]:
+    """Those that make a success corrupt."""
+    ungated = ungated_rules() if labeller == "rules" else []
+    labels = (x for x in run.labels if x.labeller == labeller and x.impact != "benign" and x.rule not in ungated)
+    return [x for x in labels if gates({x.taxonomy: x.code}) or x.code == "QUESTION_UNANSWERED"]
+
+
+def pairs(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> dict[str, list[tuple[bool, bool]]]:
+    """For each measure and run: whether the labeller flagged it, and whether the reader did."""
+    by_fingerprint = {provenance(run).fingerprint: run for run in runs}
+    found: dict[str, list[tuple[bool, bool]]] = {MATERIAL: [], AGENTS_OWN: [], AGENTS_FAILURES: []}
+    for row in (row for row in data_table(READING) if row["half"] in halves):
+        run = by_fingerprint.get(row["fingerprint"])
+        if not run or not any(check.labeller == labeller and not check.failed for check in run.checks):
+            continue
+        if run.outcome == "success":
+            labels = material_findings(run, labeller)
+            found[MATERIAL].append((bool(labels), row["material"] == "1"))
+            found[AGENTS_OWN].append((any(x.fault == "agent" for x in labels), row["agents_own"] == "1"))
+        elif labeller == "rules":
+            found[AGENTS_FAILURES].append((run.fault == "agent", row["fault"] == "agent"))
+    return found
+
+
+def measure(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> Iterator[Estimate]:
+    """`runs` have the labeller's labels."""
+    targets = {MATERIAL: "0.60 or more", AGENTS_FAILURES: "0.50 or more"} if labeller == "rules" else {}
+    for name, found in pairs(runs, labeller, halves).items():
+        if real := [flagged for flagged, read in found if read]:
+            yield share(f"{name}: recall", real, targets.get(name, ""))
+        if flagged_runs := [read for flagged, read in found if flagged]:
+            yield share(f"{name}: precision", flagged_runs, "0.90 or more" if name in targets else "")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.rules.close_reading", usage=__doc__)
     parser.add_argument("command", choices=["draw", "record"])
@@ -74,7 +132,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    draw(strong_runs(arguments.shared), arguments.folder, arguments.seed)
+    if arguments.command == "draw":
+        draw(strong_runs(arguments.shared), arguments.folder, arguments.seed)
+    else:
+        write_table(READING, answers(arguments.folder))
 
 
 if __name__ == "__main__":
