@@ -28,7 +28,7 @@ def main() -> None:
     text = with_table(MANUAL.read_text(encoding="utf-8"), "precision", coding_rows())
     text = with_table(text, "recall", recall_rows())
     if shared:
-        text = with_table(text, "gaming", measure.rows(measure.labelled_runs(shared / "gold" / "gaming")))
+        text = with_table(text, "gaming", measure.rows(measure.of_rules(shared / "gold" / "gaming")))
     MANUAL.write_text(text, encoding="utf-8")
 
 

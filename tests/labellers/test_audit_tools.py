@@ -58,6 +58,6 @@ def test_the_manual_gives_the_recall():
 
 @pytest.mark.slow
 def test_the_manual_gives_the_figures_on_gamed_passes(shared):
-    text, runs = MANUAL.read_text(encoding="utf-8"), measure.labelled_runs(shared / "gold" / "gaming")
+    text, runs = MANUAL.read_text(encoding="utf-8"), measure.of_rules(shared / "gold" / "gaming")
     assert with_table(text, "gaming", measure.rows(runs)) == text
     assert not any(run.flagged for run in runs if run.kind.startswith("look-alike"))
