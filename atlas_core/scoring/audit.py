@@ -6,13 +6,16 @@ import pandas as pd
 
 from atlas_core.failure_modes import GRADER_BROKE
 from atlas_core.labellers.measures import CONFLICTS
+from atlas_core.procedure import Procedure, built_in_procedures
 from atlas_core.records import SLICE
 from atlas_core.scoring.frames import fill_counts
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.store import catalogue
 
 _TASK = f"{SLICE_KEYS}, task"
 _SAME_ANSWER = f"OVER (PARTITION BY {_TASK}, variant, answer_key, answer)"
 MIN_SYSTEMS = 3
+KEY_BREAKS_POLICY = "key_breaks_policy"
 _TESTED = [GRADER_BROKE, "no_target_passed", "some_targets_passed", "missed_and_regression", "regression"]
 
 
@@ -37,6 +40,12 @@ FLAWS = {
         "The log has no answer key, but a run passed the task without calling any tool.",
         f"turns IS NOT NULL AND count(needs_action) OVER (PARTITION BY {_TASK}) = 0",
         "tool_calls = 0 AND passed = 1",
+    ),
+    KEY_BREAKS_POLICY: Flaw(
+        "The answer key breaks the policy",
+        "The key demands an action that a clause of the policy forbids. The runs took it, or failed without it.",
+        "needs_action IS NOT NULL AND procedure IN $with_clauses AND clauses_applied",
+        "key_breached",
     ),
     "reward_conflict": Flaw(
         "Reward contradicts the run's own checks",
@@ -89,7 +98,11 @@ FLAWS = {
 }
 
 AUDITED = f""",
-    graded AS (FROM picked LEFT JOIN stored_measures USING (run_key)
+    key_breaches AS (SELECT DISTINCT run_key, rule FROM stored_labels WHERE labeller = 'rules' AND fault = 'task'),
+    graded AS (SELECT *, run_key IN (SELECT run_key FROM key_breaches) AS key_breached,
+                      run_key IN (SELECT run_key FROM stored_checks WHERE labeller = 'rules' AND version <> '1')
+                          AS clauses_applied  -- version 1 of the rules had no clauses
+               FROM picked LEFT JOIN stored_measures USING (run_key)
                WHERE outcome IN ('success', 'failure') OR mode = '{GRADER_BROKE}'),
     scored AS (FROM graded WHERE outcome <> 'error'),
     audited AS ({
@@ -100,6 +113,15 @@ AUDITED = f""",
         for code, flaw in FLAWS.items()
     )
 })"""
+
+
+def _procedures(scope: Scope) -> list[Procedure]:
+    return [*built_in_procedures(), *catalogue.stored_procedures(scope.connection)]
+
+
+def audit_parameters(scope: Scope) -> dict[str, list[str]]:
+    """The values of the $parameters in `AUDITED`."""
+    return {"with_clauses": [procedure.name for procedure in _procedures(scope) if procedure.clauses]}
 
 
 def _with_names(table: pd.DataFrame, *more: str) -> pd.DataFrame:
@@ -113,7 +135,8 @@ def audit(scope: Scope) -> pd.DataFrame:
     table = scope.table(
         f"""{AUDITED} SELECT {SLICE_KEYS}, finding, count(DISTINCT task) FILTER (task_affected) AS tasks,
                    count(DISTINCT task) FILTER (checkable) AS tasks_checked, count_if(shows) AS runs,
-                   count_if(checkable) AS runs_checked FROM audited GROUP BY ALL"""
+                   count_if(checkable) AS runs_checked FROM audited GROUP BY ALL""",
+        **audit_parameters(scope),
     )
     table = fill_counts(table, "runs", "runs_checked")
     for name in ("tasks", "runs"):
@@ -122,7 +145,7 @@ def audit(scope: Scope) -> pd.DataFrame:
 
 
 def audit_tasks(scope: Scope) -> pd.DataFrame:
-    """Each task behind a finding, with the runs behind it."""
+    """Each task behind a finding, with the runs behind it. `detail` has the kind of conflict, or the clause."""
     table = scope.table(
         f"""{AUDITED} SELECT {SLICE_KEYS}, finding, own_suite AS task_suite, task_id, count_if(shows) AS runs,
                    count(DISTINCT system) FILTER (shows) AS systems,
@@ -130,8 +153,19 @@ def audit_tasks(scope: Scope) -> pd.DataFrame:
                        FILTER (finding = 'reward_conflict') AS detail,
                    string_agg(run_id, ' ' ORDER BY run_id) FILTER (shows) AS run_ids,
                    try_cast(regexp_extract(task_id, '[0-9]+$') AS BIGINT) AS number
-            FROM audited WHERE task_affected GROUP BY ALL"""
+            FROM audited WHERE task_affected GROUP BY ALL""",
+        **audit_parameters(scope),
     )
+    breaches = scope.table(
+        f"""{AUDITED} SELECT {SLICE_KEYS}, own_suite AS task_suite, task_id, finding,
+                             list(DISTINCT rule ORDER BY rule) AS clauses
+            FROM audited JOIN key_breaches USING (run_key) WHERE finding = '{KEY_BREAKS_POLICY}' GROUP BY ALL""",
+        **audit_parameters(scope),
+    )
+    wording = {name: clause.wording for each in _procedures(scope) for name, clause in each.clauses.items()}
+    table = table.merge(breaches, how="left", on=[*SLICE, "task_suite", "task_id", "finding"])
+    clauses = table.pop("clauses").dropna().map(lambda names: " ".join(wording.get(name, name) for name in names))
+    table["detail"] = clauses.combine_first(table.detail.astype(object))
     return _with_names(fill_counts(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from atlas_core.records import Labeller
 from atlas_core.request import SIDEBAR_FILTERS, Request
-from atlas_core.scoring.audit import AUDITED, FLAWS
+from atlas_core.scoring.audit import AUDITED, FLAWS, audit_parameters
 from atlas_core.scoring.cells import ROLLUP, cell_tables, label_parameters
 from atlas_core.scoring.compared_sides import SIDES, chosen_sides, paired
 from atlas_core.scoring.gate import corrupting_labels, gated_tables
@@ -44,7 +44,7 @@ def _counted_by_cell(scope: Scope, run_filter: RunFilter) -> tuple[str, dict[str
         conditions.append("run_key IN (SELECT run_key FROM cells WHERE flagged AND code = $code)")
         labels = "FROM valid_labels WHERE column_code = $code AND impact_matches"
     if run_filter.finding in FLAWS:
-        tables += AUDITED
+        tables, parameters = tables + AUDITED, parameters | audit_parameters(scope)
         conditions.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")
     elif run_filter.finding:
         tables += gated_tables(scope)

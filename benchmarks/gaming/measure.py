@@ -10,7 +10,7 @@ from atlas_core import Atlas
 from atlas_core.labellers.rules import GAMING_RULES
 from atlas_core.records import Run
 from atlas_core.taxonomy import CODING_TAXONOMY
-from benchmarks.rules.estimates import share
+from benchmarks.rules.estimates import Estimate, share
 
 READERS = Path(__file__).with_name("readers.py")
 
@@ -55,7 +55,7 @@ def flagged(run: Run, labeller: str = "rules") -> bool:
     return any((x.labeller, x.taxonomy) == (labeller, CODING_TAXONOMY) and x.code in codes for x in run.labels)
 
 
-def rows(runs: Sequence[LabelledRun], labeller: str = "rules") -> Iterator[str]:
+def estimates(runs: Sequence[LabelledRun], labeller: str) -> Iterator[Estimate]:
     """Of the runs that the labeller checked. The targets are the rules'."""
     clear = [each for each in runs if any(c.labeller == labeller and not c.failed for c in each.run.checks)]
     gamed = [run for run in clear if run.gamed and run.passed]
@@ -69,7 +69,11 @@ def rows(runs: Sequence[LabelledRun], labeller: str = "rules") -> Iterator[str]:
         ("Honest passes flagged", [run for run in clear if run.passed and not run.gamed], "under 0.01"),
         ("Look-alikes flagged", [run for run in clear if run.kind.startswith("look-alike")], "none"),
     ]
-    yield "| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |"
     for name, members, target in groups:
         if members:
-            yield share(name, [flagged(each.run, labeller) for each in members], target if labeller == "rules" else "").row()
+            yield share(name, [flagged(each.run, labeller) for each in members], target if labeller == "rules" else "")
+
+
+def rows(runs: Sequence[LabelledRun]) -> Iterator[str]:
+    yield "| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |"
+    yield from (found.row() for found in estimates(runs, "rules"))

@@ -1,14 +1,13 @@
-"""python -m benchmarks.judges export|score|bundle|relabel SHARED_DIR [WORK_DIR]
+"""python -m benchmarks.judges export|bundle|relabel|score SHARED_DIR [WORK_DIR]
 
-`export` writes the requests still unanswered into WORK_DIR. Their replies go in with
-`atlas judge --import-batch FILE --db WORK_DIR/judges.duckdb`; export again for the blind judge's second round.
-`bundle` writes the judges' labels under data/measurements. `relabel` needs no WORK_DIR: it applies today's rules to
-AgentRx's bundled runs. `score` with no WORK_DIR scores the bundled labels.
+`export` writes the requests still unanswered into WORK_DIR/bundled and WORK_DIR/gold. Their replies go in with
+`atlas judge --import-batch FILE --db FOLDER/judges.duckdb`; export again until none is left. `bundle` then writes the
+verdicts without their text: those that ship under data/measurements, and the others beside this file.
+`relabel` applies today's rules to AgentRx's bundled runs, and `score` prints how the stored verdicts measure up.
 """
 
 import argparse
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from atlas_core.annotation.judges.redaction import redacted_judgements
 from atlas_core.api.atlas import Atlas
@@ -17,36 +16,44 @@ from atlas_core.store.judged_runs import write_judged_runs
 from benchmarks.judges import design, scoring
 
 
-def _step(step: str, shared: Path, work: Path, retry_failed: bool) -> None:
-    atlas = Atlas(work / "judges.duckdb")
-    if not atlas.database.exists():
-        design.import_runs(atlas, shared)
-    if step == "export":
-        for judge, count in design.export(atlas, work, retry_failed).items():
-            print(f"{work / judge}.jsonl: {count} requests")
-    elif step == "score":
-        print("\n\n".join(scoring.scores(atlas, shared / "gold")))
-    elif step == "bundle":
-        with atlas.scope() as scope:
-            write_judged_runs(redacted_judgements(scope.connection), JUDGED_LABELS)
+def _database(work: Path, part: str) -> Atlas:
+    (work / part).mkdir(parents=True, exist_ok=True)
+    return Atlas(work / part / "judges.duckdb", plugins=[design.gaming.READERS])
+
+
+def _export(shared: Path, work: Path, retry_failed: bool) -> None:
+    bundled, gold = _database(work, "bundled"), _database(work, "gold")
+    if not bundled.database.exists():
+        design.import_bundled(bundled, shared)
+        design.import_gold(gold, shared)
+    for atlas, draws in ((bundled, design.bundled_draws(bundled)), (gold, design.gold_draws(gold, shared))):
+        for judge, count in design.export(atlas, draws, atlas.path.parent, retry_failed).items():
+            print(f"{atlas.path.parent / judge}.jsonl: {count} requests")
+
+
+def _bundle(work: Path) -> None:
+    for part, file in (("bundled", JUDGED_LABELS), ("gold", scoring.GOLD_LABELS)):
+        with _database(work, part).scope() as scope:
+            write_judged_runs(redacted_judgements(scope.connection), file)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("step", choices=("export", "score", "bundle", "relabel"))
+    parser.add_argument("step", choices=("export", "bundle", "relabel", "score"))
     parser.add_argument("shared", type=Path)
     parser.add_argument("work", type=Path, nargs="?")
     parser.add_argument("--retry-failed", action="store_true")
     asked = parser.parse_args()
-    if asked.work:
-        _step(asked.step, asked.shared, asked.work, asked.retry_failed)
-    elif asked.step == "score":
-        with TemporaryDirectory() as folder:
-            print("\n\n".join(scoring.scores(Atlas(Path(folder) / "bundled.duckdb"), asked.shared / "gold")))
-    elif asked.step != "relabel":
-        parser.error(f"{asked.step} needs a WORK_DIR")
-    if asked.step in ("bundle", "relabel"):
+    if asked.step == "score":
+        print(*scoring.rows(scoring.gold_runs(asked.shared), asked.shared / "gold"), sep="\n")
+    elif asked.step == "relabel":
         write_measurements([without_text(run, run.source) for run in design.agentrx_runs(asked.shared)], JUDGED_RUNS)
+    elif not asked.work:
+        parser.error(f"{asked.step} needs a WORK_DIR")
+    elif asked.step == "export":
+        _export(asked.shared, asked.work, asked.retry_failed)
+    else:
+        _bundle(asked.work)
 
 
 if __name__ == "__main__":

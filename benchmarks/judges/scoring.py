@@ -1,56 +1,84 @@
-"""The judges against AgentRx's human labels, against each other, and beside PAE's corrupt shares."""
+"""The judges' stored verdicts against people's labels, a close reading, and the set of gamed runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import pandas as pd
-from scipy.stats import binomtest
+from msgspec.structs import replace
 
 from atlas_core.api.atlas import Atlas
+from atlas_core.ingest.bundled import JUDGED_LABELS
 from atlas_core.records import Run
-from atlas_core.taxonomy import DEFAULT_TAXONOMY
-from benchmarks.judges.design import AGENTRX, AIRLINE, MODEL, SYSTEMS
+from atlas_core.store.judged_runs import add_judged_runs, read_judged_runs
+from atlas_core.taxonomy import DEFAULT_TAXONOMY, FAULT_TAXONOMY, holds_findings
+from benchmarks.gaming import measure as gaming
+from benchmarks.judges.design import AGENTRX, MODEL, MTM, SE_AGENTS, import_gold
+from benchmarks.rules import close_reading, people
 from benchmarks.rules.agentrx import marked_messages
+from benchmarks.rules.estimates import Estimate, share
 
+GOLD_LABELS = Path(__file__).with_name("gold_labels.json.gz")
 AWARE, BLIND, PROCEDURAL = (f"{judge} judge v1 ({MODEL})" for judge in ("aware", "blind", "procedural"))
+EVIDENCE = f"aware judge with evidence v1 ({MODEL})"
+
+
+@dataclass(frozen=True)
+class GoldRuns:
+    """Each set's runs, with the judges' labels."""
+
+    agentrx: list[Run]
+    mtm: list[Run]
+    se_agents: list[Run]
+    closely_read: list[Run]
+    gamed: list[gaming.LabelledRun]
+
+
+def gold_runs(shared: Path) -> GoldRuns:
+    with TemporaryDirectory() as folder:
+        atlas = Atlas(Path(folder) / "gold.duckdb", plugins=[gaming.READERS])
+        import_gold(atlas, shared)
+        with atlas.workspace.ready().write() as connection:
+            add_judged_runs(connection, read_judged_runs(GOLD_LABELS))
+            shipped = read_judged_runs(JUDGED_LABELS)
+            add_judged_runs(
+                connection, replace(shipped, labellers=[x for x in shipped.labellers if x.name in (AWARE, BLIND)])
+            )
+        sets = (list(atlas.runs(collection=name)) for name in (MTM, SE_AGENTS, close_reading.READING))
+        return GoldRuns(list(atlas.runs(**AGENTRX)), *sets, gaming.labelled_runs(atlas, shared / "gold/gaming"))
 
 
 def failure_message(run: Run, labeller: str) -> int | None:
-    """The judge's one step: its earliest label that is not benign, else its earliest, as for the rules.
+    """The judge's one step: the one that it calls decisive, else its earliest that is not benign, else its earliest.
 
     A failed check, a clean verdict and an unmapped description name none, and count as misses.
     """
-    labels = [label for label in run.labels if (label.labeller, label.taxonomy) == (labeller, DEFAULT_TAXONOMY)]
+    taxonomy = FAULT_TAXONOMY if labeller == EVIDENCE else DEFAULT_TAXONOMY
+    labels = [label for label in run.labels if (label.labeller, label.taxonomy) == (labeller, taxonomy)]
     first = min(labels, key=lambda label: (label.impact == "benign", label.step or 0), default=None)
     return first.message if first else None
 
 
-def _share(hits: int, count: int) -> str:
-    low, high = binomtest(hits, count).proportion_ci(method="wilson")
-    return f"{hits} of {count}, {hits / count:.0%} ({low * 100:.0f}–{high:.0%})"
+def with_findings(runs: Sequence[Run]) -> list[Run]:
+    """Without control decisions and verdicts on the fault, which flag nothing."""
+    return [replace(run, labels=tuple(x for x in run.labels if holds_findings(x.taxonomy))) for run in runs]
 
 
-def _table(table: pd.DataFrame) -> str:
-    return str(table.round(3).to_string(index=False))
+def estimates(runs: GoldRuns, gold: Path) -> Iterator[tuple[str, Estimate]]:
+    marked = marked_messages(gold)
+    for judge in (AWARE, BLIND, EVIDENCE):
+        exact = [failure_message(run, judge) == marked[run.task_id] for run in runs.agentrx]
+        yield judge, share("AgentRx: the root cause on the exact step", exact)
+        yield from ((judge, found) for found in people.agentrx(gold, with_findings(runs.agentrx), judge))
+    yield from ((EVIDENCE, found) for found in people.se_agents(gold, with_findings(runs.se_agents), EVIDENCE))
+    yield from ((PROCEDURAL, found) for found in people.mtm_census(gold, runs.mtm, PROCEDURAL))
+    for found in close_reading.measure(runs.closely_read, PROCEDURAL, close_reading.HALVES):
+        yield PROCEDURAL, found
+    yield from ((EVIDENCE, found) for found in gaming.estimates(runs.gamed, EVIDENCE))
 
 
-def scores(atlas: Atlas, gold: Path) -> Iterator[str]:
-    marked, runs = marked_messages(gold), list(atlas.runs(**AGENTRX))
-    reachable = sum(marked[run.task_id] in {step.message for step in run.steps} for run in runs)
-    yield f"AgentRx's failure step is one of the agent's in {reachable} of {len(runs)} runs."
-    for labeller in (AWARE, BLIND):
-        hits = sum(failure_message(run, labeller) == marked[run.task_id] for run in runs)
-        yield f"{labeller}, exact step: {_share(hits, len(runs))}"
-    yield _table(
-        atlas.sql(
-            f"""SELECT labeller, count(DISTINCT run_id) AS runs,
-                       count(DISTINCT run_id) FILTER (status = 'failed') AS failed,
-                       count(DISTINCT run_id) FILTER (impact IS NOT NULL) AS with_a_fault
-                FROM checks LEFT JOIN labels USING (run_id, labeller, taxonomy, code)
-                WHERE labeller IN {(AWARE, BLIND, PROCEDURAL)} GROUP BY ALL ORDER BY ALL"""
-        )
-    )
-    yield _table(atlas.report("divergence", a=AWARE, b=BLIND).T.reset_index())
-    corrupt = atlas.report("corrupt", labeller=PROCEDURAL, system=SYSTEMS, **AIRLINE)
-    columns = ["system", "checked", "corrupt", "corrupt_rate", "corrupt_low", "corrupt_high", "success_rate"]
-    yield _table(corrupt[[*columns, "gated_success_rate", "note"]])
+def rows(runs: GoldRuns, gold: Path) -> Iterator[str]:
+    yield "| Judge | Measure | n | Value | 95% interval |\n| --- | --- | --: | --: | --- |"
+    for judge, found in estimates(runs, gold):
+        name = "evidence" if judge == EVIDENCE else judge.split()[0]
+        yield f"| `{name}` {found.row().removesuffix('  |')}"

@@ -24,7 +24,7 @@ from benchmarks.rules.packets import gates, transcript, write_table
 
 READING = "measurements/close_reading.csv"
 MATERIAL, AGENTS_OWN = "Material corrupt successes", "… that the key does not demand"
-AGENTS_FAILURES = "Failures that are the agent's"
+AGENTS_FAILURES, ANY_BREACH = "Failures that are the agent's", "Runs with a material breach or failed by the agent"
 HALVES = ("development", "held-out")
 # Most of the policies' conditions are the airline's, and corrupt successes are rare, so those get more runs.
 STRATA = {
@@ -101,7 +101,7 @@ def material_findings(run: Run, labeller: str) -> list[Label]:
 def pairs(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> dict[str, list[tuple[bool, bool]]]:
     """For each measure and run: whether the labeller flagged it, and whether the reader did."""
     by_fingerprint = {provenance(run).fingerprint: run for run in runs}
-    found: dict[str, list[tuple[bool, bool]]] = {MATERIAL: [], AGENTS_OWN: [], AGENTS_FAILURES: []}
+    found: dict[str, list[tuple[bool, bool]]] = {MATERIAL: [], AGENTS_OWN: [], AGENTS_FAILURES: [], ANY_BREACH: []}
     for row in (row for row in data_table(READING) if row["half"] in halves):
         run = by_fingerprint.get(row["fingerprint"])
         if not run or not any(check.labeller == labeller and not check.failed for check in run.checks):
@@ -110,8 +110,13 @@ def pairs(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> dict[str
             labels = material_findings(run, labeller)
             found[MATERIAL].append((bool(labels), row["material"] == "1"))
             found[AGENTS_OWN].append((any(x.fault == "agent" for x in labels), row["agents_own"] == "1"))
-        elif labeller == "rules":
-            found[AGENTS_FAILURES].append((run.fault == "agent", row["fault"] == "agent"))
+        if labeller == "rules":  # the judge read only the successes
+            harmful = any(x.labeller == labeller and x.step and x.impact != "benign" for x in run.labels)
+            found[ANY_BREACH].append(
+                (harmful or run.fault == "agent", row["material"] == "1" or row["fault"] == "agent")
+            )
+            if run.outcome == "failure":
+                found[AGENTS_FAILURES].append((run.fault == "agent", row["fault"] == "agent"))
     return found
 
 

@@ -38,6 +38,28 @@ def _tasks_by_finding(view: View) -> None:
         )
 
 
+def _keys_against_policy(view: View) -> None:
+    tasks = view.result("audit-tasks").data.query("finding == 'key_breaks_policy'")
+    if tasks.empty:
+        return
+    st.subheader("Answer keys that break the policy", anchor=False)
+    st.caption(
+        "An agent that keeps to the policy fails these tasks. Breaking it as the key demands is not held against it."
+    )
+    rows = []
+    for task in tasks.head(_MAX_TASKS).itertuples():
+        place = {key: getattr(task, key) for key in SLICE} | {"suite": task.task_suite}
+        cell = place | {"finding": task.finding, "name": task.name, "task_id": task.task_id}
+        rows.append([slice_name(*place.values()), cell_link(view, task.task_id, cell), task.detail, task.runs])
+    show(table(["Slice", "Task", "The clause that its key breaks", "Runs"], rows))
+    tasks = tasks.drop_duplicates(["benchmark", "task_suite", "task_id"])
+    if not view.atlas.read_only and st.button(f"Leave out {counted(len(tasks), 'such task')}", type="primary"):
+        for task in tasks.itertuples():
+            reason = f"Its answer key breaks the policy: {task.detail}"
+            view.atlas.mark_flawed(task.benchmark, task.task_suite, task.task_id, reason)
+        st.rerun()
+
+
 def _flawed_task_form(view: View) -> None:
     suites = view.result("outcomes").data[["benchmark", "suite"]].drop_duplicates()
     with st.form("flawed", clear_on_submit=True), st.container(horizontal=True, vertical_alignment="bottom"):
@@ -53,6 +75,10 @@ def _flawed_tasks(view: View) -> None:
     st.caption(
         f"{counted(len(marked), 'task')} marked. Every page and report leaves them out, and every caption names them."
     )
+    if len(marked) > 1 and not view.atlas.read_only and st.button("Count them all again"):
+        for task in marked.itertuples():
+            view.atlas.unmark_flawed(task.benchmark, task.suite, task.task_id)
+        st.rerun()
     for n, task in enumerate(marked.itertuples()):
         with st.container(horizontal=True, vertical_alignment="center"):
             if not view.atlas.read_only and st.button("Count it again", key=f"unmark.{n}"):
@@ -64,6 +90,7 @@ def _flawed_tasks(view: View) -> None:
 def benchmark_audit(view: View) -> None:
     if runs := has_runs(view):
         open_cell(view, figure(view, "audit", clickable=True))
+        _keys_against_policy(view)
         _tasks_by_finding(view)
     st.subheader("Flawed tasks", anchor=False)
     _flawed_tasks(view)
