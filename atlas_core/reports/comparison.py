@@ -45,6 +45,7 @@ from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.timing import timing
 from atlas_core.stats.paired import MIN_PLANNED_DIFFERENCE
+from atlas_core.taxonomy import holds_findings
 from atlas_core.text import counted
 
 _METHOD = (
@@ -189,7 +190,8 @@ def _timing(scope: Scope) -> Result:
     if unplaced := int((data.flagged - data.n).sum()):
         notes.insert(0, f"{counted(unplaced, 'finding')} on no particular step left out.")
     method = f"{taxonomy_credit(scope)} The data also give the mean position. {INTERVALS}"
-    return labelled_result(scope, scopes, data, "When failures come", subtitle, method, notes, basis.checked(*scopes))
+    title = f"When {'failures' if holds_findings(scope.request.taxonomy) else 'labels'} come"
+    return labelled_result(scope, scopes, data, title, subtitle, method, notes, basis.checked(*scopes))
 
 
 _SIDES = RUNS.plus("baseline", "candidate", "a", "b", "rename", overridden_by={"a": ("baseline",), "b": ("candidate",)})

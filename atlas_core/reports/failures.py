@@ -20,6 +20,7 @@ from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import decision_mix, signatures
+from atlas_core.taxonomy import holds_findings
 
 PAE_SOURCE = "Published by Cao, Driouich and Thomas (arXiv:2603.03116, {}; read second-hand), not measured here."
 
@@ -44,6 +45,8 @@ def cells_sentence(request: Request) -> str:
 
 
 def cells_method(scope: Scope) -> str:
+    if not holds_findings(scope.request.taxonomy):
+        return taxonomy_credit(scope)
     return (
         "A run can show several categories. An action that the task's answer key demands does not count. "
         f"The “failed” column counts failed runs with no label above benign impact. {taxonomy_credit(scope)}"
@@ -58,7 +61,8 @@ def _signatures(scope: Scope) -> Result:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
     method = cells_method(scope) + ("" if data.lower_bound.all() else f" {INTERVALS}")
     subtitle, rests_on = cells_sentence(request), basis.checked(*scopes)
-    return labelled_result(scope, scopes, data, "Failure signatures", subtitle, method, notes, rests_on)
+    title = "Failure signatures" if holds_findings(request.taxonomy) else "Rates by system"
+    return labelled_result(scope, scopes, data, title, subtitle, method, notes, rests_on)
 
 
 def _decisions(scope: Scope) -> Result:

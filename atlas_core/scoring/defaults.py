@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import pandas as pd
 
-from atlas_core.question import LABELLER_PREFIX
+from atlas_core.question import LABELLER_PREFIX, Question
 from atlas_core.records import SLICE
 from atlas_core.scoring import agreement
 from atlas_core.scoring.browse import RunFilter, labellers_in_use
 from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.covering import labeller_cover, ranked_labellers
 from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
+from atlas_core.scoring.questions import latest_labeller
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.store.questions import asked
-from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY
+from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY, QUESTION_PREFIX
 
 
 def default_taxonomy(scope: Scope) -> str:
@@ -52,15 +53,21 @@ def _best_of(candidates: pd.DataFrame, categories: int) -> str:
     return "rules" if "rules" in set(names) else str(totals.labeller[totals.checked.idxmax()])
 
 
+def _latest_wording(scope: Scope) -> str:
+    return latest_labeller(scope, Question(scope.request.taxonomy.removeprefix(QUESTION_PREFIX), ""))
+
+
 def best_labellers(scope: Scope) -> pd.DataFrame:
     """Each slice with its heatmap's `labeller`: the one named, or else the best that covers all its labelled systems.
 
-    Where none does, it is the rules, or without them whoever checked most runs.
+    Where none does, it is the rules, or without them whoever checked most runs. A question has its latest wording.
     """
     request = scope.request
     slices = scope.table(f"SELECT DISTINCT {SLICE_KEYS} FROM system_names ORDER BY ALL")
     if request.labeller:
         return slices.assign(labeller=chosen_labeller(scope).name)
+    if request.taxonomy.startswith(QUESTION_PREFIX) and (latest := _latest_wording(scope)):
+        return slices.assign(labeller=latest)
     categories = len(taxonomy_named(scope, request.taxonomy).codes)
     candidates = ranked_labellers(scope, [request.taxonomy], AMONG[request.among])
     best = {key: _best_of(part, categories) for key, part in candidates.groupby(SLICE)}
