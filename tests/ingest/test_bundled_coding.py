@@ -56,6 +56,20 @@ def test_an_upgrade_adds_the_runs_and_the_modes_once(bundled, bundled_copy):
     assert bundled_copy.sql(MODES).equals(bundled.sql(MODES))
 
 
+@pytest.mark.slow
+def test_labelling_gives_an_earlier_releases_bundled_runs_todays_labels(bundled, bundled_copy):
+    found = "SELECT run_id, r.fault, labeller, finding_id, taxonomy FROM runs r JOIN labels USING (run_id) ORDER BY ALL"
+    selected = "run_key IN (SELECT run_key FROM stored_runs WHERE suite = 'airline')"
+    with bundled_copy.database.write() as connection:
+        connection.execute(f"UPDATE stored_checks SET version = '1' WHERE {selected}")
+        connection.execute(f"DELETE FROM stored_labels WHERE labeller = 'rules' AND {selected}")
+        connection.execute(f"UPDATE stored_runs SET fault = NULL WHERE {selected}")
+    audit = bundled_copy.report("audit", suite="airline").query("finding == 'key_breaks_policy'")
+    assert audit.tasks.isna().all()  # not checked, and so no zero
+    bundled_copy.label(suite="airline")
+    assert bundled_copy.sql(found).equals(bundled.sql(found))
+
+
 def test_an_upgrade_gives_the_users_own_runs_their_modes(atlas, load):
     load([tau(reward=0.0, actions=[{"name": "cancel_reservation", "kwargs": {"reservation_id": "A1"}}])], "r.json")
     before = atlas.sql(MODES)

@@ -88,6 +88,19 @@ def test_a_task_is_marked_as_flawed_and_counted_again(atlas, load, open_page):
 
 
 @pytest.mark.slow
+def test_one_click_leaves_out_the_tasks_whose_key_breaks_the_policy(bundled_copy, open_page):
+    airline = {"benchmark": "tau-bench", "suite": "airline"}
+    tasks = bundled_copy.report("audit-tasks", **airline).query("finding == 'key_breaks_policy'")
+    assert "A delay may be compensated only after" in tasks.set_index("task_id").detail["45"]
+    app = open_page(bundled_copy, "Corrupt_success", section="audit", **airline)
+    press(app, f"Leave out {len(tasks)} such tasks")
+    assert set(bundled_copy.report("outcomes", **airline).tasks) == {50 - len(tasks)}
+    assert bundled_copy.report("faults", **airline).task_runs.sum() == 0
+    press(app, "Count them all again")
+    assert bundled_copy.report("flawed").empty
+
+
+@pytest.mark.slow
 def test_the_download_button(bundled_copy, open_page, mirror, shared):
     source = next(source for source in public_sources() if source.name == "tau-bench/gpt-4o-airline")
     app = open_page(bundled_copy, "Runs", benchmark="tau-bench", model="gpt-4o")
