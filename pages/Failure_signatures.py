@@ -14,7 +14,7 @@ from pages.widgets.view import View
 
 
 def measured(view: View) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         selected = choose_labeller(view, best=True)
         measure = url.selectbox(
             "Show", "measure", {"rate": "Rate of runs checked", "share": "Share of violations"}, width=190
@@ -37,7 +37,9 @@ def measured(view: View) -> None:
     modes = view.result("failure-modes").data
     if modes.runs[modes["mode"] != UNKNOWN_MODE].any():
         open_cell(view, figure(view, "failure-modes", clickable=True))
-    corrected_signatures(selected)
+    # The best labeller often is the sample that corrects, so unless one was chosen, the rules' rates are corrected.
+    raw = selected.request.labeller if url.first("labeller") else view.query(view.atlas.browse.default_labels)[0]
+    corrected_signatures(selected.with_options(labeller=raw))
     explain_categories(selected)
     rule_precision_table(view)
     figure(selected.with_options(measure="rate"), "timing")
