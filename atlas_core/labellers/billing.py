@@ -96,7 +96,8 @@ def bills(view: RunView) -> list[Bill]:
     for step in view.calls:
         if step.number <= last_write and step.worked and (record := _record(step.result)):
             identity = _identity(record)
-            if step.kind == "write" and sum(entries := _entries(step, record, records.get(identity))):
+            entries = _entries(step, record, records.get(identity)) if step.kind == "write" else []
+            if sum(entries) != 0:
                 found.append(
                     Bill(step, tuple(entries), identity[1] if identity else None, sum(_ledger(record) or entries))
                 )
