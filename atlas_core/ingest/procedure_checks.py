@@ -43,7 +43,7 @@ def fitting_keys(workspace: Workspace, procedure: Procedure) -> list[int]:
     return sorted(key for name, suite, _, keys in groups if procedure_at(name, suite, own) == procedure for key in keys)
 
 
-def views(workspace: Workspace, procedure: Procedure, keys: Sequence[int]) -> Iterator[tuple[Run, RunView]]:
+def views(workspace: Workspace, procedure: Procedure, keys: list[int]) -> Iterator[tuple[Run, RunView]]:
     for batch in in_batches(keys):
         for run in workspace.load(batch).values():
             if run.outcome != "error":

@@ -10,8 +10,11 @@ from atlas_core.cli.importing import procedure as procedure_command
 from atlas_core.errors import InputError, UsageError
 from atlas_core.ingest.procedure_checks import checked_procedure
 from atlas_core.labellers import label_run
+from atlas_core.labellers.clauses.spelling import Spelling
+from atlas_core.labellers.steps import derive_steps
+from atlas_core.labellers.view import RunView
 from atlas_core.paths import DATA_DIR
-from atlas_core.records import ExpectedAction
+from atlas_core.records import Evidence, ExpectedAction, ToolSchema
 from tests.labellers.transcripts import call, run_of, user
 
 MANUAL = (DATA_DIR.parent / "docs/procedures.md").read_text(encoding="utf-8")
@@ -171,6 +174,7 @@ def test_names_that_the_runs_contradict(atlas, log, file):
     assert atlas.sql("SELECT DISTINCT step FROM labels WHERE rule = 'late_refund'").step.tolist() == [4]
 
 
+@pytest.mark.slow
 def test_an_import_with_a_misspelt_file_stores_nothing(atlas, log, file):
     path = file("order.member", "order.membr")
     with pytest.raises(InputError, match="`membr`"):
@@ -178,3 +182,18 @@ def test_an_import_with_a_misspelt_file_stores_nothing(atlas, log, file):
     assert (list(atlas.runs(benchmark="my-benchmark")), atlas.library.procedures()) == ([], [])
     atlas.add_procedure(path)  # no run contradicts it yet
     assert any("`membr`" in line for line in atlas.import_runs(log, workers=1).lines)
+
+
+def test_a_schema_shows_the_arguments_of_a_tool_that_nobody_called(file):
+    def mistakes(*arguments):
+        tools = (
+            ToolSchema("refund_order", parameters={"properties": {key: {} for key in arguments}}),
+            ToolSchema("get_order"),
+        )
+        run, procedure = run_of(ASK, evidence=Evidence(tools=tools)), checked_procedure(file())
+        spelling = Spelling(procedure)
+        spelling.add(RunView(run, procedure, derive_steps(run, procedure)))
+        return [re.search("argument `(.*?)`", text)[1] for text in spelling.findings()[0]]
+
+    assert mistakes("order_id", "amount", "fee") == []
+    assert mistakes("order", "amount") == ["fee", "order_id"]

@@ -5,9 +5,12 @@ import json
 import pytest
 
 from atlas_core.labellers import label_run
+from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.clauses.names import mistakes
+from atlas_core.paths import DATA_DIR
 from atlas_core.procedure import built_in_procedures
-from atlas_core.records import Call, ExpectedAction, Message
+from atlas_core.records import Call, ExpectedAction, Message, Provenance
+from benchmarks.rules import packets
 from tests.labellers.transcripts import agent, call, run_of, user
 
 PROCEDURES = {procedure.name: procedure for procedure in built_in_procedures()}
@@ -248,3 +251,21 @@ def test_the_key_is_judged_on_its_own_path():
     assert broken("airline", [trip(), CANCEL], expected=[cancelling]) == {("cancelled_without_grounds", "task")}
     assert broken("airline", [trip(), CANCEL], expected=lawful) == {("cancelled_without_grounds", "agent")}
     assert broken("airline", [trip()], expected=lawful) == set()
+
+
+def test_the_manual_gives_each_clause():
+    manual = (DATA_DIR.parent / "docs/clauses.md").read_text(encoding="utf-8")
+    clauses = [each for procedure in PROCEDURES.values() for each in procedure.clauses.items()]
+    assert [name for name, c in clauses if f"| `{name}` | {c.wording} | {c.impact} |" not in manual] == []
+    assert manual.count("\n| `") == len(built_in_clause_rules())
+
+
+def test_a_clause_is_audited_like_a_rule(tmp_path, monkeypatch):
+    known = {"policy": CLOCKS + " within the last 24 hrs", "provenance": Provenance("base", "print")}
+    run = label_run(run_of(trip(), CANCEL, outcome="success", **known), PROCEDURES["airline"])
+    monkeypatch.setattr(packets, "public_runs", lambda shared: [run])
+    packets.draw(tmp_path, tmp_path, 1, ["cancelled_without_grounds"], decisions=False)
+    items = json.loads((tmp_path / "items.json").read_text(encoding="utf-8"))["items"]
+    assert [(item["sample"], item["step"]) for item in items] == [("all", 3), ("successes", 3)]
+    text = (tmp_path / "packet-1" / "part-01.txt").read_text(encoding="utf-8")
+    assert "The call breaks this clause: A reservation may be cancelled only" in text

@@ -68,6 +68,11 @@ def _key_verdicts(view: RunView, clauses: dict[str, Clause]) -> Iterator[tuple[s
                 yield name, expected, None
 
 
+def forbidden_in_key(view: RunView) -> list[ExpectedAction]:
+    """The key's writes that break a clause. The agent is not to blame for leaving them undone."""
+    return [expected for _, expected, shown in _key_verdicts(view, clauses_in_force(view)) if shown is not None]
+
+
 def _is_demanded(view: RunView, step: StepView, expected: ExpectedAction, key_breaks: bool) -> bool:
     if expected.name != step.name:
         return False
