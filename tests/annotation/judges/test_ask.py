@@ -113,6 +113,7 @@ def test_a_yes_may_quote_the_user(runs, server):
     assert runs.judges.ask("Was the user polite?", "j", server.url, sample=1).judged == 1
 
 
+@pytest.mark.slow
 def test_two_wordings_in_batch_files_keep_their_own_versions(cli, runs, tmp_path):
     db, replies = ("--db", runs.path), []
     assert cli("ask", FIRST, "--judge-model", "j", "--dry-run", *db).exit_code == 0
@@ -139,6 +140,7 @@ def test_the_command_asks_shows_answers_and_takes_confirmations(cli, runs, serve
     assert NAME not in cli("ask", *db).stdout
 
 
+@pytest.mark.slow
 def test_a_question_travels_in_an_export_and_is_removed_whole(asked, server, tmp_path):
     asked.questions.answer(NAME, "Ann", ids(asked)[3], False)
     asked.judges.ask(SECOND, "j", server.url, name=NAME)
