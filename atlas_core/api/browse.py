@@ -104,6 +104,12 @@ class Browse:
     def taxonomies(self) -> dict[str, Taxonomy]:
         return self._query(browse.taxonomies, {})
 
+    def judges(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """What each judge does, and its own taxonomies. One that has none labels in any."""
+        from atlas_core.annotation.judges.registry import JUDGES
+
+        return {name: (kind.summary, kind.fixed_taxonomies) for name, kind in JUDGES.items()}
+
     def labellers(self) -> dict[str, Labeller]:
         return self._query(browse.labellers, {})
 

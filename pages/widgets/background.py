@@ -10,7 +10,9 @@ from atlas_core.api.background import INTERRUPTED, BackgroundJob, JudgeSummary, 
 from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
 from atlas_core.text import counted
+from pages.widgets import url
 from pages.widgets.endpoint import Endpoint
+from pages.widgets.links import Params
 from pages.widgets.markup import show, tag
 from pages.widgets.messages import for_page, show_error
 from pages.widgets.view import View
@@ -39,8 +41,16 @@ def show_plan(plan: JudgeSummary, endpoint: Endpoint) -> None:
             show(tag("h4", "Other fields"), tag("div", json.dumps(rest, ensure_ascii=False), css="code"))
 
 
-def start(view: View, kind: str, name: str, work: Work, arguments: Mapping[str, Any], endpoint: Endpoint) -> None:
-    """Starts `work(**arguments)` at the endpoint, and draws the page again."""
+def start(
+    view: View,
+    kind: str,
+    name: str,
+    work: Work,
+    arguments: Mapping[str, Any],
+    endpoint: Endpoint,
+    then: Params | None = None,
+) -> None:
+    """Starts `work(**arguments)` at the endpoint, and draws the page again with the URL's parameters of `then`."""
     try:
         if not endpoint.url:
             raise UsageError("Give an endpoint under --judge-url. Nothing was sent.")
@@ -48,6 +58,8 @@ def start(view: View, kind: str, name: str, work: Work, arguments: Mapping[str, 
     except UsageError as error:
         show_error(error)
     else:
+        if then:
+            url.update(then)
         st.rerun()
 
 

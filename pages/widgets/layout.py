@@ -10,7 +10,7 @@ from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
 from atlas_core.request import Request
 from pages.widgets.filters import adopt_figure_systems, menu_params, sidebar_filters
-from pages.widgets.links import PAGES
+from pages.widgets.links import MENU, PAGES
 from pages.widgets.messages import show_error
 from pages.widgets.view import View
 
@@ -29,8 +29,11 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
         st.html(Path(__file__).with_name(sheet))
     with st.sidebar.container(gap=None, key="menu"):
         st.html("<h3>Agent Atlas</h3>")
-        for name, script in PAGES.items():
-            st.page_link(script, label=name, query_params=menu_params(name))
+        for heading, names in MENU.items():
+            st.html(f'<div class="menu-heading">{heading}</div>')
+            with st.container(horizontal=True, gap=None):
+                for name in names:
+                    st.page_link(PAGES[name], label=name, query_params=menu_params(name))
     st.title(title, anchor=False)
     st.markdown(sentence)
     try:

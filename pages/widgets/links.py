@@ -14,18 +14,16 @@ from pages.widgets.filters import SHOW_ALL, UNCHOSEN
 from pages.widgets.markup import Html, tag
 from pages.widgets.view import View
 
+MENU = {
+    "Results": ("Overview", "Failure signatures", "Corrupt success", "Compare", "Coverage"),
+    "Read and check": ("Runs", "Search", "Review", "Divergence"),
+    "Ask a model": ("Judge", "Ask"),
+    "In and out": ("Data", "Publish"),
+}
 PAGES = {
-    "Overview": "dashboard.py",
-    "Failure signatures": "pages/Failure_signatures.py",
-    "Corrupt success": "pages/Corrupt_success.py",
-    "Divergence": "pages/Divergence.py",
-    "Coverage": "pages/Coverage.py",
-    "Compare": "pages/Compare.py",
-    "Runs": "pages/Runs.py",
-    "Search": "pages/Search.py",
-    "Review": "pages/Review.py",
-    "Publish": "pages/Publish.py",
-    "Data": "pages/Data.py",
+    name: "dashboard.py" if name == "Overview" else f"pages/{name.replace(' ', '_')}.py"
+    for names in MENU.values()
+    for name in names
 }
 _PATHS = {name: "./" if name == "Overview" else PurePath(script).stem for name, script in PAGES.items()}
 # It polls, since Streamlit may draw the control late. It contains no text from a log.

@@ -17,6 +17,8 @@ FIRST_WORDS = {
     "Runs": "950 runs",
     "Search": "Word or phrase",
     "Review": "Your name",
+    "Judge": "Model that judges",
+    "Ask": "Yes-or-no question",
     "Publish": "Bundle",
     "Data": "Drop log files",
 }

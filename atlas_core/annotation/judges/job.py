@@ -45,6 +45,9 @@ class Job:
     def run(self, sender: Sender, threads: int, retry_failed: bool, progress: Progress) -> None:
         replies, summary = ReplyCache(self.database, sender, retry_failed), self.summary
         replies.withdraw = partial(engine.withdraw_verdict, self.database, self.judge)
+        with self.database.read() as connection:
+            ids = store.run_ids(connection, list(self.chances)[:5])
+        summary.first_runs = [ids[key] for key in self.chances if key in ids]
         for attempts in engine.judge_in_chunks(self.database, self.judge, self.chances, replies, threads, progress):
             engine.store_attempts(self.database, self.judge, attempts, self.chances)
             summary.add_attempts(attempts)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from atlas_core.annotation.judges.chat import CUT_SHORT
 
@@ -33,6 +33,8 @@ class JudgeSummary:
     max_completion_tokens: int = 0  # if every reply still to come is as long as it may be
     stopped: str = ""  # why it ended early
     notes: list[str] = field(default_factory=list)
+    first_request: dict[str, Any] | None = field(default=None, repr=False)  # the body of the first still to be sent
+    first_runs: list[str] = field(default_factory=list)  # the ids of the first five in the order of judging
 
     @property
     def waiting(self) -> int:
@@ -44,6 +46,7 @@ class JudgeSummary:
         return (self.prompt_tokens * price_in + written * price_out) / 1e6
 
     def add_planned(self, request: "ChatRequest", reply_tokens: int) -> None:
+        self.first_request = self.first_request or request.body
         self.requests += 1
         self.prompt_tokens += request.tokens
         self.completion_tokens += request.expected_tokens

@@ -1,0 +1,97 @@
+from contextlib import suppress
+from functools import partial
+
+import streamlit as st
+
+from atlas_core.api.background import BackgroundJob, JudgeSummary
+from atlas_core.errors import UsageError
+from atlas_core.records import Label, Run
+from atlas_core.taxonomy import QUESTION_PREFIX
+from pages.widgets import url
+from pages.widgets.background import show_job
+from pages.widgets.endpoint import choose_endpoint
+from pages.widgets.judging import choose_runs, plan_and_start, view_of
+from pages.widgets.layout import has_runs, page
+from pages.widgets.links import link, run_link
+from pages.widgets.log_text import printable
+from pages.widgets.markup import Html, badge, show, tag
+from pages.widgets.messages import for_page
+from pages.widgets.run import describer
+from pages.widgets.view import View
+
+KIND = "judge"
+GATE_JUDGE = "procedural"
+NOT_FOR_FAULTS = ("control-decisions", "whose-fault", "searches")
+
+
+def answer(view: View, run: Run) -> list[Html]:
+    """What the view's labeller said of the run."""
+    (labeller,), browse = view.request.labeller, view.atlas.browse
+    any_run = view.unfiltered().with_options(include_flawed=True, labeller=labeller)
+
+    def at(step: int | None) -> Html:
+        return tag("b", run_link(view, f"Step {step}" if step else "The run", run.run_id, step), " ")
+
+    def is_finding(label: Label) -> bool:
+        return label.labeller == labeller and label.taxonomy != "control-decisions"
+
+    labels = list(filter(is_finding, run.labels))
+    describe = describer(view, labels)
+    said = [describe(label, at(label.step)) for label in labels]
+    for x in any_run.query(browse.unmapped, run.run_id).itertuples():
+        words = [printable(x.description), tag("q", printable(x.evidence))]
+        if x.labeller == labeller:
+            said.append(tag("div", at(int(x.step)), badge("no category fits"), *words, css="finding"))
+    for x in any_run.query(browse.judge_failures, run.run_id).itertuples():
+        reply = tag("details", tag("summary", "The reply"), tag("div", printable(x.reply), css="code"))
+        if x.labeller == labeller:
+            said.append(tag("div", badge("failed check", "wrong"), for_page(x.reason), reply if x.reply else None))
+    checked = any(check.labeller == labeller for check in run.checks)
+    title = run_link(view, f"{run.model}, task {run.task_id}", run.run_id)
+    return [
+        tag("h4", title, " ", badge(run.outcome, run.outcome)),
+        *(said or [tag("div", "None found." if checked else "Not judged yet.", css="quiet")]),
+    ]
+
+
+def result(view: View, job: BackgroundJob, is_latest: bool, summary: JudgeSummary) -> None:
+    labeller, judge = summary.labellers[0], job.arguments["judge"]
+    taxonomy = job.arguments.get("taxonomy") or view.atlas.browse.judges()[judge][1][0]
+    view = view_of(view, job).with_options(labeller=labeller, taxonomy=taxonomy)
+    if summary.judged:
+        gate = link(view, "See its gate", "Corrupt success", among=None, taxonomy=None)
+        has_gate = judge == GATE_JUDGE and view.request.among != "failed"
+        show(link(view, "See its heatmap", "Failure signatures"), *([" · ", gate] if has_gate else []))
+    if summary.judged or summary.failed:
+        with st.expander("The first answers (model-labelled)", expanded=is_latest and summary.runs <= 5):
+            for run_id in summary.first_runs:
+                with suppress(UsageError):  # the run may have been removed since
+                    show(*answer(view, view.lookup(view.atlas.run, run_id)))
+
+
+def judge_runs(view: View) -> None:
+    jobs, judges = st.container(), view.atlas.browse.judges()
+    with st.container(horizontal=True):
+        judge = url.selectbox("Judge", "judge", list(judges), width=190)
+        summary, own_taxonomies = judges[judge]
+        options = {"judge": judge}
+        if not own_taxonomies:
+            known = view.lookup(view.atlas.browse.taxonomies)
+            names = [name for name in known if name not in NOT_FOR_FAULTS and not name.startswith(QUESTION_PREFIX)]
+            default = view.query(view.atlas.browse.default_taxonomy)
+            options["taxonomy"] = url.selectbox("Taxonomy", "taxonomy", names, default, width=170)
+        options |= choose_runs(view, "successful" if judge == GATE_JUDGE else "all")
+    show(summary, " The sidebar's filters choose the runs, and samples are drawn at random.", css="quiet")
+    endpoint = choose_endpoint(view)
+    with jobs:
+        for n, job in enumerate(view.atlas.background.jobs(KIND)):
+            show_job(view, job, view.atlas.judges.run, endpoint, partial(result, view, job, n == 0))
+    if has_runs(view):
+        plan_and_start(view, KIND, f"The {judge} judge ({endpoint.model})", options, endpoint)
+
+
+with page("Judge", "Have a model read runs, for the failures that rules miss.") as view:
+    if view.atlas.read_only:
+        st.info("This dashboard only reads, so no judge can be run here. Stored labels are under Failure signatures.")
+    else:
+        judge_runs(view)
