@@ -6,7 +6,7 @@ import streamlit as st
 from atlas_core.api.background import BackgroundJob, JudgeSummary
 from atlas_core.errors import UsageError
 from atlas_core.records import Label, Run
-from atlas_core.taxonomy import QUESTION_PREFIX
+from atlas_core.taxonomy import FAULT_TAXONOMY, QUESTION_PREFIX, SEARCH_TAXONOMY
 from pages.widgets import url
 from pages.widgets.background import show_job
 from pages.widgets.endpoint import choose_endpoint
@@ -21,7 +21,7 @@ from pages.widgets.view import View
 
 KIND = "judge"
 GATE_JUDGE = "procedural"
-NOT_FOR_FAULTS = ("control-decisions", "whose-fault", "searches")
+NOT_FOR_FAULTS = (DECISIONS, FAULT_TAXONOMY, SEARCH_TAXONOMY)
 
 
 def answer(view: View, run: Run) -> list[Html]:

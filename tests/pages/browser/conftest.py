@@ -41,9 +41,8 @@ def serving_checkout(database, port=None):
     """Runs the README's command."""
     port = port or free_port()
     command = [sys.executable, "-m", "streamlit", "run", "dashboard.py", f"--server.port={port}"]
-    return serving(
-        [*command, "--server.headless=true"], port, ATLAS_DB=str(database), ATLAS_MIRROR="no-mirror-in-tests"
-    )
+    environment = {"ATLAS_DB": str(database), "ATLAS_MIRROR": "no-mirror-in-tests", "no_proxy": "127.0.0.1"}
+    return serving([*command, "--server.headless=true"], port, **environment)
 
 
 @pytest.fixture(scope="session")
