@@ -6,7 +6,7 @@ import streamlit as st
 from atlas_core.api.background import BackgroundJob, JudgeSummary
 from atlas_core.errors import UsageError
 from atlas_core.records import Label, Run
-from atlas_core.taxonomy import FAULT_TAXONOMY, QUESTION_PREFIX, SEARCH_TAXONOMY
+from atlas_core.taxonomy import holds_findings
 from pages.widgets import url
 from pages.widgets.background import show_job
 from pages.widgets.endpoint import choose_endpoint
@@ -21,7 +21,6 @@ from pages.widgets.view import View
 
 KIND = "judge"
 GATE_JUDGE = "procedural"
-NOT_FOR_FAULTS = (DECISIONS, FAULT_TAXONOMY, SEARCH_TAXONOMY)
 
 
 def answer(view: View, run: Run) -> list[Html]:
@@ -77,7 +76,7 @@ def judge_runs(view: View) -> None:
         options = {"judge": judge}
         if not own_taxonomies:
             known = view.lookup(view.atlas.browse.taxonomies)
-            names = [name for name in known if name not in NOT_FOR_FAULTS and not name.startswith(QUESTION_PREFIX)]
+            names = [name for name in known if holds_findings(name)]
             default = view.query(view.atlas.browse.default_taxonomy)
             options["taxonomy"] = url.selectbox("Taxonomy", "taxonomy", names, default, width=170)
         options |= choose_runs(view, "successful" if judge == GATE_JUDGE else "all")

@@ -31,7 +31,7 @@ _SETTINGS = [name for name in Settings.__struct_fields__ if name not in ("model"
 
 class Judges:
     """`judge` is a judge's name, and `judge_model` the model that answers. `**options` are the usual filters,
-    `among`, `sample`, `run` (ids), and the fields of `Settings`, such as `taxonomy` and `context`.
+    `among`, `sample`, `per_system`, `run` (ids), and the fields of `Settings`, such as `taxonomy` and `context`.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -41,6 +41,7 @@ class Judges:
         """Draws the runs. `record` stores what they were drawn from."""
         settings = {key: value for key in _SETTINGS if (value := options.pop(key, None)) is not None}
         size, ids = options.pop("sample", None), options.pop("run", None) or ()
+        per_system = bool(options.pop("per_system", False))
         ids = [ids] if isinstance(ids, str) else ids
         asked = {key: options.pop(key, None) for key in ("question", "name", "answered")} if name == ASK else {}
         request = Request.checked("a judge", [*RUN_FILTERS, "among"], options)
@@ -63,7 +64,7 @@ class Judges:
                 settings["taxonomy"] = default_taxonomy(named)
         judge = create_judge(database, name, Settings(model or "", **settings))
         with self._workspace.scope(request) as scope:
-            draw = draw_for_judge(scope, size, judge.eligible, ids)
+            draw = draw_for_judge(scope, size, judge.eligible, ids, per_system)
         if record and draw.chances:
             with database.write() as connection:
                 judge.register(connection)
