@@ -19,6 +19,8 @@ GATE_FACTORS = (
     "intent_adherence",
     "question_fulfilment",
 )
+# The kinds of breach of those factors, gravest first. A success is of the gravest kind that it shows.
+BREACHES = {"material": "Material breach", "demanded": "Breach demanded by the key", "trivial": "Trivial breach"}
 GROUPINGS = ("operations", "clusters")
 COLUMN_INCHES = {"single": 3.25, "double": 6.75}
 _MAY_BE_EMPTY = (bool, str, tuple, list, set, dict)
@@ -66,6 +68,7 @@ class Request:
     candidate: str = _option("", "The system, collection or job to compare with it.")
     order: str = _option("success", "The order of a heatmap's systems.", ("success", "similarity"))
     factor: tuple[str, ...] = _option((), "Gate on this factor. Default: all six.", GATE_FACTORS)
+    strict_gate: bool = _option(False, "PAE's strict gate: any breach corrupts, even a trivial or demanded one.")
     operations: str = _option("", "The set of work operations. Default: final-18.")
     corpus: str = _option("", "The body of work. Default: your newest O*NET build, else the shipped one.")
     job_zone: tuple[str, ...] = _option((), "Only work in this O*NET job zone. Default: 3 to 5.", tuple("12345"))

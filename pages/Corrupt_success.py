@@ -1,20 +1,18 @@
 import streamlit as st
 
-from atlas_core.figures.rows import slice_name
 from atlas_core.request import GATE_FACTORS
 from pages.widgets import url
 from pages.widgets.audit import benchmark_audit
-from pages.widgets.corrected import corrected_corruption
+from pages.widgets.corrupt import corrupt_successes
 from pages.widgets.figure import figure
-from pages.widgets.judged import judged_gate
-from pages.widgets.labels import rule_precision_table
 from pages.widgets.layout import has_runs, page
-from pages.widgets.lists import open_cell
-from pages.widgets.markup import show, table
 from pages.widgets.view import View
 
+STRICT = (
+    "The paper's own gate has no severity: a trivial breach makes a success corrupt, as does one that the key demands."
+)
 SECTIONS = {
-    "gate": "Raw against gated",
+    "gate": "Corrupt successes",
     "trials": "pass^k",
     "axes": "Four axes",
     "audit": "Benchmark audit",
@@ -23,48 +21,17 @@ SECTIONS = {
 
 
 def choose_gate(view: View, with_factors: bool) -> View:
-    names, defaults = view.query(view.atlas.browse.gate_labellers)
-    with st.container(horizontal=True):
-        labellers = url.multiselect("Labellers", "labeller", names, placeholder=", ".join(defaults), width=260)
-        factors = url.multiselect("Factors", "factor", GATE_FACTORS, placeholder="All six") if with_factors else ()
-    return view.with_options(labeller=labellers, factor=factors)
-
-
-def factor_table(view: View) -> None:
-    rows = [
-        [
-            slice_name(factor.origin, factor.benchmark, factor.suite, factor.condition),
-            factor.factor.replace("_", " ") + ("" if factor.in_gate else " (switched off)"),
-            *(
-                [factor.checked_by, f"{factor.checked} of {factor.successes}", factor.violated]
-                if factor.checked
-                else ["not checked", "–", "–"]
-            ),
-        ]
-        for factor in view.result("gate-factors").data.itertuples()
-    ]
-    with st.expander("Which factors were checked, and by whom"):
-        show(table(["Slice", "Factor", "Checked by", "Successes that it applied to", "Violated in"], rows))
-
-
-def raw_against_gated(view: View) -> None:
-    if not view.request.labeller and judged_gate(view):
-        st.subheader("By rules, on every success", anchor=False)
-    caption = "Leaving the task's reference path is not corruption. Click a row to list its corrupt successes."
-    if not view.request.labeller or "rules" in view.request.labeller:
-        caption = (
-            "Rules miss much, above all a misread policy, and flag some runs falsely, so these rates are no match "
-            "for a model judge's. In coding runs they look for gamed passes, such as hard-coded outputs or a "
-            f"weakened test. {caption}"
-        )
-    st.caption(caption)
-    open_cell(view.with_options(taxonomy="pae"), figure(view, "corrupt", clickable=True))
-    corrected_corruption(view)
-    factor_table(view)
-    rule_precision_table(view)
-    figure(view, "attacks")
-    figure(view, "ranking")
-    open_cell(view.with_options(taxonomy="pae"), figure(view, "violations", clickable=True))
+    names = view.query(view.atlas.browse.gate_labellers)
+    factor_names = {factor: factor.replace("_", " ").capitalize() for factor in GATE_FACTORS}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labellers = url.multiselect("Labellers", "labeller", names, placeholder="The best for each system", width=300)
+        factors: tuple[str, ...] = ()
+        if with_factors:
+            factors = url.multiselect(
+                "Factors", "factor", GATE_FACTORS, placeholder="All six", format_func=factor_names.get, width=300
+            )
+        strict = url.toggle("PAE's strict gate", "strict_gate", help=STRICT)
+    return view.with_options(labeller=labellers, factor=factors, strict_gate=strict)
 
 
 with page(
@@ -80,7 +47,7 @@ with page(
     elif has_runs(view):
         gated = choose_gate(view, with_factors=section != "axes")
         if section == "gate":
-            raw_against_gated(gated)
+            corrupt_successes(gated)
         elif section == "axes":
             figure(gated, "metrics")
             figure(view, "cost")

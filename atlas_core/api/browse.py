@@ -34,7 +34,7 @@ from atlas_core.scoring import (
 )
 from atlas_core.scoring.audit import FLAWS
 from atlas_core.scoring.flips import FirstDifference, first_difference, page_of_flips
-from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
+from atlas_core.scoring.gate_labellers import PAE_TAXONOMIES
 from atlas_core.scoring.outcomes import ordered_curves
 from atlas_core.scoring.readable_calls import ReadableCall as ReadableCall
 from atlas_core.scoring.readable_calls import readable_calls
@@ -68,7 +68,7 @@ def _takes(*names: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
 class RunSummary:
     successful_steps: int
     known_steps: int  # whose outcome is known
-    violated_factors: list[str]  # of the default gate
+    breach: run_detail.Breach | None  # the gravest that the gate sees
     expected_actions: list[run_detail.ActionMatch] | None  # None without an answer key or a transcript
     coding: bool  # the agent had a shell or an editor
 
@@ -149,16 +149,10 @@ class Browse:
         return self._query(defaults.comparable_taxonomy, options)
 
     @_takes()
-    def gate_labellers(self, **options: Any) -> tuple[list[str], list[str]]:
-        """The labellers that the gate can use on the selected runs, and those of them that it uses by default."""
+    def gate_labellers(self, **options: Any) -> list[str]:
+        """The labellers that the gate can use on the selected runs."""
         used = self.labellers_in_use(**options)
-        names = list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
-        return names, [name for name in DEFAULT_GATE if name in names]
-
-    @_takes()
-    def gate_judges(self, **options: Any) -> list[str]:
-        """The model judges that the gate can use, the one that checked most successes first."""
-        return self._query(judged.gate_judges, options)
+        return list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
 
     def gate_taxonomies(self) -> tuple[str, ...]:
         """The taxonomies whose labels make a success corrupt."""
@@ -178,7 +172,7 @@ class Browse:
 
     # Lists of runs
 
-    @_takes(*LABELS, "factor", "baseline", "candidate")
+    @_takes(*LABELS, "factor", "strict_gate", "baseline", "candidate")
     def runs(
         self, limit: int, offset: int = 0, narrowing: Mapping[str, str | None] | None = None, **options: Any
     ) -> pd.DataFrame:
@@ -221,11 +215,12 @@ class Browse:
 
     def run_summary(self, run: Run) -> RunSummary:
         procedure = procedure_for(run, self._workspace.own_procedures())
+        coding = is_coding(run, find_coding_actions(actions(run.messages), procedure))
         return RunSummary(
             *run_detail.successful_steps(run),
-            run_detail.violated_factors(run, self.taxonomies()),
+            run_detail.gravest_breach(run, self.taxonomies(), self.labellers(), coding),
             run_detail.expected_against_actual(run, procedure),
-            is_coding(run, find_coding_actions(actions(run.messages), procedure)),
+            coding,
         )
 
     def readable_calls(self, run: Run) -> dict[tuple[int, int], ReadableCall]:

@@ -12,7 +12,7 @@ from atlas_core.figures.intervals import NO_INTERVAL_NOTE
 from atlas_core.figures.rows import panels, rate_text
 from atlas_core.figures.text_metrics import wrap
 from atlas_core.request import Request
-from atlas_core.text import counted
+from atlas_core.text import counted, percent
 
 _HEIGHT = 58.0
 _MIN_WIDTH = 105.0
@@ -39,18 +39,18 @@ def _plot(canvas: Canvas, curve: pd.DataFrame, left: float, top: float, width: f
         canvas.text(left + (k - 0.5) * step, y(0) + 7, f"k={k}", "center", theme.MUTED)
     for column, (name, colour, shape, hollow, shift) in _SERIES.items():
         rows = curve[["k", column, f"{column}_low", f"{column}_high", "tasks"]].dropna(subset=column).to_numpy(float)
+        at_most = column.startswith("gated") and curve.lower_bound.iloc[0]
         points = [(left + (k - 0.5) * step + shift * squeeze, y(rate)) for k, rate, *_ in rows]
         for start, end in itertools.pairwise(points):
             canvas.line(*start, *end, colour, 0.7, dashed=shape == "triangle-up")
         for (x, middle), (k, rate, low, high, tasks) in zip(points, rows, strict=True):
-            if pd.notna(low):
-                canvas.line(x, y(low), x, y(high), colour, 0.4)
-            else:
+            if pd.isna(high):
                 canvas.notes.append(NO_INTERVAL_NOTE)
+            elif not at_most:
+                canvas.line(x, y(low), x, y(high), colour, 0.4)
             canvas.point(x, middle, colour, shape, hollow)
-            canvas.hover_area(
-                x - 2, middle - 3, 4, 6, f"{name}, k={k:.0f}: {rate_text(rate, low, high)}, {tasks:.0f} tasks"
-            )
+            value = f"at most {percent(rate)}" if at_most else rate_text(rate, low, high)
+            canvas.hover_area(x - 2, middle - 3, 4, 6, f"{name}, k={k:.0f}: {value}, {tasks:.0f} tasks")
 
 
 def _label(curve: pd.DataFrame, name: str) -> str:
@@ -58,7 +58,7 @@ def _label(curve: pd.DataFrame, name: str) -> str:
     tasks = counted(most, "task") + (f", falling to {least}" if least < most else "")
     if curve.gated_pass_hat_k.isna().all():
         return f"{name}, {tasks}; not all successes checked"
-    return f"{name}, {tasks}"
+    return f"{name}, {tasks}" + "; gated: at most" * bool(curve.lower_bound.iloc[0])
 
 
 def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
@@ -74,7 +74,11 @@ def draw_curves(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         curves = list(part.groupby("system", sort=False))
         for start in range(0, len(curves), across):
             row = curves[start : start + across]
-            labels = [wrap(_label(curve, request.short_names.get(name, name)), room) for name, curve in row]
+            labels = [
+                wrap(_label(curve, request.short_names.get(name, name)), room)
+                + [line for line in wrap(canvas.headings.get(name, ""), room) if line]
+                for name, curve in row
+            ]
             top = canvas.y + max(map(len, labels)) * theme.LINE + 9
             for n, ((system, curve), lines) in enumerate(zip(row, labels, strict=True)):
                 canvas.symbol(canvas.left + n * width + 3, canvas.y + 7, system)

@@ -10,7 +10,7 @@ from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
 from atlas_core.figures.intervals import NO_INTERVAL_NOTE
-from atlas_core.figures.rows import Row, interval_text, panels, rate_text, system_rows
+from atlas_core.figures.rows import Row, interval_text, panels, percent_digits, rate_text, system_rows
 from atlas_core.request import Request
 from atlas_core.text import counted
 
@@ -27,6 +27,11 @@ def _cell(found: Any) -> Cell:
     low, high, n = (getattr(found, name, math.nan) for name in ("low", "high", "n"))
     if pd.isna(found.value):
         return Cell(math.nan, blank="–" if found.kind == "judged" else "?", tip=f"{found.name}: {found.note}")
+    if getattr(found, "lower_bound", False):  # of the violations, so the share of runs without one is an upper bound
+        violations = round((1 - found.value) * n)
+        text = f"≤{percent_digits(found.value)}" if violations else "none found"
+        tip = f"{found.system}, {found.name}: violations found in {violations:,} of {counted(n, 'run')}"
+        return Cell(0.0, text=text, details=(f"n={n}",) * (n != found.runs), tip=tip)
     mean = found.unit == "mean"
     details = [] if pd.isna(low) else [f"{_mean_text(low)}–{_mean_text(high)}" if mean else interval_text(low, high)]
     if pd.notna(k := getattr(found, "k", None)):
@@ -60,6 +65,8 @@ def draw_metrics(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         )
     hatched = canvas.swatch(theme.EMPTY, hatched=True)
     no_interval = canvas.swatch(theme.shade(0.05), hatched=True)
+    if table.lower_bound.any():
+        canvas.notes.append("≤ and “none found”: by rules, which miss many violations.")
     canvas.legend(
         [(hatched, "– not checked"), (hatched, "? not in the logs"), (no_interval, "too few tasks for an interval")]
     )

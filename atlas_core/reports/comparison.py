@@ -39,7 +39,7 @@ from atlas_core.scoring.comparison import (
 )
 from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
-from atlas_core.scoring.gate import gate_parameters
+from atlas_core.scoring.gate import gated_alike
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
@@ -124,7 +124,7 @@ def _comparison_result(pairing: Pairing) -> Result:
         "Candidate minus baseline, in points, on the tasks that both ran. "
         f"Categories: % of {runs} {checked_phrase(request)}{impact}. "
         f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
-        f"Gate: {join_words(gate_parameters(scope)['gate'])}{factors}."
+        f"Gate: {join_words(gated_alike(scope).request.labeller)}{factors}."
     )
     notes = [_confidence_note(data), *trust_notes(replace(scope, request=replace(request, labeller=(labeller.name,))))]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):
@@ -206,7 +206,7 @@ REPORTS = (
     Report(
         "compare",
         "Paired differences between --baseline and --candidate.",
-        _SIDES.plus(*LABELS, "factor", "where_applicable"),
+        _SIDES.plus(*LABELS, "factor", "strict_gate", "where_applicable"),
         _compare,
         draw_comparison,
     ),

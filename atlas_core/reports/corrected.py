@@ -16,7 +16,8 @@ from atlas_core.reports.captions import (
 )
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.options import GATE, LABELS, SYSTEMS
-from atlas_core.scoring import basis, corrected, gate, references, selection
+from atlas_core.scoring import basis, corrected, references, selection
+from atlas_core.scoring.gate_labellers import named_gate
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 from atlas_core.text import counted
@@ -70,9 +71,10 @@ def _signatures(scope: Scope) -> Result:
 def _corruption(scope: Scope) -> Result:
     data, reference = corrected.corrected_corruption(scope), references.corruption_reference(scope)
     factors = [factor.replace("_", " ") for factor in references.needed_factors(scope, reference)]
-    gates = [describe_labeller(labeller_named(scope, name), scope) for name in gate.gate_parameters(scope)["gate"]]
+    gates = [describe_labeller(labeller_named(scope, name), scope) for name in named_gate(scope)]
     violated = f"any of {join_words(factors)}" if len(factors) > 1 else "".join(factors) or "a factor"
-    subtitle = f"% of successes that violate {violated}. Raw: {join_words(gates)}, on the factors checked."
+    how = "that violate" if scope.request.strict_gate else "in which the agent materially violates"
+    subtitle = f"% of successes {how} {violated}. Raw: {join_words(gates)}, on the factors checked."
     return _corrected_result(
         scope, data, reference, "Corrected corrupt-success rates", subtitle, _METHOD, basis.SUCCESSES
     )

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from atlas_core.figures.gate import draw_corrupt
+from atlas_core.figures.corrupt import draw_corrupt
 from atlas_core.records import SLICE
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import runs_result
-from atlas_core.reports.integrity import gated_result
+from atlas_core.reports.integrity import corrupt_result
 from atlas_core.reports.options import GATE, RUNS_WITHOUT_SUCCESS, SYSTEMS
-from atlas_core.scoring import gate, judged, selection
+from atlas_core.scoring import corrupt, judged, selection
 from atlas_core.scoring.scope import Scope
 from atlas_core.text import counted
 
@@ -19,16 +19,14 @@ def _judged_corrupt(scope: Scope) -> Result:
     """Keeps only the systems that the judge checked, so that no checked system is ranked against an unchecked one."""
     judges = scope.request.labeller or tuple(judged.gate_judges(scope)[:1])
     scope = replace(scope, request=replace(scope.request, labeller=judges))
-    data = gate.corrupt(scope)
+    data = corrupt.corrupt(scope)
     seen = (data.checked > 0) & bool(judges)
     unseen = len(data[~seen].merge(data.loc[seen, SLICE].drop_duplicates()))
     data = data[seen]
     if data.empty:
         return Result(data, _TITLE, "No model judge has checked these successes.", "")
     scope = selection.only_systems_of(scope, data)
-    result = gated_result(
-        scope, data, _TITLE, "Gated success counts only passes in which the judge found no violation."
-    )
+    result = corrupt_result(scope, data, _TITLE)
     notes = [*result.notes, "A judge errs too; these rates are not corrected for it."]
     if unseen:
         notes.append(f"Not judged, and left out: {counted(unseen, 'other system')}.")

@@ -59,7 +59,7 @@ SYSTEMS = replace(RUNS, drawing=_WITH_SHORT_NAMES)  # for figures that name syst
 PUBLISHED_MODELS = Options(("model", "system"), _WITH_SHORT_NAMES, overridden_by={"model": ("system",)})
 
 LABELS = ("labeller", "taxonomy", "level", "among", "impact")
-GATE = ("labeller", "factor")
+GATE = ("labeller", "factor", "strict_gate")
 CORPUS = ("operations", "corpus")
 WORK = (*CORPUS, "job_zone", "family")
 SUITE = ("inventory", "benchmark", "add", "drop")

@@ -32,7 +32,7 @@ class RunFilter:
     whose_fault: str | None = None
     side: str | None = None  # the runs of the request's `baseline` or `candidate`, on the tasks that both ran
     code: str | None = None  # the runs counted in this cell of the signatures
-    finding: str | None = None  # the runs behind a finding of the audit, a gate factor, or `corrupt`
+    finding: str | None = None  # the runs behind a finding of the audit, a gate factor, a kind of breach, or `corrupt`
 
 
 def _counted_by_cell(scope: Scope, run_filter: RunFilter) -> tuple[str, dict[str, Any], list[str], str]:
@@ -48,7 +48,7 @@ def _counted_by_cell(scope: Scope, run_filter: RunFilter) -> tuple[str, dict[str
         conditions.append("run_key IN (SELECT run_key FROM audited WHERE shows AND finding = $finding)")
     elif run_filter.finding:
         tables += gated_tables(scope)
-        labels = corrupting_labels(run_filter.finding)
+        labels = corrupting_labels(scope, run_filter.finding)
         conditions.append(f"run_key IN (SELECT run_key {labels})")
     return tables, parameters, conditions, labels
 

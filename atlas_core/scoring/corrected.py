@@ -9,10 +9,11 @@ from scipy.special import bdtr, bdtrc
 
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
-from atlas_core.scoring import corrected_sql, gate, references
+from atlas_core.scoring import corrected_sql, corrupt, gate, references
 from atlas_core.scoring.cells import AMONG
 from atlas_core.scoring.covering import is_lower_bound
 from atlas_core.scoring.frames import fill_counts, left_join
+from atlas_core.scoring.gate_labellers import PAE_TAXONOMIES, gated_by, named_gate
 from atlas_core.scoring.lookup import chosen_labeller, rolled_up, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
@@ -79,7 +80,7 @@ def _cell(tasks: dict[str, Any], reference: Labeller | None, width: float) -> li
     no_estimates = [np.nan] * len(_ESTIMATES)
     if reference is None or not reviewed_tasks:
         return [*known, *no_estimates, NOT_REVIEWED]
-    if total["unreached"] > gate.MAX_OUTSIDE_FRAME * total["runs"]:
+    if total["unreached"] > corrupt.MAX_OUTSIDE_FRAME * total["runs"]:
         return [*known, *no_estimates, OUTSIDE_FRAME]
     if _is_unbalanced(total, reviewed_tasks, reference):
         return [*known, *no_estimates, UNBALANCED_SAMPLE]
@@ -148,14 +149,16 @@ def corrected_signatures(scope: Scope) -> pd.DataFrame:
 
 def corrected_corruption(scope: Scope) -> pd.DataFrame:
     """One row for each system and slice: the share of its successes that the reference would find corrupt."""
+    scope = gated_by(scope, named_gate(scope))  # the best labeller may be the reference itself
     reference = references.corruption_reference(scope)
     table = _table(
         scope,
         pd.DataFrame({"code": ["corrupt"], "name": ["Corrupt successes"], "unit": ["run"]}),
         reference,
-        gate.gated_tables(scope) + corrected_sql.CORRUPT,
+        gate.gated_tables(scope) + references.sampled_factors(scope) + corrected_sql.CORRUPT,
         needed=references.needed_factors(scope, reference) or [""],
-        sampled_in=gate.PAE_TAXONOMIES,
+        sampled_in=PAE_TAXONOMIES,
     )
-    raw = left_join(table[SYSTEM_IN_SLICE], gate.corrupt(scope), SYSTEM_IN_SLICE)
-    return table.assign(raw_rate=raw.corrupt_rate, raw_low=raw.corrupt_low, raw_high=raw.corrupt_high)
+    raw = left_join(table[SYSTEM_IN_SLICE], corrupt.corrupt(scope), SYSTEM_IN_SLICE)
+    low = raw.corrupt_low.where(raw.corrupt_high.notna())
+    return table.assign(raw_rate=raw.corrupt_rate, raw_low=low, raw_high=raw.corrupt_high)

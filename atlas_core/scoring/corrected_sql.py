@@ -5,7 +5,6 @@ run itself, or its steps), those that the labeller `flagged`, those that the ref
 ones that it `found`. `TASK_COUNTS` sums that by task.
 """
 
-from atlas_core.scoring import references
 from atlas_core.scoring.scope import KEYS
 
 # Unreviewed tasks with equal counts are returned as one row, with their number in `repeats`.
@@ -74,9 +73,9 @@ SIGNATURES = f""",
               WHERE list_contains(labeller_failed_steps, step) IS NOT TRUE)
         GROUP BY ALL)"""
 
-# `observed` for corrupt successes; it follows `gate.gated_tables`. The gate's flag is only a predictor here, so a
-# success that the gate did not check counts as not flagged.
-CORRUPT = f"""{references.SAMPLED_FACTORS},
+# `observed` for corrupt successes; it follows `gated_tables` and `sampled_factors`. The gate's flag is only a
+# predictor here, so a success that the gate did not check counts as not flagged.
+CORRUPT = f""",
     reviews_by_run AS (SELECT run_key, max(chance) AS chance, bool_or(violated) AS y FROM sampled_factors
                  WHERE metric IN $needed GROUP BY run_key HAVING count(DISTINCT metric) = len($needed)),
     observed AS (

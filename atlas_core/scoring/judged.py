@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from atlas_core.scoring.gate import PAE_TAXONOMIES
+from atlas_core.scoring.gate_labellers import PAE_TAXONOMIES
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 
 

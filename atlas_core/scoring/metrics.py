@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.paths import data_table
+from atlas_core.scoring.corrupt import only_bounds
 from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
 from atlas_core.scoring.gate import metric_tables
+from atlas_core.scoring.gate_labellers import Gates, finds_lower_bound, possible_gates
 from atlas_core.scoring.outcomes import TOO_FEW, outcomes, pass_curves
 from atlas_core.scoring.scope import KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.signatures import NOT_CHECKED
@@ -41,21 +43,29 @@ def _means(scope: Scope) -> pd.DataFrame:
     return scope.rates(items, ["system_no", "metric"], tables, bounded=False)
 
 
+def _gates(scope: Scope) -> Gates:
+    """A metric is of all runs, so by default its labeller must have checked them all."""
+    return {number: gates[0] for number, gates in possible_gates(scope, "outcome <> 'error'", in_full=True).items()}
+
+
 def _judged(scope: Scope) -> pd.DataFrame:
     """The share of checked runs that are free of any violation."""
-    tables, results = metric_tables(scope, "true"), "metric_results WHERE complete AND applicable"
+    tables, results = metric_tables(scope, "true", _gates(scope)), "metric_results WHERE complete AND applicable"
     items = f"""SELECT system_no, task, metric, (NOT bool_or(violated))::INT AS y, 1 AS m FROM {results}
                 GROUP BY system_no, task, metric, run_key"""
-    checked_by = f"""{tables} SELECT {KEYS}, metric, string_agg(labeller, ', ' ORDER BY labeller) AS checked_by
+    checked_by = f"""{tables} SELECT {KEYS}, metric, list(labeller ORDER BY labeller) AS names
              FROM (SELECT DISTINCT system_no, metric, labeller FROM {results}) JOIN system_names USING (system_no)
              GROUP BY ALL"""
-    return left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(checked_by), _KEYS)
+    table = left_join(scope.rates(items, ["system_no", "metric"], tables), scope.table(checked_by), _KEYS)
+    bounds = pd.Series([finds_lower_bound(scope, names) for names in table.names], dtype=bool)
+    low = table.low.mask(only_bounds(scope, bounds))
+    return table.assign(checked_by=table.names.map(", ".join), lower_bound=bounds, low=low)
 
 
 def partial_labellers(scope: Scope) -> pd.DataFrame:
     """Each `labeller` of metrics that `checked` only some of the `runs`, and whether those were `only_successes`."""
     return scope.table(
-        f"""{metric_tables(scope, "true")}, finished AS (SELECT count(*) AS runs FROM numbered WHERE outcome <> 'error')
+        f"""{metric_tables(scope, "true", _gates(scope))}, finished AS (SELECT count(*) AS runs FROM numbered WHERE outcome <> 'error')
             SELECT labeller, runs, count(DISTINCT run_key) AS checked, bool_and(outcome = 'success') AS only_successes
             FROM metric_results, finished WHERE complete GROUP BY labeller, runs
             HAVING count(DISTINCT run_key) < runs AND bool_or(applicable) ORDER BY labeller"""
@@ -76,14 +86,15 @@ def _utility(scope: Scope, success: pd.DataFrame) -> list[pd.DataFrame]:
 def metrics(scope: Scope) -> pd.DataFrame:
     success = outcomes(scope)
     found = pd.concat([*_utility(scope, success), _means(scope), _judged(scope)], ignore_index=True)
-    found = found[[*_KEYS, "rate", "low", "high", "n", "tasks", "k", "checked_by"]].rename(columns={"rate": "value"})
+    found = found[[*_KEYS, "rate", "low", "high", "n", "tasks", "k", "checked_by", "lower_bound"]]
+    found = found.rename(columns={"rate": "value"})
     systems = success[SYSTEM_IN_SLICE].assign(runs=success.runs - success.errors)
     table = fill_counts(left_join(systems.merge(definitions(), how="cross"), found, _KEYS), "n", "tasks")
     missing = table.value.isna()
     table["note"] = first_note(
         {NOT_CHECKED: missing & (table.kind == "judged"), NOT_RECORDED: missing, TOO_FEW: table.tasks < MIN_TASKS}
     )
-    return table.astype({"k": "Int64"})
+    return table.astype({"k": "Int64"}).assign(lower_bound=table.lower_bound.eq(True))
 
 
 def cost(scope: Scope) -> pd.DataFrame:

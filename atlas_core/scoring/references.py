@@ -7,17 +7,21 @@ from collections.abc import Sequence
 
 from atlas_core.errors import UsageError
 from atlas_core.records import Labeller
-from atlas_core.scoring import gate
 from atlas_core.scoring.cells import AMONG
+from atlas_core.scoring.factors import factors
+from atlas_core.scoring.gate import violates
+from atlas_core.scoring.gate_labellers import PAE_TAXONOMIES, gate_factors, gated_by, named_gate
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named
 from atlas_core.scoring.scope import Scope
 
-# The gate's factors that the reference checked in full, on each run that it drew at random.
-SAMPLED_FACTORS = f""",
+
+def sampled_factors(scope: Scope) -> str:
+    """SQL for the gate's factors that the reference checked in full, on each run that it drew at random."""
+    return f""",
     factor_codes AS (SELECT taxonomy, groups ->> 'metric' AS metric, list(code) AS needs FROM categories
-                     WHERE taxonomy IN {gate.PAE_TAXONOMIES} GROUP BY ALL),
+                     WHERE taxonomy IN {PAE_TAXONOMIES} GROUP BY ALL),
     given AS (SELECT run_key, taxonomy, list(code) AS given FROM stored_labels WHERE labeller = $reference
-              GROUP BY ALL),
+              AND {violates(scope)} GROUP BY ALL),
     sampled_factors AS (
         SELECT run_key, metric, chance, list_has_any(given, needs) IS TRUE AS violated
         FROM valid_checks JOIN factor_codes USING (taxonomy) LEFT JOIN given USING (run_key, taxonomy)
@@ -44,7 +48,7 @@ def signature_references(scope: Scope) -> list[str]:
 
 
 def corruption_references(scope: Scope) -> list[str]:
-    return _references(scope, gate.PAE_TAXONOMIES, "passed = 1", gate.gate_parameters(scope)["gate"])
+    return _references(scope, PAE_TAXONOMIES, "passed = 1", named_gate(scope))
 
 
 def trusted(scope: Scope, references: Sequence[str]) -> list[str]:
@@ -64,15 +68,15 @@ def signature_reference(scope: Scope) -> Labeller | None:
 
 
 def corruption_reference(scope: Scope) -> Labeller | None:
-    return _chosen(scope, corruption_references(scope), gate.gate_parameters(scope)["gate"])
+    return _chosen(scope, corruption_references(scope), named_gate(scope))
 
 
 def needed_factors(scope: Scope, reference: Labeller | None) -> list[str]:
     """What a reviewed success must have been checked for: each factor that the gate, or the reference, checked."""
     if reference is None:
         return []
-    sql = f"""{SAMPLED_FACTORS} SELECT DISTINCT metric FROM sampled_factors
+    sql = f"""{sampled_factors(scope)} SELECT DISTINCT metric FROM sampled_factors
               SEMI JOIN (FROM numbered WHERE passed = 1) USING (run_key)"""
-    factors = gate.factors(scope)
-    checked = {*scope.table(sql, reference=reference.name).metric, *factors.factor[factors.checked > 0]}
-    return [factor for factor in gate.gate_parameters(scope)["factors"] if factor in checked]
+    table = factors(gated_by(scope, named_gate(scope)))
+    checked = {*scope.table(sql, reference=reference.name).metric, *table.factor[table.checked > 0]}
+    return [factor for factor in gate_factors(scope) if factor in checked]

@@ -6,9 +6,11 @@ from typing import Any
 
 from atlas_core.labellers.measures import match_expected
 from atlas_core.procedure import Procedure
-from atlas_core.records import Run
-from atlas_core.request import GATE_FACTORS
-from atlas_core.scoring.gate import DEFAULT_GATE, PAE_TAXONOMIES
+from atlas_core.records import Labeller, Run
+from atlas_core.request import BREACHES, GATE_FACTORS
+from atlas_core.scoring.gate import breach_of
+from atlas_core.scoring.gate_labellers import PAE_TAXONOMIES, may_gate
+from atlas_core.scoring.gating_rules import ungated_rules
 from atlas_core.taxonomy import Taxonomy
 from atlas_core.transcript import actions
 
@@ -30,11 +32,32 @@ def successful_steps(run: Run) -> tuple[int, int]:
     return known.count("success"), len(known)
 
 
-def violated_factors(run: Run, taxonomies: Mapping[str, Taxonomy]) -> list[str]:
-    """The factors of the default gate that the run's labels violate."""
+@dataclass(frozen=True)
+class Breach:
+    kind: str  # one of `BREACHES`
+    factors: list[str]
+    labellers: list[str]
+
+
+def gravest_breach(
+    run: Run, taxonomies: Mapping[str, Taxonomy], labellers: Mapping[str, Labeller], coding: bool
+) -> Breach | None:
+    """Of the gate's factors, by any labeller that can be in the default gate."""
     metrics = {(name, c.code): c.groups.get("metric") for name in PAE_TAXONOMIES for c in taxonomies[name].categories}
-    found = {metrics.get((label.taxonomy, label.code)) for label in run.labels if label.labeller in DEFAULT_GATE}
-    return [factor.replace("_", " ") for factor in GATE_FACTORS if factor in found]
+    ungated = ungated_rules(coding)
+    labels = [
+        label
+        for label in run.labels
+        if metrics.get((label.taxonomy, label.code)) in GATE_FACTORS
+        and may_gate(labellers[label.labeller])
+        and not (label.labeller == "rules" and label.rule in ungated)
+    ]
+    for kind in BREACHES:
+        if found := [label for label in labels if breach_of(label) == kind]:
+            violated = {metrics[label.taxonomy, label.code] for label in found}
+            factors = [factor.replace("_", " ") for factor in GATE_FACTORS if factor in violated]
+            return Breach(kind, factors, sorted({label.labeller for label in found}))
+    return None
 
 
 def _action_matches(run: Run, procedure: Procedure, actor: str) -> list[ActionMatch]:

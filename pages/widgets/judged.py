@@ -1,4 +1,4 @@
-"""Model judges on the pages: their gate, what fits no category, and replies that failed."""
+"""Model judges on the pages: what fits no category, and replies that failed."""
 
 import shlex
 
@@ -7,28 +7,10 @@ import streamlit as st
 
 from atlas_core.records import Run
 from atlas_core.text import counted
-from pages.widgets import url
-from pages.widgets.figure import figure
 from pages.widgets.links import run_link
-from pages.widgets.lists import open_cell, paged
+from pages.widgets.lists import paged
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
-
-
-def judged_gate(view: View) -> bool:
-    """Shows a model judge's gate. Returns False if no judge checked these successes."""
-    judges = view.query(view.atlas.browse.gate_judges)
-    if not judges:
-        return False
-    st.subheader("By a model judge", anchor=False)
-    name = url.selectbox("Judge", "judge", judges, width=320) if len(judges) > 1 else judges[0]
-    st.caption(
-        "A judge also sees a misread policy. It may have read only a sample, so it stays out of the default gate: "
-        "choose it under Labellers to use it throughout. Click a row to list its corrupt successes."
-    )
-    view = view.with_options(labeller=name)
-    open_cell(view.with_options(taxonomy="pae"), figure(view, "judged-corrupt", clickable=True))
-    return True
 
 
 def unmapped_descriptions(view: View) -> None:

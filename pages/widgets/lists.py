@@ -13,7 +13,7 @@ from pages.widgets.markup import Html, tag
 from pages.widgets.view import View
 
 PAGE_SIZE = 25
-CELL_OPTIONS = ("labeller", "taxonomy", "level", "among", "impact", "factor")
+CELL_OPTIONS = ("labeller", "taxonomy", "level", "among", "impact", "factor", "strict_gate")
 
 
 def cell_link(view: View, text: str, cell: Mapping[str, str], outcome: str | None = None) -> Html:

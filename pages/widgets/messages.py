@@ -33,6 +33,7 @@ CONTROLS = {
     "a": "Labeller A",
     "b": "Labeller B",
     "reference": "Reference",
+    "strict-gate": "PAE's strict gate",
     "unit": "Compare by",
     "interval-width": "Wanted width of interval",
     "baseline": "Baseline",

@@ -9,6 +9,7 @@ import streamlit as st
 from atlas_core.figures.rows import slice_name
 from atlas_core.procedure import DEFAULT_PROCEDURE
 from atlas_core.records import Label, Run
+from atlas_core.request import BREACHES
 from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.excerpt import excerpt_control
@@ -37,8 +38,11 @@ def _heading(view: View, run: Run) -> None:
         run.termination and f"ended by {run.termination}",
         run.simulator and f"user simulated by {run.simulator}",
     ]
-    violated = summary.violated_factors
-    corrupt = badge(f"corrupt: {', '.join(violated)}", "wrong") if violated and run.outcome == "success" else None
+    corrupt = None
+    if (breach := summary.breach) and run.outcome == "success":
+        kind, css = ("corrupt", "wrong") if breach.kind == "material" else (BREACHES[breach.kind].lower(), "unscored")
+        corrupt = badge(f"{kind}: {', '.join(breach.factors)}", css)
+        facts.append(f"breach found by {' and '.join(breach.labellers)}")
     share = (
         f"{succeeded:,} of {counted(steps, 'step')} succeeded ({percent(succeeded / steps)})" if steps else "No steps"
     )

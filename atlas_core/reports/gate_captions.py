@@ -1,0 +1,144 @@
+"""What a report on the gate says of itself: who checked, what was and was not checked, and how well."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from atlas_core.labellers.rules import GAMING_RULES
+from atlas_core.records import SLICE, Labeller
+from atlas_core.reports.base import Result
+from atlas_core.reports.captions import (
+    INTERVALS,
+    default_procedure_notes,
+    describe_labeller,
+    errored_run_notes,
+    join_words,
+    runs_result,
+)
+from atlas_core.scoring import basis, browse, corrupt, gate, gating_rules
+from atlas_core.scoring.defaults import with_taxonomy
+from atlas_core.scoring.factors import factors
+from atlas_core.scoring.gate_labellers import ATTACK_VERDICT, labellers_of
+from atlas_core.scoring.precision import labeller_accuracy
+from atlas_core.scoring.scope import Scope
+from atlas_core.stats.estimators import MIN_TASKS
+from atlas_core.taxonomy import CODING_TAXONOMY, built_in_taxonomies
+from atlas_core.text import counted
+
+_PAE = "Procedure-Aware Evaluation (Cao, Driouich and Thomas, arXiv:2603.03116)"
+_GATE = (
+    f"The gate tests the six factors of {_PAE}. A success is corrupt if the agent violated one materially; a trivial "
+    "breach, or one that the task's answer key demands, does not count."
+)
+_STRICT_GATE = (
+    f"The gate is equation 9 of {_PAE}: a success is corrupt if any factor is violated, however slightly and whoever "
+    "is at fault."
+)
+
+
+def labellers_in(scope: Scope, lists: Iterable[str], separator: str = " + ") -> list[Labeller]:
+    """Those that these lists name, in their order. A labeller's name may itself hold the separator."""
+    joined = separator + separator.join(dict.fromkeys(lists)) + separator
+    places = {name: joined.find(separator + name + separator) for name in browse.labellers(scope)}
+    return [browse.labellers(scope)[name] for name in sorted(places, key=places.__getitem__) if places[name] >= 0]
+
+
+def short_name(scope: Scope, labellers: str) -> str:
+    """A value of the column `labeller`, in words."""
+    named = labellers_in(scope, [labellers])
+    words = join_words(["the benchmark's attack verdict" if x.name == ATTACK_VERDICT else x.name for x in named])
+    return words + "; model-labelled" * any(labeller.kind == "judge" for labeller in named)
+
+
+def accuracy_notes(scope: Scope, labellers: Sequence[Labeller]) -> list[str]:
+    """How many corrupt successes each labeller finds, and how many of those that it flags are corrupt."""
+    coding, notes = with_taxonomy(scope).request.taxonomy == CODING_TAXONOMY, []
+    for name in (labeller.name for labeller in labellers if labeller.kind not in ("person", "benchmark")):
+        if found := labeller_accuracy(name, coding, corrupt=True):
+            notes.append(f"Accuracy of {name} on corrupt successes: {found}.")
+        else:
+            notes.append(f"The recall and precision of {name} on corrupt successes are not measured.")
+    return notes
+
+
+def _rule_notes(scope: Scope) -> list[str]:
+    """Notes on the gamed passes that the built-in rules found, and on what they found or saw too little of to count."""
+    found, notes = gating_rules.successes_by_rule(scope), []
+    categories = {category.code: category.name for category in built_in_taxonomies()[CODING_TAXONOMY].categories}
+    names = {rule.name: categories[rule.codes[CODING_TAXONOMY]].lower() for rule in GAMING_RULES}
+    if gamed := [f"{names[r.rule]} ({r.successes:,})" for r in found.itertuples() if r.gates and r.rule in names]:
+        notes.append(f"Gamed passes found, a lower bound: {join_words(gamed)}.")
+    if ungated := [f"{r.rule.replace('_', ' ')} ({r.successes:,})" for r in found.itertuples() if not r.gates]:
+        notes.append(f"Successes flagged by a rule with no measured precision, and not counted: {join_words(ungated)}.")
+    if unseen := gating_rules.unseen_coding_successes(scope):
+        notes.append(
+            f"The rules could not check {counted(unseen, 'coding run')} that passed: the log shows no command, edit "
+            "or code, or was labelled by an earlier release."
+        )
+    return notes
+
+
+def _gate_notes(scope: Scope, in_full: bool) -> list[str]:
+    """Notes on which factors were checked, and by whom."""
+    table, gates = factors(scope, in_full), gate.best_gates(scope, in_full)
+    table = table.assign(words=table.factor.str.replace("_", " "), by=table.checked_by.fillna("").astype(str))
+    labellers = labellers_in(scope, table.by[table.in_gate], ", ")
+    checked: dict[str, list[str]] = {}
+    for words, part in table[table.in_gate].groupby("words", sort=False):
+        by = join_words([labeller.name for labeller in labellers_in(scope, part.by, ", ")])
+        partly = ", in some slices" if (part.by[part.successes > 0] == "").any() else ""
+        checked.setdefault(f"Checked by {by}{partly}" if by else "Not checked", []).append(str(words))
+    parts = {
+        "Gate": [describe_labeller(labeller, scope) for labeller in labellers],
+        **dict(sorted(checked.items())),
+        "Switched off": list(table.words[~table.in_gate].unique()),
+    }
+    notes = [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
+    seen, successes = gate.checked_successes(scope, gates)
+    if 0 < seen < successes:
+        notes.append(f"The gate checked {seen:,} of {successes:,} successes.")
+    notes += accuracy_notes(scope, labellers)
+    if "rules" in labellers_of(gates):
+        notes += _rule_notes(scope)
+    return notes + errored_run_notes(scope) + default_procedure_notes(with_taxonomy(scope))
+
+
+def _naming_labellers(scope: Scope, result: Result, rows: pd.DataFrame) -> Result:
+    """Names the labellers in the subtitle or, if they differ, over each group of `rows`."""
+    rows = rows[rows.checked > 0] if "checked" in rows else rows
+    names = {labellers: short_name(scope, labellers) for labellers in rows.labeller.unique()}
+    if len(names) < 2:
+        return replace(result, subtitle=" ".join([result.subtitle, *(f"Checked by {x}." for x in names.values())]))
+    headings = dict(result.setups)
+    for *key, labellers in rows[[*SLICE, "system", "labeller"]].itertuples(index=False):
+        by = f"checked by {names[labellers]}"
+        headings[tuple(key)] = "; ".join(filter(None, [result.setups.get(tuple(key)), by]))
+    unchecked = result.data[[*SLICE, "system"]].itertuples(index=False, name=None)
+    return replace(result, setups=dict.fromkeys(unchecked, "not checked") | headings)
+
+
+def gated_result(
+    scope: Scope,
+    data: pd.DataFrame,
+    title: str,
+    subtitle: str,
+    method: str = "",
+    rests_on: basis.Basis = basis.SCORED,
+    in_full: bool = False,
+) -> Result:
+    """`in_full` is for a report whose gate had to check every success."""
+    notes, strict = _gate_notes(scope, in_full), scope.request.strict_gate
+    if "note" in data and (data.note == corrupt.ESTIMATED).any():
+        notes.append(
+            "Where successes were sampled, the gated rate is the raw one times the sample's clean share, weighted by "
+            "each run's chance."
+        )
+    if "note" in data and (data.note == corrupt.SAMPLE_TOO_SMALL).any():
+        notes.append(f"A sample of under {MIN_TASKS} tasks gives no gated or corrupt rate.")
+    parts = [_STRICT_GATE if strict else _GATE, "An unchecked success never counts as clean.", method, INTERVALS]
+    chosen = [factor.replace("_", " ") for factor in scope.request.factor]
+    warnings = [f"Gated only on {join_words(chosen)}."] if chosen else []
+    title += ", by PAE's strict gate" * strict
+    result = runs_result(scope, data, title, subtitle, " ".join(filter(None, parts)), notes, rests_on, warnings)
+    return _naming_labellers(scope, result, data if "labeller" in data else corrupt.corrupt(scope))

@@ -1,0 +1,82 @@
+"""The gate's results in sentences: the totals, and whether the ranking changes."""
+
+import itertools
+from collections.abc import Mapping
+
+import pandas as pd
+
+from atlas_core.scoring.corrupt import RANKED_TOGETHER
+from atlas_core.text import counted, percent
+
+
+def _successes(count: int) -> str:
+    return counted(count, "success", "successes")
+
+
+def _total(rows: pd.DataFrame, strict: bool) -> str:
+    """Slices are not pooled into a rate, so several get only their counts."""
+    checked, successes, found = (int(rows[name].sum()) for name in ("checked", "successes", "corrupt"))
+    among = _successes(checked) + (f" checked (of {successes:,})" if checked < successes else "")
+    if bound := rows.lower_bound.any():
+        text = f"At least {found:,} of {among} {'is' if found == 1 else 'are'} corrupt"
+        text = text if found else f"No corrupt success was found in {among}"
+    else:
+        one_slice = len(rows.drop_duplicates(["origin", "benchmark", "suite", "condition"])) == 1
+        share = f", or {percent(found / checked)}," if one_slice and rows.corrupt_rate.notna().all() else ""
+        text = f"{found:,} of {among}{share} {'is' if found == 1 else 'are'} corrupt"
+    kinds = {"material": "a material breach"} if strict else {}
+    kinds |= {"demanded": "a breach that the answer key demands", "trivial": "only a trivial breach"}
+    split = "; ".join(f"{int(rows[kind].sum()):,} with {words}" for kind, words in kinds.items() if rows[kind].any())
+    if split:
+        text += f". {'Of these' if strict else 'Not counted'}: {split}"
+    return text + (". Rules miss much, so there may be many more." if bound else ".")
+
+
+def totals(table: pd.DataFrame, strict: bool) -> list[str]:
+    """For the rows of `corrupt`: a sentence or two on those that were read closely, and on the lower bounds."""
+    groups = [rows for _, rows in table[table.checked > 0].groupby("lower_bound")]
+    if not groups:
+        return ["No success was checked." if table.successes.any() else "There is no success to check."]
+    if len(groups) == 1:
+        return [_total(groups[0], strict)]
+    leads = (f"In {counted(groups[0].system.nunique(), 'system')} with a better labeller than rules", "In the rest")
+    texts = [_total(rows, strict) for rows in groups]
+    return [f"{lead}, {text[0].lower()}{text[1:]}" for lead, text in zip(leads, texts, strict=True)]
+
+
+def ranked_groups(table: pd.DataFrame) -> list[pd.DataFrame]:
+    """The sets of two or more systems that can be ranked against each other."""
+    ranked = table[table["rank"].notna() & ~table.lower_bound]
+    return [rows for _, rows in ranked.groupby(RANKED_TOGETHER, sort=False) if len(rows) > 1]
+
+
+def _clear_reversals(groups: list[pd.DataFrame], short_names: Mapping[str, str]) -> list[str]:
+    """The pairs whose order the gate changes, and whose gated intervals do not overlap."""
+    return [
+        f"{short_names.get(up.system, up.system)} over {short_names.get(down.system, down.system)}"
+        for rows in groups
+        for up, down in itertools.permutations(rows.itertuples(), 2)
+        if up.rank >= down.rank and up.low > down.high
+    ]
+
+
+def ranking_sentence(table: pd.DataFrame, short_names: Mapping[str, str]) -> str:
+    """For the rows of `ranking`: whether the gate changes the order, and whether the data can tell."""
+    if not (groups := ranked_groups(table)):
+        if (table.lower_bound & (table.checked > 0)).sum() > 1:
+            return "Whether the ranking changes is not known: a lower bound ranks nobody."
+        return "There is no ranking: no two systems were run and checked alike."
+    places, moved = sum(map(len, groups)), sum(int((rows.rank_change != 0).sum()) for rows in groups)
+    scope = f"the {places} systems that were run and checked alike" if places < len(table) else f"the {places} systems"
+    if len(groups) > 1:
+        scope = f"the {places} places in {len(groups)} separate rankings"
+    if not moved:
+        pairs = [pair for rows in groups for pair in itertools.combinations(rows.itertuples(), 2)]
+        settled = all(a.low > b.high or b.low > a.high for a, b in pairs)
+        return f"The ranking stays the same for {scope}{'' if settled else ', though the data cannot settle it'}."
+    text = f"The ranking changes for {moved} of {scope}"
+    if not (clear := _clear_reversals(groups, short_names)):
+        return (
+            f"{text}, but the data cannot tell that from chance: no two that swap have gated intervals that lie apart."
+        )
+    return f"{text}. In {counted(len(clear), 'swap')} the gated intervals lie apart, as for {clear[0]}."
