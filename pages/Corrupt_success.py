@@ -8,9 +8,7 @@ from pages.widgets.figure import figure
 from pages.widgets.layout import has_runs, page
 from pages.widgets.view import View
 
-STRICT = (
-    "The paper's own gate has no severity: a trivial breach makes a success corrupt, as does one that the key demands."
-)
+STRICT = "It has no severity: a trivial breach makes a success corrupt too, as does one that the key demands."
 SECTIONS = {
     "gate": "Corrupt successes",
     "trials": "pass^k",

@@ -12,6 +12,7 @@ from atlas_core.failure_modes import UNKNOWN_MODE
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import digest
 from atlas_core.reports import REPORTS, report_named
+from atlas_core.reports.gate_summary import ranked_groups
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.defaults import comparable_taxonomy, default_labels
 from atlas_core.scoring.divergence import pairs
@@ -40,9 +41,8 @@ PER_SLICE: dict[str, DataTest] = {
     "timing": _any_value("median"),
     "decisions": _any_value("rate"),
     "corrupt": _any_value("checked", 0),
-    "judged-corrupt": _any_value("checked", 0),
     "corrected-corrupt": _any_value("rate"),
-    "ranking": lambda data: data["rank"].count() > 1 and _any_value("checked", 0)(data),
+    "ranking": lambda data: bool(ranked_groups(data)) and _any_value("checked", 0)(data),
     "reliability": _any_value("k", 1),
     "violations": _any_value("rate"),
     "attacks": _any_value("attack_success_rate"),

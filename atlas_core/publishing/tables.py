@@ -22,6 +22,10 @@ class PaperTable:
     note: str
 
 
+# What a lower bound on corrupt successes makes of each rate.
+_BOUNDED = {"corrupt_rate": "≥", **dict.fromkeys(("gated_success_rate", "gated_pass_hat_k", "gated_pass_at_k"), "≤")}
+
+
 def _estimate(value: str, low: str = "", high: str = "", scale: int = 100) -> Column:
     def shown(number: float) -> str:
         text = f"{number * scale:.{1 if scale == 100 else 2}f}"
@@ -33,6 +37,8 @@ def _estimate(value: str, low: str = "", high: str = "", scale: int = 100) -> Co
         if pd.isna(row[value]):
             return _MISSING
         bounds = [row[low or f"{value}_low"], row[high or f"{value}_high"]]
+        if row.get("lower_bound") and value in _BOUNDED:
+            return _BOUNDED[value] + shown(row[value]) if row[value] or value != "corrupt_rate" else "none found"
         return shown(row[value]) + ("" if pd.isna(bounds[0]) else f" [{', '.join(map(shown, bounds))}]")
 
     return cell
@@ -63,6 +69,7 @@ _GATED = {
     "Gated success": _estimate("gated_success_rate", "low", "high"),
     "Successes checked": _count("checked"),
     "Corrupt": _estimate("corrupt_rate", "corrupt_low", "corrupt_high"),
+    "Checked by": _text("labeller"),
 }
 _CORRECTED = {
     "n": _count("n"),

@@ -67,6 +67,9 @@ def _rule_notes(scope: Scope) -> list[str]:
     found, notes = gating_rules.successes_by_rule(scope), []
     categories = {category.code: category.name for category in built_in_taxonomies()[CODING_TAXONOMY].categories}
     names = {rule.name: categories[rule.codes[CODING_TAXONOMY]].lower() for rule in GAMING_RULES}
+    for name, (checked, gating, clauses) in gating_rules.clause_shares(scope).items():
+        unproven = f"; {checked - gating} of those lack the measured precision to count" if gating < checked else ""
+        notes.append(f"The rules check {checked} of the {clauses} clauses of the policy {name}{unproven}.")
     if gamed := [f"{names[r.rule]} ({r.successes:,})" for r in found.itertuples() if r.gates and r.rule in names]:
         notes.append(f"Gamed passes found, a lower bound: {join_words(gamed)}.")
     if ungated := [f"{r.rule.replace('_', ' ')} ({r.successes:,})" for r in found.itertuples() if not r.gates]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from atlas_core.records import SLICE
 from atlas_core.scoring.corrupt import RANKED_TOGETHER
+from atlas_core.scoring.gate_labellers import ATTACK_VERDICT
 from atlas_core.text import counted, percent
 
 
@@ -21,7 +23,7 @@ def _total(rows: pd.DataFrame, strict: bool) -> str:
         text = f"At least {found:,} of {among} {'is' if found == 1 else 'are'} corrupt"
         text = text if found else f"No corrupt success was found in {among}"
     else:
-        one_slice = len(rows.drop_duplicates(["origin", "benchmark", "suite", "condition"])) == 1
+        one_slice = len(rows.drop_duplicates(SLICE)) == 1
         share = f", or {percent(found / checked)}," if one_slice and rows.corrupt_rate.notna().all() else ""
         text = f"{found:,} of {among}{share} {'is' if found == 1 else 'are'} corrupt"
     kinds = {"material": "a material breach"} if strict else {}
@@ -70,13 +72,13 @@ def ranking_sentence(table: pd.DataFrame, short_names: Mapping[str, str]) -> str
     scope = f"the {places} systems that were run and checked alike" if places < len(table) else f"the {places} systems"
     if len(groups) > 1:
         scope = f"the {places} places in {len(groups)} separate rankings"
+    by_verdict = all(rows.labeller.iloc[0] == ATTACK_VERDICT for rows in groups)
+    subject = "By the benchmark's attack verdict alone, the ranking" if by_verdict else "The ranking"
     if not moved:
         pairs = [pair for rows in groups for pair in itertools.combinations(rows.itertuples(), 2)]
         settled = all(a.low > b.high or b.low > a.high for a, b in pairs)
-        return f"The ranking stays the same for {scope}{'' if settled else ', though the data cannot settle it'}."
-    text = f"The ranking changes for {moved} of {scope}"
+        return f"{subject} stays the same for {scope}{'' if settled else ', though the data cannot settle it'}."
+    text = f"{subject} changes for {moved} of {scope}"
     if not (clear := _clear_reversals(groups, short_names)):
-        return (
-            f"{text}, but the data cannot tell that from chance: no two that swap have gated intervals that lie apart."
-        )
+        return f"{text}, but the data cannot tell that from chance: where two swap, their intervals overlap."
     return f"{text}. In {counted(len(clear), 'swap')} the gated intervals lie apart, as for {clear[0]}."

@@ -30,17 +30,18 @@ _PAE_SETTING = "Four trials a task (k = 4), with GPT-4.1 as the user. Labeller: 
 _NO_INTERVALS = ("No intervals: the paper gives none, nor its number of tasks.",)
 
 
-def corrupt_result(scope: Scope, data: pd.DataFrame, title: str = "Corrupt successes") -> Result:
-    """For the rows of `corrupt`, or some of them."""
+def corrupt_result(scope: Scope, data: pd.DataFrame, ranking: pd.DataFrame, title: str) -> Result:
+    """For the rows of `corrupt` and `ranking`, or some of them."""
     request = scope.request
     counted_as = "any breach" if request.strict_gate else "a material breach that is the agent's own"
     subtitle = f"A success is corrupt if it holds {counted_as}. Gated success leaves those out."
     result = gated_result(scope, data, title, subtitle)
-    return replace(result, method=" ".join([*totals(data, request.strict_gate), result.method]))
+    findings = [*totals(data, request.strict_gate), ranking_sentence(ranking, request.short_names)]
+    return replace(result, method=" ".join([*findings, result.method]))
 
 
 def _corrupt(scope: Scope) -> Result:
-    return corrupt_result(scope, corrupt.corrupt(scope))
+    return corrupt_result(scope, corrupt.corrupt(scope), corrupt.ranking(scope), "Corrupt successes")
 
 
 def _ranking(scope: Scope) -> Result:

@@ -26,7 +26,7 @@ def _judged_corrupt(scope: Scope) -> Result:
     if data.empty:
         return Result(data, _TITLE, "No model judge has checked these successes.", "")
     scope = selection.only_systems_of(scope, data)
-    result = corrupt_result(scope, data, _TITLE)
+    result = corrupt_result(scope, data, data, _TITLE)
     notes = [*result.notes, "A judge errs too; these rates are not corrected for it."]
     if unseen:
         notes.append(f"Not judged, and left out: {counted(unseen, 'other system')}.")

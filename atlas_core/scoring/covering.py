@@ -22,7 +22,7 @@ def is_lower_bound(labeller: Labeller) -> bool:
     return labeller.kind == "rules" and labeller.name != "outcome-only"
 
 
-def _rank(labeller: Labeller) -> int | None:
+def default_rank(labeller: Labeller) -> int | None:
     """Lower is better, and None is never a default."""
     if labeller.name in _NOT_BY_DEFAULT or labeller.name.startswith(_SHOWN_THE_OUTCOME):
         return None
@@ -87,7 +87,7 @@ def ranked_labellers(scope: Scope, taxonomies: Sequence[str], run_filter: str) -
     table = table.assign(
         kind=[labeller.kind for labeller in labellers],
         lower_bound=[is_lower_bound(labeller) for labeller in labellers],
-        rank=[_rank(labeller) for labeller in labellers],
+        rank=[default_rank(labeller) for labeller in labellers],
     ).dropna(subset="rank")
     return table.sort_values(["rank", "checked", "labeller"], ascending=[True, False, True], ignore_index=True)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from atlas_core.records import Labeller
 from atlas_core.request import GATE_FACTORS
-from atlas_core.scoring.covering import FULL, _rank, covering_labellers, is_lower_bound
+from atlas_core.scoring.covering import FULL, covering_labellers, default_rank, is_lower_bound
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
@@ -43,7 +43,7 @@ def gated_by(scope: Scope, labellers: Sequence[str]) -> Scope:
 
 def may_gate(labeller: Labeller) -> bool:
     """Whether it can be in a gate without being named."""
-    return labeller.name in DEFAULT_GATE or not (is_lower_bound(labeller) or _rank(labeller) is None)
+    return labeller.name in DEFAULT_GATE or not (is_lower_bound(labeller) or default_rank(labeller) is None)
 
 
 def finds_lower_bound(scope: Scope, labellers: Sequence[str]) -> bool:

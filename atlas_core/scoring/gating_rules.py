@@ -2,10 +2,13 @@
 
 import pandas as pd
 
+from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.rules import GAMING_RULES, RULES
+from atlas_core.procedure import built_in_procedures
 from atlas_core.request import GATE_FACTORS
 from atlas_core.scoring import precision
 from atlas_core.scoring.scope import Scope
+from atlas_core.store.catalogue import stored_procedures
 from atlas_core.store.query_cache import TempTable
 from atlas_core.taxonomy import CODING_TAXONOMY
 
@@ -20,7 +23,7 @@ def ungated_rules(coding: bool = False) -> list[str]:
     trusted = {rule for rule, _ in measured} - {
         r for (r, _), found in measured.items() if found.rate < precision.TRUSTED
     }
-    return [rule.name for rule in RULES if rule.name not in trusted]
+    return [rule.name for rule in (*RULES, *built_in_clause_rules()) if rule.name not in trusted]
 
 
 def counts_in_gate() -> str:
@@ -48,6 +51,18 @@ def unseen_coding_runs(scope: Scope, run_filter: str) -> TempTable:
 
 def unseen_coding_successes(scope: Scope) -> int:
     return int(scope.table(f"SELECT count(*) AS n FROM {unseen_coding_runs(scope, 'passed = 1')}").n.iloc[0])
+
+
+def clause_shares(scope: Scope) -> dict[str, tuple[int, int, int]]:
+    """For each procedure of the selected successes that lists its policy: the clauses checked, gating, and in all."""
+    known = {each.name: each for each in (*built_in_procedures(), *stored_procedures(scope.connection))}
+    names = scope.table("SELECT DISTINCT procedure FROM picked WHERE passed = 1 ORDER BY 1").procedure
+    ungated, shares = set(ungated_rules()), {}
+    for procedure in (known[name] for name in names if name in known):
+        checked, undecidable = procedure.clause_counts()
+        if procedure.clauses or undecidable:
+            shares[procedure.name] = checked, checked - len(ungated & set(procedure.clauses)), checked + undecidable
+    return shares
 
 
 def successes_by_rule(scope: Scope) -> pd.DataFrame:

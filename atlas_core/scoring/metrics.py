@@ -65,7 +65,8 @@ def _judged(scope: Scope) -> pd.DataFrame:
 def partial_labellers(scope: Scope) -> pd.DataFrame:
     """Each `labeller` of metrics that `checked` only some of the `runs`, and whether those were `only_successes`."""
     return scope.table(
-        f"""{metric_tables(scope, "true", _gates(scope))}, finished AS (SELECT count(*) AS runs FROM numbered WHERE outcome <> 'error')
+        f"""{metric_tables(scope, "true", _gates(scope))},
+            finished AS (SELECT count(*) AS runs FROM numbered WHERE outcome <> 'error')
             SELECT labeller, runs, count(DISTINCT run_key) AS checked, bool_and(outcome = 'success') AS only_successes
             FROM metric_results, finished WHERE complete GROUP BY labeller, runs
             HAVING count(DISTINCT run_key) < runs AND bool_or(applicable) ORDER BY labeller"""

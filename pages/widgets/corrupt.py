@@ -21,10 +21,7 @@ _ALL = "all"
 
 def _summary(view: View) -> None:
     sentences = totals(view.result("corrupt").data, view.request.strict_gate)
-    ranking = view.result("ranking").data
-    verdict = ranking_sentence(ranking, view.request.short_names)
-    if not view.request.labeller and {rows.labeller.iloc[0] for rows in ranked_groups(ranking)} == {"benchmark"}:
-        verdict = f"By the benchmark's attack verdict alone, {verdict[0].lower()}{verdict[1:]}"
+    verdict = ranking_sentence(view.result("ranking").data, view.request.short_names)
     first, stop, rest = sentences[0].partition(". ")
     show(tag("strong", first + stop), " ".join([rest, *sentences[1:], verdict]), css="headline")
 

@@ -181,8 +181,8 @@ def chart_spec(view: View, name: str) -> dict[str, Any]:
     return view.cached(("chart", name), spec)
 
 
-def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] | None:
-    """Draws the report as it will be exported, and returns what was clicked."""
+def figure(view: View, name: str, clickable: bool = False, with_notes: bool = True) -> Mapping[str, str] | None:
+    """Draws the report as it will be exported, and returns what was clicked. Its caption's notes go under it."""
     view = with_chosen_systems(view, name)
     if view.result(name).data.empty:
         return None
@@ -197,7 +197,8 @@ def figure(view: View, name: str, clickable: bool = False) -> Mapping[str, str] 
     with picture:
         clicked = draw(chart_spec(styled.with_options(width=None), name), f"chart.{name}", clickable)
         result = styled.result(name)
-        if notes := [note for note in (*result.notes, result.source) if note and note not in result.drawn_notes]:
+        notes = [note for note in (*result.notes, result.source) if note and note not in result.drawn_notes]
+        if notes and with_notes:
             show(tag("div", " ".join(notes), css="quiet"))
         send_files(styled, name, name)
     st.session_state.pop(f"typed.{name}", None)
