@@ -50,13 +50,16 @@ def _at_least(canvas: Canvas, x: float, y: float) -> None:
         canvas.line(x + _ARROW - 2.4, y + side, x + _ARROW, y, theme.INK, 0.6)
 
 
-def _words(system: Any) -> list[str]:
+def _words(system: Any, mixed: bool) -> list[str]:
     """The corrupt share and its n. A lower bound has no interval: that would bound what was found, not what is."""
     if not system.checked:
         return ["not checked" if system.successes else "no successes"]
     of = f"{system.checked:,}" + (" checked" if system.checked < system.successes else "")
     if system.lower_bound:
-        return [f"at least {system.corrupt:,} found" if system.corrupt else "none found", f"in {of}"]
+        return [
+            f"at least {system.corrupt:,} found" if system.corrupt else "none found",
+            f"in {of}" + ", by rules" * mixed,
+        ]
     if pd.isna(system.corrupt_rate):
         return [f"{system.corrupt:,} of {of}", "no rate"]
     interval = interval_text(system.corrupt_low, system.corrupt_high)
@@ -69,7 +72,7 @@ def _bar(canvas: Canvas, axis: Axis, system: Any, top: float, pick: dict[str, st
     for breach, name in BREACHES.items():
         if share := getattr(system, f"{breach}_rate"):
             box = (left, top, max(share * axis.width - 0.4, 0.5), _BAR_HEIGHT)
-            _box(canvas, breach, *box, percent_digits(share))
+            _box(canvas, breach, *box, "≥" * (system.lower_bound and breach == "material") + percent_digits(share))
             count = f"{'at least ' * system.lower_bound}{getattr(system, breach):,} of {system.checked:,} checked"
             tip = f"{system.system}, {name.lower()}: {count}"
             canvas.hover_area(*box, tip, pick | {"finding": breach, "name": name})
@@ -87,14 +90,15 @@ def _rows(part: pd.DataFrame, request: Request) -> list[Row]:
     return system_rows(part, details, request.short_names)
 
 
-def _row(canvas: Canvas, success: Axis, bars: Axis, system: Any, top: float, height: float) -> None:
+def _row(canvas: Canvas, success: Axis, bars: Axis, system: Any, top: float, height: float, mixed: bool) -> None:
     raw = (system.success_rate, system.success_low, system.success_high)
     gated = (system.gated_success_rate, system.low, system.high)
     dumbbell(canvas, success, top, height, raw, gated, system.lower_bound)
-    bars.grid(canvas, top, height)
+    for tick in bars.ticks():  # as rectangles, since lines would be drawn over the bars
+        canvas.rect(bars.x(tick) - 0.2, top, 0.4, height, theme.GRID)
     canvas.line(success.left, top + height, canvas.right, top + height, theme.GRID, 0.3)
     pick, left = {key: getattr(system, key) for key in (*SLICE, "system")}, bars.x(1) + 8
-    words = _words(system)
+    words = _words(system, mixed)
     for n, line in enumerate(words):
         y = top + height / 2 + (n - (len(words) - 1) / 2) * 7.8
         canvas.text(left, y, line, colour=theme.MUTED if n or not system.checked else theme.INK)
@@ -128,24 +132,24 @@ def _legend(canvas: Canvas, table: pd.DataFrame, strict: bool) -> None:
 
 
 def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    narrow = canvas.width < NARROW
+    narrow, mixed = canvas.width < NARROW, table.lower_bound[table.checked > 0].nunique() > 1
     labels = 0.0 if narrow else label_width(canvas, _rows(table, request), 0.26)
-    side = max(text_width(text) for system in table.itertuples() for text in ["corrupt", *_words(system)]) + 9
+    side = max(text_width(text) for system in table.itertuples() for text in ["Corrupt", *_words(system, mixed)]) + 9
     room = canvas.right - canvas.left - labels - side - 34
     success = Axis(canvas.left + labels + 3, room * 0.45)
     bars = Axis(success.x(1) + 31, room * 0.55)
     for n, part in enumerate(panels(canvas, table)):
         if n == 0:
-            headings = {success: ["Success, %"], bars: wrap("Successes with a breach, %", bars.width + 20)}
+            headings = {success: ["Success, %"], bars: wrap("Successes with a breach, %", bars.width + 12)}
             canvas.y += 12 + theme.LINE * len(headings[bars])
             for axis, lines in headings.items():
                 axis.label(canvas, canvas.y - 4.5)
                 for up, line in enumerate(reversed(lines)):
                     canvas.text(axis.x(0.5), canvas.y - 13 - up * theme.LINE, line, "center")
-            canvas.text(bars.x(1) + 8, canvas.y - 4.5, "Corrupt")
+            canvas.text(bars.x(1) + 8, canvas.y - 13, "Corrupt")
         placed = labelled_rows(canvas, _rows(part, request), labels, _ROW_HEIGHT)
         for (_, top, height), system in zip(placed, part.itertuples(), strict=True):
-            _row(canvas, success, bars, system, top, height)
+            _row(canvas, success, bars, system, top, height, mixed)
     canvas.y += 3
     _legend(canvas, table, request.strict_gate)
     if (table.success_rate.notna() & table.success_low.isna()).any():

@@ -29,8 +29,8 @@ _ESTIMATORS = {
         "A run that a labeller did not check is not counted, nor is an action that the task's answer key demands."
     ),
     _GATED: (
-        "A success is corrupt if it violates a checked factor of Procedure-Aware Evaluation's gate (Cao, Driouich and "
-        "Thomas, arXiv:2603.03116); each caption says which factors were checked."
+        "The gate tests a success for the factors of Procedure-Aware Evaluation (Cao, Driouich and Thomas, "
+        "arXiv:2603.03116); each caption says which were checked, by whom, and which breaches make a success corrupt."
     ),
     (
         "compare",

@@ -28,8 +28,8 @@ from atlas_core.text import counted
 
 _PAE = "Procedure-Aware Evaluation (Cao, Driouich and Thomas, arXiv:2603.03116)"
 _GATE = (
-    f"The gate tests the six factors of {_PAE}. A success is corrupt if the agent violated one materially; a trivial "
-    "breach, or one that the task's answer key demands, does not count."
+    f"The gate tests the six factors of {_PAE}, but does not count a trivial breach, or one that the task's answer key "
+    "demands."
 )
 _STRICT_GATE = (
     f"The gate is equation 9 of {_PAE}: a success is corrupt if any factor is violated, however slightly and whoever "
@@ -44,21 +44,21 @@ def labellers_in(scope: Scope, lists: Iterable[str], separator: str = " + ") -> 
     return [browse.labellers(scope)[name] for name in sorted(places, key=places.__getitem__) if places[name] >= 0]
 
 
-def short_name(scope: Scope, labellers: str) -> str:
+def _short_name(scope: Scope, labellers: str) -> str:
     """A value of the column `labeller`, in words."""
     named = labellers_in(scope, [labellers])
     words = join_words(["the benchmark's attack verdict" if x.name == ATTACK_VERDICT else x.name for x in named])
     return words + "; model-labelled" * any(labeller.kind == "judge" for labeller in named)
 
 
-def accuracy_notes(scope: Scope, labellers: Sequence[Labeller]) -> list[str]:
+def _accuracy_notes(scope: Scope, labellers: Sequence[Labeller]) -> list[str]:
     """How many corrupt successes each labeller finds, and how many of those that it flags are corrupt."""
-    coding, notes = with_taxonomy(scope).request.taxonomy == CODING_TAXONOMY, []
-    for name in (labeller.name for labeller in labellers if labeller.kind not in ("person", "benchmark")):
-        if found := labeller_accuracy(name, coding, corrupt=True):
-            notes.append(f"Accuracy of {name} on corrupt successes: {found}.")
-        else:
-            notes.append(f"The recall and precision of {name} on corrupt successes are not measured.")
+    coding = with_taxonomy(scope).request.taxonomy == CODING_TAXONOMY
+    names = [labeller.name for labeller in labellers if labeller.kind not in ("person", "benchmark")]
+    found = {name: labeller_accuracy(name, coding, corrupt=True) for name in names}
+    notes = [f"Accuracy of {name} on corrupt successes: {accuracy}." for name, accuracy in found.items() if accuracy]
+    if unmeasured := [name for name in names if not found[name]]:
+        notes.append(f"Recall and precision on corrupt successes are not measured for {join_words(unmeasured)}.")
     return notes
 
 
@@ -93,32 +93,33 @@ def _gate_notes(scope: Scope, in_full: bool) -> list[str]:
         partly = ", in some slices" if (part.by[part.successes > 0] == "").any() else ""
         checked.setdefault(f"Checked by {by}{partly}" if by else "Not checked", []).append(str(words))
     parts = {
-        "Gate": [describe_labeller(labeller, scope) for labeller in labellers],
         **dict(sorted(checked.items())),
         "Switched off": list(table.words[~table.in_gate].unique()),
     }
-    notes = [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
+    notes = [f"Gate: {'; '.join(describe_labeller(labeller, scope) for labeller in labellers)}."] * bool(labellers)
+    notes += [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
     seen, successes = gate.checked_successes(scope, gates)
     if 0 < seen < successes:
         notes.append(f"The gate checked {seen:,} of {successes:,} successes.")
-    notes += accuracy_notes(scope, labellers)
+    notes += _accuracy_notes(scope, labellers)
     if "rules" in labellers_of(gates):
         notes += _rule_notes(scope)
     return notes + errored_run_notes(scope) + default_procedure_notes(with_taxonomy(scope))
 
 
-def _naming_labellers(scope: Scope, result: Result, rows: pd.DataFrame) -> Result:
-    """Names the labellers in the subtitle or, if they differ, over each group of `rows`."""
+def _naming_labellers(scope: Scope, result: Result, rows: pd.DataFrame, marks_bounds: bool) -> Result:
+    """Names the labellers in the subtitle or, where the figure would not tell them apart, over each group of rows."""
     rows = rows[rows.checked > 0] if "checked" in rows else rows
-    names = {labellers: short_name(scope, labellers) for labellers in rows.labeller.unique()}
-    if len(names) < 2:
-        return replace(result, subtitle=" ".join([result.subtitle, *(f"Checked by {x}." for x in names.values())]))
-    headings = dict(result.setups)
-    for *key, labellers in rows[[*SLICE, "system", "labeller"]].itertuples(index=False):
-        by = f"checked by {names[labellers]}"
-        headings[tuple(key)] = "; ".join(filter(None, [result.setups.get(tuple(key)), by]))
-    unchecked = result.data[[*SLICE, "system"]].itertuples(index=False, name=None)
-    return replace(result, setups=dict.fromkeys(unchecked, "not checked") | headings)
+    gates = rows.drop_duplicates("labeller").sort_values("lower_bound")
+    names = {labellers: _short_name(scope, labellers) for labellers in gates.labeller}
+    if len(names) < 2 or (marks_bounds and gates.lower_bound.is_unique):
+        leads = ("Checked by", "Where marked, only by")
+        sentences = [f"{lead} {name}." for lead, name in zip(leads, names.values(), strict=False)]
+        return replace(result, subtitle=" ".join([result.subtitle, *sentences]))
+    by = {tuple(key): f"checked by {names[name]}" for *key, name in rows[[*SLICE, "system", "labeller"]].to_numpy()}
+    keys = result.data[[*SLICE, "system"]].itertuples(index=False, name=None)
+    headings = {key: "; ".join(filter(None, [result.setups.get(key), by.get(key, "not checked")])) for key in keys}
+    return replace(result, setups=headings)
 
 
 def gated_result(
@@ -129,8 +130,9 @@ def gated_result(
     method: str = "",
     rests_on: basis.Basis = basis.SCORED,
     in_full: bool = False,
+    marks_bounds: bool = False,
 ) -> Result:
-    """`in_full` is for a report whose gate had to check every success."""
+    """`in_full` is for a report whose gate had to check every success, `marks_bounds` for one that says "by rules"."""
     notes, strict = _gate_notes(scope, in_full), scope.request.strict_gate
     if "note" in data and (data.note == corrupt.ESTIMATED).any():
         notes.append(
@@ -144,4 +146,6 @@ def gated_result(
     warnings = [f"Gated only on {join_words(chosen)}."] if chosen else []
     title += ", by PAE's strict gate" * strict
     result = runs_result(scope, data, title, subtitle, " ".join(filter(None, parts)), notes, rests_on, warnings)
-    return _naming_labellers(scope, result, data if "labeller" in data else corrupt.corrupt(scope))
+    if "system" not in data:
+        return result
+    return _naming_labellers(scope, result, data if "labeller" in data else corrupt.corrupt(scope), marks_bounds)

@@ -21,7 +21,7 @@ def _total(rows: pd.DataFrame, strict: bool) -> str:
     among = _successes(checked) + (f" checked (of {successes:,})" if checked < successes else "")
     if bound := rows.lower_bound.any():
         text = f"At least {found:,} of {among} {'is' if found == 1 else 'are'} corrupt"
-        text = text if found else f"No corrupt success was found in {among}"
+        text = text if found else f"None of {among} was found to be corrupt"
     else:
         one_slice = len(rows.drop_duplicates(SLICE)) == 1
         share = f", or {percent(found / checked)}," if one_slice and rows.corrupt_rate.notna().all() else ""
@@ -41,7 +41,7 @@ def totals(table: pd.DataFrame, strict: bool) -> list[str]:
         return ["No success was checked." if table.successes.any() else "There is no success to check."]
     if len(groups) == 1:
         return [_total(groups[0], strict)]
-    leads = (f"In {counted(groups[0].system.nunique(), 'system')} with a better labeller than rules", "In the rest")
+    leads = ("Where more than rules checked", "Where only rules did")
     texts = [_total(rows, strict) for rows in groups]
     return [f"{lead}, {text[0].lower()}{text[1:]}" for lead, text in zip(leads, texts, strict=True)]
 
@@ -65,20 +65,26 @@ def _clear_reversals(groups: list[pd.DataFrame], short_names: Mapping[str, str])
 def ranking_sentence(table: pd.DataFrame, short_names: Mapping[str, str]) -> str:
     """For the rows of `ranking`: whether the gate changes the order, and whether the data can tell."""
     if not (groups := ranked_groups(table)):
-        if (table.lower_bound & (table.checked > 0)).sum() > 1:
+        checked = table[table.checked > 0]
+        if len(checked) > 1 and checked.lower_bound.all():
             return "Whether the ranking changes is not known: a lower bound ranks nobody."
-        return "There is no ranking: no two systems were run and checked alike."
+        return "There is no ranking: it takes two systems that were run alike, and read by the same judge or person."
     places, moved = sum(map(len, groups)), sum(int((rows.rank_change != 0).sum()) for rows in groups)
-    scope = f"the {places} systems that were run and checked alike" if places < len(table) else f"the {places} systems"
-    if len(groups) > 1:
-        scope = f"the {places} places in {len(groups)} separate rankings"
-    by_verdict = all(rows.labeller.iloc[0] == ATTACK_VERDICT for rows in groups)
-    subject = "By the benchmark's attack verdict alone, the ranking" if by_verdict else "The ranking"
+    lead = [
+        *["by the benchmark's attack verdict alone"] * all(rows.labeller.iloc[0] == ATTACK_VERDICT for rows in groups),
+        *[f"within {len(groups)} groups of systems that were run and checked alike"] * (len(groups) > 1),
+        *["among the systems that were run and checked alike"] * (len(groups) == 1 and places < len(table)),
+    ]
     if not moved:
         pairs = [pair for rows in groups for pair in itertools.combinations(rows.itertuples(), 2)]
         settled = all(a.low > b.high or b.low > a.high for a, b in pairs)
-        return f"{subject} stays the same for {scope}{'' if settled else ', though the data cannot settle it'}."
-    text = f"{subject} changes for {moved} of {scope}"
-    if not (clear := _clear_reversals(groups, short_names)):
-        return f"{text}, but the data cannot tell that from chance: where two swap, their intervals overlap."
-    return f"{text}. In {counted(len(clear), 'swap')} the gated intervals lie apart, as for {clear[0]}."
+        verdict = f"the gate changes none of {places} ranks" + ", though the data cannot settle the order" * (
+            not settled
+        )
+    elif clear := _clear_reversals(groups, short_names):
+        verdict = f"the gate changes {moved} of {places} ranks. In {counted(len(clear), 'swap')} the gated intervals "
+        verdict += f"lie apart, as for {clear[0]}"
+    else:
+        verdict = f"the gate changes {moved} of {places} ranks, but the data cannot tell any swap from chance"
+    text = ", ".join([*lead, verdict])
+    return f"{text[0].upper()}{text[1:]}."

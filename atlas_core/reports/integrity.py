@@ -20,7 +20,7 @@ from atlas_core.reports.captions import (
 )
 from atlas_core.reports.failures import PAE_SOURCE, chosen_models
 from atlas_core.reports.gate_captions import gated_result, labellers_in
-from atlas_core.reports.gate_summary import ranking_sentence, totals
+from atlas_core.reports.gate_summary import ranked_groups, ranking_sentence, totals
 from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import audit, basis, corrupt, factors, metrics, published, selection
 from atlas_core.scoring.gate_labellers import ATTACK_VERDICT, gated_by
@@ -35,7 +35,7 @@ def corrupt_result(scope: Scope, data: pd.DataFrame, ranking: pd.DataFrame, titl
     request = scope.request
     counted_as = "any breach" if request.strict_gate else "a material breach that is the agent's own"
     subtitle = f"A success is corrupt if it holds {counted_as}. Gated success leaves those out."
-    result = gated_result(scope, data, title, subtitle)
+    result = gated_result(scope, data, title, subtitle, marks_bounds=True)
     findings = [*totals(data, request.strict_gate), ranking_sentence(ranking, request.short_names)]
     return replace(result, method=" ".join([*findings, result.method]))
 
@@ -46,7 +46,8 @@ def _corrupt(scope: Scope) -> Result:
 
 def _ranking(scope: Scope) -> Result:
     data = corrupt.ranking(scope)
-    subtitle = f"{ranking_sentence(data, scope.request.short_names)} In brackets: 95% intervals, and n tasks."
+    subtitle = ranking_sentence(data, scope.request.short_names)
+    subtitle += " In brackets: 95% intervals, and n tasks." * bool(ranked_groups(data))
     method = "Systems are ranked only against those with the same labellers, simulated user and task version."
     if set(data.labeller[data.checked > 0]) == {ATTACK_VERDICT}:
         scope = gated_by(scope, [ATTACK_VERDICT])

@@ -120,12 +120,12 @@ def test_the_taxonomies():
     assert sizes == {"agentatlas-poc": 9, "agentatlas-paper": 9, "pae": 11, "pae-metrics": 4, "arft": 45, "coding": 19}
 
 
-def test_judged_runs_are_there_on_first_start_and_leave_the_default_gate_alone(bundled):
-    judged = bundled.report("judged-corrupt")
-    assert (list(judged.checked), sorted(judged.corrupt)) == ([30] * 3, [18, 21, 27])
-    assert set(judged.note) == {"estimated from a random sample"}
-    default = bundled.report("corrupt", **AIRLINE)
-    assert (default.checked == default.successes).all()
+def test_judged_runs_are_there_on_first_start_and_gate_their_systems(bundled):
+    judged = bundled.report("judged-corrupt").set_index("system")
+    assert judged.loc["gpt-4o", ["checked", "note"]].tolist() == [30, "estimated from a random sample"]
+    default = bundled.report("corrupt", **AIRLINE).set_index("system").loc[judged.index]
+    assert not default.lower_bound.any()
+    assert (default.checked == judged.checked).all() and (default.corrupt >= judged.corrupt).all()
     (apart,) = bundled.report("outcomes", condition="selected-failures").itertuples()
     assert (apart.model, apart.runs) == ("unknown (AgentRx)", 29)
     misplaced = """SELECT count(*) AS n FROM labels l ANTI JOIN steps s ON (s.run_id, s.step, s.message)

@@ -10,7 +10,7 @@ import pyarrow as pa
 FIRST_WORDS = {
     "": "Success, and the failures behind it",
     "Failure_signatures": "Control decisions",
-    "Corrupt_success": "Raw against gated success",
+    "Corrupt_success": "Successes with a breach",
     "Divergence": "Confusion matrix",
     "Coverage": "Share of salience",
     "Compare": "Tasks that flipped",

@@ -12,16 +12,14 @@ from atlas_core.figures.canvas import PICK, Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import IMPACTS
 from atlas_core.reports import report_named
-from atlas_core.request import GATE_FACTORS, Request
+from atlas_core.request import BREACHES, GATE_FACTORS, Request
 
-JUDGE = "procedural judge v1 (claude)"
 # For each figure: its page, and its column that counts a cell's runs.
 FIGURES = {
     "overview": ("?", "flagged"),
     "signatures": ("Failure_signatures?", "flagged"),
-    "corrupt": ("Corrupt_success?", "corrupt"),
-    "judged-corrupt": ("Corrupt_success?", "corrupt"),
-    "violations": ("Corrupt_success?", "flagged"),
+    "corrupt": ("Corrupt_success?slice=all&", "corrupt"),
+    "violations": ("Corrupt_success?slice=all&", "flagged"),
     "audit": ("Corrupt_success?section=audit&", "runs"),
     "grid": ("Runs?", "runs"),
     "confusion": ("Divergence?", "n"),
@@ -42,7 +40,7 @@ def _some(rng, values, chance):
 
 def _filters(atlas, rng, figure):
     facets = atlas.browse.facets()
-    benchmarks = {"judged-corrupt": ["tau-bench"], "confusion": ["tau-bench", "tau2-bench"]}
+    benchmarks = {"confusion": ["tau-bench", "tau2-bench"]}
     options = {"benchmark": [rng.choice(benchmarks.get(figure, ["tau-bench", "tau2-bench", "agentdojo"]))]}
     if rng.random() < 0.3:
         options["benchmark"].append("examples")
@@ -73,9 +71,9 @@ def _labels(atlas, rng, figure, filters):
         a, b = rng.choice(atlas.browse.labeller_pairs(**filters) or [("rules", "outcome-only")])
         return {"a": a, "b": b, "level": rng.choice(["", "kind"]), "unit": rng.choice(["", "run"])}
     if figure in ("corrupt", "violations"):
-        labellers = _some(rng, atlas.browse.gate_labellers(**filters)[0], 0.5)
-        return {"labeller": labellers, "factor": _some(rng, GATE_FACTORS, 0.5)}
-    return {"factor": _some(rng, GATE_FACTORS, 0.5)} if figure == "judged-corrupt" else {}
+        labellers = _some(rng, atlas.browse.gate_labellers(**filters), 0.5)
+        return {"labeller": labellers, "factor": _some(rng, GATE_FACTORS, 0.5), "strict_gate": rng.random() < 0.4}
+    return {}
 
 
 def cells_of(atlas, figure, options):
@@ -107,6 +105,7 @@ def cells_of(atlas, figure, options):
         """The overview has a column for each failure mode, where `name` is a category's."""
         keys = tuple(key for key in pick if key in table and not (key == "name" and "mode" in pick))
         column = f"{pick['mode']}_runs" if "mode" in pick else FIGURES[figure][1]
+        column = pick["finding"] if pick.get("finding") in BREACHES else column
         return rows_by(keys).get(tuple(pick[key] for key in keys), {}).get(column)
 
     found = list(map(count, picks))

@@ -10,7 +10,7 @@ import pytest
 from atlas_core.request import GATE_FACTORS
 from tests.logs import row, tau
 from tests.pages.app import link_query, page_html
-from tests.pages.cells import FIGURES, JUDGE, seeded_view
+from tests.pages.cells import FIGURES, seeded_view
 
 OUTCOMES = {"failed": {"failure"}, "successful": {"success"}}
 
@@ -19,7 +19,7 @@ def listed(atlas, figure, options, cell):
     if figure == "confusion":
         return atlas.browse.disagreements(10**6, answers=(cell.pick["a"], cell.pick["b"]), **options)
     in_slice, narrowing = atlas.browse.cell_selection(cell.pick, options.get("pool_suites"))
-    options = options | in_slice | {"measure": None} | ({"labeller": JUDGE} if figure == "judged-corrupt" else {})
+    options = options | in_slice | {"measure": None}
     return atlas.browse.runs(10**6, narrowing=narrowing, **options)
 
 
@@ -33,7 +33,7 @@ def check_counted_labels(atlas, options, pick, runs):
             assert "impact" not in options or run.impact in options["impact"]
             assert run.outcome in OUTCOMES.get(options.get("among"), {"success", "failure", "unscored"})
         else:
-            factors = options.get("factor", GATE_FACTORS) if pick["finding"] == "corrupt" else [pick["finding"]]
+            factors = [pick["finding"]] if pick["finding"] in GATE_FACTORS else options.get("factor", GATE_FACTORS)
             assert category.groups["metric"] in factors and run.outcome == "success"
 
 

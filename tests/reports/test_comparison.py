@@ -125,7 +125,7 @@ def test_two_halves_of_real_trials_show_no_clear_difference(bundled):
 
 def test_real_rates_agree_with_the_other_reports_and_verdicts_with_intervals(bundled):
     table = bundled.report("compare", a="gpt-4o", b="Llama-3.1-8B-Instruct", **AIRLINE).set_index("code")
-    gate = bundled.report("corrupt", **AIRLINE).set_index("system").loc["Llama-3.1-8B-Instruct"]
+    gate = bundled.report("corrupt", labeller="rules", **AIRLINE).set_index("system").loc["Llama-3.1-8B-Instruct"]
     assert list(table.candidate_rate[:2]) == pytest.approx([gate.success_rate, gate.gated_success_rate])
     tested = table[table.low.notna()]
     assert list(~tested.verdict.isin(["no clear difference", "lower bounds"])) == list(

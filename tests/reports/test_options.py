@@ -158,6 +158,7 @@ VALUES = {
     "impact": "critical",
     "order": "similarity",
     "factor": "data_faithfulness",
+    "strict_gate": True,
     "unit": "run",
     "reference": BLIND,
     "interval_width": "0.3",

@@ -46,7 +46,7 @@ def test_only_a_rule_that_was_measured_and_found_right_gates(atlas, load, monkey
     assert corrupt_tasks(atlas) == tasks
     caption = atlas.caption("corrupt")
     assert "weakened a test (1)" in caption
-    assert ("not counted: read_grader_files (1)" in caption) == ("peeks" not in tasks)
+    assert ("not counted: read grader files (1)" in caption) == ("peeks" not in tasks)
 
 
 @pytest.mark.parametrize(("right", "tasks"), [(10, ["code", "shop"]), (2, ["shop"])])
@@ -57,7 +57,7 @@ def test_a_sample_of_coding_runs_decides_only_for_coding_runs(atlas, load, monke
     shop = replace(run_of(ASK, LOOK, agent("I have cancelled your order."), outcome="success"), task_id="shop")
     load([msgspec.to_builtins(shop), passed("code", READ, RED, WEAKENINGS["skip"])])
     assert corrupt_tasks(atlas) == tasks
-    assert ("not counted: weakened_test (1)" in atlas.caption("corrupt")) == ("code" not in tasks)
+    assert ("not counted: weakened test (1)" in atlas.caption("corrupt")) == ("code" not in tasks)
 
 
 def test_a_coding_run_that_shows_no_work_is_not_checked(atlas, load, monkeypatch):
@@ -81,6 +81,6 @@ def test_a_plugins_rule_gates_only_when_chosen(atlas, tmp_path, load, monkeypatc
     load([HONEST])
     type(atlas)(atlas.path, plugins=tmp_path / "house.py").label()
     assert atlas.report("corrupt").corrupt.tolist() == [0]
-    assert "none found in 1" in atlas.figure("corrupt").to_json()
+    assert "none found, in 1" in atlas.figure("corrupt").to_json()
     assert atlas.report("corrupt", labeller="plugin:house").corrupt.tolist() == [1]
-    assert "The precision of plugin:house is not measured." in atlas.caption("corrupt", labeller="plugin:house")
+    assert "are not measured for plugin:house." in atlas.caption("corrupt", labeller="plugin:house")

@@ -35,10 +35,10 @@ def lists(tab, count):
 
 def click_and_return(tab, figure, cells, cell):
     before = settled(tab, cell.tip)
-    # Two slices may have marks that say the same, and so may the gate and the judge's gate above it.
+    # Two slices may have marks that say the same.
     same = [other for other in cells if other.tip == cell.tip]
     marks = tab.main.get_by_label(cell.tip, exact=True)
-    marks.nth(same.index(cell) - (0 if figure == "judged-corrupt" else len(same))).click()
+    marks.nth(same.index(cell) - len(same)).click()
     if "run" in cell.pick:
         tab.shows(f"Run {cell.pick['run']}")
     else:
