@@ -10,7 +10,7 @@ import pandas as pd
 from atlas_core import Atlas
 from atlas_core.request import Request
 from atlas_core.scoring.cells import cell_tables
-from atlas_core.scoring.gate import gated_tables
+from atlas_core.scoring.gate import gated_alike, gated_tables
 from atlas_core.stats.estimators import MIN_TASKS, Floats
 from atlas_core.stats.paired import Differences
 
@@ -22,7 +22,7 @@ def repeated_systems(atlas: Atlas) -> Iterator[tuple[str, pd.DataFrame]]:
     with atlas.scope(Request(collection=("public-runs",))) as scope:
         name = "concat_ws(' ', benchmark, suite, condition, system) AS name"
         runs = scope.table(
-            f"""{gated_tables(scope)} SELECT run_key, {name}, task_name AS task, passed AS success,
+            f"""{gated_tables(gated_alike(scope))} SELECT run_key, {name}, task_name AS task, passed AS success,
                        if(checked OR passed = 0, passed * (NOT corrupt)::INT, NULL) AS gated
                 FROM gated JOIN (SELECT run_key, task AS task_name FROM picked) USING (run_key)
                 JOIN system_names USING (system_no)
