@@ -119,12 +119,13 @@ def _comparison_result(pairing: Pairing) -> Result:
     labeller = labeller_named(scope, (*request.labeller, "rules")[0])
     runs = runs_phrase(request)
     impact = f", of {join_words(request.impact)} impact" if request.impact else ""
-    factors = f", on {join_words(request.factor)}" if request.factor else ""
+    factors = f", on {join_words(request.factor).replace('_', ' ')}" if request.factor else ""
+    gate = "PAE's strict gate" if request.strict_gate else "Gate"
     subtitle = (
         "Candidate minus baseline, in points, on the tasks that both ran. "
         f"Categories: % of {runs} {checked_phrase(request)}{impact}. "
         f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
-        f"Gate: {join_words(gated_alike(scope).request.labeller)}{factors}."
+        f"{gate}: {join_words(gated_alike(scope).request.labeller)}{factors}."
     )
     notes = [_confidence_note(data), *trust_notes(replace(scope, request=replace(request, labeller=(labeller.name,))))]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):

@@ -12,6 +12,7 @@ from atlas_core.scoring.compared_sides import Pairing
 from atlas_core.scoring.covering import is_lower_bound
 from atlas_core.scoring.frames import fill_counts, first_note, left_join
 from atlas_core.scoring.gate import gated_alike, gated_tables
+from atlas_core.scoring.gate_labellers import finds_lower_bound
 from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
@@ -68,8 +69,10 @@ def _gated(pairing: Pairing) -> pd.DataFrame:
     values = f"""SELECT DISTINCT run_key, '{GATED_SUCCESS}' AS code, passed * (NOT corrupt)::INT AS value
                  FROM gated JOIN {pairing.compared} USING (run_key)
                  QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
-    sums = _sums(pairing, values, gated_tables(gated_alike(pairing.scope)))
-    table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": ["Gated success"]}), sums)
+    scope = gated_alike(pairing.scope)
+    sums = _sums(pairing, values, gated_tables(scope))
+    name = "Gated success" + ", at most" * finds_lower_bound(scope, scope.request.labeller)
+    table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": [name]}), sums)
     return table.assign(note=np.where(table.tasks.isna(), "not checked alike", ""))
 
 

@@ -160,5 +160,6 @@ def corrected_corruption(scope: Scope) -> pd.DataFrame:
         sampled_in=PAE_TAXONOMIES,
     )
     raw = left_join(table[SYSTEM_IN_SLICE], corrupt.corrupt(scope), SYSTEM_IN_SLICE)
-    low = raw.corrupt_low.where(raw.corrupt_high.notna())
-    return table.assign(raw_rate=raw.corrupt_rate, raw_low=low, raw_high=raw.corrupt_high)
+    return table.assign(
+        raw_rate=raw.corrupt_rate, raw_low=raw.corrupt_low, raw_high=raw.corrupt_high, raw_lower_bound=raw.lower_bound
+    )
