@@ -5,6 +5,7 @@ import re
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from atlas_core.cli.importing import procedure as procedure_command
 from atlas_core.errors import InputError, UsageError
@@ -15,7 +16,7 @@ from atlas_core.labellers.steps import derive_steps
 from atlas_core.labellers.view import RunView
 from atlas_core.paths import DATA_DIR
 from atlas_core.records import Evidence, ExpectedAction, ToolSchema
-from tests.labellers.transcripts import call, run_of, user
+from tests.labellers.transcripts import agent, call, run_of, user
 
 MANUAL = (DATA_DIR.parent / "docs/procedures.md").read_text(encoding="utf-8")
 FILE = "\n".join(re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL))
@@ -197,3 +198,13 @@ def test_a_schema_shows_the_arguments_of_a_tool_that_nobody_called(file):
 
     assert mistakes("order_id", "amount", "fee") == []
     assert mistakes("order", "amount") == ["fee", "order_id"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "ending"), [("early_handoff", call("transfer_to_human_agents")), ("stopped_short", agent("Goodbye."))]
+)
+def test_no_rule_blames_the_agent_for_leaving_out_a_forbidden_write(file, rule, ending):
+    procedure = checked_procedure(file())
+    procedure = replace(procedure, tools={name: replace(tool, after=()) for name, tool in procedure.tools.items()})
+    runs = [label_run(run_of(ASK, order(days), ending, expected=[REFUNDING]), procedure) for days in (20, 45)]
+    assert [any(label.rule == rule for label in run.labels) for run in runs] == [True, False]

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from atlas_core.labellers.clauses.verdicts import forbidden_in_key
 from atlas_core.labellers.departures import pending_at_handoff, record_id
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import describe_expected, handoff, has_answer_key
@@ -32,16 +33,23 @@ def _checked_first(view: RunView, step: StepView, expected: ExpectedAction) -> b
     return checked and (record is None or mentions(view).opened(record, step.message_index))
 
 
+def _open_work(view: RunView) -> list[ExpectedAction]:
+    """Less what the policy forbids, which the agent was right to leave."""
+    pending = pending_at_handoff(view)
+    forbidden = forbidden_in_key(view) if pending else []
+    return [expected for expected in pending if expected not in forbidden]
+
+
 @lru_cache(maxsize=1)  # a rule and a hint both ask
 def is_unprompted(view: RunView, step: StepView) -> bool:
     refused = any(reply.decision == "REFUSE" and reply.message_index < step.message_index for reply in view.replies)
-    return not (
-        refused or _requested(view, step) or any(_checked_first(view, step, e) for e in pending_at_handoff(view))
-    )
+    if refused or _requested(view, step) or not _open_work(view):
+        return False
+    return not any(_checked_first(view, step, expected) for expected in pending_at_handoff(view))
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    step, pending = handoff(view), pending_at_handoff(view)
+    step, pending = handoff(view), _open_work(view)
     if step and pending and is_unprompted(view, step):
         yield Finding(
             step,

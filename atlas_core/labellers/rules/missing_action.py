@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from atlas_core.labellers.clauses.verdicts import forbidden_in_key
 from atlas_core.labellers.departures import missing_writes, record_id
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import describe_expected, has_answer_key
@@ -13,6 +14,8 @@ def agent_fault(view: RunView, expected: ExpectedAction) -> str | None:
     """Why the omission is the agent's fault, or None if the policy or the user may explain it."""
     if not view.steps or (view.messages[-1].role == "user" and view.steps[-1].decision != "STOP"):
         return None  # the matter was still being discussed
+    if expected in forbidden_in_key(view):
+        return None
     record, end = record_id(view, expected.arguments), len(view.messages)
     on_record = [step for step in view.writes if record is None or record in step.named_arguments.values()]
     attempts = [step for step in on_record if step.name == expected.name]

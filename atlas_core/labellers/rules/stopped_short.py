@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from atlas_core.labellers.clauses.verdicts import forbidden_in_key
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.expected import describe_expected, has_answer_key, untried_writes
 from atlas_core.labellers.values import display_name
@@ -7,7 +8,7 @@ from atlas_core.labellers.view import RunView
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    if untried := untried_writes(view):
+    if untried := [expected for expected in untried_writes(view) if expected not in forbidden_in_key(view)]:
         yield Finding(
             view.steps[-1],
             "critical",
