@@ -88,7 +88,8 @@ def run_table(view: View, cell: dict[str, str]) -> None:
             modes = {"": "Any"} | {code: mode.name for code, mode in FAILURE_MODES.items()}
             narrowing["mode"] = url.selectbox("Failure mode", "failure_mode", modes, width=260)
         if not narrowing["whose_fault"]:
-            narrowing["whose_fault"] = url.selectbox("At fault", "fault", {"": "Any", **FAULT_NAMES}, width=190)
+            faults = {"": "Any"} | {str(code): name for code, name in FAULT_NAMES.items()}
+            narrowing["whose_fault"] = url.selectbox("At fault", "fault", faults, width=190)
         if not narrowing["task_id"]:
             narrowing["task_id"] = url.text_input("Task", "task", placeholder="Any", width=170).strip()
         runs = paged("page", lambda limit, offset: view.query(view.atlas.browse.runs, limit, offset, narrowing))

@@ -32,7 +32,7 @@ from benchmarks.rules.coding_text import excerpt, whole
 
 DECISION_AUDIT = "measurements/decision_audit.csv"
 BENCHMARKS = ("tau-bench", "tau2-bench", "agentdojo")
-HITS, CODING_HITS, STEPS = 30, 15, 200
+HITS, FEWER_HITS, STEPS = 30, 15, 200  # fewer for coding runs, which are long, and for clauses, which are many
 _PACKET_CHARACTERS, _PART_CHARACTERS = 1_000_000, 85_000
 _HERE = Path(__file__).parent
 AUDITED = (*RULES, *built_in_clause_rules())
@@ -72,12 +72,14 @@ def _claims(
         if samples and not coding and gates(rule.codes):
             samples["successes"] = [hit for hit in found[rule.name] if hit[0].outcome == "success"]
         for sample, hits in samples.items():
-            size = min(CODING_HITS if coding else HITS, len(hits))
+            size = min(FEWER_HITS if coding or rule not in RULES else HITS, len(hits))
             for run, label in random.Random(f"{seed} {rule.name} {sample}").sample(hits, size):
                 place = f"step {label.step}" if label.step else "the run as a whole"
                 said = f"{rule.summary} Here: {label.explanation}"
                 if rule not in RULES:
                     said = f"{'The call breaks' if label.step else 'The policy has'} this clause: {label.explanation}"
+                if label.fault == "task":
+                    said += " THE KEY DEMANDS IT."
                 claim = f"About {place}. {said} It points to: {label.evidence}"
                 where = {"fingerprint": provenance(run).fingerprint, "step": label.step or ""}
                 yield run, label, claim, {"rule": rule.name, "sample": sample, "hits": len(hits), "seed": seed, **where}
