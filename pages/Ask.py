@@ -64,20 +64,21 @@ def questions(view: View) -> None:
     # A job that has only just started has not stored its question yet.
     wordings = {job.arguments["name"]: job.arguments["question"] for job in jobs if job.running} | dict(stored.question)
     name = choose_question(view, wordings)
-    progress = st.container()
-    if name in stored.index:
-        show_answers(view, view.atlas.questions.resolve(name=name))
+    own = [job for job in jobs if job.arguments["name"] == name]
+    with st.container():  # so that the controls under it keep their place
+        if stored.answered.get(name) and not all(job.finished for job in own):
+            st.info("Not all of its runs are answered yet. The job is at the foot of this page.")
+        if name in stored.index:
+            show_answers(view, view.atlas.questions.resolve(name=name))
     if view.atlas.read_only:
         show("This dashboard only reads, so no question can be asked or answer confirmed here.", css="quiet")
         return
     if name:
         st.subheader("Reword it, or ask of more runs", anchor=False)
     endpoint = ask(view, name, wordings.get(name, ""), bool(stored.by_people.get(name)))
-    own = [job for job in jobs if job.arguments["name"] == name]
-    with progress:
-        for job in jobs:
-            if job in own[:1] or (not job.finished and (job in own or not name)) or job.running:
-                show_job(view, job, view.atlas.judges.run, endpoint)
+    for job in jobs:
+        if job in own[:1] or job.running or (not job.finished and (job in own or not name)):
+            show_job(view, job, view.atlas.judges.run, endpoint)
     if name in stored.index:
         forget(view, name, own)
 

@@ -69,7 +69,7 @@ def result(view: View, job: BackgroundJob, is_latest: bool, summary: JudgeSummar
 
 
 def judge_runs(view: View) -> None:
-    jobs, judges = st.container(), view.atlas.browse.judges()
+    judges = view.atlas.browse.judges()
     with st.container(horizontal=True):
         judge = url.selectbox("Judge", "judge", list(judges), width=190)
         summary, own_taxonomies = judges[judge]
@@ -82,11 +82,11 @@ def judge_runs(view: View) -> None:
         options |= choose_runs(view, "successful" if judge == GATE_JUDGE else "all")
     show(summary, " The sidebar's filters choose the runs, and samples are drawn at random.", css="quiet")
     endpoint = choose_endpoint(view)
-    with jobs:
-        for n, job in enumerate(view.atlas.background.jobs(KIND)):
-            show_job(view, job, view.atlas.judges.run, endpoint, partial(result, view, job, n == 0))
-    if has_runs(view):
-        plan_and_start(view, KIND, f"The {judge} judge ({endpoint.model})", options, endpoint)
+    with st.container():  # so that the jobs under it keep their place
+        if has_runs(view):
+            plan_and_start(view, KIND, f"The {judge} judge ({endpoint.model})", options, endpoint)
+    for n, job in enumerate(view.atlas.background.jobs(KIND)):
+        show_job(view, job, view.atlas.judges.run, endpoint, partial(result, view, job, n == 0))
 
 
 with page("Judge", "Have a model read runs, for the failures that rules miss.") as view:

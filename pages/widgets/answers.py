@@ -12,9 +12,10 @@ from pages.widgets.corrected import corrected_signatures
 from pages.widgets.figure import figure
 from pages.widgets.judging import AMONG, filters_of
 from pages.widgets.links import link, run_link
-from pages.widgets.lists import open_cell, paged
+from pages.widgets.lists import PAGE_SIZE, open_cell, paged
 from pages.widgets.log_text import printable
 from pages.widgets.markup import badge, show, table, tag
+from pages.widgets.messages import for_page
 from pages.widgets.reviewer import reviewer_name
 from pages.widgets.view import View
 
@@ -61,7 +62,20 @@ def _answer_list(view: View, name: str, labeller: str) -> None:
                     css="answer",
                 )
                 if not view.atlas.read_only:
-                    _vote(view, name, row, reviewer)
+                    with st.container(horizontal=True, gap="xsmall", width=330):  # a second click hits the same button
+                        _vote(view, name, row, reviewer)
+
+
+def _failures(view: View) -> None:
+    failures = view.query(view.atlas.browse.judge_failures)
+    failures = failures[failures.labeller.isin(view.request.labeller)]
+    if not failures.empty:
+        with st.expander(f"{counted(len(failures), 'request')} got no valid answer, which is neither yes nor no"):
+            rows = [
+                [run_link(view, "The run and the reply", x.run_id), x.labeller, for_page(x.reason)]
+                for x in failures.head(PAGE_SIZE).itertuples()
+            ]
+            show(table([f"The first {len(rows)}" if len(failures) > len(rows) else "", "Version", "Why"], rows))
 
 
 def _agreement(versions: pd.DataFrame) -> None:
@@ -88,8 +102,7 @@ def show_answers(view: View, question: Question) -> None:
     versions = view.lookup(view.atlas.questions.versions, question.name)
     answered = versions[versions.answered > 0].set_index("labeller")
     if answered.empty:
-        if failed := int(versions.failed.sum()):
-            st.info(f"No valid answer yet, and {counted(failed, 'failed check')}. Each run's page has the reply.")
+        _failures(view.with_options(labeller=list(versions.labeller)))
         return
     labeller = answered.sort_values(["version", "answered"]).index[-1]
     if len(answered) > 1:
@@ -104,4 +117,5 @@ def show_answers(view: View, question: Question) -> None:
     )
     corrected_signatures(view)
     _answer_list(view, question.name, labeller)
+    _failures(view.with_options(labeller=list(versions.labeller)))
     _agreement(versions)

@@ -9,6 +9,7 @@ import streamlit as st
 from atlas_core.api.background import INTERRUPTED, BackgroundJob, JudgeSummary, Work
 from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
+from atlas_core.request import RUN_FILTERS
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.endpoint import Endpoint
@@ -54,7 +55,9 @@ def start(
     try:
         if not endpoint.url:
             raise UsageError("Give an endpoint under --judge-url. Nothing was sent.")
-        view.atlas.background.start(kind, name, work, {**arguments, **endpoint.sending}, endpoint.url, endpoint.key)
+        # A resumed job keeps its budget, unless another is given.
+        sending = {option: value for option, value in endpoint.sending.items() if value is not None}
+        view.atlas.background.start(kind, name, work, {**arguments, **sending}, endpoint.url, endpoint.key)
     except UsageError as error:
         show_error(error)
     else:
@@ -85,7 +88,7 @@ def _outcome(summary: JudgeSummary | None, endpoint: Endpoint) -> None:
     counts = f"{summary.judged:,} of {counted(summary.runs, 'run')} judged" if summary.runs else ""
     if summary.failed:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.reasons.most_common())
-        counts += f"; {summary.failed:,} failed ({reasons})"
+        counts += f"; {counted(summary.failed, 'failed check')} ({reasons})"
     if summary.stopped and summary.stopped != INTERRUPTED:
         show_error(f"It could not go on: {summary.stopped}.")
     if counts:
@@ -99,13 +102,27 @@ def _outcome(summary: JudgeSummary | None, endpoint: Endpoint) -> None:
         show(" ".join([spent, *map(for_page, summary.notes)]), css="quiet")
 
 
+def _choices(arguments: Mapping[str, Any]) -> str:
+    """What a job was given, since the controls may say something else by now."""
+    size, among = arguments.get("sample"), arguments.get("among", "all")
+    words = [
+        *(value for name in RUN_FILTERS for value in arguments.get(name, ())),
+        among != "all" and f"{among} runs",
+        size and f"a sample of {size:,}{' of each system' if arguments.get('per_system') else ''}",
+        arguments.get("answered") and "those that people answered",
+        arguments.get("taxonomy"),
+        arguments.get("budget") and f"at most {arguments['budget']:,} tokens at each start",
+    ]
+    return " · ".join(filter(None, words))
+
+
 def show_job(
     view: View, job: BackgroundJob, work: Work, endpoint: Endpoint, result: Callable[[JudgeSummary], None] | None = None
 ) -> None:
     """Its progress, or how it ended and then `result`. `work` resumes it, at the endpoint that is chosen now."""
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            show(tag("b", job.name))
+            show(tag("b", job.name), tag("div", _choices(job.arguments), css="quiet"))
             resume = not (job.running or job.finished) and st.button("Resume", f"resume {job.name}", type="primary")
             if not job.running and st.button("Dismiss", f"dismiss {job.name}", help="Its answers stay."):
                 view.atlas.background.dismiss(job.kind, job.name)

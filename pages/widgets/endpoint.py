@@ -8,8 +8,8 @@ import streamlit as st
 
 from atlas_core.api.background import JudgeSummary
 from atlas_core.errors import UsageError
-from atlas_core.reports.formats import markdown_text
 from pages.widgets import url
+from pages.widgets.markup import show
 from pages.widgets.view import View
 
 _URL, _KEY, _KEY_IS_FOR = "endpoint.url", "endpoint.key", "endpoint.key_is_for"
@@ -38,7 +38,7 @@ def _kept(name: str) -> dict[str, Any]:
 
 
 def _price(label: str, name: str) -> float | None:
-    text = url.text_input(label, name, placeholder="a million tokens", width=140).strip()
+    text = url.text_input(label, name, help="Your provider's, for a million tokens.", width=110).strip()
     if text and not text.replace(".", "", 1).isdecimal():
         st.warning(f"Write “{label}” as a number, such as 1.25.")
         return None
@@ -83,13 +83,13 @@ def _which_key(view: View, address: str, key: str) -> str:
     background = view.atlas.background
     if not address:
         return "Any OpenAI-compatible endpoint will do. Nothing is sent until you press a button."
-    goes = f"Transcripts go to {markdown_text(address)}"
+    goes = f"Transcripts go to {address}"
     if key:
         return f"{goes}, with the key that you typed. It is never stored."
     if background.sends_own_key(address, key):
-        return f"{goes}, with the key in `ATLAS_JUDGE_KEY`."
+        return f"{goes}, with the key in ATLAS_JUDGE_KEY."
     if background.has_own_key:
-        return f"{goes}, with no key. `ATLAS_JUDGE_KEY` goes only where `atlas dashboard --judge-url URL` says."
+        return f"{goes}, with no key. ATLAS_JUDGE_KEY goes only to the endpoint of “atlas dashboard --judge-url URL”."
     return f"{goes}, with no key."
 
 
@@ -105,6 +105,6 @@ def choose_endpoint(view: View) -> Endpoint:
         key = st.text_input("Key", type="password", autocomplete="off", width=190, **_kept("key"))
         state[_KEY_IS_FOR] = address if key else ""
         price_in, price_out = _price("Price in", "price_in"), _price("Price out", "price_out")
-    st.caption(_which_key(view, address, key))
+    show(_which_key(view, address, key), css="quiet")
     prices = None if price_in is None or price_out is None else (price_in, price_out)
     return Endpoint(address, model, key, *_advanced(), prices)

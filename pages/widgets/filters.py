@@ -18,7 +18,7 @@ _SWITCHES = {
 }
 SHOW_ALL = "all"  # the URL parameter for cleared filters; without it, the default filters apply
 UNCHOSEN = "unchosen"  # the URL parameter that names the filters which the dashboard set, not the user
-_SHARED_PARAMS = (*RUN_FILTERS, *_SWITCHES, SHOW_ALL, UNCHOSEN, "rename")
+_SHARED_PARAMS = (*RUN_FILTERS, *_SWITCHES, SHOW_ALL, UNCHOSEN, "rename", "judge_model", "price_in", "price_out")
 Filters = Mapping[str, tuple[str, ...]]
 
 

@@ -51,7 +51,6 @@ def plan_and_start(
     The five runs of a trial are the first of the whole draw, so they are not paid for again.
     """
     if any(job.running and job.name == name for job in view.atlas.background.jobs(kind)):
-        st.caption("This is running now. Its progress is at the top of the page.")
         return
     judges, arguments = view.atlas.judges, {**options, **endpoint.settings, "judge_model": endpoint.model or "MODEL"}
     try:

@@ -15,7 +15,7 @@ from pages.widgets.markup import Html, tag
 from pages.widgets.view import View
 
 MENU = {
-    "Results": ("Overview", "Failure signatures", "Corrupt success", "Compare", "Coverage"),
+    "Results": ("Overview", "Failure signatures", "Compare", "Corrupt success", "Coverage"),
     "Read and check": ("Runs", "Search", "Review", "Divergence"),
     "Ask a model": ("Judge", "Ask"),
     "In and out": ("Data", "Publish"),
