@@ -72,8 +72,10 @@ def plan_and_start(
             few = {"sample": _TRIAL, "per_system": False} if trial else {}
             start(view, kind, name, judges.run, arguments | few, endpoint, then)
     if plan.ineligible:
-        left_out = f"{counted(plan.ineligible, 'run')} with nothing for this judge to read"
-        (st.caption if plan.runs else st.info)(f"Left out: {left_out}, such as a transcript.")
+        left_out = (
+            f"Left out: {counted(plan.ineligible, 'run')} without a transcript, or whatever else this judge reads."
+        )
+        (st.caption if plan.runs else st.info)(left_out)
         offer_transcripts(view, view.query(view.atlas.browse.missing_transcripts))
     elif not plan.runs:
         st.info("No selected run has such an outcome. Runs whose harness broke are never judged.")

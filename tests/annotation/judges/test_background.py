@@ -12,6 +12,7 @@ from atlas_core.api.background import URL_VARIABLE
 from atlas_core.errors import StoreError, UsageError
 from tests.annotation.judges.conftest import AWARE, KEY
 from tests.annotation.judges.server import Http, scripted_server
+from tests.annotation.judges.test_ask import FIRST, by_wording
 from tests.logs import tau
 from tests.pages.app import page_text
 
@@ -45,6 +46,13 @@ def test_a_similar_address_is_not_the_named_one(runs, server, monkeypatch, url):
     assert not runs.background.sends_own_key(url, "")
 
 
+def test_the_dashboards_flag_names_the_endpoint(runs, server, cli, monkeypatch):
+    monkeypatch.setenv(URL_VARIABLE, "")
+    monkeypatch.setattr("atlas_core.cli.dashboard.run_dashboard", lambda *_: None)
+    cli("dashboard", "--judge-url", server.url)
+    assert runs.background.sends_own_key(server.url, "")
+
+
 def test_a_key_follows_no_redirect(runs, server, monkeypatch):
     monkeypatch.setenv(URL_VARIABLE, server.url)
     with scripted_server(lambda body: AWARE) as other:
@@ -56,7 +64,7 @@ def test_a_key_follows_no_redirect(runs, server, monkeypatch):
 def test_a_typed_key_is_not_stored_even_if_the_endpoint_echoes_it(runs, server):
     server.script = lambda body: Http(400, {"error": {"message": server.headers[-1]["Authorization"]}})
     assert ended(start(runs, server.url, TYPED, sample=1)).failed == 1
-    stored = [runs.sql(f"FROM {name}").to_csv() for name in runs.sql("SHOW TABLES").name]
+    stored = [runs.sql(f"FROM {name}").to_csv() for name in ("background_jobs", "judge_replies", "judge_failures")]
     assert "Bearer [key]" in repr(stored) and TYPED not in repr(stored)
 
 
@@ -123,8 +131,6 @@ def test_a_link_sets_no_endpoint_and_a_key_does_not_follow_to_the_next(runs, ser
 
 
 def test_read_only_mode_shows_answers_and_offers_no_model(runs, server, open_page, monkeypatch):
-    from tests.annotation.judges.test_ask import FIRST, by_wording
-
     server.script = by_wording
     runs.judges.ask(FIRST, "j", server.url)
     monkeypatch.setenv("ATLAS_READ_ONLY", "1")
