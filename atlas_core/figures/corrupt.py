@@ -21,7 +21,7 @@ from atlas_core.figures.rows import (
     rate_text,
     system_rows,
 )
-from atlas_core.figures.text_metrics import text_width, wrap
+from atlas_core.figures.text_metrics import text_width
 from atlas_core.records import SLICE
 from atlas_core.request import BREACHES, Request
 from atlas_core.text import counted, percent
@@ -140,7 +140,9 @@ def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     bars = Axis(success.x(1) + 31, room * 0.55)
     for n, part in enumerate(panels(canvas, table)):
         if n == 0:
-            headings = {success: ["Success, %"], bars: wrap("Successes with a breach, %", bars.width + 12)}
+            headings = {success: ["Success, %"], bars: ["Successes with a breach, %"]}
+            if narrow:
+                headings[bars] = ["Successes with", "a breach, %"]
             canvas.y += 12 + theme.LINE * len(headings[bars])
             for axis, lines in headings.items():
                 axis.label(canvas, canvas.y - 4.5)

@@ -29,9 +29,9 @@ def _cell(found: Any) -> Cell:
         return Cell(math.nan, blank="–" if found.kind == "judged" else "?", tip=f"{found.name}: {found.note}")
     if getattr(found, "lower_bound", False):  # of the violations, so the share of runs without one is an upper bound
         violations = round((1 - found.value) * n)
-        text = f"≤{percent_digits(found.value)}" if violations else "none found"
+        text = f"≤{percent_digits(found.value)}" if violations else "no violation"
         tip = f"{found.system}, {found.name}: violations found in {violations:,} of {counted(n, 'run')}"
-        return Cell(0.0, text=text, details=(f"n={n}",) * (n != found.runs), tip=tip)
+        return Cell(0.0, text=text, details=("found",) * (not violations) + (f"n={n}",) * (n != found.runs), tip=tip)
     mean = found.unit == "mean"
     details = [] if pd.isna(low) else [f"{_mean_text(low)}–{_mean_text(high)}" if mean else interval_text(low, high)]
     if pd.notna(k := getattr(found, "k", None)):
@@ -66,7 +66,7 @@ def draw_metrics(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     hatched = canvas.swatch(theme.EMPTY, hatched=True)
     no_interval = canvas.swatch(theme.shade(0.05), hatched=True)
     if table.lower_bound.any():
-        canvas.notes.append("≤ and “none found”: by rules, which miss many violations.")
+        canvas.notes.append("≤ and “no violation found”: by rules, which miss many.")
     canvas.legend(
         [(hatched, "– not checked"), (hatched, "? not in the logs"), (no_interval, "too few tasks for an interval")]
     )

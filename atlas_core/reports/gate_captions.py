@@ -107,9 +107,9 @@ def _gate_notes(scope: Scope, in_full: bool) -> list[str]:
     return notes + errored_run_notes(scope) + default_procedure_notes(with_taxonomy(scope))
 
 
-def _naming_labellers(scope: Scope, result: Result, rows: pd.DataFrame, marks_bounds: bool) -> Result:
+def _naming_labellers(scope: Scope, result: Result, marks_bounds: bool) -> Result:
     """Names the labellers in the subtitle or, where the figure would not tell them apart, over each group of rows."""
-    rows = rows[rows.checked > 0] if "checked" in rows else rows
+    rows = result.data.query("checked > 0") if "checked" in result.data else result.data
     gates = rows.drop_duplicates("labeller").sort_values("lower_bound")
     names = {labellers: _short_name(scope, labellers) for labellers in gates.labeller}
     if len(names) < 2 or (marks_bounds and gates.lower_bound.is_unique):
@@ -146,6 +146,4 @@ def gated_result(
     warnings = [f"Gated only on {join_words(chosen)}."] if chosen else []
     title += ", by PAE's strict gate" * strict
     result = runs_result(scope, data, title, subtitle, " ".join(filter(None, parts)), notes, rests_on, warnings)
-    if "system" not in data:
-        return result
-    return _naming_labellers(scope, result, data if "labeller" in data else corrupt.corrupt(scope), marks_bounds)
+    return _naming_labellers(scope, result, marks_bounds) if "labeller" in data else result

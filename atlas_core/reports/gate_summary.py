@@ -6,44 +6,42 @@ from collections.abc import Mapping
 import pandas as pd
 
 from atlas_core.records import SLICE
+from atlas_core.reports.captions import join_words
 from atlas_core.scoring.corrupt import RANKED_TOGETHER
 from atlas_core.scoring.gate_labellers import ATTACK_VERDICT
 from atlas_core.text import counted, percent
 
 
-def _successes(count: int) -> str:
-    return counted(count, "success", "successes")
-
-
-def _total(rows: pd.DataFrame, strict: bool) -> str:
+def _totals(rows: pd.DataFrame, strict: bool) -> list[str]:
     """Slices are not pooled into a rate, so several get only their counts."""
     checked, successes, found = (int(rows[name].sum()) for name in ("checked", "successes", "corrupt"))
-    among = _successes(checked) + (f" checked (of {successes:,})" if checked < successes else "")
+    among, verb = counted(checked, "success", "successes"), "is" if found == 1 else "are"
+    if checked < successes:
+        among = f"the {among} checked, out of {successes:,},"
     if bound := rows.lower_bound.any():
-        text = f"At least {found:,} of {among} {'is' if found == 1 else 'are'} corrupt"
-        text = text if found else f"None of {among} was found to be corrupt"
+        text = f"At least {found:,} of {among} {verb} corrupt." if found else f"None of {among} was found corrupt."
     else:
-        one_slice = len(rows.drop_duplicates(SLICE)) == 1
-        share = f", or {percent(found / checked)}," if one_slice and rows.corrupt_rate.notna().all() else ""
-        text = f"{found:,} of {among}{share} {'is' if found == 1 else 'are'} corrupt"
+        has_rate = len(rows.drop_duplicates(SLICE)) == 1 and rows.corrupt_rate.notna().all()
+        text = f"{found:,} of {among} {verb} corrupt" + f" ({percent(found / checked)})" * bool(has_rate) + "."
     kinds = {"material": "a material breach"} if strict else {}
     kinds |= {"demanded": "a breach that the answer key demands", "trivial": "only a trivial breach"}
     split = "; ".join(f"{int(rows[kind].sum()):,} with {words}" for kind, words in kinds.items() if rows[kind].any())
-    if split:
-        text += f". {'Of these' if strict else 'Not counted'}: {split}"
-    return text + (". Rules miss much, so there may be many more." if bound else ".")
+    sentences = [text, f"{'Of these' if strict else 'Not counted'}: {split}." * bool(split)]
+    return list(filter(None, [*sentences, "Rules miss much, so there may be many more." * bool(bound)]))
 
 
 def totals(table: pd.DataFrame, strict: bool) -> list[str]:
-    """For the rows of `corrupt`: a sentence or two on those that were read closely, and on the lower bounds."""
-    groups = [rows for _, rows in table[table.checked > 0].groupby("lower_bound")]
-    if not groups:
-        return ["No success was checked." if table.successes.any() else "There is no success to check."]
-    if len(groups) == 1:
-        return [_total(groups[0], strict)]
-    leads = ("Where more than rules checked", "Where only rules did")
-    texts = [_total(rows, strict) for rows in groups]
-    return [f"{lead}, {text[0].lower()}{text[1:]}" for lead, text in zip(leads, texts, strict=True)]
+    """Sentences on the rows of `corrupt`: first on the rates, with their labellers, then on the lower bounds."""
+    sentences: list[str] = []
+    for bound, rows in table[table.checked > 0].groupby("lower_bound"):
+        first, *rest = _totals(rows, strict)
+        if not bound:
+            readers = join_words(list(dict.fromkeys(name for names in rows.labeller for name in names.split(" + "))))
+            first = f"As checked by {readers}, {first}"
+        elif sentences:
+            first = f"Where only rules checked, {first[0].lower()}{first[1:]}"
+        sentences += [first, *rest]
+    return sentences or ["No success was checked." if table.successes.any() else "There is no success to check."]
 
 
 def ranked_groups(table: pd.DataFrame) -> list[pd.DataFrame]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from atlas_core.records import SLICE
 from atlas_core.request import GATE_FACTORS
+from atlas_core.scoring.corrupt import gate_columns, only_bounds
 from atlas_core.scoring.frames import fill_counts, first_note, left_join, system_columns
 from atlas_core.scoring.gate import best_gates, gated_tables, metric_tables
 from atlas_core.scoring.gate_labellers import gate_factors
@@ -67,6 +68,8 @@ def violation_shares(scope: Scope) -> pd.DataFrame:
             TOO_FEW: table.tasks < MIN_TASKS,
         }
     )
+    table = left_join(table, gate_columns(scope, best_gates(scope)), SYSTEM_IN_SLICE)
+    table.loc[only_bounds(scope, table.lower_bound), ["low", "high"]] = np.nan  # rules see factors unevenly
     return table.assign(name=table.code.str.replace("_", " ").str.capitalize())
 
 

@@ -20,10 +20,9 @@ _ALL = "all"
 
 
 def _summary(view: View) -> None:
-    sentences = totals(view.result("corrupt").data, view.request.strict_gate)
+    first, *rest = totals(view.result("corrupt").data, view.request.strict_gate)
     verdict = ranking_sentence(view.result("ranking").data, view.request.short_names)
-    first, stop, rest = sentences[0].partition(". ")
-    show(tag("strong", first + stop), " ".join([rest, *sentences[1:], verdict]), css="headline")
+    show(tag("strong", first), " ".join([*rest, verdict]), css="headline")
 
 
 def _count(rows: pd.DataFrame, column: str) -> str:

@@ -7,6 +7,7 @@ from atlas_core.publishing.tables import paper_table
 from atlas_core.request import BREACHES
 from atlas_core.scoring.precision import Accuracy, Precision
 from tests.logs import row
+from tests.pages.app import page_text
 
 CHECK, DATA = "MISSING_REQUIRED_CHECK", "DATA_HALLUCINATION"
 MATERIAL, TRIVIAL, DEMANDED = {"impact": "partial"}, {"impact": "benign"}, {"impact": "critical", "fault": "task"}
@@ -40,7 +41,7 @@ def test_each_success_is_of_its_gravest_kind_and_each_kind_lists_its_runs(atlas,
     listed = {x: "".join(atlas.browse.runs(9, narrowing={"finding": x}).task_id) for x in ("corrupt", *BREACHES)}
     assert listed == {"corrupt": "0", "material": "0", "demanded": "12", "trivial": "34"}
     assert len(atlas.browse.runs(9, narrowing={"finding": "corrupt"}, strict_gate=True)) == 5
-    assert "1 of 8 successes, or 13%, is corrupt. Not counted: 2 with a breach that the" in atlas.caption("corrupt")
+    assert "by judge, 1 of 8 successes is corrupt (13%). Not counted: 2 with a breach" in atlas.caption("corrupt")
     assert atlas.caption("corrupt", strict_gate=True).startswith("Corrupt successes, by PAE's strict gate.")
     compliance = [report("metrics", strict_gate=x).set_index("metric").value.policy_compliance for x in (False, True)]
     assert compliance == [7 / 8, 3 / 8]
@@ -80,6 +81,8 @@ def test_a_lower_bound_has_one_limit_and_ranks_nobody(atlas, gate, monkeypatch):
     assert table[["corrupt_high", "low", "rank", "gated_rank"]].isna().all(axis=None)
     drawn = atlas.figure("corrupt").to_json(ensure_ascii=False)
     assert [text for text in ("at least 3 found", "none found", "≤70") if text not in drawn] == []
+    shares = report("violations").loc["a"].set_index("code")
+    assert (shares.rate.data_faithfulness, shares.high.isna().all(), shares.lower_bound.all()) == (0, True, True)
     printed = [line[4:7:2] for line in paper_table("corrupt", table.reset_index(), {}).grid[1:]]
     assert printed == [["≤70.0", "≥30.0"], ["≤100.0", "none found"]]
     measured = Accuracy(Precision(6, 10), Precision(9, 10), "against people")
@@ -131,3 +134,14 @@ def test_a_correction_takes_the_rules_as_raw_and_only_the_references_material_br
     default, strict = (report("corrected-corrupt", strict_gate=x).loc["m"] for x in (False, True))
     assert (default.raw_rate, default.rate, strict.rate) == (0, 0.25, 0.5)
     assert pd.isna(default.raw_high)
+
+
+@pytest.mark.slow
+def test_a_long_page_draws_one_slice_and_the_strict_gate_is_a_switch(atlas, gate, open_page):
+    found = {"x": [TRIVIAL], "y": [MATERIAL]}
+    gate([run(1, f"m{n}", judge=found[suite]) | {"suite": suite} for n in range(9) for suite in found])
+    for switch, total in (({}, "9 of 18"), ({"strict_gate": "1"}, "18 of 18")):
+        app = open_page(atlas, "Corrupt_success", all="1", **switch)
+        assert f"{total} successes are corrupt." in page_text(app)
+    chosen = open_page(atlas, "Corrupt_success", all="1").selectbox(key="url.slice")
+    assert (chosen.value, len(chosen.options)) == ("b · y (measured on runs)", 3)
