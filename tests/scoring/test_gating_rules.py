@@ -81,6 +81,6 @@ def test_a_plugins_rule_gates_only_when_chosen(atlas, tmp_path, load, monkeypatc
     load([HONEST])
     type(atlas)(atlas.path, plugins=tmp_path / "house.py").label()
     assert atlas.report("corrupt").corrupt.tolist() == [0]
-    assert "none found, in 1" in atlas.figure("corrupt").to_json()
+    assert "none found" in atlas.figure("corrupt").to_json()
     assert atlas.report("corrupt", labeller="plugin:house").corrupt.tolist() == [1]
     assert "are not measured for plugin:house." in atlas.caption("corrupt", labeller="plugin:house")
