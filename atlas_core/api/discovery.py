@@ -21,7 +21,7 @@ from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import RUN_FILTERS, Request
-from atlas_core.scoring.descriptions import runs_read
+from atlas_core.scoring.descriptions import described, runs_read
 from atlas_core.store import catalogue
 from atlas_core.taxonomy import Taxonomy, built_in_taxonomies
 
@@ -118,7 +118,7 @@ class Discovery:
 
     def _groups(self, grouping: Grouping, request: Request, is_example: bool = False) -> Groups:
         with self._workspace.scope(replace(request, labeller=request.labeller or tuple(grouping.labellers))) as scope:
-            return Groups.of(grouping, usable_descriptions(scope), runs_read(scope), is_example)
+            return Groups.of(grouping, described(scope), runs_read(scope), is_example)
 
     def groups(self, **options: Any) -> Groups | None:
         """The latest grouping, with the descriptions of the selected runs.

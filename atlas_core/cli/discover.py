@@ -30,7 +30,7 @@ def _print_groups(groups: "Groups", format_name: str) -> None:
             size = f"{counted(row.descriptions, 'description')} in {counted(row.runs, 'run')}"
             counts = by_system.loc[row.code].sort_values(ascending=False, kind="stable")
             lines = [row.definition, ", ".join(f"{system} {count}" for system, count in counts.items() if count)]
-            lines += [f"{x.run_id}, step {x.step}: {x.description}" for x in groups.examples(row.code, 2).itertuples()]
+            lines += [f"Run {x.run_id}: {x.description}" for x in groups.examples(row.code, 2).itertuples()]
             click.echo("\n  ".join(map(one_line, [f"{row.name} ({row.code}): {size}", *lines])) + "\n")
     warn(f"{'The bundled example. ' if groups.is_example else ''}{groups.source}.")
     warn("Runs read: " + ", ".join(f"{system} {count:,}" for system, count in groups.runs_read.items()) + ".")

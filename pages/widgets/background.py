@@ -27,7 +27,9 @@ def show_plan(plan: JudgeSummary, endpoint: Endpoint) -> None:
         f"{plan.max_completion_tokens:,}, with any reasoning). An answer that needs repair takes one more request."
         if plan.requests
         else "",
-        f"Stored replies answer {counted(plan.judged + plan.failed, 'run')} already." if plan.reused else "",
+        f"Stored replies answer {counted(plan.judged + plan.failed, 'run')} already."
+        if plan.reused and plan.labellers
+        else "",
         *map(for_page, plan.notes),
         "For the cost, give both prices." if plan.requests and not endpoint.prices else "",
     ]
@@ -86,6 +88,8 @@ def _outcome(summary: JudgeSummary | None, endpoint: Endpoint) -> None:
         show(f"The dashboard was shut down before it ended. {kept}")
         return
     counts = f"{summary.judged:,} of {counted(summary.runs, 'run')} judged" if summary.runs else ""
+    if summary.runs and not summary.labellers:  # its requests are not each about a run
+        counts = f"{counted(summary.requests + summary.reused, 'request')} answered"
     if summary.failed:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.reasons.most_common())
         counts += f"; {counted(summary.failed, 'failed check')} ({reasons})"

@@ -52,7 +52,7 @@ def _extra_body(text: str) -> Any:
         raise UsageError('Write --extra-body as a JSON object, such as {"top_p": 0.9}.') from None
 
 
-def _advanced() -> tuple[dict[str, Any], dict[str, Any]]:
+def _advanced(can_retry: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     with st.expander("Advanced settings"):
         with st.container(horizontal=True):
             settings: dict[str, Any] = {
@@ -75,15 +75,16 @@ def _advanced() -> tuple[dict[str, Any], dict[str, Any]]:
             extra = st.text_input("Further fields of each request", placeholder='{"top_p": 0.9}', **_kept("extra"))
         with st.container(horizontal=True):
             settings["schema"] = st.toggle("Have the endpoint enforce the answer's schema", True, **_kept("schema"))
-            settings["retry_failed"] = st.toggle("Ask again where a reply was not valid", **_kept("retry"))
+            if can_retry:
+                settings["retry_failed"] = st.toggle("Ask again where a reply was not valid", **_kept("retry"))
     return settings | {"extra_body": _extra_body(extra)}, sending
 
 
-def _which_key(view: View, address: str, key: str) -> str:
+def _which_key(view: View, address: str, key: str, sends: str) -> str:
     background = view.atlas.background
     if not address:
         return "Any OpenAI-compatible endpoint will do. Nothing is sent until you press a button."
-    goes = f"Transcripts go to {address}"
+    goes = f"{sends} go to {address}"
     if key:
         return f"{goes}, with the key that you typed. It is never stored."
     if background.sends_own_key(address, key):
@@ -93,7 +94,7 @@ def _which_key(view: View, address: str, key: str) -> str:
     return f"{goes}, with no key."
 
 
-def choose_endpoint(view: View) -> Endpoint:
+def choose_endpoint(view: View, sends: str = "Transcripts", can_retry: bool = True) -> Endpoint:
     """Not for a read-only dashboard. Never pass the result to a cached call."""
     state, background = st.session_state, view.atlas.background
     state.setdefault(_URL, background.last_url or background.named_url)
@@ -105,6 +106,6 @@ def choose_endpoint(view: View) -> Endpoint:
         key = st.text_input("Key", type="password", autocomplete="off", width=190, **_kept("key"))
         state[_KEY_IS_FOR] = address if key else ""
         price_in, price_out = _price("Price in", "price_in"), _price("Price out", "price_out")
-    show(_which_key(view, address, key), css="quiet")
+    show(_which_key(view, address, key, sends), css="quiet")
     prices = None if price_in is None or price_out is None else (price_in, price_out)
-    return Endpoint(address, model, key, *_advanced(), prices)
+    return Endpoint(address, model, key, *_advanced(can_retry), prices)

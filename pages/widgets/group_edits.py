@@ -93,4 +93,6 @@ def save_controls(view: View, groups: Groups) -> None:
             return
         if saved:
             st.success(markdown_text(f"Saved the taxonomy {saved.name}."))
-            show(link(view, "Next, for rates: run the aware judge with it", "Judge", judge="aware", taxonomy=saved.name))
+            show(
+                link(view, "Next, for rates: run the aware judge with it", "Judge", judge="aware", taxonomy=saved.name)
+            )

@@ -22,7 +22,7 @@ def group_table(groups: Groups) -> None:
         [
             tag("div", tag("b", row.name), tag("div", row.definition, css="quiet"), style="min-width: 20rem"),
             tag("b", f"{row.descriptions:,}"),
-            *(f"{count:,}" if count else tag("span", "–", css="quiet") for count in by_system.loc[row.code]),
+            *(f"{count:,}" if count else tag("span", "0", css="quiet") for count in by_system.loc[row.code]),
         ]
         for row in groups.table().itertuples()
     ]

@@ -17,7 +17,7 @@ from pages.widgets.view import View
 MENU = {
     "Results": ("Overview", "Failure signatures", "Compare", "Corrupt success", "Coverage"),
     "Read and check": ("Runs", "Search", "Review", "Divergence"),
-    "Ask a model": ("Judge", "Ask"),
+    "Ask a model": ("Judge", "Ask", "Discover"),
     "In and out": ("Data", "Publish"),
 }
 PAGES = {

@@ -17,6 +17,7 @@ FIRST_WORDS = {
     "Runs": "950 runs",
     "Search": "Word or phrase",
     "Review": "Your name",
+    "Discover": "Have a model group",
     "Judge": "Model that judges",
     "Ask": "Yes-or-no question",
     "Publish": "Bundle",

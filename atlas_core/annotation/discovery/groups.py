@@ -9,6 +9,7 @@ from msgspec.structs import replace as replace_fields
 
 from atlas_core.annotation.discovery.grouping import Grouping, description_id
 from atlas_core.annotation.discovery.induction import UNGROUPED, new_code
+from atlas_core.annotation.judges.redaction import WITHHELD
 from atlas_core.errors import UsageError
 from atlas_core.taxonomy import Category, Taxonomy, holds_findings
 from atlas_core.text import counted, one_line
@@ -37,15 +38,22 @@ class Groups:
     def of(cls, grouping: Grouping, described: pd.DataFrame, runs_read: dict[str, int], is_example: bool) -> "Groups":
         """`described` has today's descriptions, which may be more or fewer than those that were grouped."""
         codes = {member: code for code, members in grouping.members.items() for member in members}
+        withheld, described = described.description == WITHHELD, described[described.description != WITHHELD]
         ids = [description_id(text) for text in described.description]
         found = described.assign(code=[codes.get(each) for each in ids], id=ids).sort_values(["id", "run_id"])
         notes = []
         if later := int(found.code.isna().sum()):
             notes.append(f"Left out: {counted(later, 'description')} that this grouping has not seen.")
+        if withheld.any():
+            notes.append(
+                f"Not counted: {counted(int(withheld.sum()), 'description')} withheld from the bundled labels."
+            )
         if grouping.unsorted:
             notes.append(f"Ungrouped only because a request failed: {counted(grouping.unsorted, 'description')}.")
         source = f"Induced by {grouping.model} from the descriptions of {', '.join(grouping.labellers)}; model-labelled"
         found = found.dropna(subset="code").drop(columns="id").reset_index(drop=True)
+        unseen = set(described.system) - set(found.system)  # their counts would read as zeros
+        runs_read = {system: runs for system, runs in runs_read.items() if system not in unseen}
         return cls(tuple(grouping.categories), found, runs_read, source, tuple(notes), is_example)
 
     def table(self) -> pd.DataFrame:

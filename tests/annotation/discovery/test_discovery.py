@@ -58,9 +58,9 @@ def test_among_thousands_a_kind_that_the_sample_missed_is_found():
 def groups():
     codes = {"one": "a", "two": "a", "three": "b", "four": "c", "five": UNGROUPED}
     categories = [Category(code, code.upper(), f'Is "{code}" \\ é.') for code in "cbad"]
-    rows = {"description": [*codes, "new"], "system": list("xyxxxx"), "run_id": list("123345")}
+    rows = {"description": [*codes, "new"], "system": list("xyxxxw"), "run_id": list("123345")}
     kept = grouping.Grouping.of(Induced(categories, codes), "j", ["blind"])
-    return Groups.of(kept, pd.DataFrame(rows), {"x": 4, "y": 1, "z": 2}, False)
+    return Groups.of(kept, pd.DataFrame(rows), {"w": 1, "x": 4, "y": 1, "z": 2}, False)
 
 
 def test_groups_are_counted_and_edited(groups):
@@ -100,6 +100,7 @@ def test_from_descriptions_to_rates(described, server, cli, tmp_path):
     assert sizes(described.judges.discover("g", server.url).groups) == SIZES and len(server.requests) == 2
     assert "Is trip" not in json.dumps(server.requests)
     assert sizes(described.discovery.groups(among="failed")) == {RUDE: 1, PERK: 0, UNGROUPED: 1}
+    assert described.discovery.groups(model="nobody").by_system().size == 0
     file.write_text(file.read_text().replace("Invented perk", "Perk"))
     assert cli("discover", "--name", "mine", "-o", file, *db).exit_code == 1 and '"Perk"' in file.read_text()
     assert cli("taxonomy", file, *db).exit_code == 0
@@ -150,7 +151,8 @@ def test_saving_and_the_example(described, server, tmp_path, monkeypatch):
         connection.execute("DELETE FROM latest_grouping")
         connection.execute("UPDATE judge_unmapped SET description = ? WHERE description = 'So rude.'", [WITHHELD])
     example = Atlas(described.path, read_only=True).discovery.groups()
-    assert (example.is_example, sizes(example), example.notes) == (True, SIZES | {RUDE: 1}, ())
+    assert (example.is_example, sizes(example)) == (True, SIZES | {RUDE: 1}) and "withheld" in example.notes[0]
+    assert described.discovery.groups(model="nobody") is None
     assert "hummed" not in grouping.EXAMPLE.read_text()
 
 
