@@ -1,5 +1,6 @@
 """Paired differences, each with its interval about a line at zero."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,7 @@ _TASKS_NEEDED_NOTE = (
     f"Tasks to settle: how many in all would show the difference seen, or {MIN_PLANNED_DIFFERENCE * 100:g} points "
     f"if that is more, {POWER:.0%} of the time."
 )
-_BOUNDS_HEADING = "Lower bounds, which give no difference between the systems. Bars run from 0 to 100%."
+_BOUNDS_HEADING = "Bounds from rules, which give no difference between the systems. Bars run from 0 to 100%."
 _STYLES: dict[str, dict[str, Any]] = {
     "better": {"colour": theme.BLUE, "shape": "square"},
     "worse": {"colour": theme.ORANGE, "shape": "diamond"},
@@ -34,8 +35,11 @@ def _bounds(row: Any) -> str:
     return "no interval" if pd.isna(row.low) else f"{points(row.low)} to {points(row.high)}"
 
 
-def _rate(row: Any, rate: float, unit: str = "") -> str:
-    return at_least(rate, 1, unit) if row.lower_bound else f"{rate * 100:.1f}{unit}"
+def side_rate(row: Any, rate: float, unit: str = "") -> str:
+    """One side's rate in per cent, as a bound where it rests on a labeller that misses much."""
+    if row.lower_bound and row.measure == "category":
+        return at_least(rate, 1, unit)
+    return f"≤{math.ceil(round(rate * 1000, 6)) / 10:.1f}{unit}" if row.lower_bound else f"{rate * 100:.1f}{unit}"
 
 
 def _difference(row: Any) -> list[str]:
@@ -46,12 +50,12 @@ def _columns(narrow: bool) -> dict[str, Any]:
     """Each column's heading, and a function from a row to the lines printed under it."""
     if narrow:
         return {
-            "Rates, %": lambda r: [f"{_rate(r, r.baseline_rate)} to", _rate(r, r.candidate_rate)],
+            "Rates, %": lambda r: [f"{side_rate(r, r.baseline_rate)} to", side_rate(r, r.candidate_rate)],
             "Difference": _difference,
         }
     return {
-        "Baseline": lambda r: [_rate(r, r.baseline_rate, "%")],
-        "Candidate": lambda r: [_rate(r, r.candidate_rate, "%")],
+        "Baseline": lambda r: [side_rate(r, r.baseline_rate, "%")],
+        "Candidate": lambda r: [side_rate(r, r.candidate_rate, "%")],
         "Difference": _difference,
         "Verdict": lambda r: [r.verdict, *filter(None, [_tasks_needed_text(r)])],
     }

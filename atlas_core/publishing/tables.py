@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
 
+from atlas_core.figures.comparison import side_rate
 from atlas_core.figures.rows import at_least, by_setup
 from atlas_core.reports.captions import join_words
 from atlas_core.taxonomy import UNEXPLAINED
@@ -58,6 +60,10 @@ def _share(column: str) -> Column:
 
 def _or_bound(plain: Column, rate: str, is_bound: str) -> Column:
     return lambda row: at_least(row[rate], 1) if row.get(is_bound) and pd.notna(row[rate]) else plain(row)
+
+
+def _side(column: str) -> Column:
+    return lambda row: _MISSING if pd.isna(row[column]) else side_rate(SimpleNamespace(**row), row[column])
 
 
 _SYSTEM, _TASKS = {"System": _text("system")}, {"Tasks": _count("tasks")}
@@ -115,8 +121,8 @@ _LAYOUTS: dict[str, tuple[dict[str, Column], dict[str, Column]]] = {
         {"Measure": _text("name")},
         _TASKS
         | {
-            "Baseline": _or_bound(_share("baseline_rate"), "baseline_rate", "lower_bound"),
-            "Candidate": _or_bound(_share("candidate_rate"), "candidate_rate", "lower_bound"),
+            "Baseline": _side("baseline_rate"),
+            "Candidate": _side("candidate_rate"),
             "Difference": lambda row: _MISSING if row["lower_bound"] else _estimate("difference", "low", "high")(row),
             "Verdict": _text("verdict"),
         },

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from atlas_core.figures.comparison import draw_comparison, points
-from atlas_core.figures.rows import at_least, slice_name
+from atlas_core.figures.comparison import draw_comparison, points, side_rate
+from atlas_core.figures.rows import slice_name
 from atlas_core.figures.timing import draw_timing
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import (
@@ -35,11 +35,11 @@ from atlas_core.scoring.comparison import (
     SUCCESS,
     UNCLEAR,
     WORSE,
+    common_gate,
     comparison,
 )
 from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.flips import FLIP_COLUMNS, flips
-from atlas_core.scoring.gate import gated_alike
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.outcomes import TOO_FEW
 from atlas_core.scoring.scope import Scope
@@ -60,7 +60,7 @@ def describe_difference(row: Any) -> str:
     if pd.isna(row.difference):
         return f"{row.name} was not compared: {row.note}."
     if row.lower_bound:
-        before, after = (at_least(rate, 1, "%") for rate in (row.baseline_rate, row.candidate_rate))
+        before, after = (side_rate(row, rate, "%") for rate in (row.baseline_rate, row.candidate_rate))
         return (
             f"{row.name}, as the rules find it, goes from {before} to {after}, on {counted(row.tasks, 'shared task')}."
         )
@@ -93,7 +93,7 @@ def pair_name(row: Any) -> str:
 
 def _regressions(data: pd.DataFrame) -> tuple[str, ...]:
     """More findings by the same rules prove nothing about the systems, but they should still stop a release."""
-    worse = data[data.verdict.isin([WORSE, MORE_FOUND])]
+    worse = data[data.verdict.isin([WORSE, MORE_FOUND]) | ((data.measure == GATED_SUCCESS) & (data.high < 0))]
     found = [f"{pair_name(row)}: {describe_difference(row)}" for row in worse.itertuples()]
     success = data[data.measure == SUCCESS]
     if success.low.isna().all():
@@ -125,7 +125,7 @@ def _comparison_result(pairing: Pairing) -> Result:
         "Candidate minus baseline, in points, on the tasks that both ran. "
         f"Categories: % of {runs} {checked_phrase(request)}{impact}. "
         f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
-        f"{gate}: {join_words(gated_alike(scope).request.labeller)}{factors}."
+        f"{gate}: {join_words(common_gate(scope).request.labeller)}{factors}."
     )
     notes = [_confidence_note(data), *trust_notes(replace(scope, request=replace(request, labeller=(labeller.name,))))]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):

@@ -49,6 +49,8 @@ def _notes(scope: Scope) -> list[str]:
 
 def _labeller(scope: Scope) -> str:
     labeller = chosen_labeller(scope)
+    if labeller.kind == "rules":
+        return describe_labeller(labeller, scope)
     cover = labeller_cover(scope, [scope.request.taxonomy], AMONG[scope.request.among])
     in_part = cover[(cover.labeller == labeller.name) & (cover.checked < cover.runs)]
     sampled = len(in_part) and (in_part.random & in_part.even).all()

@@ -15,6 +15,7 @@ from atlas_core.scoring.gate import gated_alike, gated_tables
 from atlas_core.scoring.gate_labellers import finds_lower_bound
 from atlas_core.scoring.lookup import category_columns, chosen_labeller
 from atlas_core.scoring.outcomes import TOO_FEW
+from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED
 from atlas_core.stats.paired import ALPHA, Differences
 from atlas_core.taxonomy import holds_findings
@@ -24,6 +25,7 @@ BETTER, WORSE, UNCLEAR, NOT_COMPARED = "better", "worse", "no clear difference",
 DIFFERS = "differs"  # for categories that are not faults, where more is neither better nor worse
 # Between two lower bounds, a difference is one in what was found. It is no verdict on the systems.
 MORE_FOUND, FEWER_FOUND, LOWER_BOUNDS = "more found", "fewer found", "lower bounds"
+UPPER_BOUNDS = "upper bounds"  # what lower bounds on corrupt successes make of gated success
 PARTLY_CHECKED, SAME_RUNS = "partly checked", "the same runs"
 PAIR = [*SLICE, "baseline", "candidate"]
 _SUMS = [field.name for field in fields(Differences)]
@@ -61,7 +63,13 @@ def _rows(pairing: Pairing, measure: str, names: pd.DataFrame, sums: pd.DataFram
 def _success(pairing: Pairing) -> pd.DataFrame:
     sums = _sums(pairing, f"SELECT run_key, '{SUCCESS}' AS code, passed AS value FROM numbered")
     table = _rows(pairing, SUCCESS, pd.DataFrame({"code": [SUCCESS], "name": ["Success"]}), sums)
-    return table.assign(note=np.where(table.tasks.isna(), "no scored runs", ""))
+    return table.assign(note=np.where(table.tasks.isna(), "no scored runs", ""), lower_bound=False)
+
+
+def common_gate(scope: Scope) -> Scope:
+    """The scope that names the gate of both sides. The labeller of a question or a search makes none."""
+    labellers = scope.request.labeller if holds_findings(scope.request.taxonomy) else ()
+    return gated_alike(replace(scope, request=replace(scope.request, labeller=labellers)))
 
 
 def _gated(pairing: Pairing) -> pd.DataFrame:
@@ -69,11 +77,13 @@ def _gated(pairing: Pairing) -> pd.DataFrame:
     values = f"""SELECT DISTINCT run_key, '{GATED_SUCCESS}' AS code, passed * (NOT corrupt)::INT AS value
                  FROM gated JOIN {pairing.compared} USING (run_key)
                  QUALIFY bool_and(checked OR passed IS DISTINCT FROM 1) OVER (PARTITION BY pair)"""
-    scope = gated_alike(pairing.scope)
+    scope = common_gate(pairing.scope)
     sums = _sums(pairing, values, gated_tables(scope))
-    name = "Gated success" + ", at most" * finds_lower_bound(scope, scope.request.labeller)
-    table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": [name]}), sums)
-    return table.assign(note=np.where(table.tasks.isna(), "not checked alike", ""))
+    table = _rows(pairing, GATED_SUCCESS, pd.DataFrame({"code": [GATED_SUCCESS], "name": ["Gated success"]}), sums)
+    return table.assign(
+        note=np.where(table.tasks.isna(), "not checked alike", ""),
+        lower_bound=finds_lower_bound(scope, scope.request.labeller),
+    )
 
 
 def _categories(pairing: Pairing) -> pd.DataFrame:
@@ -96,7 +106,8 @@ def _categories(pairing: Pairing) -> pd.DataFrame:
     complete = left_join(table, coverage, ["pair", "code"]).complete.fillna(False).astype(bool)
     blank = table.tasks.isna()
     return table.assign(
-        note=first_note({NOT_APPLICABLE: blank & complete, NOT_CHECKED: blank, PARTLY_CHECKED: ~complete})
+        note=first_note({NOT_APPLICABLE: blank & complete, NOT_CHECKED: blank, PARTLY_CHECKED: ~complete}),
+        lower_bound=is_lower_bound(chosen_labeller(scope)),
     )
 
 
@@ -132,9 +143,11 @@ def comparison(pairing: Pairing) -> pd.DataFrame:
     table["verdict"] = table.verdict.fillna(NOT_COMPARED).astype(str)
     if not holds_findings(request.taxonomy):
         table.loc[(table.measure == CATEGORY) & table.verdict.isin([BETTER, WORSE]), "verdict"] = DIFFERS
-    table["lower_bound"] = (table.measure == CATEGORY) & is_lower_bound(chosen_labeller(first.scope))
     bounds = table.lower_bound & table.difference.notna()
-    found = first_note({MORE_FOUND: table.low > 0, FEWER_FOUND: table.high < 0}, LOWER_BOUNDS)
+    found = first_note(
+        {UPPER_BOUNDS: table.measure == GATED_SUCCESS, MORE_FOUND: table.low > 0, FEWER_FOUND: table.high < 0},
+        LOWER_BOUNDS,
+    )
     table = table.assign(verdict=table.verdict.mask(bounds, found), tasks_needed=table.tasks_needed.mask(bounds))
     table["note"] = table.note.mask(table.same_runs, SAME_RUNS)
     table["tasks_needed"] = table.tasks_needed.astype("Int64")

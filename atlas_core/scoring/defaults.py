@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from atlas_core.question import LABELLER_PREFIX, Question
-from atlas_core.records import SLICE
+from atlas_core.records import BUILT_IN_LABELLERS, SLICE
 from atlas_core.scoring import agreement
 from atlas_core.scoring.browse import RunFilter, labellers_in_use
 from atlas_core.scoring.cells import AMONG
@@ -68,6 +68,10 @@ def best_labellers(scope: Scope) -> pd.DataFrame:
         return slices.assign(labeller=chosen_labeller(scope).name)
     if request.taxonomy.startswith(QUESTION_PREFIX) and (latest := _latest_wording(scope)):
         return slices.assign(labeller=latest)
+    others = f"""SELECT 1 FROM stored_checks SEMI JOIN numbered USING (run_key)
+                 WHERE taxonomy = $taxonomy AND labeller NOT IN {sorted(BUILT_IN_LABELLERS)} LIMIT 1"""
+    if scope.table(others, taxonomy=request.taxonomy).empty:  # the usual case, which needs no count of each run
+        return slices.assign(labeller="rules")
     categories = len(taxonomy_named(scope, request.taxonomy).codes)
     candidates = ranked_labellers(scope, [request.taxonomy], AMONG[request.among])
     best = {key: _best_of(part, categories) for key, part in candidates.groupby(SLICE)}

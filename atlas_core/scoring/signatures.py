@@ -33,8 +33,10 @@ def partly_answered_runs(scope: Scope) -> int:
 def unevenly_sampled(scope: Scope) -> bool:
     """True if the labeller checked only some of a system's runs, and those are not a simple random sample of them."""
     labeller = chosen_labeller(scope)
+    if labeller.kind not in ("person", "judge"):
+        return False
     cover = labeller_cover(scope, [scope.request.taxonomy], AMONG[scope.request.among])
-    return labeller.kind in ("person", "judge") and not cover.even[cover.labeller == labeller.name].all()
+    return not cover.even[cover.labeller == labeller.name].all()
 
 
 def _heatmap_columns(scope: Scope) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def test_error_sources_are_out_of_the_tasks_checked(bundled):
     for row in table[(table.benchmark == "tau-bench") & (table.condition == "standard")].itertuples():
         test = f"labeller = 'rules' AND taxonomy = 'agentatlas-poc' AND code = '{row.code}'"
         assert row.n == tasks_where(bundled, "checks", f"{test} AND status = 'checked'")
-        assert row.tasks_with == tasks_where(bundled, "labels", test)
+        assert row.tasks_with == tasks_where(bundled, "labels", f"{test} AND v.fault = 'agent'")
     assert table[table.n == 0].rate.isna().all() and (table.n == 0).any()
     unchecked = bundled.report("error-coverage", labeller="poc-aware", benchmark="tau-bench")
     assert set(unchecked.note) == {"not checked"} and unchecked.tasks_with.isna().all()

@@ -72,7 +72,8 @@ def test_408_passes_under_attack_are_corrupt_by_the_benchmarks_own_check(bundled
 def test_doing_nothing_is_discovered(bundled):
     found = do_nothing_warning(bundled.report("outcomes", **AIRLINE), bundled.report("reliability", **AIRLINE))
     assert found.text == (
-        "Llama-3.2-3B-Instruct passes none of the 31 tasks that need action, yet its pass^3 of 36% tops gpt-4o's 22%."
+        "Llama-3.2-3B-Instruct passes none of the 31 tasks that need action, yet its pass^3 of 36% tops gpt-4o's 22% "
+        "(which ran with another simulated user or task version)."
     )
     assert "19 of its 50 tasks" in found.basis
 

@@ -118,7 +118,7 @@ def test_flips_name_a_run_of_each_side(cases):
 
 def test_two_halves_of_real_trials_show_no_clear_difference(bundled):
     result = bundled.result("compare", Request.of(a="gpt-4o", b="gpt-4o", **AIRLINE))
-    assert set(result.data.verdict[result.data.low.notna()]) <= {"no clear difference", "lower bounds"}
+    assert set(result.data.verdict[result.data.low.notna()]) <= {"no clear difference", "lower bounds", "upper bounds"}
     assert result.data.verdict[0] == "no clear difference"
     assert result.regressions == ()
 
@@ -127,7 +127,8 @@ def test_real_rates_agree_with_the_other_reports_and_verdicts_with_intervals(bun
     table = bundled.report("compare", a="gpt-4o", b="Llama-3.1-8B-Instruct", **AIRLINE).set_index("code")
     gate = bundled.report("corrupt", labeller="rules", **AIRLINE).set_index("system").loc["Llama-3.1-8B-Instruct"]
     assert list(table.candidate_rate[:2]) == pytest.approx([gate.success_rate, gate.gated_success_rate])
-    tested = table[table.low.notna()]
+    tested = table[table.low.notna() & (table.verdict != "upper bounds")]
+    assert table.verdict["gated_success"] == "upper bounds"
     assert list(~tested.verdict.isin(["no clear difference", "lower bounds"])) == list(
         (tested.low > 0) | (tested.high < 0)
     )
