@@ -98,7 +98,7 @@ def _outcome(summary: JudgeSummary | None, endpoint: Endpoint) -> None:
     if counts:
         show(f"Stopped: {counts}. {kept}" if summary.stopped else f"Finished: {counts}.")
     spent = (
-        f"Sent {counted(summary.requests, 'request')}: {summary.prompt_tokens:,} tokens in and "
+        f"Got {counted(summary.requests, 'reply', 'replies')}: {summary.prompt_tokens:,} tokens in and "
         f"{summary.completion_tokens:,} out{f', or {cost} at your prices' if (cost := endpoint.cost(summary)) else ''}."
         f" Stored replies used: {summary.reused:,}."
     )
