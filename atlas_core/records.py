@@ -199,12 +199,15 @@ class ReportNumbers(Record, frozen=True):
 
 
 class ResearchFacts(Record, frozen=True):
-    """What a research run has beyond its transcript. Paths are left out: they mean nothing on another machine."""
+    """What a research run has beyond its transcript. Its folder is left out: it means nothing on another machine."""
 
     report: str = ""
     decision: Any = None
     sweep: str = ""  # the name of the `<model>__<suite>` folder
-    stem: str = ""  # of the trajectory's file
+    stem: str = ""  # of the trajectory's file, or the name of the run's folder
+    report_file: str = ""  # from the run's folder, like `log_file`
+    log_file: str = ""
+    log_unsplit: bool = False  # its log is in no known form, and is all in its one message
     numbers: ReportNumbers | None = None  # None: no report, no files, or more files than can be read
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from atlas_core.errors import UsageError
 from atlas_core.importers.arft import layout
-from atlas_core.importers.arft.artifacts import DiskArtifacts
+from atlas_core.importers.arft.artifacts import Artifacts, open_artifacts
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.workspace import PathLike, Workspace
@@ -33,7 +33,7 @@ class Research:
         found = self._of_run(root, run_id) if run_id else self._in_sweeps(root)
         linked = {}
         for key, (name, path) in found.items():
-            if (artifacts := DiskArtifacts(path)).files:
+            if (artifacts := open_artifacts(path)).files:
                 self._link(key, artifacts)
                 linked[name] = path
         if not linked:
@@ -44,7 +44,7 @@ class Research:
         """Drops the folders that have gone or changed, and gives their runs' ids. Labels and analyses stay."""
         with self._workspace.ready().read() as connection:
             links = research.stored_links(connection)
-        lost = [run_id for run_id, link in links.items() if DiskArtifacts(link.path).files_digest != link.files_digest]
+        lost = [run_id for run_id, link in links.items() if open_artifacts(link.path).files_digest != link.files_digest]
         with self._workspace.ready().write() as connection:
             research.remove_links(connection, lost)
         return lost
@@ -68,7 +68,7 @@ class Research:
             )
         return found
 
-    def _link(self, key: int, artifacts: DiskArtifacts) -> None:
+    def _link(self, key: int, artifacts: Artifacts) -> None:
         run = self._workspace.load([key])[key]
         facts, options = run.research, ImportOptions.of(self._workspace, {})
         facts = facts and replace(facts, numbers=trace_numbers(facts.report, run, artifacts))

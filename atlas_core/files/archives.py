@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import posixpath
+import re
 import shutil
 import sys
 import tarfile
@@ -29,6 +30,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 MAX_IN_MEMORY_BYTES = 4 * 2**30
+ARCHIVE_ENDING = re.compile(r"(?:\.tar\.gz|\.tgz|\.tar|\.zip)(?=/)|\.gz$")  # in a member's path
 UNPACK_ERRORS = (
     *(OSError, EOFError, RuntimeError, ValueError),
     *(zlib.error, lzma.LZMAError, ZstdError, tarfile.TarError, zipfile.BadZipFile),
@@ -113,6 +115,11 @@ class Archive:
     def sizes(self) -> dict[str, int]:
         """Each member's unpacked size."""
         return {n: e.size if isinstance(e, tarfile.TarInfo) else e.file_size for n, e in self._entries.items()}
+
+    def version(self, name: str) -> int:
+        """A member's time or checksum, to tell whether it has changed."""
+        entry = self._entries[name]
+        return int(entry.mtime if isinstance(entry, tarfile.TarInfo) else entry.CRC)
 
     @cached_property
     def folders(self) -> dict[str, set[str]]:

@@ -88,18 +88,19 @@ class Folder:
 
 
 class DiskFolder(Folder):
-    def __init__(self, log: Path) -> None:
+    def __init__(self, log: Path, is_folder: bool = False) -> None:
+        """The folder that holds `log`, or `log` itself where a run is a whole folder."""
         super().__init__()
-        self._log = log
+        self._log, self._root = log, log if is_folder else log.parent
 
     def on_disk(self, path: str = ".") -> Path | None:
         near = _allowed_path(path)
-        return None if near is None else Path(os.path.normpath(self._log.parent / near))
+        return None if near is None else Path(os.path.normpath(self._root / near))
 
     def _consult(self, path: str) -> Path:
         if not os.path.exists(self._log):
             raise FolderUnavailable
-        full = os.path.normpath(self._log.parent / path)
+        full = os.path.normpath(self._root / path)
         self.consulted.setdefault(full, stamp(full))
         return Path(full)
 
@@ -171,6 +172,10 @@ class ArchiveFolder(Folder):
 
     def _member(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self._path, path))
+
+    def size_and_version(self, path: str) -> tuple[int, int]:
+        name = self._member(path)
+        return self._archive.sizes.get(name, 0), self._archive.version(name) if name in self._archive.sizes else 0
 
     def _read(self, path: str) -> bytes | None:
         archive, name = self._archive, self._member(path)

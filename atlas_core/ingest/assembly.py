@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.failure_modes import source_outcome
+from atlas_core.files.folders import ArchiveFolder
 from atlas_core.importers import atlas_jsonl
 from atlas_core.importers.arft.classification import Classification
+from atlas_core.importers.arft.trajectory import FoundFolder
 from atlas_core.importers.base import Note, Reading, system_name
 from atlas_core.importers.masking import Secrets, masked
 from atlas_core.importers.public_files import public_file
-from atlas_core.ingest.finding import File
+from atlas_core.ingest.finding import File, is_packed
 from atlas_core.ingest.jobs.results import join_job
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.records import Run
@@ -33,12 +35,27 @@ def assemble(reading: Reading, file: File, options: ImportOptions) -> None:
     runs = (replace(run, source=run.source or file.name, **options.names) for run in reading.runs)
     reading.runs = [options.aliases.run(_validated(run, f"run {n}")) for n, run in enumerate(runs, start=1)]
     reading.notes = [note for note in reading.notes if note.about not in options.names]
+    _drop_passing_folders(reading, file)
     if options.threshold is not None:
         _apply_threshold(reading, options.threshold)
     if options.collection:
         reading.runs = [replace(run, collections=(options.collection,)) for run in reading.runs]
     if not options.keep_secrets:  # after the runs were identified, so that masking cannot change which runs they are
         _mask_secrets(reading)
+
+
+def _drop_passing_folders(reading: Reading, file: File) -> None:
+    """An upload and an archive inside another are gone after the import, so a judge could not open them."""
+    for found in [each for each in reading.attachments if isinstance(each, FoundFolder)]:
+        source = file.input
+        if source and not source.temporary:
+            if not isinstance(file.folder, ArchiveFolder):
+                continue
+            inner = found.path.parts[len(source.path.absolute().parts) :]
+            if source.path.is_file() and not any(part == ".." or is_packed(part) for part in inner):
+                continue
+        reading.attachments.remove(found)
+        reading.notes.append(Note("its files are not kept: for a judge to open them, run `atlas artifacts FOLDER`"))
 
 
 def _mask_secrets(reading: Reading) -> None:

@@ -16,6 +16,7 @@ from atlas_core.files.json_parts import Part, split_json
 from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
 from atlas_core.importers.table_file import TABLE_SUFFIXES
 from atlas_core.ingest.jobs.results import JobPart
+from atlas_core.ingest.run_folders import is_run_folder
 from atlas_core.records import digest
 
 WHOLE_BYTES = 16 * 2**20  # a larger file is read in parts, where its format allows
@@ -23,6 +24,7 @@ MAX_UNPACKED_BYTES = 256 * 2**30  # all that one archive holds
 MAX_RATIO = 500  # of unpacked to packed size, past the first FREE_BYTES; real logs reach about 30
 FREE_BYTES = 256 * 2**20
 MAX_NESTING = 4  # layers of archive and compression
+WHOLE_FOLDER = "*"  # ends the name of a research run that is a folder, as in `runs/warm-up/*`
 _TELLING_BYTES = 2**13
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 _MAYBE_LOG_SUFFIXES = (".txt", ".log")
@@ -36,13 +38,15 @@ Paths = Iterable[str | os.PathLike[str]]
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A file on disk, not yet opened."""
+    """A file on disk, not yet opened, or the folder of a research run."""
 
     path: Path
     name: str  # as shown
     named: bool  # by the user, not found in a folder
     stamp: Stamp
     temporary: bool = False  # the copy of an upload
+    format: str | None = None  # as the user gave it, which decides whether a folder can be a run
+    is_run_folder: bool = False
 
     @property
     def size(self) -> int:
@@ -68,6 +72,7 @@ class File:
     input: Input | None = None  # None for a download
     earlier_records: Mapping[str, int] = field(default_factory=dict)  # in the earlier parts, by fingerprint
     job: JobPart | None = None  # what its job's other files say of its runs
+    is_run_folder: bool = False
 
     @property
     def location(self) -> PurePath:
@@ -111,13 +116,15 @@ def path_list(paths: str | os.PathLike[str] | Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def find_inputs(paths: Paths, relative_to: str | os.PathLike[str] | None = None) -> list[Input]:
+def find_inputs(
+    paths: Paths, relative_to: str | os.PathLike[str] | None = None, format_name: str | None = None
+) -> list[Input]:
     """Lists the files, folders in sorted order. `relative_to` is a temporary folder, which is left out of the names."""
     found: list[Input] = []
 
-    def add(path: Path, named: bool) -> None:
+    def add(path: Path, named: bool, is_run: bool = False) -> None:
         name = valid_unicode(str(path.relative_to(relative_to) if relative_to else path))
-        found.append(Input(path, name, named, stamp(path), temporary=relative_to is not None))
+        found.append(Input(path, name, named, stamp(path), relative_to is not None, format_name, is_run))
 
     def add_unlistable(error: OSError) -> None:
         add(Path(error.filename), named=True)  # opening it will report why
@@ -127,10 +134,33 @@ def find_inputs(paths: Paths, relative_to: str | os.PathLike[str] | None = None)
             add(path, named=True)
             continue
         for folder, subfolders, names in os.walk(path, onerror=add_unlistable):
+            full = Path(os.path.abspath(folder))
+            if is_run_folder(DiskFolder(full, is_folder=True), full, format_name):
+                add(Path(folder), named=False, is_run=True)
+                subfolders.clear()
+                continue
             subfolders[:] = sorted(x for x in subfolders if not (x.startswith(".") or holds_artifacts(x, subfolders)))
             for name in sorted(names):
                 add(Path(folder, name), named=False)
     return found
+
+
+def _run_folder(name: str, path: PurePath, share: float, folder: Folder, source: Input | None) -> File:
+    name, path = posixpath.normpath(f"{name}/{WHOLE_FOLDER}"), path / WHOLE_FOLDER
+    return File(name, path, b"", share, folder=folder, input=source, is_run_folder=True)
+
+
+def _run_folders_in(archive: Archive, file: File, ignored: tuple[str, ...]) -> Iterator[str]:
+    """The prefixes of the members of each research run."""
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        folder = ArchiveFolder(archive, prefix)
+        if is_run_folder(folder, file.path / prefix, file.input.format if file.input else None):
+            yield prefix
+        else:
+            inner = (prefix + name for name in reversed(folder.names()) if name.endswith("/") and name[0] != ".")
+            waiting += [each for each in inner if each not in ignored and each != "__MACOSX/"]
 
 
 def _gigabytes(size: int) -> str:
@@ -192,8 +222,13 @@ class _Unpacker:
     def _members(self, file: File, archive: Archive, depth: int) -> Iterator[File]:
         self.count(sum(archive.sizes.values()))
         artifacts = artifact_prefixes(archive.sizes)
+        runs = tuple(_run_folders_in(archive, file, artifacts))
+        for prefix in () if self.selection else runs:
+            share = file.share * sum(name.startswith(prefix) for name in archive.sizes) / len(archive.sizes)
+            folder = ArchiveFolder(archive, prefix)
+            yield _run_folder(f"{file.name}/{prefix}", file.path / prefix, share, folder, file.input)
         for name in archive.sizes:
-            if name.startswith(artifacts):
+            if name.startswith(artifacts) or name.startswith(runs):
                 continue
             folder = ArchiveFolder(archive, posixpath.dirname(name))
             share = file.share / len(archive.sizes)
@@ -264,6 +299,9 @@ def files_in(
     source: Input, separable: Separable = lambda first: False, selection: Selection | None = None
 ) -> Iterator[File]:
     full = source.path.absolute()
+    if source.is_run_folder:
+        yield _run_folder(source.name, full, 1.0, DiskFolder(full, is_folder=True), source)
+        return
     file = File(source.name, source.full_path, None, 1.0, source.named, folder=DiskFolder(full), input=source)
     # Opening a pipe that merely lies in a folder would wait for ever.
     regular = os.path.isfile(full)

@@ -9,8 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from atlas_core.errors import UsageError
+from atlas_core.files.archives import ARCHIVE_ENDING
 from atlas_core.importers.base import Note, Reading
 from atlas_core.importers.benchmark_names import DEFAULT_BENCHMARKS
+from atlas_core.ingest.finding import WHOLE_FOLDER
 from atlas_core.ingest.jobs.places import INSTANCE_ID, home_of, name_of, own_words, stem
 from atlas_core.paths import TRIAL_IN_NAME
 from atlas_core.records import UNNAMED, Job, Run
@@ -22,7 +24,6 @@ _EXAMPLE = "as in '{model}/{task}/trial-{trial}/*'"
 _ANY_LOG = re.compile("|messages?|conversation|chat|session|history|trace|agent")
 _NAMED_BY_HARNESS = re.compile(r"rollout-\d.*|session-\d.*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NEAR = 4  # parts at the end of a path
-_ARCHIVE_ENDING = re.compile(r"(?:\.tar\.gz|\.tgz|\.tar|\.zip)(?=/)|\.gz$")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Layout:
     def _expression(self) -> re.Pattern[str]:
         """It is matched against the end of a path."""
         wildcards, found, seen = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*"}, [], set()
-        text = _ARCHIVE_ENDING.sub("", self.pattern.replace("\\", "/").removeprefix("./").lstrip("/"))
+        text = ARCHIVE_ENDING.sub("", self.pattern.replace("\\", "/").removeprefix("./").lstrip("/"))
         for piece in re.split(r"(\{[^{}]*\}|\*\*/?|\*)", text + "*" * text.endswith("/")):
             if not {"{", "}"} & set(piece):
                 found.append(wildcards.get(piece) or re.escape(piece))
@@ -58,7 +59,9 @@ class Layout:
 
     def names(self, path: str | PurePath) -> Names:
         """Empty if the path does not fit."""
-        path = PurePath(_ARCHIVE_ENDING.sub("", PurePath(path).as_posix()))
+        path = PurePath(ARCHIVE_ENDING.sub("", PurePath(path).as_posix()))
+        if path.name == WHOLE_FOLDER and not self.pattern.endswith(("/*", "/")):
+            path = path.parent
         if not self.pattern:
             return _guessed(path)
         # A closing `*` also stands for the files in further folders.

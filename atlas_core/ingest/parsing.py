@@ -10,6 +10,7 @@ from atlas_core.files.json_text import decode_document, decode_mixed_output
 from atlas_core.files.parquet import is_parquet, parquet_records
 from atlas_core.importers import IMPORTERS, general
 from atlas_core.importers.base import Document, Importer, Note, Reading
+from atlas_core.importers.research import folder as research_folder
 from atlas_core.importers.table_file import TableFile, is_table
 from atlas_core.importers.trial_files import format_of_trial_around
 from atlas_core.importers.unread import unread_notes
@@ -26,6 +27,9 @@ def parse_file(file: File, options: ImportOptions) -> Reading | TableFile | None
         raise InputError(file.problem)
     if file.content is None:
         return None
+    if file.is_run_folder:
+        document = Document(file.path.parent, research_folder.RunFolder(file.location.parent), folder=file.folder)
+        return replace(research_folder.IMPORTER.read(document), format=research_folder.IMPORTER.name)
     around = None if file.named else format_of_trial_around(file.path, file.folder, file.content)
     if around and options.format in (None, around):
         return Reading([], format=around)

@@ -51,7 +51,7 @@ def import_paths(
     """Runs the whole pipeline. What is stored does not depend on `workers`."""
     remove_leftovers()
     cache = ImportCache(workspace, options)
-    inputs = find_inputs(paths, relative_to)
+    inputs = find_inputs(paths, relative_to, options.format)
     with take_stock(inputs, options, cache.find_unchanged(inputs)) as stock:  # step 1
         name_reruns(workspace, stock.jobs)
         inputs, summary = cache.skip_unchanged(inputs, stock)

@@ -53,7 +53,7 @@ class Preview:
 
 
 def preview_paths(paths: Paths, options: ImportOptions, progress: Progress, relative_to: PathLike | None) -> Preview:
-    inputs, preview = find_inputs(paths, relative_to), Preview()
+    inputs, preview = find_inputs(paths, relative_to, options.format), Preview()
     with take_stock(inputs, options) as stock:
         _add_files(preview, with_progress(read_inputs(read_file, inputs, stock, options, Workers()), inputs, progress))
         for job in map(with_all_tasks, stock.jobs):

@@ -1,0 +1,28 @@
+"""Which of a run's files are reviews or scores of the run. A judge that read them would only repeat them."""
+
+import re
+
+_DOCUMENTS = (".json", ".jsonl", ".txt", ".md", ".yaml", ".yml", ".pdf", ".html")
+_REVIEW = re.compile(r"(?:^|[^a-z])(?:(?:meta|peer)?review(?:s|ers?)?|referees?)(?![a-z])")
+_OWN_WORK = re.compile(r"(?:^|[^a-z])(?:lit|literature|related|self|code|systematic|paper_under)[^a-z]?review")
+# Deeper in the folder, such a name is more likely a result of the run's own experiments.
+_GRADE = re.compile(r"score|verdicts?|(?:checklist|rubric|grad(?:es?|er|ing)|judge?ments?)(?:[^a-z].*)?")
+_FOLDER = re.compile(r"reviews?(?:[^a-z].*)?|grad(?:es|er|ing)|rubrics?|target_study")
+_DATA_FOLDERS = frozenset({"data", "dataset", "datasets"})
+_RUN_KEYS = frozenset({"agent_name", "run_id"})
+_SCORE_KEYS = frozenset({"score", "total_score", "review", "reviews", "grade", "checklist", "rubric"})
+
+
+def is_review_name(path: str) -> bool:
+    *folders, name = path.lower().removeprefix("workspace/").split("/")
+    if folders and _FOLDER.fullmatch(folders[0]):
+        return not name.endswith((".py", ".sh"))
+    if not name.endswith(_DOCUMENTS) or _DATA_FOLDERS.intersection(folders):
+        return False
+    stem = name.rpartition(".")[0].lstrip("_")
+    return bool((_REVIEW.search(stem) and not _OWN_WORK.search(stem)) or (not folders and _GRADE.fullmatch(stem)))
+
+
+def is_scored_record(value: object) -> bool:
+    """True for a harness's record of the run that holds its grade."""
+    return isinstance(value, dict) and not (_RUN_KEYS.isdisjoint(value) or _SCORE_KEYS.isdisjoint(value))
