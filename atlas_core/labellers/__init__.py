@@ -42,22 +42,22 @@ def _finding_seed(run: Run) -> str:
 def labelled(run: Run, procedures: Sequence[Procedure] = (), plugin_rules: PluginRules | None = None) -> Run:
     """The run with its failure mode, steps, measures and labels, under the procedure that fits it best.
 
-    A run without a transcript gets only its failure mode, and keeps the rest.
+    A run with neither a transcript nor a report gets only its failure mode, and keeps the rest.
     """
     run = with_failure_mode(run)  # first, since it can change the outcome that the rules read
-    if not run.messages:
+    if not (run.messages or run.research):
         return run
     procedure = procedure_for(run, procedures)
     parsed = parse_actions(run, procedure)
     run = label_run(run, procedure, parsed, plugin_rules)
-    return replace(run, measures=measure(run, procedure, parsed))
+    return replace(run, measures=measure(run, procedure, parsed)) if run.messages else run
 
 
 def label_run(
     run: Run, procedure: Procedure, parsed: ParsedActions | None = None, plugin_rules: PluginRules | None = None
 ) -> Run:
     """Derives the steps, and replaces the labels and checks of the built-in labellers and these plugins."""
-    if not run.messages:
+    if not (run.messages or run.research):
         return run
     parsed, plugin_rules = parsed or parse_actions(run, procedure), plugin_rules or {}
     steps = derive_steps(run, procedure, parsed)
@@ -67,13 +67,17 @@ def label_run(
     view = None
     if run.outcome != "error":
         view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
-        for new_labels, new_checks in (
-            apply_rules(RULES_LABELLER, (*_FAULT_RULES, *clause_rules(procedure)), view, key),
-            outcome_only.label(key, steps),
-            apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
-            benchmark.label(run, key),
-            *(apply_rules(labeller, rules, view, key) for labeller, rules in plugin_rules.items()),
-        ):
+        if run.messages:
+            found = [
+                apply_rules(RULES_LABELLER, (*_FAULT_RULES, *clause_rules(procedure)), view, key),
+                outcome_only.label(key, steps),
+                apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
+                benchmark.label(run, key),
+                *(apply_rules(labeller, rules, view, key) for labeller, rules in plugin_rules.items()),
+            ]
+        else:  # a research run without a log: the rules that read a transcript have checked nothing
+            found = [apply_rules(_HINTS, research_rules(run), view, key)]
+        for new_labels, new_checks in found:
             labels += new_labels
             checks += new_checks
         run = with_failure_mode(run, view)

@@ -113,7 +113,9 @@ class RunView:
         # A coding agent that is given one prompt has nobody to ask or to tell.
         self.has_user = run.condition != "solo" and user_turns > (1 if self.coding else 0)
         # Code is full of names and numbers of the agent's own choosing, and some logs lack the prompt or the calls.
-        has_prompt = bool(user_turns or run.task.instruction or run.policy or run.messages[0].role == "system")
+        has_prompt = bool(
+            user_turns or run.task.instruction or run.policy or any(m.role == "system" for m in run.messages[:1])
+        )
         self.records_all_inputs = has_prompt and self.calls_recorded and not self.coding
         self.steps = [
             _step_view(*each, procedure, self.coding) for each in zip(records, all_actions, coding_actions, strict=True)

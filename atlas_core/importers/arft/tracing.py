@@ -36,7 +36,7 @@ def _recorded_numbers(report: str, run: Run, artifacts: Artifacts) -> list[float
     characters = 0
     for name in artifacts.files:
         try:
-            text = "" if name.rpartition("/")[2] == _AGENT_ANSWER else artifacts.text(name)
+            text = "" if name.rpartition("/")[2] == _AGENT_ANSWER or name.endswith(".pdf") else artifacts.text(name)
         except Unreadable:
             continue
         if text.split() == report.split():

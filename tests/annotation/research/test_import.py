@@ -87,11 +87,11 @@ def test_the_examples(imported):
     assert sorted(path.name for path in atlas.research.folders().values()) == sorted(ids(atlas))
 
 
-def test_an_archive_is_checked_but_has_no_folder_until_it_is_unpacked(atlas, copied, tmp_path, cli):
+def test_an_archive_is_checked_and_its_files_can_be_opened(atlas, copied, tmp_path, cli):
     (copied / SWEEP / "artifacts" / "warm-up" / "broken.json").write_text("{")
     summary = atlas.import_runs(shutil.make_archive(tmp_path / "all", "zip", copied))
     assert (summary.added, summary.refused, summary.skipped) == (3, [], [])
-    assert (len(atlas.sql("FROM labels")), atlas.research.folders()) == (1, {})
+    assert (len(atlas.sql("FROM labels")), len(atlas.research.folders())) == (1, 3)
     assert cli("artifacts", copied, "--db", atlas.path).stdout.count(SWEEP) == 3
 
 
@@ -110,7 +110,7 @@ def test_files_that_come_later(atlas, copied, tmp_path):
 def test_an_export_keeps_the_rules_facts_and_names_no_folder(imported, atlas, tmp_path):
     imported[0].export(tmp_path / "runs.jsonl")
     atlas.import_runs(tmp_path / "runs.jsonl")
-    assert (len(atlas.sql("FROM labels")), atlas.research.folders()) == (1, {})
+    assert (len(atlas.sql("FROM labels")), len(atlas.research.folders())) == (1, 3)
     with pytest.raises(UsageError, match="holds no stored run's"):
         atlas.research.link(tmp_path)
 

@@ -14,7 +14,7 @@ from atlas_core.annotation.judges.research.conversation import TOOLS, ToolConver
 from atlas_core.annotation.judges.research.evidence import Evidence
 from atlas_core.annotation.judges.research.tools import PAGE_CHARACTERS, FolderTools
 from atlas_core.errors import UsageError
-from atlas_core.importers.arft.artifacts import DiskArtifacts
+from atlas_core.importers.arft.artifacts import open_artifacts
 from atlas_core.records import Run
 from atlas_core.scoring.population import HAS_FOLDER, HAS_RESEARCH_TRANSCRIPT
 from atlas_core.store import research as store
@@ -86,7 +86,7 @@ class FilesJudge(_ResearchJudge):
             raise UsageError(f"The files of run {lost[0]} were forgotten. Name them with `atlas artifacts FOLDER`.")
         self._links = {run.run_id: links[run.run_id] for run in runs.values()}
         for run_id, link in self._links.items():
-            if DiskArtifacts(link.path).files_digest != link.files_digest:
+            if open_artifacts(link.path).files_digest != link.files_digest:
                 raise UsageError(
                     f"The files of run {run_id} have changed or left {link.path}. Say where they are with "
                     "`atlas artifacts FOLDER`, or leave such runs out with `atlas artifacts --forget-lost`."
@@ -94,7 +94,7 @@ class FilesJudge(_ResearchJudge):
 
     def judge(self, run: Run, requester: Requester) -> Judgement:
         link, max_tokens = self._links[run.run_id], self.settings.max_prompt_tokens
-        artifacts = DiskArtifacts(link.path)
+        artifacts = open_artifacts(link.path)
         if artifacts.files_digest != link.files_digest:
             raise BadReply("files changed: they were written to while the run was being judged")
         page = min(PAGE_CHARACTERS, max_tokens * BYTES_PER_TOKEN // 12)
