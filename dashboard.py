@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from atlas_core.figures.overview import has_outcomes
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
-from pages.widgets.failure_modes import explain_modes, other_benchmarks
+from pages.widgets.failure_modes import explain_modes, other_benchmarks, research_link
 from pages.widgets.figure import figure
 from pages.widgets.labels import explain_categories
 from pages.widgets.layout import has_runs, page
@@ -21,6 +22,7 @@ def show_headline(found: Headline | None) -> None:
 with page("Overview", "Each system's success rate, beside the failures that the rate hides.") as view:
     if has_runs(view):
         other_benchmarks(view)
+        research_link(view, "Overview")
         headlines = st.container()
         with headlines:
             show_headline(broken_grader_warning(view.result("overview").data, view.request.errors_as_failures))
@@ -28,10 +30,14 @@ with page("Overview", "Each system's success rate, beside the failures that the 
         open_cell(view, figure(view, "overview", clickable=True))
         with headlines:  # after the figure, which need not wait for pass^k
             show_headline(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
-        st.caption("Click a segment or a cell to list its runs. Other labellers are under Failure signatures.")
-        show(link(view, "The failure modes alone, as a figure to export", "Failure signatures", source="modes"))
-        explain_modes({column.removesuffix("_runs") for column in view.result("overview").data.columns})
+        scored = has_outcomes(view.result("overview").data)
+        clickable = "a segment or a cell" if scored else "a cell"
+        st.caption(f"Click {clickable} to list its runs. Other labellers are under Failure signatures.")
+        if scored:
+            show(link(view, "The failure modes alone, as a figure to export", "Failure signatures", source="modes"))
+            explain_modes({column.removesuffix("_runs") for column in view.result("overview").data.columns})
         explain_categories(view)
         figure(view, "attacks")
-        st.subheader("Reliability and errored runs", anchor=False)
-        reliability_table(view)
+        if scored:
+            st.subheader("Reliability and errored runs", anchor=False)
+            reliability_table(view)

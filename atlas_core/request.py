@@ -51,7 +51,7 @@ class Request:
     labeller: tuple[str, ...] = _option(
         (), "Whose labels. Default: for a heatmap or the gate the best that covers, else rules."
     )
-    taxonomy: str = _option("", "Which categories. Default: coding for coding runs, else agentatlas-poc.")
+    taxonomy: str = _option("", "Which categories. Default: coding or arft where the runs fit, else agentatlas-poc.")
     level: str = _option("", "Roll categories up by one of the taxonomy's groups, such as stage.")
     measure: str = _option("rate", "A rate of runs checked, or a share of violations.", ("rate", "share"))
     where_applicable: bool = _option(False, "Rate each category among the runs where it could apply, not all checked.")

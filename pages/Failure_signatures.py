@@ -5,7 +5,7 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
-from pages.widgets.failure_modes import explain_modes, fault_table
+from pages.widgets.failure_modes import explain_modes, fault_table, research_link
 from pages.widgets.figure import figure, with_chosen_systems
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
 from pages.widgets.layout import has_runs, page
@@ -60,6 +60,7 @@ with page("Failure signatures", "How each system fails: the share of its runs th
     source = url.tabs("source", sources)
     if source == "runs":
         if has_runs(view):
+            research_link(view, "Failure signatures")
             measured(view)
     elif source == "modes":
         if has_runs(view):
@@ -70,6 +71,7 @@ with page("Failure signatures", "How each system fails: the share of its runs th
     else:
         st.caption("These are the paper's own figures, so the sidebar's filters do not apply.")
         if source == "arft":
+            research_link(view.unfiltered(), "Failure signatures")
             arft(view.unfiltered())
         else:
             figure(view.unfiltered(), "pae-signatures")

@@ -94,6 +94,11 @@ class Browse:
         return self._query(browse.opening_filters, {})
 
     @_takes()
+    def research_benchmarks(self, **options: Any) -> tuple[str, ...]:
+        """The benchmarks whose selected runs are all research runs."""
+        return self._query(browse.research_benchmarks, options)
+
+    @_takes()
     def systems(self, **options: Any) -> list[str]:
         return self._query(browse.systems, options)
 
@@ -182,7 +187,7 @@ class Browse:
 
     def cell_selection(self, cell: Mapping[str, str], pooled: bool) -> tuple[dict[str, str], dict[str, str | None]]:
         """The options and the `narrowing` with which `runs` lists what a figure's cell counts."""
-        names = ("benchmark", "suite", "condition", *(["labeller"] if cell.get("code") else []))
+        names = ("benchmark", "suite", "condition", *(["labeller", "level", "impact"] if cell.get("code") else []))
         options = {name: cell[name] for name in names if cell.get(name, ALL_SUITES) != ALL_SUITES}
         narrowed = ("origin", "system", "task_id", "code", "finding", "mode", "whose_fault", "side")
         narrowing = {name: cell.get(name) for name in narrowed}

@@ -8,7 +8,16 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Row, at_least, interval_text, label_width, labelled_rows, percent_digits
+from atlas_core.figures.rows import (
+    NARROW,
+    Row,
+    at_least,
+    interval_text,
+    label_width,
+    labelled_rows,
+    name_lines,
+    percent_digits,
+)
 from atlas_core.figures.text_metrics import text_width, wrap
 
 _MIN_CELL_WIDTH = 12.0
@@ -63,7 +72,7 @@ def _cell_lines(cell: Cell, detailed: bool) -> list[str]:
     return list(filter(None, [value, under, "" if cell.own_n is None else f"n={cell.own_n}"]))
 
 
-def _draw_cell(canvas: Canvas, cell: Cell, x: float, y: float, width: float, height: float, detailed: bool) -> None:
+def draw_cell(canvas: Canvas, cell: Cell, x: float, y: float, width: float, height: float, detailed: bool) -> None:
     box = (x + 0.3, y + 0.3, width - 0.6, height - 0.6)
     blank = pd.isna(cell.rate)
     quiet = blank or cell.unshaded
@@ -78,19 +87,21 @@ def _draw_cell(canvas: Canvas, cell: Cell, x: float, y: float, width: float, hei
     canvas.hover_area(*box, cell.tip, cell.pick)
 
 
-def _draw_header(canvas: Canvas, columns: Sequence[Column], centres: Sequence[float], width: float) -> None:
-    """Column names: horizontal if every word fits its column, else rotated."""
+def draw_header(
+    canvas: Canvas, columns: Sequence[Column], centres: Sequence[float], width: float, height: float = 36.0
+) -> None:
+    """Column names: horizontal if every word fits its column, else rotated and at least `height` long."""
     horizontal = all(text_width(word) <= width - 2 for c in columns for word in c.name.replace("-", "- ").split())
     if horizontal:
         names = [wrap(column.name, width - 2) for column in columns]
         height = max(map(len, names)) * theme.LINE
     else:
-        max_lines, height = max(1, int((width - 2) / theme.LINE)), 36.0
+        max_lines = max(1, int((width - 2) / theme.LINE))
         while any(len(wrap(c.name, height)) > max_lines for c in columns) or (
             height < 70 and any(text_width(word) > height for c in columns for word in c.name.split())
         ):
             height += 2
-        names = [wrap(column.name, height) for column in columns]
+        names = [name_lines(column.name, height) for column in columns]
     canvas.y += max(height, 2 * theme.LINE) + 3
     for lines, centre in zip(names, centres, strict=True):
         for n, line in enumerate(lines):
@@ -156,10 +167,10 @@ def heatmap(
     for start in range(0, len(columns), per_band):
         band = columns[start : start + per_band]
         lefts = [canvas.left + labels_width + n * cell_width + _gap_before(band[: n + 1]) for n in range(len(band))]
-        _draw_header(canvas, band, [left + cell_width / 2 for left in lefts], cell_width)
+        draw_header(canvas, band, [left + cell_width / 2 for left in lefts], cell_width)
         for row, top, height in labelled_rows(canvas, rows, labels_width, min_height):
             for column, left in zip(band, lefts, strict=True):
-                _draw_cell(canvas, cells[row.key, column.key], left, top, cell_width, height, detailed)
+                draw_cell(canvas, cells[row.key, column.key], left, top, cell_width, height, detailed)
         canvas.y += 3
 
 

@@ -5,11 +5,13 @@ import pandas as pd
 from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.failure_modes import Bar, ModeBars
+from atlas_core.figures.research_patterns import draw_research_patterns
 from atlas_core.figures.rows import label_width, labelled_rows, panels, system_rows
 from atlas_core.figures.signatures import category_heatmap, category_legend
 from atlas_core.figures.success import SuccessPanel, success_legend
 from atlas_core.records import SLICE
 from atlas_core.request import Request
+from atlas_core.scoring.research_patterns import STAGE
 from atlas_core.taxonomy import CODING_UNEXPLAINED
 from atlas_core.text import counted
 
@@ -20,8 +22,16 @@ def _bars(table: pd.DataFrame) -> list[Bar]:
     return [Bar(x, {mode: getattr(x, f"{mode}_runs") for mode in modes}, x.failed_tasks) for x in systems]
 
 
+def has_outcomes(overview: pd.DataFrame) -> bool:
+    """False if every run is unscored, as research runs mostly are."""
+    return bool(overview.scored.any() or overview.errors.any())
+
+
 def draw_overview(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     table = table[~table.name.isin(list(CODING_UNEXPLAINED.values()))]  # the bars say how those runs failed
+    if STAGE in table and not has_outcomes(table):
+        draw_research_patterns(canvas, table, request)
+        return
     layout, checked = ModeBars(canvas, _bars(table), request), []
     for part in panels(canvas, table):
         systems, bars = part.drop_duplicates("system"), _bars(part)
@@ -29,11 +39,15 @@ def draw_overview(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
         layout.legend(bars)
         success_legend(canvas, systems)
         canvas.y += 4
+        if STAGE in table:
+            continue
         if part.note.eq("not checked").all():
             canvas.paragraph("Findings: this labeller checked none of these runs.")
         else:
             canvas.paragraph("Findings", bold=True)
             checked.append(category_heatmap(canvas, part, request, "run"))
+    if STAGE in table:
+        draw_research_patterns(canvas, table, request)
     if checked:
         category_legend(canvas, pd.concat(checked))
 

@@ -73,7 +73,7 @@ def label_width(canvas: Canvas, rows: Sequence[Row], share: float = 0.22) -> flo
     return min(needed + 0.1, canvas.width * share) + 4 + symbol_width
 
 
-def _name_lines(name: str, room: float) -> list[str]:
+def name_lines(name: str, room: float) -> list[str]:
     """Breaks a system's name between its model and its agent, where that takes no more lines."""
     model, bracket, agent = name.partition(" (")
     lines, apart = wrap(name, room), [*wrap(model, room), *wrap(f"({agent}", room)]
@@ -95,7 +95,7 @@ def labelled_rows(
             canvas.y += min_height
             continue
         room = width - 4 - (SYMBOL_WIDTH if row.key in canvas.symbols else 0.0)
-        lines = [(line, theme.INK) for line in _name_lines(row.name, room)]
+        lines = [(line, theme.INK) for line in name_lines(row.name, room)]
         lines += [(line, theme.MUTED) for line in wrap(row.detail, room) if line]
         height = max(min_height, len(lines) * theme.LINE + 2.5)
         for n, (line, colour) in enumerate(lines):

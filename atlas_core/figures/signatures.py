@@ -46,7 +46,7 @@ def _run_count(checked: int, runs: int) -> str:
     return f"{counted(checked, 'run')} checked of {runs:,}" if checked else "not checked"
 
 
-def _without_column(part: pd.DataFrame) -> dict[str, str]:
+def without_column(part: pd.DataFrame) -> dict[str, str]:
     """The categories that get words, each with the reason: those with no rate, and in a long taxonomy, no finding."""
     categories = part[~part.code.isin(list(UNEXPLAINED))]
     if "flagged" not in part or not categories.checked.any():
@@ -80,7 +80,7 @@ def category_heatmap(
         unchecked = part.note.eq("not checked").groupby(part.system).all()
         details = ["not checked" if unchecked[name] else counted(size, unit) for name, size in row_sizes.items()]
     rows = system_rows(systems, details, request.short_names)
-    reasons = part.code.map(_without_column(part))
+    reasons = part.code.map(without_column(part))
     drawn = part[reasons.isna()]
     columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in drawn.drop_duplicates("code").itertuples()]
     cells = {(c.system, c.code): _cell(c, row_sizes[c.system], unit, picked_as) for c in drawn.itertuples()}

@@ -14,6 +14,7 @@ from atlas_core.records import digest
 from atlas_core.reports import REPORTS, report_named
 from atlas_core.reports.gate_summary import ranked_groups
 from atlas_core.request import RUN_FILTERS, Request
+from atlas_core.scoring.browse import research_benchmarks
 from atlas_core.scoring.defaults import comparable_taxonomy, default_labels
 from atlas_core.scoring.divergence import pairs
 from atlas_core.scoring.scope import Scope
@@ -112,6 +113,10 @@ def _run_sections(scope: Scope) -> Iterator[Section]:
             names = (row.benchmark, row.suite, row.condition)
             yield Section(_folder(origin, names), slice_name(origin, *names), one_slice, tuple(PER_SLICE), origin)
         all_slices = one_origin if slices.origin.nunique() > 1 else request
+        research = research_benchmarks(replace(scope, request=all_slices))
+        if part.benchmark.isin(research).sum() > 1:  # their figure has a column for each system of each slice
+            together = replace(all_slices, benchmark=research)
+            yield Section(f"{origin}/all_research", f"All {origin} research runs", together, ("signatures",), origin)
         yield Section(f"{origin}/all", f"All {origin} runs together", all_slices, tuple(ACROSS_SLICES), origin)
 
 

@@ -1,8 +1,15 @@
 """Reports on how systems fail, measured and published."""
 
+from collections.abc import Sequence
+
+import pandas as pd
+
+from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.published import draw_arft, draw_pae_signatures
+from atlas_core.figures.research_patterns import draw_research_patterns, has_few_runs
+from atlas_core.figures.rows import NARROW, ORIGINS
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
-from atlas_core.reports.base import Report, Result
+from atlas_core.reports.base import POINTS_PER_INCH, Report, Result
 from atlas_core.reports.captions import (
     INTERVALS,
     checked_phrase,
@@ -18,9 +25,10 @@ from atlas_core.scoring import basis, published
 from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
+from atlas_core.scoring.research_patterns import STAGE, heatmap_table, shows_patterns
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.signatures import decision_mix, signatures
-from atlas_core.taxonomy import holds_findings
+from atlas_core.scoring.signatures import decision_mix
+from atlas_core.taxonomy import ARFT_TAXONOMY, holds_findings
 
 PAE_SOURCE = "Published by Cao, Driouich and Thomas (arXiv:2603.03116, {}; read second-hand), not measured here."
 
@@ -53,11 +61,50 @@ def cells_method(scope: Scope) -> str:
     )
 
 
+def pattern_cells_sentence(request: Request, data: pd.DataFrame) -> str:
+    runs = f"{runs_phrase(request)} {checked_phrase(request)}"
+    graded = "the pattern" if request.impact else "a hit or a partial"
+    counts = f"how many of the {runs} have" if has_few_runs(data) else f"% of the {runs} that have"
+    origins = join_words([ORIGINS[origin] for origin in data.origin.unique()])
+    return f"Cells ({origins}): {counts} {graded}."
+
+
+def patterns_result(scope: Scope, scopes: Sequence[Scope], data: pd.DataFrame, notes: Sequence[str]) -> Result:
+    """The Result for the figure of ARFT's stages and patterns."""
+    method = (
+        "A hit is an established failure, and a partial a minor or uncertain one. A run can show several patterns, "
+        "and counts once in a stage. The bars count hits alone, as the paper does: by pattern as a share of runs, "
+        "and by stage as a share of all hits, since the paper gives no labels by run. Those headed Here add up the "
+        "runs shown, whatever their benchmark, and rank nothing. Those headed Published are from Fei et al. "
+        "(arXiv:2608.14905, Table 13; read second-hand), of eight agents on 100 tasks each. They describe that "
+        f"judge's output, are not base rates, and are never pooled with the runs here. {taxonomy_credit(scope)}"
+    )
+    if scope.request.inches * POINTS_PER_INCH < NARROW:  # the figure has room only for the codes
+        found = data[(data.flagged.fillna(0) > 0) & data[STAGE].notna()].drop_duplicates("code").sort_values("code")
+        names = [*found[STAGE].unique(), *(found.code + " " + found["name"])]
+        method += f" Rows: {'; '.join(names)}." if names else ""
+    if data.high.notna().any():
+        method += f" {INTERVALS}"
+    if has_few_runs(data):
+        notes = [*notes, "Systems with so few runs cannot be ranked by these counts."]
+    title, subtitle = (
+        "How the research runs fail, by ARFT stage and pattern",
+        pattern_cells_sentence(scope.request, data),
+    )
+    return labelled_result(scope, scopes, data, title, subtitle, method, notes, basis.checked(*scopes))
+
+
+def _draw_signatures(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
+    (draw_research_patterns if STAGE in table else draw_signatures)(canvas, table, request)
+
+
 def _signatures(scope: Scope) -> Result:
     request, scopes = scope.request, labelled_scopes(scope)
-    data = in_requested_order(from_each(scopes, signatures), request)
+    data = in_requested_order(from_each(scopes, heatmap_table), request)
     notes = errored_run_notes(scope, has_success=False)
-    if request.taxonomy == "arft" and not request.impact:
+    if shows_patterns(request):
+        return patterns_result(scope, scopes, data, notes)
+    if request.taxonomy == ARFT_TAXONOMY and not request.impact:
         notes.append("Hits and partials both count; critical impact alone gives hits, as the paper counts them.")
     method = cells_method(scope) + ("" if data.lower_bound.all() else f" {INTERVALS}")
     subtitle, rests_on = cells_sentence(request), basis.checked(*scopes)
@@ -108,7 +155,7 @@ _SIGNATURES = SYSTEMS.plus(
     *LABELS, "failure_mode", "measure", "where_applicable", "order", overridden_by={"order": ("system",)}
 )
 REPORTS = (
-    Report("signatures", "Each system's rate of each failure category.", _SIGNATURES, _signatures, draw_signatures),
+    Report("signatures", "Each system's rate of each failure category.", _SIGNATURES, _signatures, _draw_signatures),
     Report("decisions", "Each system's mix of control decisions.", SYSTEMS, _decisions, draw_decisions),
     Report(
         "arft",

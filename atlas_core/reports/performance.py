@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from atlas_core.figures.overview import draw_outcomes, draw_overview
+from atlas_core.figures.overview import draw_outcomes, draw_overview, has_outcomes
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, errored_run_notes, runs_result
 from atlas_core.reports.failure_modes import ONE_MODE, mode_definitions
-from atlas_core.reports.failures import cells_method, cells_sentence
+from atlas_core.reports.failures import cells_method, cells_sentence, pattern_cells_sentence, patterns_result
 from atlas_core.reports.labelled import labelled_result
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
 from atlas_core.scoring import basis
@@ -15,9 +15,9 @@ from atlas_core.scoring.failure_modes import broken_graders, failure_modes, mode
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.jobs import jobs
 from atlas_core.scoring.outcomes import do_nothing, outcomes
+from atlas_core.scoring.research_patterns import heatmap_table, shows_patterns
 from atlas_core.scoring.scope import SYSTEM_IN_SLICE, Scope
 from atlas_core.scoring.selection import slice_sizes, task_sets
-from atlas_core.scoring.signatures import signatures
 from atlas_core.text import counted
 
 _SUCCESS = (
@@ -43,7 +43,10 @@ def _overview(scope: Scope) -> Result:
     for more in (task_sets(scope), mode_counts(modes), broken_graders(scope)):
         success = left_join(success, more, SYSTEM_IN_SLICE)
     scopes = labelled_scopes(scope)
-    data = left_join(from_each(scopes, signatures), success, SYSTEM_IN_SLICE)
+    data = left_join(from_each(scopes, heatmap_table), success, SYSTEM_IN_SLICE)
+    patterns = shows_patterns(scope.request)
+    if patterns and not has_outcomes(data):
+        return patterns_result(scope, scopes, data, ["No run was scored, so there is no success rate."])
     checked, runs = (
         slice_sizes(scope, each.condition).runs.sum() for each in (basis.checked(*scopes), basis.SCORED_OR_FINISHED)
     )
@@ -53,7 +56,7 @@ def _overview(scope: Scope) -> Result:
         scopes,
         data,
         "Success, and the failures behind it",
-        cells_sentence(scope.request),
+        pattern_cells_sentence(scope.request, data) if patterns else cells_sentence(scope.request),
         " ".join(filter(None, [ONE_MODE, mode_definitions(modes), _SUCCESS, cells_method(scope), INTERVALS])),
         partly + errored_run_notes(scope),
         basis.SCORED_OR_FINISHED,

@@ -13,6 +13,7 @@ from atlas_core.scoring.compared_sides import SIDES, chosen_sides, paired
 from atlas_core.scoring.gate import corrupting_labels, gated_tables
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
 from atlas_core.store import catalogue
+from atlas_core.store.research import IS_RESEARCH
 from atlas_core.store.rows import select
 from atlas_core.taxonomy import Taxonomy
 
@@ -109,12 +110,26 @@ def facets(scope: Scope) -> pd.DataFrame:
     return scope.connection.execute(f"{sql} ORDER BY ALL").df()
 
 
+def research_benchmarks(scope: Scope) -> tuple[str, ...]:
+    """The benchmarks whose selected runs are all research runs."""
+    found = scope.table(f"SELECT benchmark FROM picked GROUP BY ALL HAVING bool_and({IS_RESEARCH}) ORDER BY 1")
+    return tuple(found.benchmark)
+
+
+def only_research_runs(scope: Scope) -> bool:
+    return bool(scope.table(f"SELECT bool_and({IS_RESEARCH}) IS TRUE AS research FROM picked").research[0])
+
+
 def opening_filters(scope: Scope) -> dict[str, tuple[str, ...]]:
-    """The slice where most systems share a whole task set with repeated trials; the user's own first."""
+    """The slice where most systems share a whole task set with repeated trials; the user's own first.
+
+    Where that is of research runs, it is all their benchmarks, which share one figure.
+    """
     collections = select(scope.connection, "FROM collections ORDER BY name")
     own = tuple(row["name"] for row in collections if not row["bundled"])
     narrow: dict[str, Any] = {"collection": own} if 0 < len(own) < len(collections) else {}
-    best = Scope(scope.connection, Request(**narrow)).table(
+    scope = Scope(scope.connection, Request(**narrow))
+    best = scope.table(
         f""", sizes AS (SELECT {SLICE_KEYS}, count(DISTINCT (task, variant)) AS all_tasks FROM picked GROUP BY ALL),
             systems AS (
                 SELECT {KEYS}, count(DISTINCT (task, variant)) AS tasks, count(passed) AS runs
@@ -123,6 +138,8 @@ def opening_filters(scope: Scope) -> dict[str, tuple[str, ...]]:
             ORDER BY origin, sum(runs) = 0, count_if(tasks = all_tasks AND runs > tasks) DESC,
                      count_if(tasks = all_tasks) DESC, sum(runs) DESC, {SLICE_KEYS} LIMIT 1"""
     )
+    if best.benchmark.isin(research := research_benchmarks(scope)).any():
+        return {"benchmark": research} | narrow
     return {name: tuple(values) for name, values in best.items()} | narrow
 
 

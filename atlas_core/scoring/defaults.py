@@ -8,30 +8,36 @@ import pandas as pd
 from atlas_core.question import LABELLER_PREFIX, Question
 from atlas_core.records import BUILT_IN_LABELLERS, SLICE
 from atlas_core.scoring import agreement
-from atlas_core.scoring.browse import RunFilter, labellers_in_use
+from atlas_core.scoring.browse import RunFilter, labellers_in_use, only_research_runs
 from atlas_core.scoring.cells import AMONG
-from atlas_core.scoring.covering import labeller_cover, ranked_labellers
-from atlas_core.scoring.lookup import chosen_labeller, taxonomy_named
+from atlas_core.scoring.covering import default_rank, labeller_cover, ranked_labellers
+from atlas_core.scoring.lookup import chosen_labeller, labeller_named, taxonomy_named
 from atlas_core.scoring.questions import latest_labeller
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
 from atlas_core.store.questions import asked
-from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY, QUESTION_PREFIX
+from atlas_core.taxonomy import ARFT_TAXONOMY, CODING_TAXONOMY, DEFAULT_TAXONOMY, QUESTION_PREFIX
+
+_OPENS_FILES = "research judge "
 
 
 def default_taxonomy(scope: Scope) -> str:
-    """`coding` if the selected runs are all coding runs, unless a labeller that the request names never used it."""
+    """`arft` for research runs and `coding` for coding runs, unless a labeller that is named never used it."""
     request = scope.request
     for name in (*request.labeller, request.a, request.b):
         if name.startswith(LABELLER_PREFIX) and (found := asked(scope.connection).get(name)):
             return found[0].taxonomy  # the only one that it has
     used = scope.table(
-        """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding, count(*) FILTER (taxonomy = $usual) AS usual
+        """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding, count(*) FILTER (taxonomy = $usual) AS usual,
+                  count(*) FILTER (taxonomy = $arft) AS arft
            FROM stored_checks SEMI JOIN picked USING (run_key) GROUP BY ALL""",
         coding=CODING_TAXONOMY,
         usual=DEFAULT_TAXONOMY,
+        arft=ARFT_TAXONOMY,
     )
     rules = used[used.labeller == "rules"]  # they check every run in the usual taxonomy, and coding runs in both
     named = used[used.labeller.isin([*request.labeller, request.a, request.b, request.reference])]
+    if only_research_runs(scope) and named.arft.all():
+        return ARFT_TAXONOMY
     coding = 0 < rules.coding.sum() >= rules.usual.sum() and not ((named.coding == 0) & (named.usual > 0)).any()
     return CODING_TAXONOMY if coding else DEFAULT_TAXONOMY
 
@@ -53,6 +59,22 @@ def _best_of(candidates: pd.DataFrame, categories: int) -> str:
     return "rules" if "rules" in set(names) else str(totals.labeller[totals.checked.idxmax()])
 
 
+def _best_for_research(scope: Scope, cover: pd.DataFrame) -> str:
+    """From one slice's `labeller_cover`. Of judges, the one that opens the files leads, even if it missed some runs.
+
+    Rules look for few of ARFT's patterns, so they come last. Hints are better than an empty figure.
+    """
+    totals = cover.groupby("labeller").agg(checked=("checked", "sum"), codes=("codes", "max"))
+    answered = totals.checked * totals.codes
+
+    def order(name: str) -> tuple[bool, bool, int | None, bool, int]:
+        rank = default_rank(labeller_named(scope, name))
+        little = 2 * answered[name] < answered.max()
+        return rank is None, little, rank, not name.startswith(_OPENS_FILES), -answered[name]
+
+    return str(min(totals.index[::-1], key=order))  # reversed, so that a later version wins a tie
+
+
 def _latest_wording(scope: Scope) -> str:
     return latest_labeller(scope, Question(scope.request.taxonomy.removeprefix(QUESTION_PREFIX), ""))
 
@@ -70,11 +92,15 @@ def best_labellers(scope: Scope) -> pd.DataFrame:
         return slices.assign(labeller=latest)
     others = f"""SELECT 1 FROM stored_checks SEMI JOIN numbered USING (run_key)
                  WHERE taxonomy = $taxonomy AND labeller NOT IN {sorted(BUILT_IN_LABELLERS)} LIMIT 1"""
-    if scope.table(others, taxonomy=request.taxonomy).empty:  # the usual case, which needs no count of each run
+    if request.taxonomy == ARFT_TAXONOMY:
+        cover = labeller_cover(scope, [request.taxonomy], AMONG[request.among])
+        best = {key: _best_for_research(scope, part) for key, part in cover.groupby(SLICE)}
+    elif scope.table(others, taxonomy=request.taxonomy).empty:  # the usual case, which needs no count of each run
         return slices.assign(labeller="rules")
-    categories = len(taxonomy_named(scope, request.taxonomy).codes)
-    candidates = ranked_labellers(scope, [request.taxonomy], AMONG[request.among])
-    best = {key: _best_of(part, categories) for key, part in candidates.groupby(SLICE)}
+    else:
+        categories = len(taxonomy_named(scope, request.taxonomy).codes)
+        candidates = ranked_labellers(scope, [request.taxonomy], AMONG[request.among])
+        best = {key: _best_of(part, categories) for key, part in candidates.groupby(SLICE)}
     # A slice that nobody checked adds no second labeller. A taxonomy that only one labeller uses opens on that one.
     used = set(best.values()) or set(labeller_cover(scope, [request.taxonomy], "true").labeller)
     otherwise = used.pop() if len(used) == 1 else "rules"
@@ -106,10 +132,15 @@ def of_cell(scope: Scope, cell: RunFilter) -> Scope:
 
 
 def default_labels(scope: Scope, labeller: str = "") -> tuple[str, str]:
-    """The rules, or else another labeller that checked a selected run, and a taxonomy that it used."""
-    used = labellers_in_use(scope)
+    """The rules, or else another labeller that checked a selected run, and a taxonomy that it used.
+
+    For research runs, it is the best labeller of ARFT's patterns.
+    """
+    used, default = labellers_in_use(scope), default_taxonomy(scope)
+    if default == ARFT_TAXONOMY and not labeller and len(cover := labeller_cover(scope, [default], "true")):
+        labeller = _best_for_research(scope, cover)
     labeller = labeller or next(iter(used.labeller), "rules")
-    taxonomies, default = list(used.taxonomy[used.labeller == labeller]), default_taxonomy(scope)
+    taxonomies = list(used.taxonomy[used.labeller == labeller])
     preferred = (name for name in (default, DEFAULT_TAXONOMY, *taxonomies) if name in taxonomies)
     return labeller, next(preferred, default)
 

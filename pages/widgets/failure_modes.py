@@ -27,6 +27,14 @@ def other_benchmarks(view: View) -> None:
         show(tag("div", tag("span", "Other benchmarks: ", css="quiet"), Html(" · ".join(links))))
 
 
+def research_link(view: View, page: str) -> None:
+    """Leads to the one figure of all research runs, unless it is on show."""
+    benchmarks = view.lookup(view.atlas.browse.research_benchmarks)
+    if benchmarks and set(view.request.benchmark) != set(benchmarks):
+        text = "Research agents: how they fail, by ARFT stage and pattern"
+        show(link(view.unfiltered(), text, page, benchmark=benchmarks))
+
+
 def fault_table(view: View) -> None:
     result = view.result("faults")
 

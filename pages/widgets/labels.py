@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from atlas_core.taxonomy import ARFT_TAXONOMY
 from pages.widgets import url
 from pages.widgets.markup import show, table, tag
 from pages.widgets.view import View
@@ -29,7 +30,8 @@ def explain_categories(view: View) -> None:
     name = view.request.taxonomy or view.query(view.atlas.browse.default_taxonomy)
     taxonomy = view.lookup(view.atlas.browse.taxonomies)[name]
     with st.expander("What the categories mean"):
-        rows = [(category.name, category.definition) for category in taxonomy.categories]
+        coded = name == ARFT_TAXONOMY  # its figure and its paper go by the codes
+        rows = [(f"{c.code} {c.name}" if coded else c.name, c.definition) for c in taxonomy.categories]
         show(table(["Category", "Definition"], rows), tag("p", f"Source: {taxonomy.source}.", css="quiet"))
 
 
