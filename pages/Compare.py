@@ -13,7 +13,7 @@ from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
 from pages.widgets.figure import figure
 from pages.widgets.labels import choose_labeller
-from pages.widgets.layout import has_runs, page
+from pages.widgets.layout import has_runs, has_scores, page
 from pages.widgets.links import link_here, run_link
 from pages.widgets.lists import open_cell, paged
 from pages.widgets.markup import badge, show, table, tag
@@ -117,5 +117,6 @@ with page("Compare", "Whether two systems, collections or jobs really differ, on
         view = choose_sides(view)
         verdicts(view)
         figure(view, "compare")
-        open_cell(view, figure(view, "failure-modes", clickable=True))
-        flipped_tasks(view)
+        if has_scores(view, "failure mode, and no task that flipped"):
+            open_cell(view, figure(view, "failure-modes", clickable=True))
+            flipped_tasks(view)

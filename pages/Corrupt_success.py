@@ -5,7 +5,7 @@ from pages.widgets import url
 from pages.widgets.audit import benchmark_audit
 from pages.widgets.corrupt import corrupt_successes
 from pages.widgets.figure import figure
-from pages.widgets.layout import has_runs, page
+from pages.widgets.layout import has_runs, has_scores, page
 from pages.widgets.view import View
 
 STRICT = "It has no severity: a trivial breach makes a success corrupt too, as does one that the key demands."
@@ -42,7 +42,7 @@ with page(
             figure(view.unfiltered(), name)
     elif section == "audit":
         benchmark_audit(view)
-    elif has_runs(view):
+    elif has_runs(view) and (section != "gate" or has_scores(view, "success that could be corrupt")):
         gated = choose_gate(view, with_factors=section != "axes")
         if section == "gate":
             corrupt_successes(gated)

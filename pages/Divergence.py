@@ -1,6 +1,6 @@
 import streamlit as st
 
-from atlas_core.taxonomy import DEFAULT_TAXONOMY
+from atlas_core.taxonomy import ARFT_TAXONOMY, DEFAULT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.agreement import against_reference, all_labellers, undefined_reasons, with_interval
@@ -57,6 +57,18 @@ def summary(view: View) -> None:
         )
 
 
+def overlap(view: View) -> None:
+    found, a, b = view.result("overlap").data, view.request.a, view.request.b
+    both, only_a, only_b = (int(found[name].sum()) for name in ("both", "only_a", "only_b"))
+    either = counted(both + only_a + only_b, "finding")
+    show(
+        tag("strong", f"They share {both:,} of {either} in {counted(found.n.max(), found.unit[0])}."),
+        f"{only_a:,} were found only by {a}, and {only_b:,} only by {b}. Hits and partials both count.",
+        css="headline",
+    )
+    figure(view, "overlap")
+
+
 def clicked_answers(view: View) -> tuple[str, str] | None:
     """Heads the list, and returns the two answers of the matrix's cell that the URL names, if it has such a cell."""
     matrix = view.result("confusion").data
@@ -99,6 +111,10 @@ def two_labellers(view: View) -> None:
     known = view.lookup(view.atlas.browse.labellers)
     labellers = [known[name] for name in (view.request.a, view.request.b)]
     show(*(tag("div", tag("b", each.name), ": ", each.description or each.kind) for each in labellers), css="quiet")
+    if view.request.taxonomy == ARFT_TAXONOMY:  # a research run has many patterns, and the rest compares only one
+        overlap(view)
+        if not url.toggle("Also compare one pattern for each run, the first of its most severe", "most_severe"):
+            return
     summary(view)
     figure(view, "divergence-by-system")
     if cell := figure(view, "confusion", clickable=True):

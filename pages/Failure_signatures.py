@@ -3,12 +3,13 @@ import streamlit as st
 from atlas_core.failure_modes import UNKNOWN_MODE
 from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
+from atlas_core.scoring.research_patterns import shows_patterns
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
 from pages.widgets.failure_modes import explain_modes, fault_table, research_link
 from pages.widgets.figure import figure, with_chosen_systems
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
-from pages.widgets.layout import has_runs, page
+from pages.widgets.layout import has_runs, has_scores, page
 from pages.widgets.lists import open_cell
 from pages.widgets.view import View
 
@@ -33,7 +34,8 @@ def measured(view: View) -> None:
     selected = selected.with_options(where_applicable=applicable)
     selected = selected.with_options(measure=measure, among=among, impact=impact, level=level, order=order)
     open_cell(selected, figure(selected, "signatures", clickable=True))
-    st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
+    hatched = "" if shows_patterns(selected.request) else ", or rests on too few tasks"
+    st.caption(f"Click a cell to list its runs. A hatched cell was not checked{hatched}.")
     modes = view.result("failure-modes").data
     if modes.runs[modes["mode"] != UNKNOWN_MODE].any():
         open_cell(view, figure(view, "failure-modes", clickable=True))
@@ -63,7 +65,7 @@ with page("Failure signatures", "How each system fails: the share of its runs th
             research_link(view, "Failure signatures")
             measured(view)
     elif source == "modes":
-        if has_runs(view):
+        if has_runs(view) and has_scores(view, "failure mode"):
             open_cell(view, figure(view, "failure-modes", clickable=True))
             st.caption("Click a segment to list its runs.")
             explain_modes(set(view.result("failure-modes").data["mode"]))

@@ -22,9 +22,9 @@ def _bars(table: pd.DataFrame) -> list[Bar]:
     return [Bar(x, {mode: getattr(x, f"{mode}_runs") for mode in modes}, x.failed_tasks) for x in systems]
 
 
-def has_outcomes(overview: pd.DataFrame) -> bool:
+def has_outcomes(outcomes: pd.DataFrame) -> bool:
     """False if every run is unscored, as research runs mostly are."""
-    return bool(overview.scored.any() or overview.errors.any())
+    return bool(outcomes.scored.any() or outcomes.errors.any())
 
 
 def draw_overview(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:

@@ -56,6 +56,7 @@ PER_SLICE: dict[str, DataTest] = {
 ACROSS_SLICES: dict[str, DataTest] = {
     "divergence": _any_value("n", 0),
     "confusion": _any_value("n", 0),
+    "overlap": lambda data: bool(data[["both", "only_a", "only_b"]].any(axis=None)),
     "agreement": _any_value("n", 0),
     "agreement-by-category": _any_value("n", 0),
     "agreement-matrix": _any_value("n", 0),

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from atlas_core.figures.agreement import draw_agreement, draw_alpha, draw_by_category, draw_drop, draw_matrix
-from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_divergence_by_system
+from atlas_core.figures.divergence import draw_confusion, draw_divergence, draw_divergence_by_system, draw_overlap
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, describe_labeller, join_words, runs_result
 from atlas_core.reports.failures import taxonomy_credit
@@ -12,6 +12,7 @@ from atlas_core.scoring import agreement, divergence
 from atlas_core.scoring.lookup import labeller_named
 from atlas_core.scoring.ratings import category_names, only_rated_runs
 from atlas_core.scoring.scope import Scope
+from atlas_core.taxonomy import ARFT_TAXONOMY
 
 _METHOD = (
     "Only items that the compared labellers answered count, and only categories that they all looked for. "
@@ -19,6 +20,7 @@ _METHOD = (
     "where steps are compared, a label on a whole run does not count."
 )
 _HIGHEST = "Each item counts under its highest-impact category, or none."
+_ONE_PATTERN = "A run counts under only one of its patterns, so this is not the paper's agreement by pattern."
 _RESAMPLED = (
     "Intervals are 95%, from 2,000 seeded resamples of tasks, or in closed form where few tasks show an outcome; "
     "under 10 tasks none is given."
@@ -51,7 +53,8 @@ def _agreement_result(
         scope = only_rated_runs(scope, by_unit, min_labellers)
     uneven = len(compared.drop_duplicates()) > 1 and data.n.nunique() > 1
     notes = ["Each pair rests only on those of the runs that both checked."] if uneven else []
-    return runs_result(scope, data, title, subtitle, method, notes)
+    one_of_many = request.taxonomy == ARFT_TAXONOMY and _HIGHEST in method
+    return runs_result(scope, data, title, subtitle, method, notes, warnings=[_ONE_PATTERN] if one_of_many else [])
 
 
 def _divergence_result(scope: Scope, data: pd.DataFrame, title: str, subtitle: str, pooled: bool) -> Result:
@@ -79,6 +82,15 @@ def _confusion(scope: Scope) -> Result:
     return _divergence_result(
         scope, data, "Confusion matrix", f"{sides}Cells are counts, shaded by their share of the row.", True
     )
+
+
+def _overlap(scope: Scope) -> Result:
+    data, title = agreement.overlap(scope), "What each labeller found"
+    subtitle = f"Bars: {next(iter(data.unit), 'item')}s given each category, by one labeller or by both."
+    method = (
+        "An item counts under every category that it was given, whatever the impact. Neither labeller is the truth."
+    )
+    return _agreement_result(scope, data, data[["a", "b"]], title, subtitle, method).with_slices_in_subtitle()
 
 
 def _reference_sentence(data: pd.DataFrame) -> str:
@@ -165,4 +177,5 @@ REPORTS = (
         draw_divergence_by_system,
     ),
     Report("confusion", "Steps by two labellers' answers.", _PAIRS, _confusion, draw_confusion),
+    Report("overlap", "By category, what two labellers both found, and each alone.", _PAIRS, _overlap, draw_overlap),
 )

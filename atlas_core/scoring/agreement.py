@@ -1,6 +1,7 @@
 """Agreement among any labellers, and with a reference. Each table has one unit and one origin."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -187,6 +188,16 @@ def by_category(scope: Scope) -> pd.DataFrame:
     columns = ["origin", "unit", "reference", "labeller", "code", "name", "n", "by_reference", "by_labeller", "by_both"]
     columns += ["tasks", *_estimate_columns("precision", "recall", "f1"), "note"]
     return pd.DataFrame(rows, columns=columns).round(12)
+
+
+def overlap(scope: Scope) -> pd.DataFrame:
+    """For the first pair and each category: the items that `both` gave it, `only_a` and `only_b`, out of `n`."""
+    a, b = next(iter(pairs(scope)), ("", ""))
+    table = by_category(replace(scope, request=replace(scope.request, a=a, b=b, labeller=())))
+    table = table[(table.code != ANY_FINDING) & (table.reference == a)].reset_index(drop=True)
+    counts = {"both": table.by_both, "only_a": table.by_reference - table.by_both}
+    table = table.assign(a=a, b=b, **counts, only_b=table.by_labeller - table.by_both)
+    return table[["origin", "unit", "a", "b", "code", "name", "n", "both", "only_a", "only_b"]]
 
 
 def aware_and_blind(scope: Scope) -> list[tuple[str, str]]:

@@ -27,8 +27,8 @@ def default_taxonomy(scope: Scope) -> str:
         if name.startswith(LABELLER_PREFIX) and (found := asked(scope.connection).get(name)):
             return found[0].taxonomy  # the only one that it has
     used = scope.table(
-        """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding, count(*) FILTER (taxonomy = $usual) AS usual,
-                  count(*) FILTER (taxonomy = $arft) AS arft
+        """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding,
+                  count(*) FILTER (taxonomy = $usual) AS usual, count(*) FILTER (taxonomy = $arft) AS arft
            FROM stored_checks SEMI JOIN picked USING (run_key) GROUP BY ALL""",
         coding=CODING_TAXONOMY,
         usual=DEFAULT_TAXONOMY,

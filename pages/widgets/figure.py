@@ -28,7 +28,7 @@ _FILES = {**FILE_TYPES, "csv": "text/csv"}
 
 def draw(spec: dict[str, Any], key: str, clickable: bool) -> Mapping[str, str] | None:
     """Returns what was clicked, if anything."""
-    if not clickable:
+    if not (clickable and "params" in spec):  # a figure may have nothing to click
         st.vega_lite_chart(spec, width="content", theme=None)
         return None
     # A chart remembers its selection. A new key makes the click count once, so that Back does not repeat it.

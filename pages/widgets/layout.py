@@ -8,6 +8,7 @@ import streamlit as st
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
+from atlas_core.figures.overview import has_outcomes
 from atlas_core.request import Request
 from pages.widgets.filters import adopt_figure_systems, menu_params, sidebar_filters
 from pages.widgets.links import MENU, PAGES
@@ -47,6 +48,17 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
     except AtlasError as error:
         show_error(error)
         st.stop()  # also where the page's own body was never reached
+
+
+def has_scores(view: View, lacking: str) -> bool:
+    """True unless every selected run is unscored. Then it tells the user that there is no `lacking`."""
+    if has_outcomes(view.result("outcomes").data):
+        return True
+    st.info(
+        f"None of these runs was scored, so there is no {lacking}. Failure signatures shows what was found in them. "
+        "Where runs have a score, `atlas import --threshold` makes it a success or a failure."
+    )
+    return False
 
 
 def has_runs(view: View) -> bool:

@@ -196,7 +196,7 @@ VALUES_FOR = {
         for name in ("pae-signatures", "pae-gated", "pae-results")
         for option in ("model", "system")
     },
-    **{(name, "labeller"): {"labeller": ["rules", BLIND]} for name in ("confusion", "divergence-by-system")},
+    **{(name, "labeller"): {"labeller": ["rules", BLIND]} for name in ("confusion", "divergence-by-system", "overlap")},
     ("aware-blind-drop", "labeller"): {"labeller": "poc-aware"},
     ("aware-blind-drop", "reference"): {"reference": "outcome-only"},
     ("arft", "level"): {"level": "stage"},
