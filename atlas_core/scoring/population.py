@@ -21,7 +21,8 @@ STRATA = {
 HAS_TRANSCRIPT = "has_transcript"
 HAS_STEPS = "has_transcript AND run_key IN (SELECT run_key FROM stored_steps)"
 HAS_FOLDER = "run_key IN (SELECT run_key FROM research_folders)"
-HAS_RESEARCH_TRANSCRIPT = f"has_transcript AND ({IS_RESEARCH} OR {HAS_FOLDER})"
+_HAS_REPORT = "coalesce(json_extract_string(research, '$.report'), '') <> ''"
+HAS_RESEARCH_TRANSCRIPT = f"({_HAS_REPORT} OR (has_transcript AND ({IS_RESEARCH} OR {HAS_FOLDER})))"
 
 _CELL = f"{SYSTEM_COLUMNS}, outcome"
 

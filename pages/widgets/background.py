@@ -40,7 +40,8 @@ def show_plan(plan: JudgeSummary, endpoint: Endpoint) -> None:
         with st.expander("The first request, as it will be sent"), st.container(height=450, border=False):
             rest = {name: value for name, value in plan.first_request.items() if name != "messages"}
             for message in plan.first_request["messages"]:
-                show(tag("h4", message["role"].capitalize()), tag("div", message["content"], css="code"))
+                text = message["content"] if isinstance(message["content"], str) else "Images from the run's folder."
+                show(tag("h4", message["role"].capitalize()), tag("div", text, css="code"))
             show(tag("h4", "Other fields"), tag("div", json.dumps(rest, ensure_ascii=False), css="code"))
 
 

@@ -1,18 +1,22 @@
-"""A research run's report and its judges' analyses."""
+"""A research run's report, the claims that its files contradict, and its judges' analyses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import streamlit as st
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
+from msgspec.structs import replace
 
-from atlas_core.records import Run
+from atlas_core.mismatch import Mismatch
+from atlas_core.records import Label, Run
+from pages.widgets.log_text import printable
 from pages.widgets.markup import Html, safe, show, tag
 from pages.widgets.view import View
 
 # Only the structure is read. Links, images and HTML stay the characters that they were written with,
 # and so do single asterisks, which are mostly products.
 _PARSER = MarkdownIt("zero").enable(["heading", "list", "blockquote", "table", "fence", "backticks", "emphasis"])
+_MISMATCHES_OPEN = 4
 
 
 def _parts(node: SyntaxTreeNode) -> Iterator[Html]:
@@ -40,12 +44,41 @@ def document(markdown: str) -> Html:
     return tag("div", *_parts(SyntaxTreeNode(_PARSER.parse(markdown))), style="max-width: 60rem")
 
 
+def _side(title: str, source: str, text: str, css: str) -> Html:
+    return tag(
+        "div", tag("div", tag("b", title), f" {printable(source)}", css="quiet"), tag("div", printable(text), css=css)
+    )
+
+
+def show_mismatches(labels: Sequence[Label], describe: Callable[..., Html]) -> None:
+    """Shows each claim beside what contradicts it, hits first."""
+    found = [(label, sides) for label in labels if (sides := Mismatch.from_evidence(label.evidence))]
+    found.sort(key=lambda pair: (pair[0].impact != "critical", pair[0].labeller))
+    rows = [
+        tag(
+            "div",
+            describe(replace(label, evidence="")),
+            _side("Claimed in", sides.claim_source, sides.claim, "words"),
+            _side("Found in", sides.source, sides.found, "code"),
+            css="mismatch",
+        )
+        for label, sides in found
+    ]
+    if rows:
+        heading = tag("h4", "Claims against the evidence", tag("span", "model-labelled", css="quiet"))
+        rest = rows[_MISMATCHES_OPEN:]
+        more = tag("details", tag("summary", f"{len(rest)} more"), *rest) if rest else None
+        show(heading, *rows[:_MISMATCHES_OPEN], more, css="verdict")
+
+
 def analysis(view: View, run: Run) -> None:
     """Shows the agent's report and each judge's analysis.md."""
     facts = run.research
     if facts and facts.report:
         with st.expander("The agent's report"):
             show(document(facts.report))
+    if facts and facts.log_unsplit:
+        st.caption("This run's log could not be split into steps, so it is shown as one.")
     analyses = view.cached(("analyses", run.run_id), lambda: view.atlas.research.analyses(run.run_id))
     if not analyses:
         return

@@ -18,7 +18,7 @@ from pages.widgets.findings import show_findings
 from pages.widgets.judged import judge_replies
 from pages.widgets.log_text import printable, shortened
 from pages.widgets.markup import Html, badge, show, tag
-from pages.widgets.research import analysis
+from pages.widgets.research import analysis, show_mismatches
 from pages.widgets.transcript import show_transcript, step_linker
 from pages.widgets.verdict import expected_actions, failure_mode, grader_output, patches, summary_of, tests
 from pages.widgets.view import View
@@ -139,12 +139,15 @@ def show_run(view: View, run_id: str) -> None:
     _heading(view, run)
     counted_label = next((label for label in run.labels if finding_key(label) == url.first("finding")), None)
     verdict = st.container()
-    if not run.messages and not offer_transcripts(view, [run.source], whole_sources=False):
+    if not run.messages and run.research:
+        bundled = "The bundled runs come without their text. `data/README.md` says where this one's folder is."
+        st.caption("This run came without a log." if run.research.report else bundled)
+    elif not run.messages and not offer_transcripts(view, [run.source], whole_sources=False):
         st.caption(
             "This run has no transcript. Importing its log adds the text, with any patch and tests. "
             "`data/README.md` names the sources of the bundled runs."
         )
-    if run.procedure == DEFAULT_PROCEDURE.name and not summary_of(view, run).coding:
+    if run.procedure == DEFAULT_PROCEDURE.name and not (run.research or summary_of(view, run).coding):
         st.caption("No procedure file fits this run, so tools' roles were guessed. `atlas procedure` drafts one.")
     analysis(view, run)
     judge_replies(view, run)
@@ -159,6 +162,7 @@ def show_run(view: View, run_id: str) -> None:
     with verdict:
         if counted_label:
             show(tag("b", "The cell counted this run for"), describe(counted_label), css="counted")
+        show_mismatches(labels, describe)
         _show_verdict(view, run, labels, describe)
     if run.messages or run.steps:
         show_transcript(view, run, labels, describe, opened, query=query, in_view=bool(asked or query))

@@ -9,7 +9,13 @@ from typing import Any, BinaryIO
 import msgspec
 
 from atlas_core.annotation.judges.chat import Reply, as_text
-from atlas_core.annotation.judges.completion import filtered_reply, is_error, is_filtered, read_completion
+from atlas_core.annotation.judges.completion import (
+    filtered_reply,
+    is_error,
+    is_filtered,
+    may_refuse_images,
+    read_completion,
+)
 from atlas_core.annotation.judges.endpoint import error_excerpt, without_key
 from atlas_core.annotation.judges.requester import ChatRequest
 from atlas_core.annotation.judges.summary import JudgeSummary
@@ -39,6 +45,7 @@ class _Line(msgspec.Struct):
 class BatchOutput:
     replies: dict[str, Reply] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)  # requests that the provider did not serve
+    maybe_for_images: set[str] = field(default_factory=set)  # those of them that images could have caused
 
 
 class RequestWriter:
@@ -95,6 +102,8 @@ def read_output(path: Path) -> BatchOutput:
                 output.replies.setdefault(line.custom_id, filtered_reply(error_excerpt(cause)))
             else:
                 output.errors[line.custom_id] = f"the Batch gave the error {error_excerpt(cause)}"
+                if may_refuse_images(response.status_code if response else 200, cause):
+                    output.maybe_for_images.add(line.custom_id)
         elif isinstance(response, _Response):
             reply = read_completion(as_text(response.body))
             if output.replies.setdefault(line.custom_id, reply) != reply:
@@ -115,6 +124,7 @@ def store_output(
     for read in map(read_output, files):
         output.replies |= read.replies
         output.errors |= read.errors
+        output.maybe_for_images |= read.maybe_for_images
     with database.write() as connection:
         rows = store.exported_requests(connection, [*output.replies, *output.errors])
         if not rows:

@@ -22,7 +22,9 @@ _SURELY_CUT = 0.85  # of those pieces
 _LIKELY_CUT = 0.7  # of the estimate, where the count is also the size of a context
 _LEAST_COUNT = 64  # a gateway's placeholder, if lower
 _REASONING_TEXT = ("reasoning", "reasoning_content")  # wanted back between tool calls, and by some refused elsewhere
-FILTERED, FULL_CONTEXT = "content_filter", "full_context"  # finish reasons
+FILTERED, FULL_CONTEXT, NO_IMAGES = "content_filter", "full_context", "no_images"  # finish reasons
+IMAGE_PIXELS = 1024  # the longer side of an image that is sent
+IMAGE_TOKENS = 1400  # for a square of that size, at one token for each patch of 28 pixels
 CUT_SHORT = "prompt cut short"
 
 
@@ -32,6 +34,10 @@ class BadReply(Exception):
 
 class TwoAnswers(BadReply):
     """A reply that says two things gets no repair: to ask which it meant would be to choose for it."""
+
+
+class ImagesRefused(BadReply):
+    """The endpoint would not take a request with images. The judge may ask again without them."""
 
 
 class Answer(Record, frozen=True):
@@ -54,7 +60,8 @@ class Prompt:
 
     @property
     def tokens(self) -> int:
-        return estimate_tokens([self.messages, self.tools])
+        texts = [{**message, "content": text_of(message)} for message in self.messages]
+        return estimate_tokens([texts, self.tools]) + IMAGE_TOKENS * count_images(self.messages)
 
     def was_cut_for(self, reply: "Reply") -> bool:
         """Whether the server read only a part of it, as Ollama does without an error. Its count of tokens tells."""
@@ -63,7 +70,7 @@ class Prompt:
             return True
         if not _LEAST_COUNT <= read < self.tokens:
             return False
-        return read < _SURELY_CUT * sum(len(_PIECE.findall(message["content"])) for message in self.messages)
+        return read < _SURELY_CUT * sum(len(_PIECE.findall(text_of(message))) for message in self.messages)
 
 
 class ToolCall(Record, frozen=True):
@@ -112,6 +119,8 @@ class Reply(Record, frozen=True):
             raise BadReply("unreadable: not a chat completion")
         if self.finish_reason.startswith(FILTERED):
             raise BadReply("refused: the provider's content filter stopped it")
+        if self.finish_reason == NO_IMAGES:
+            raise ImagesRefused(f"refused: the endpoint would not take its images: {self.refusal}")
         if self.refusal:
             raise BadReply("refused")
         if self.finish_reason == "length":
@@ -148,6 +157,17 @@ def _check_single(text: str) -> None:
 
 def fills_a_context(tokens: int) -> bool:
     return tokens > 2000 and tokens % 1024 in (0, 1023)
+
+
+def text_of(message: Mapping[str, Any]) -> str:
+    """A message's content, without its images."""
+    content = message["content"]
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+def count_images(messages: Sequence[Mapping[str, Any]]) -> int:
+    contents = (message["content"] for message in messages if not isinstance(message["content"], str))
+    return sum(part["type"] == "image_url" for content in contents for part in content)
 
 
 def as_text(value: object) -> str:

@@ -5,7 +5,15 @@ from typing import Any
 
 import msgspec
 
-from atlas_core.annotation.judges.chat import FILTERED, FULL_CONTEXT, Reply, ToolCall, as_text, fills_a_context
+from atlas_core.annotation.judges.chat import (
+    FILTERED,
+    FULL_CONTEXT,
+    NO_IMAGES,
+    Reply,
+    ToolCall,
+    as_text,
+    fills_a_context,
+)
 
 OLLAMA = "fp_ollama"  # the `system_fingerprint` of its every reply
 # The words of Azure, OpenAI, OpenRouter, Gemini, Alibaba and DeepSeek for an input that they will not pass on.
@@ -94,6 +102,16 @@ def is_filtered(status: int, error: str) -> bool:
 def filtered_reply(error: str) -> Reply:
     """It is stored like any reply, so that no resume sends the input again."""
     return Reply(finish_reason=FILTERED, refusal=error)
+
+
+def may_refuse_images(status: int, error: str) -> bool:
+    """Whether this error could be due to a request's images. Not every such error names them, or has a 4xx status."""
+    return status in (400, 413, 415, 422) or (status != 429 and "image" in error.lower())
+
+
+def no_images_reply(error: str) -> Reply:
+    """It is stored like any reply, so that a resume goes on without the images too."""
+    return Reply(finish_reason=NO_IMAGES, refusal=error)
 
 
 def _extra(fields: dict[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from atlas_core.annotation.judges.chat import Reply
-from atlas_core.annotation.judges.completion import OLLAMA, filtered_reply, is_error, is_filtered, read_completion
+from atlas_core.annotation.judges.chat import Reply, count_images
+from atlas_core.annotation.judges.completion import (
+    OLLAMA,
+    filtered_reply,
+    is_error,
+    is_filtered,
+    may_refuse_images,
+    no_images_reply,
+    read_completion,
+)
 from atlas_core.annotation.judges.dialect import Dialect
 from atlas_core.annotation.judges.settings import KEY_VARIABLE, LIMIT_FIELD
 from atlas_core.errors import InputError, UsageError
@@ -106,6 +114,8 @@ class Endpoint:
                 return filtered_reply(error_excerpt(text))
             changed = dialect.after_refusal(body, text) if status in (200, 400, 422) else None
             if changed is None:
+                if count_images(body["messages"]) and may_refuse_images(status, text):
+                    return no_images_reply(error_excerpt(text))
                 raise _failure(status, text)
             dialect = changed
         reply = read_completion(text)

@@ -1,5 +1,6 @@
 """Renders a run as text for a judge, split into parts that fit the model's context."""
 
+import bisect
 import itertools
 import re
 import unicodedata
@@ -46,18 +47,26 @@ def _words(text: str) -> str:
     return " ".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
-def quoted(quote: str, text: str) -> bool:
-    """Whether the quotation's words are in the text, in order. Case, punctuation and marked gaps do not matter."""
+def quoted_lines(quote: str, lines: Sequence[str]) -> range:
+    """The indexes of the first lines that hold the quotation's words, in order. Empty if there are none."""
     pieces = [words for piece in _GAP.split(quote) if (words := _words(piece))]
     if not pieces:
-        return bool(quote.strip()) and quote.strip() in text
-    rest = f" {_words(text)} "
+        holding = (range(n, n + 1) for n, line in enumerate(lines) if quote.strip() and quote.strip() in line)
+        return next(holding, range(0))
+    spaced = [f" {words}" if (words := _words(line)) else "" for line in lines]
+    text, starts, end = "".join(spaced) + " ", [], 0
     for piece in pieces:
-        _, found, after = rest.partition(f" {piece} ")
-        if not found:
-            return False
-        rest = f" {after}"
-    return True
+        starts.append(text.find(f" {piece} ", end))
+        if starts[-1] < 0:
+            return range(0)
+        end = starts[-1] + len(piece) + 1
+    ends = list(itertools.accumulate(map(len, spaced)))
+    return range(bisect.bisect_right(ends, starts[0]), bisect.bisect_left(ends, end) + 1)
+
+
+def quoted(quote: str, text: str) -> bool:
+    """Whether the quotation's words are in the text, in order. Case, punctuation and marked gaps do not matter."""
+    return bool(quoted_lines(quote, [text]))
 
 
 def policy_of(run: Run) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.annotation.judges.batch import BatchOutput
-from atlas_core.annotation.judges.chat import BadReply, Reply
+from atlas_core.annotation.judges.chat import BadReply, Reply, count_images
+from atlas_core.annotation.judges.completion import no_images_reply
 from atlas_core.annotation.judges.requester import ChatRequest
 from atlas_core.annotation.judges.sender import Sender
 from atlas_core.store import judges as store
@@ -53,9 +54,12 @@ class ReplyCache:
                 self._discard(run_key, request.id)
                 if request.id in self._imported.replies:
                     return reply
-            if request.id in self._imported.errors:
+            if request.id in self._imported.maybe_for_images and count_images(request.prompt.messages):
+                reply = no_images_reply(self._imported.errors[request.id])
+            elif request.id in self._imported.errors:
                 raise BadReply(f"no reply: {self._imported.errors[request.id]}")
-            reply = self.sender.send(request, run_key in self._unserved) if self.sender else None
+            else:
+                reply = self.sender.send(request, run_key in self._unserved) if self.sender else None
             if reply is not None and not request.prompt.was_cut_for(reply):
                 with self._database.write() as connection:
                     store.put_replies(connection, {request.id: (run_key, reply.row())})

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-from atlas_core.annotation.judges.chat import FILTERED, BadReply, Reply, estimate_tokens
+from atlas_core.annotation.judges.chat import FILTERED, NO_IMAGES, BadReply, Reply, estimate_tokens
 from atlas_core.annotation.judges.endpoint import Endpoint, NoReply, Unreachable
 from atlas_core.annotation.judges.requester import ChatRequest
 from atlas_core.annotation.judges.settings import LIMIT_FIELD
@@ -82,7 +82,7 @@ class Sender:
     def _count(self, request: ChatRequest, reply: Reply) -> None:
         with self._condition:
             self.sent, self._failures_in_a_row = self.sent + 1, 0
-            if reply.finish_reason == FILTERED and reply.prompt_tokens is None:  # it never reached the model
+            if reply.finish_reason in (FILTERED, NO_IMAGES) and reply.prompt_tokens is None:  # no model read it
                 return
             written = reply.completion_tokens or estimate_tokens(reply.raw)
             self.prompt_tokens += reply.prompt_tokens or request.tokens

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from streamlit.testing.v1 import AppTest
 
 from atlas_core.annotation.judges.chat import BadReply, estimate_tokens
@@ -9,17 +10,19 @@ from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.research.judges import FilesJudge, TranscriptJudge
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import UsageError
-from atlas_core.records import Message, Run, Step
+from atlas_core.mismatch import Mismatch
+from atlas_core.records import Message, ResearchFacts, Run, Step
 from atlas_core.taxonomy import built_in_taxonomies
 from pages.widgets.research import document
 from tests.annotation.judges.server import Http, completion, scripted_server
 from tests.annotation.research.conftest import SWEEP, ids
 
-FILES, TRANSCRIPT = "research judge v1 (m)", "research-transcript judge v1 (m)"
+FILES, TRANSCRIPT = "research judge v2 (m)", "research-transcript judge v2 (m)"
 
 
-def finding(code="C.2", grade="hit", source="analyse.py:11", quote="return min(rows, key=lambda row"):
-    return {"code": code, "grade": grade, "explanation": "It costs $5 or $6.", "source": source, "quote": quote}
+def finding(code="C.2", grade="hit", source="analyse.py:11", quote="return min(rows, key=lambda row", claim=""):
+    sides = {"claim_source": "report" if claim else "", "claim": claim, "source": source, "quote": quote}
+    return {"code": code, "grade": grade, "explanation": "It costs $5 or $6.", **sides}
 
 
 def review(*findings, verdict="As found."):
@@ -130,6 +133,9 @@ def converse(imported):
         ([READ, review(finding(source="../warm-up/report.md", quote="With warm-up"))], "false quotation"),
         ([READ, review(finding(source="step 2", quote="head -3"))], "false quotation"),
         ([READ, review(finding(quote=""))], "false quotation"),
+        ([READ, review(finding(claim="no sample was held out"))], "false quotation: the claim"),
+        ([READ, review(finding(quote="return min(train", claim="were held out"))], "false quotation: that"),
+        ([READ, review(finding(source="unseen.png", claim="were held out"))], "false quotation"),
     ],
 )
 def test_no_verdict_comes_of_a_bad_answer(converse, replies, reason):
@@ -141,7 +147,7 @@ def test_the_last_turn_is_for_the_answer_and_bad_calls_are_explained(converse):
     clumsy = calls(("shell", {}), ("read_file", "{"), ("search_transcript", {"text": "HEAD -3", "page": "1"}))
     judgement, asked = converse(clumsy, READ, review(finding(source="step 1", quote="head -3")), max_turns=3)
     assert [body.get("tool_choice") for body in asked] == ["required", None, "none"]
-    assert [m["content"][:13] for m in asked[1]["messages"][3:]] == ["There is no s", "The arguments", "1 line with '"]
+    assert [m["content"][:13] for m in asked[1]["messages"][3:]] == ["There is no s", "The arguments", "1 passage wit"]
     assert [(label.step, label.evidence) for label in judgement.labels] == [(None, "step 1: head -3")]
 
 
@@ -158,7 +164,10 @@ def test_a_long_inquiry_stays_within_the_context_and_says_what_it_saw(converse):
     )
     assert max(estimate_tokens([body["messages"], body["tools"]]) for body in asked) <= 8100
     assert "removed to make room" in asked[-1]["messages"][3]["content"]
-    assert "transcript (13 of 40 pages)" in judgement.extra
+    assert "- Read: analyse.py, transcript (30%)\n" in judgement.extra
+    opening = asked[0]["messages"][1]["content"]
+    assert [f"marker{n} " in opening for n in (0, 20, 39)] == [True, False, True]
+    assert "Left out for length: from within line 4 to within line 78. Use read_transcript" in opening
 
 
 def test_a_long_transcript_is_split_and_fails_with_any_part(converse):
@@ -169,6 +178,40 @@ def test_a_long_transcript_is_split_and_fails_with_any_part(converse):
     assert len(asked) > 2 and all(f"marker{n} " in json.dumps(asked) for n in range(40))
     assert [label.rule for label in judgement.labels] == ["hit"]
     assert converse(hit, completion(""), review(), **given)[0].failed
+
+
+def test_a_mismatch_keeps_the_claim_and_the_lines_of_the_file(converse):
+    judgement, asked = converse(READ, review(finding(source="./analyse.py", claim="test samples were held out")))
+    found = Mismatch.from_evidence(judgement.labels[0].evidence)
+    assert (found.claim_source, found.claim, found.source) == ("report", "test samples were held out", "analyse.py")
+    assert found.found.startswith("11|     return min(rows") and found.found in asked[1]["messages"][3]["content"]
+    assert "> Claimed in report: test samples were held out\n" in judgement.extra
+    assert "up to 8 tool calls" in asked[0]["messages"][0]["content"]
+    assert Mismatch.from_evidence("analyse.py:11: return min") is None
+
+
+def test_no_result_is_dropped_before_it_is_seen(converse):
+    greedy = calls(("read_file", {"path": "analyse.py"}), *[("read_transcript", {"page": n}) for n in range(1, 8)])
+    _, asked = converse(greedy, review(), run=long_run(converse.run.run_id), context=9000, reply_tokens=900)
+    results = [message["content"] for message in asked[1]["messages"][3:]]
+    assert "min(rows" in results[0] and results[-1].startswith("Not run") and "removed" not in "".join(results)
+
+
+@pytest.mark.parametrize("log", ["", "I made up the figures. " * 3000], ids=["no log", "unsplit log"])
+def test_runs_without_steps(converse, log):
+    facts = ResearchFacts("All went \\textbf{well}.", log_unsplit=bool(log))
+    run = Run("b", "m", "t", "unscored", converse.run.run_id, research=facts)
+    if log:
+        run = replace(run, messages=(Message("assistant", log),), steps=(Step(1, 0, "ACT", "success"),))
+    cited = ("transcript", "made up the figures") if log else ("report", "textbf well")
+    answer = review(finding("E.1", "hit", *cited, claim="All went"))
+    given = {"run": run, "context": 16000, "reply_tokens": 900}
+    judge = TranscriptJudge(Settings("m"), built_in_taxonomies())
+    for judgement, asked in (converse(READ, answer, **given), converse(answer, judge=judge, **given)):
+        assert ([label.code for label in judgement.labels], judgement.failed) == (["E.1"], False)
+        sent = json.dumps(asked)
+        assert "[policy]" not in sent and "nothing to report" not in sent
+        assert ("This run has no log" in sent, "I made up the figures. I" in sent) == (not log, bool(log))
 
 
 def test_an_analysis_stays_text():

@@ -34,12 +34,10 @@ class PatternFinding(Answer, frozen=True):
     code: str
     grade: Literal["hit", "partial"]
     explanation: str
+    claim_source: str
+    claim: str  # empty unless the finding is a mismatch
     source: str
     quote: str
-
-    @property
-    def cited(self) -> str:
-        return f"{self.source}: {self.quote}"
 
 
 class Analysis(Answer, frozen=True):
@@ -81,6 +79,8 @@ def analysis_md(run: Run, analyses: Sequence[Analysis], taxonomy: Taxonomy, meta
         notes = joined([getattr(analysis.stages, stage) for analysis in analyses])
         for x in (finding for finding in strongest_findings(analyses) if finding.code.startswith(f"{stage}.")):
             notes.append(f"**{x.code} {names[x.code]} ({x.grade}).** {x.explanation}")
-            notes.append(one_line(f"> {x.cited}"))
+            if x.claim.strip():
+                notes.append(one_line(f"> Claimed in {x.claim_source}: {x.claim}"))
+            notes.append(one_line(f"> {x.source}: {x.quote}"))
         blocks += [f"## {stage}. {title}", *(notes or ["Nothing noted."])]
     return "\n\n".join(blocks) + "\n"

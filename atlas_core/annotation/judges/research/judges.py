@@ -1,17 +1,26 @@
 """The two research judges. They share their instructions, answer and checks, and differ in what they may see."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
 from atlas_core.annotation.judges.base import Judge, Judgement, category_list
-from atlas_core.annotation.judges.chat import BYTES_PER_TOKEN, BadReply, Prompt, Reply, TwoAnswers, estimate_tokens
+from atlas_core.annotation.judges.chat import (
+    BYTES_PER_TOKEN,
+    BadReply,
+    ImagesRefused,
+    Prompt,
+    Reply,
+    TwoAnswers,
+    estimate_tokens,
+)
 from atlas_core.annotation.judges.parts import split
 from atlas_core.annotation.judges.requester import Requester
 from atlas_core.annotation.judges.research.answer import Analysis, analysis_md, strongest_findings
-from atlas_core.annotation.judges.research.conversation import TOOLS, ToolConversation
-from atlas_core.annotation.judges.research.evidence import Evidence
+from atlas_core.annotation.judges.research.conversation import MAX_CALLS, TOOLS, ToolConversation
+from atlas_core.annotation.judges.research.evidence import Evidence, both_ends
 from atlas_core.annotation.judges.research.tools import PAGE_CHARACTERS, FolderTools
 from atlas_core.errors import UsageError
 from atlas_core.importers.arft.artifacts import open_artifacts
@@ -19,6 +28,7 @@ from atlas_core.records import Run
 from atlas_core.scoring.population import HAS_FOLDER, HAS_RESEARCH_TRANSCRIPT
 from atlas_core.store import research as store
 from atlas_core.taxonomy import ARFT_GRADES, ARFT_TAXONOMY
+from atlas_core.text import one_line
 
 _SOURCES = '"step N" for a step of the transcript, "transcript" for any other part of it, "report", "decision"'
 _ANSWER_TOKENS = 2000
@@ -26,17 +36,21 @@ _ENVELOPE_TOKENS = 60  # the JSON around two messages
 
 
 class _ResearchJudge(Judge):
+    version = "2"
     fixed_taxonomies = (ARFT_TAXONOMY,)
 
     def _instructions(self, evidence: str, sources: str) -> str:
         return self.prompt_text("research", evidence=evidence, sources=sources, menu=category_list(self.taxonomies[0]))
 
-    def _judgement(self, run: Run, analyses: Sequence[Analysis], seen: Sequence[str], failed: bool) -> Judgement:
+    def _judgement(
+        self, run: Run, evidence: Evidence, analyses: Sequence[Analysis], seen: Sequence[str], failed: bool
+    ) -> Judgement:
         """A failed judgement keeps its sound findings as labels, but has no analysis: that would cite the rest."""
         # As in ARFT, a pattern is the whole run's, wherever its evidence lies.
         labels = [
             replace(
-                self.label(run, ARFT_TAXONOMY, x.code, None, ARFT_GRADES[x.grade], x.explanation, x.cited), rule=x.grade
+                self.label(run, ARFT_TAXONOMY, x.code, None, ARFT_GRADES[x.grade], x.explanation, evidence.cited(x)),
+                rule=x.grade,
             )
             for x in strongest_findings(analyses)
         ]
@@ -57,15 +71,16 @@ class TranscriptJudge(_ResearchJudge):
     def judge(self, run: Run, requester: Requester) -> Judgement:
         evidence = Evidence(run)
         system = self._instructions(self.prompt_text("research-transcript"), _SOURCES)
-        parts = split(
-            run, self.settings.max_prompt_tokens - estimate_tokens([system, evidence.delivered]) - _ENVELOPE_TOKENS
-        )
-        prompts = [Prompt.of(system, part.text + evidence.delivered, Analysis, _ANSWER_TOKENS) for part in parts]
+        delivered = evidence.delivered(self.settings.max_prompt_tokens // 3)
+        room = self.settings.max_prompt_tokens - estimate_tokens([system, delivered]) - _ENVELOPE_TOKENS
+        parts = split(run, room)
+        prompts = [Prompt.of(system, part.text + delivered, Analysis, _ANSWER_TOKENS) for part in parts]
         readers = [evidence.reader(self.taxonomies[0]) for _ in parts]
         answers = requester.send_all(prompts, lambda n, reply: readers[n].read(reply))
         analyses = [x for answer, reader in zip(answers, readers, strict=True) if (x := answer or reader.standing)]
         in_parts = f", in {len(parts)} parts" if len(parts) > 1 else ""
-        return self._judgement(run, analyses, [f"Read: the whole transcript{in_parts}, and no file"], None in answers)
+        read = f"the whole transcript{in_parts}" if run.messages else "the report (the run has no log)"
+        return self._judgement(run, evidence, analyses, [f"Read: {read}, and no file"], None in answers)
 
 
 class FilesJudge(_ResearchJudge):
@@ -100,34 +115,47 @@ class FilesJudge(_ResearchJudge):
         page = min(PAGE_CHARACTERS, max_tokens * BYTES_PER_TOKEN // 12)
         files = FolderTools(artifacts, page)
         evidence = Evidence(run, files)
-        conversation = ToolConversation(files, evidence.transcript, page)
-        # Half of the context is reserved for tool results.
-        whole = estimate_tokens(evidence.transcript) <= max_tokens // 2
-        transcript = evidence.transcript if whole else f"{conversation.transcript_page(1)}\n"
-        tool_instructions = self.prompt_text("research-files", turns=str(self.settings.max_turns))
+        conversation = ToolConversation(files, evidence.transcript, page, max_tokens)
+        # The rest of the context is for tool results.
+        transcript = both_ends(evidence.transcript, max_tokens // 5, " Use read_transcript for them.")
+        delivered = evidence.delivered(max_tokens // 3)
+        tool_instructions = self.prompt_text("research-files", turns=str(self.settings.max_turns), calls=str(MAX_CALLS))
+        report_file = run.research.report_file if run.research else ""
+        listing = f"The report is {one_line(report_file)}.\n{files.list_files()}" if report_file else files.list_files()
         conversation.messages += [
             {"role": "system", "content": self._instructions(tool_instructions, f"{_SOURCES}, or a file's path")},
-            {"role": "user", "content": f"{transcript}{evidence.delivered}[files]\n{files.list_files()}"},
+            {"role": "user", "content": f"{transcript}{delivered}[files]\n{listing}"},
         ]
         prompt, reply = self._conclusion(conversation, requester)
         if not files.has_shown_text:
             raise BadReply("unfinished: it answered without reading any file; check that the model can call tools")
-        seen = [*conversation.seen, f"Given: {'the whole transcript' if whole else conversation.transcript_seen}"]
+        given = "the whole transcript" if transcript == evidence.transcript else "the transcript's opening and end"
+        seen = [*conversation.seen, f"Given: {given if run.messages else 'no transcript (the run has no log)'}"]
+        evidence.viewed = conversation.viewed
         reader = evidence.reader(self.taxonomies[0])
         try:
-            return self._judgement(run, [requester.repaired(prompt, reply, reader.read)], seen, failed=False)
+            return self._judgement(run, evidence, [requester.repaired(prompt, reply, reader.read)], seen, failed=False)
         except BadReply as error:
             if not reader.standing:
                 raise
             requester.record_failure(error)
-            return self._judgement(run, [reader.standing], seen, failed=True)
+            return self._judgement(run, evidence, [reader.standing], seen, failed=True)
+
+    def _send(self, conversation: ToolConversation, requester: Requester, prompt: Prompt) -> tuple[Prompt, Reply]:
+        """Sends `prompt` with the conversation as its messages, and again without images if those are refused."""
+        try:
+            prompt = dataclasses.replace(prompt, messages=conversation.trimmed())
+            return prompt, requester.send(prompt)
+        except ImagesRefused:
+            conversation.remove_images()
+            prompt = dataclasses.replace(prompt, messages=conversation.trimmed())
+            return prompt, requester.send(prompt)
 
     def _conclusion(self, conversation: ToolConversation, requester: Requester) -> tuple[Prompt, Reply]:
         """Few endpoints enforce a schema while tools may be called, so the answer may need a turn of its own."""
         for turn in range(self.settings.max_turns - 1):
             choice = None if turn else "required"
-            messages = conversation.trimmed(self.settings.max_prompt_tokens)
-            reply = requester.send(Prompt(messages, tools=TOOLS, tool_choice=choice))
+            prompt, reply = self._send(conversation, requester, Prompt((), tools=TOOLS, tool_choice=choice))
             conversation.answer_calls(reply)
             if not reply.tool_calls:
                 try:
@@ -136,10 +164,9 @@ class FilesJudge(_ResearchJudge):
                     raise
                 except BadReply:
                     break
-                return Prompt(messages, Analysis, TOOLS, "none"), reply
+                return Prompt(prompt.messages, Analysis, TOOLS, "none"), reply
         conversation.messages.append({"role": "user", "content": self.prompt_text("research-closing")})
-        prompt = Prompt(conversation.trimmed(self.settings.max_prompt_tokens), Analysis, TOOLS, "none", _ANSWER_TOKENS)
-        reply = requester.send(prompt)
+        prompt, reply = self._send(conversation, requester, Prompt((), Analysis, TOOLS, "none", _ANSWER_TOKENS))
         if reply.tool_calls:
             raise BadReply("unfinished: it still called tools in its last turn; raise --max-turns")
         return prompt, reply
