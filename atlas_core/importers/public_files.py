@@ -30,6 +30,11 @@ class PublicSource:
         """A coding job's runs are each made from several files, so they are imported whole, and never fetched."""
         return self.benchmark in ("swe-bench", "endless-terminals")
 
+    @property
+    def is_research(self) -> bool:
+        """A folder of research runs. Each run is a folder too, so these are never fetched either."""
+        return self.benchmark == "research"
+
 
 @cache
 def public_sources() -> tuple[PublicSource, ...]:

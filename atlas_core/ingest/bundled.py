@@ -18,7 +18,7 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.ingest.workspace import Workspace, in_batches
 from atlas_core.labellers import LABELLERS, RULES_LABELLER, labelled
 from atlas_core.paths import CODING_MEASUREMENTS, DATA_DIR, data_table
-from atlas_core.records import BUILT_IN_LABELLERS, Check, Label, Labeller, Run, Task
+from atlas_core.records import BUILT_IN_LABELLERS, Check, Label, Labeller, ResearchFacts, Run, Task
 from atlas_core.store import library_listings
 from atlas_core.store.failure_modes import failed_without_fault, fill_diagnoses
 from atlas_core.store.identity import provenance
@@ -33,6 +33,8 @@ MEASUREMENTS = DATA_DIR / "measurements" / "public_runs.jsonl.gz"
 # What model judges said of some of those runs, and of a few more that are bundled only for that.
 JUDGED_LABELS = DATA_DIR / "measurements" / "judged_labels.json.gz"
 JUDGED_RUNS = DATA_DIR / "measurements" / "judged_runs.jsonl.gz"
+RESEARCH_RUNS = DATA_DIR / "measurements" / "research_runs.jsonl.gz"
+RESEARCH_LABELS = DATA_DIR / "measurements" / "research_labels.json.gz"
 PUBLIC_COLLECTION = "public-runs"
 _POC = "A rule of Effloow's proof of concept, as published: its `{}` column."
 _POC_LABELLERS = {
@@ -84,6 +86,7 @@ def load_bundled(connection: Connection) -> None:
     _write(connection, batch, MEASUREMENTS)
     _add_coding(connection)
     add_judged(connection)
+    _add_research(connection)
 
 
 def _record_of(run: Run) -> tuple[str, str]:
@@ -91,7 +94,10 @@ def _record_of(run: Run) -> tuple[str, str]:
 
 
 def _measured() -> dict[tuple[str, str], Run]:
-    return {_record_of(run): run for run in read_runs([MEASUREMENTS, CODING_MEASUREMENTS, JUDGED_RUNS])}
+    return {
+        _record_of(run): run
+        for run in (*read_runs([MEASUREMENTS, CODING_MEASUREMENTS, JUDGED_RUNS]), *_research_runs())
+    }
 
 
 def _as_measured(run: Run, measured: Run | None) -> Run:
@@ -124,6 +130,19 @@ def update_bundled(connection: Connection) -> None:
     fill_diagnoses(connection, {key: bundled[record] for key, record in failed.items() if record in bundled})
     _add_coding(connection)
     add_judged(connection)
+    _add_research(connection)
+
+
+def _research_runs() -> list[Run]:
+    return list(read_runs([RESEARCH_RUNS])) if RESEARCH_RUNS.exists() else []
+
+
+def _add_research(connection: Connection) -> None:
+    """A run that the database holds already gains only the judges' labels."""
+    if runs := _research_runs():
+        stored = library_listings.fingerprints(connection)
+        _write(connection, RunBatch([run for run in runs if provenance(run).fingerprint not in stored]), RESEARCH_RUNS)
+        add_judged_runs(connection, read_judged_runs(RESEARCH_LABELS))
 
 
 def _add_coding(connection: Connection) -> None:
@@ -155,7 +174,7 @@ def _place_in_public_source(run: Run) -> tuple[PublicSource, str] | None:
         return source, source.name
     for source in public_sources():
         _, found, member = run.source.replace("\\", "/").rpartition(f"{source.path}/")
-        if found and not (source.file_digest or source.is_coding):
+        if found and not (source.file_digest or source.is_coding or source.is_research):
             return source, f"{source.name}/{member}"
     return None
 
@@ -172,6 +191,7 @@ def without_text(run: Run, source: str) -> Run:
         task=Task(),
         policy="",
         messages=(),
+        research=run.research and ResearchFacts(),
         labels=tuple(replace(label, evidence="") for label in run.labels),
     )
 
@@ -185,7 +205,7 @@ def measure_public_runs(paths: Paths) -> list[Run]:
             measured.append(without_text(labelled(run), place[1]))
     found = {run.source for run in measured}
     for source in public_sources():
-        expected = not (source.left_out_because or source.is_coding)
+        expected = not (source.left_out_because or source.is_coding or source.is_research)
         if expected and not any(f"{name}/".startswith(f"{source.name}/") for name in found):
             raise InputError(f"{source.name} is not under these paths. data/measurements/sources.csv says where it is.")
     return sorted(measured, key=lambda run: run.source)

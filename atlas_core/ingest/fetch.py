@@ -58,7 +58,9 @@ def fetch(workspace: Workspace, name: str, mirror: str | None, progress: Progres
 
 
 def fetchable() -> list[PublicSource]:
-    return [source for source in public_sources() if not (source.left_out_because or source.is_coding)]
+    return [
+        source for source in public_sources() if not (source.left_out_because or source.is_coding or source.is_research)
+    ]
 
 
 def _is_under(name: str, prefix: str) -> bool:

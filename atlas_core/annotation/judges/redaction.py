@@ -28,6 +28,8 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 def publishable(sentence: str, run: Run) -> str:
     """The judge's sentence, unless it holds an identifying detail or shares a phrase with anything in the run."""
+    if run.research:  # it may echo the run's files, which are not here to check against
+        return ""
     texts = [run.policy, run.task.instruction]
     for message in run.messages:
         texts += [message.content, message.reasoning, *(f"{c.name} {as_text(c.arguments)}" for c in message.tool_calls)]
@@ -56,7 +58,7 @@ def redacted_judgements(connection: Connection) -> JudgedRuns:
     judges = {name: x for name, x in catalogue.stored_labellers(connection).items() if x.kind == "judge"}
     found = []
     for key, run in load_runs(connection, store.runs_checked_by(connection, list(judges))).items():
-        if not run.messages:
+        if not (run.messages or run.research):
             raise ValueError(f"run {run.run_id} has no transcript to check the judges' words against")
         found.append(_redacted(run, list(judges), *store.unmapped_and_failures(connection, key)))
     used = {check.taxonomy for run in found for check in run.checks}

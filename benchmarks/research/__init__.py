@@ -1,0 +1,1 @@
+"""Measures the research judges on 32 public runs."""
