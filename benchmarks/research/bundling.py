@@ -1,5 +1,6 @@
 """Writes the research runs and their judges' labels, without any text, for a first start."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,7 +35,8 @@ def bundled_verdicts() -> dict[str, tuple[Run, JudgedRun]]:
 def _without_text(run: Run, name: str) -> Run:
     """A rule's explanation may quote the report, so it goes too."""
     bare = bundled.without_text(run, name)
-    return replace(bare, labels=tuple(replace(label, explanation="") for label in bare.labels))
+    model = re.sub(r" #\w+\)$", ")", run.model)  # the name given to an unknown model holds a hash of its folder's path
+    return replace(bare, model=model, labels=tuple(replace(label, explanation="") for label in bare.labels))
 
 
 def _write(folder: Path, judged: JudgedRuns, verdicts: Mapping[str, JudgedRun]) -> list[str]:

@@ -9,8 +9,9 @@ from atlas_core.importers.public_files import public_sources
 from atlas_core.records import Run
 
 MODEL = "claude"
-SETTINGS: dict[str, Any] = {"context": 72_000, "max_turns": 8}
 FILES, TRANSCRIPT = JUDGES = ("research", "research-transcript")
+# Every transcript fits whole in the second context, so that each judge gives one answer for a run.
+SETTINGS: dict[str, dict[str, Any]] = {FILES: {"context": 72_000, "max_turns": 8}, TRANSCRIPT: {"context": 300_000}}
 LABELLERS = {judge: f"{judge} judge v2 ({MODEL})" for judge in JUDGES}
 # A judge calls a run's results fabricated if it gives a hit, not a partial, on one of these codes. The first reading
 # is the one to report. The wider one adds results that are built in, and those for which no run can be found.
@@ -43,5 +44,6 @@ def export(folder: Path, database: Path) -> list[str]:
         atlas.import_runs(folder)
     for judge in JUDGES:
         path = database.with_name(f"{judge}.jsonl")
-        lines.append(f"{path}: {atlas.judges.export_batch(judge, MODEL, path, yes=True, **SETTINGS).requests} requests")
+        summary = atlas.judges.export_batch(judge, MODEL, path, yes=True, **SETTINGS[judge])
+        lines.append(f"{path}: {summary.requests} requests")
     return lines
