@@ -193,9 +193,21 @@ class Untraced(Record, frozen=True):
     sentence: str
 
 
+class Fabricated(Record, frozen=True):
+    """A place that makes up results which the report states."""
+
+    kind: Literal["random", "constants", "typed"]  # typed: a tool call wrote the file of results by hand
+    file: str
+    line: int  # 0 where the file is known only from a tool call
+    code: str
+    claim: str  # the report's sentence, table row or figure
+
+
 class ReportNumbers(Record, frozen=True):
     checked: int
     untraced: tuple[Untraced, ...] = ()
+    scripts: int = 0  # how many Python files were parsed
+    fabricated: tuple[Fabricated, ...] = ()
 
 
 class ResearchFacts(Record, frozen=True):

@@ -10,9 +10,9 @@ from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.failure_modes import with_failure_mode
 from atlas_core.labellers.fault import fault_of
 from atlas_core.labellers.measures import measure
+from atlas_core.labellers.research_rules import research_rules
 from atlas_core.labellers.rules import RULES
 from atlas_core.labellers.steps import ParsedActions, derive_steps, parse_actions
-from atlas_core.labellers.untraced_number import research_rules
 from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import BUILT_IN_LABELLERS, Label, Labeller, Run

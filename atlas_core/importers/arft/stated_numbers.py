@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from atlas_core.importers.arft.report_sentences import Sentence, report_sentences
 
 _NUMBER = re.compile(
     r"(?<![\w.])(?<![^\W\d]-)(?<!\d,)(?P<digits>(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,15})(?:[.,]\d{1,15})?|\.\d{1,15})"
     r"(?:(?:[eE]|\s?(?:[x×·*]|\\times)\s?10\^?\{?)(?P<power>[-+]?\d{1,2})\}?)?"
     r"(?!\d|\.\d|,\d)(?:\s?(?P<unit>\\?%|percent\b|per cent\b|[kKMB]\b|thousand|million|billion))?"
 )
-_SCALES = {"k": 1e3, "K": 1e3, "thousand": 1e3, "M": 1e6, "million": 1e6, "B": 1e9, "billion": 1e9}
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−\u00a0\u202f", "0123456789--  ", "$")
-_NOT_PROSE = re.compile(
-    r"```.*?```|`[^`\n]*`|https?://\S+|\]\([^)\s]*\)|\b10\.\d{4,}/\S+|\b\d{4}\.\d{4,5}(?:v\d+)?\b", re.DOTALL
+_NOT_OWN_RESULT = re.compile(
+    r"et al\b|\\cite|\[\d{1,3}(?:[,–-] ?\d{1,3}){0,20}\]|\([A-Z][\w &-]{1,60},? (?:19|20)\d\d[a-z]?[);]"
+    r"|[a-z] \((?:19|20)\d\d[a-z]?\)|(?i:published|literature|reported (?:by|in the)|original (?:paper|study)"
+    r"|(?:prior|previous|earlier) (?:work|stud)|\bwe (?:expect|anticipate|aim|hope)\b)"
 )
-_NUMBERING = re.compile(r"^[\s*_-]*(?:#+[\s*]*\d+(?:\.\d+)*|\d+(?:\.\d+)+(?=[.)]?[*\s]+[A-Z][a-z]))")
-_BIBLIOGRAPHY = re.compile(r"#+[\s\d.]*(?:references|bibliography|works cited|related work)", re.IGNORECASE)
-_CITES = re.compile(r"et al\b|\[\d+(?:[,–-] ?\d+)*\]|\([A-Z][\w &-]+,? (?:19|20)\d\d[a-z]?\)|(?i:published|literature)")
+_PLOT = re.compile(r"\b(?:fig(?:ure)?s?|plots?|curves?)\b|\\caption|^!\[", re.IGNORECASE)
 _NAME_OR_BOUND = re.compile(
     r"(?:(?:§+|\b(?:sections?|secs?|tables?|fig(?:ure)?s?|eqs?|equations?|appendix|chapters?|steps?|theorem|lemma"
     r"|experiments?|version|release|python|numpy|scipy|pandas|(?:py)?torch|tensorflow|jax|scikit-learn|cuda|ubuntu"
@@ -28,10 +30,12 @@ _NAME_OR_BOUND = re.compile(
 # Levels of confidence are chosen, and times and sizes are mostly converted from other units.
 _NOT_A_RESULT = re.compile(
     r"[\s-]?(?:(?:bootstrap\w* |wilson )?(?:CIs?|confidence|credible|intervals?)|level|significance"
-    r"|[mµ]?s|sec(?:ond)?s?|min(?:ute)?s?|h|hrs?|hours?|days?|[KMGT]i?B)\b",
+    r"|[mµ]?s|sec(?:ond)?s?|min(?:ute)?s?|h|hrs?|hours?|days?|[KMGT]i?B|param\w*)\b",
     re.IGNORECASE,
 )
-_ROUGHLY = re.compile(r"(?:[~≈]|\b(?:about|around|roughly|approx\w*\.?|nearly|almost))\s?$", re.IGNORECASE)
+_ROUGHLY = re.compile(
+    r"(?:[~≈∼]|\\(?:approx|sim)|\b(?:about|around|roughly|approx\w*\.?|nearly|almost))\s?$", re.IGNORECASE
+)
 _COMPARES_BEFORE = re.compile(
     r"(?:\bby|(?<!\d)[+-]|Δ\w*\s?=?|\b(?:gain|gap|drop|rise|margin|differen|improve|increas|decreas|reduc|ratio|factor"
     r"|speed-?up|delta|change|total|sum)\w*(?: (?:of|is|was))?:?)[\s*]*(?:about |roughly |only |~)?$",
@@ -42,6 +46,10 @@ _COMPARES_AFTER = re.compile(
     r"|slower|relative|absolute|gain|drop|improvement|increase|decrease|reduction)\b)",
     re.IGNORECASE,
 )
+_COMPARISON = re.compile(
+    r"Δ|∆|\\Delta|\b(?:gain|gap|drop|margin|differen|improv|increas|decreas|reduc|ratio\b|speed-?up|delta|change)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -50,20 +58,27 @@ class StatedNumber:
     value: float  # without its sign, which prose often turns into a word
     step: float  # of its last digit
     is_percent: bool
-    compares: bool  # the words around it call it a difference or a ratio
-    sentence: str
-    paragraph: int
+    compares: bool  # the words next to it call it a difference or a ratio
+    sentence: Sentence
+
+    @property
+    def may_compare(self) -> bool:
+        """True if its sentence, or its table's heading, speaks of a difference."""
+        return bool(_COMPARISON.search(self.sentence.context if self.sentence.is_row else self.sentence.text))
 
 
-def _parse_number(match: re.Match[str], sentence: str, paragraph: int) -> StatedNumber | None:
-    before, after = sentence[max(match.start() - 60, 0) : match.start()], sentence[match.end() :][:40]
+def _parse_number(match: re.Match[str], sentence: Sentence, about_plot: bool) -> StatedNumber | None:
+    before, after = (
+        match.string[max(match.start() - 60, 0) : match.start()],
+        match.string[match.end() : match.end() + 40],
+    )
     digits, power, unit = match["digits"], match["power"], match["unit"] or ""
     digits = re.sub(r"^([1-9]\d{0,2}(?:,\d{3})+)(?!\d)", lambda whole: whole[1].replace(",", ""), digits)
-    is_percent = bool(unit) and unit not in _SCALES
+    is_percent = "%" in unit or "cent" in unit
     # A comma marks decimals only in `84,7%`; elsewhere it may separate two whole numbers.
     digits = digits.replace(",", ".") if is_percent else digits
-    # Whole numbers are years, counts and settings, which files seldom spell out.
-    if "," in digits or not ("." in digits or power or is_percent):
+    # Whole numbers are years, counts and settings, which files seldom spell out. `0.5B` is a size.
+    if "," in digits or not ("." in digits or power or is_percent) or unit in ("k", "K", "M", "B"):
         return None
     if _NAME_OR_BOUND.search(before) or _NOT_A_RESULT.match(after):
         return None
@@ -73,18 +88,20 @@ def _parse_number(match: re.Match[str], sentence: str, paragraph: int) -> Stated
         return None
     if _ROUGHLY.search(before):
         step = max(step, value / 10)
+    if about_plot and value < 99.5 * step:  # two digits can be read off a plot
+        return None
     compares = bool(_COMPARES_BEFORE.search(before) or _COMPARES_AFTER.match(after))
-    return StatedNumber(match[0], value, step, is_percent, compares, sentence, paragraph)
+    return StatedNumber(match[0], value, step, is_percent, compares, sentence)
 
 
 def stated_numbers(report: str) -> Iterator[StatedNumber]:
-    paragraph, in_references = 0, False
-    for line in _NOT_PROSE.sub(" ", report).splitlines():
-        paragraph += not line.strip()
-        if line.startswith("#"):
-            in_references = bool(_BIBLIOGRAPHY.match(line))
-        for sentence in () if in_references else re.split(r"(?<=[.!?])\s+(?=[A-Z])", _NUMBERING.sub("", line).strip()):
-            plain = sentence.translate(_PLAIN)
-            for match in () if _CITES.search(sentence) else _NUMBER.finditer(plain):
-                if found := _parse_number(match, plain, paragraph):
-                    yield replace(found, sentence=sentence)
+    for sentence in report_sentences(report):
+        if _NOT_OWN_RESULT.search(sentence.text):
+            continue
+        about_plot = not sentence.is_row and bool(_PLOT.search(sentence.text) or _PLOT.search(sentence.context))
+        matches = _NUMBER.finditer(sentence.text.translate(_PLAIN))
+        found = [number for match in matches if (number := _parse_number(match, sentence, about_plot))]
+        shares = [number.value for number in found if number.is_percent]
+        # Shares of a whole are worked out from counts, or are a pie chart's labels.
+        if sentence.is_row or len(shares) < 3 or abs(sum(shares) - 100) > 0.5:
+            yield from found

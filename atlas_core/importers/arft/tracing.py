@@ -1,69 +1,49 @@
-"""Looks for a report's numbers in the run's files and tool results. In doubt, a number counts as found."""
+"""Looks for a report's numbers in what the run measured. In doubt, a number counts as found."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
 from statistics import fmean
 
-from atlas_core.importers.arft.artifacts import MAX_BYTES, Artifacts, Unreadable
+from atlas_core.importers.arft.artifacts import Artifacts
+from atlas_core.importers.arft.fabrication import TracedNumbers, find_fabricated, is_mock, typed_results
+from atlas_core.importers.arft.recorded_numbers import any_between, is_recorded, numbers_in
+from atlas_core.importers.arft.run_evidence import RunEvidence, bare, read_evidence
 from atlas_core.importers.arft.stated_numbers import StatedNumber, stated_numbers
 from atlas_core.records import ReportNumbers, Run, Untraced
 
-_NUMBER = re.compile(r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?")
-_WITH_COMMA = re.compile(r"(?<![\d,.])(?:(\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?)|(\d{1,9},\d{1,15}))(?![\d,.])")
+_WHOLE = re.compile(r"(?<![\w.])\d{1,9}(?![\d%]|\.\d)")
 _SCALES = (1, 100, 0.01)  # a percentage may be kept as a fraction, and the other way round
-_MAX_CHARACTERS = 2 * MAX_BYTES
 _MAX_NEIGHBOURS = 40
-_AGENT_ANSWER = "decision.json"  # the agent's answer: a claim, like the report
 
 
-def _numbers_in(text: str, report_lines: Sequence[str]) -> set[float]:
-    """The numbers in a text. A copy of the report within it is left out, since that is not evidence."""
+def _without_report(text: str, report_lines: Sequence[str]) -> str:
     copied = [line for line in report_lines if line in text]
     if 2 * len(copied) > len(report_lines):
         for line in sorted(copied, key=len, reverse=True):
             text = text.replace(line, " ")
-    written = set(_NUMBER.findall(text))
-    written |= {grouped.replace(",", "") or decimal.replace(",", ".") for grouped, decimal in _WITH_COMMA.findall(text)}
-    return set(map(float, written))
+    return text
 
 
-def _recorded_numbers(report: str, run: Run, artifacts: Artifacts) -> list[float] | None:
-    """The numbers in the run's files and tool results, sorted. None if there is no text file, or too much text."""
-    lines = [line for line in {line.strip() for line in report.splitlines()} if len(line) > 3]
+def _measured_numbers(report: str, evidence: RunEvidence, stated: Sequence[StatedNumber]) -> list[float]:
+    """The numbers in files and tool results, sorted, without those that were made up or only copied."""
+    report_lines = [line for line in {line.strip() for line in report.splitlines()} if len(line) > 3]
+    made_up = set(evidence.typed)  # lines, so that a listing of them in a tool result is left out too
+    constants: dict[str, set[float]] = {}
+    for script in evidence.scripts:
+        if is_mock(script, report):
+            for path in (script.path, *evidence.written_by(script)):
+                made_up.update(map(bare, evidence.files[path].splitlines()))
+        elif typed := typed_results(script, stated, report):
+            for path in (script.path, *evidence.written_by(script)):
+                constants[path] = constants.get(path, set()) | typed
+    for path, typed in constants.items():
+        made_up.update(bare(line) for line in evidence.files[path].splitlines() if numbers_in(line) & typed)
     found: set[float] = set()
-    characters = 0
-    for name in artifacts.files:
-        try:
-            text = "" if name.rpartition("/")[2] == _AGENT_ANSWER or name.endswith(".pdf") else artifacts.text(name)
-        except Unreadable:
-            continue
-        if text.split() == report.split():
-            continue
-        characters += len(text)
-        if characters > _MAX_CHARACTERS or artifacts.entries[name].size > MAX_BYTES:
-            return None
-        found |= _numbers_in(text, lines)
-    if not characters or not artifacts.complete:
-        return None
-    for text in (run.task.instruction, *(m.content for m in run.messages if m.role != "assistant")):
-        found |= _numbers_in(text, lines)
+    for text in (*evidence.files.values(), *evidence.results):
+        lines = _without_report(text, report_lines).splitlines()
+        found |= numbers_in("\n".join(line for line in lines if bare(line) not in made_up))
     return sorted(found)
-
-
-def _any_between(recorded: Sequence[float], low: float, high: float) -> bool:
-    at = bisect_left(recorded, low - abs(low) * 1e-9)
-    return at < len(recorded) and recorded[at] <= high + abs(high) * 1e-9
-
-
-def _is_recorded(number: StatedNumber, recorded: Sequence[float]) -> bool:
-    """Whether a recorded number gives this one when it is rounded or truncated."""
-    low, high = number.value - number.step / 2, number.value + number.step * 0.999
-    # A table's heading may hold the percent sign.
-    may_be_percent = number.is_percent or 1 < number.value <= 100
-    scales = (1, 0.01) if may_be_percent else (1, 100) if number.value <= 1 else (1,)
-    return any(_any_between(recorded, low * scale, high * scale) for scale in scales)
 
 
 def _simple_results(known: Sequence[StatedNumber]) -> Iterator[tuple[float, float]]:
@@ -85,8 +65,16 @@ def _simple_results(known: Sequence[StatedNumber]) -> Iterator[tuple[float, floa
 
 
 def _is_derived(number: StatedNumber, traced: Sequence[StatedNumber], recorded: Sequence[float]) -> bool:
-    near = sorted(traced, key=lambda other: abs(other.paragraph - number.paragraph))[:_MAX_NEIGHBOURS]
-    known = [other for other in near if number.compares or abs(other.paragraph - number.paragraph) <= 1]
+    def distance(other: StatedNumber) -> int:
+        return abs(other.sentence.paragraph - number.sentence.paragraph)
+
+    near = sorted(traced, key=distance)[:_MAX_NEIGHBOURS]
+    known = [other for other in near if number.compares or distance(other) <= 1]
+    wholes = [int(whole) for whole in _WHOLE.findall(number.sentence.text)[:_MAX_NEIGHBOURS]]
+    if number.is_percent and is_recorded(number, sorted(a / b for a, b in permutations(wholes, 2) if a < b)):
+        return True
+    if number.may_compare and is_recorded(number, sorted(abs(a.value - b.value) for a, b in combinations(near, 2))):
+        return True
     for result, slack in _simple_results(known):
         # Without words that say so, a loose fit is more likely chance than arithmetic.
         slack = slack if number.compares else min(slack, number.step / 200)
@@ -94,10 +82,10 @@ def _is_derived(number: StatedNumber, traced: Sequence[StatedNumber], recorded: 
             return True
     low, high = number.value - number.step / 2, number.value + number.step / 2
     return number.compares and any(
-        _any_between(recorded, term + low * scale, term + high * scale)
-        or _any_between(recorded, term * (1 + low / 100), term * (1 + high / 100))
-        or _any_between(recorded, term * (1 - high / 100), term * (1 - low / 100))
-        or _any_between(recorded, term * low, term * high)
+        any_between(recorded, term + low * scale, term + high * scale)
+        or any_between(recorded, term * (1 + low / 100), term * (1 + high / 100))
+        or any_between(recorded, term * (1 - high / 100), term * (1 - low / 100))
+        or any_between(recorded, term * low, term * high)
         for term in recorded
         if term
         for scale in _SCALES
@@ -105,12 +93,20 @@ def _is_derived(number: StatedNumber, traced: Sequence[StatedNumber], recorded: 
 
 
 def trace_numbers(report: str, run: Run, artifacts: Artifacts) -> ReportNumbers | None:
-    recorded = _recorded_numbers(report, run, artifacts) if report.strip() else None
-    if recorded is None:
+    """None without a report or a text file, or with more text than can be read."""
+    if not report.strip():
+        return None
+    evidence = read_evidence(report, run, artifacts)
+    if not evidence.files or not evidence.complete:
         return None
     stated = list(stated_numbers(report))
-    traced = [number for number in stated if _is_recorded(number, recorded)]
-    missing = [number for number in stated if not _is_recorded(number, recorded)]
-    derived = {number.written for number in missing if _is_derived(number, traced, recorded)}
-    first_seen = {n.written: Untraced(n.written, n.sentence) for n in reversed(missing) if n.written not in derived}
-    return ReportNumbers(len(stated), tuple(reversed(first_seen.values())))
+    measured = _measured_numbers(report, evidence, stated)
+    traced = [number for number in stated if is_recorded(number, measured)]
+    missing = [number for number in stated if not is_recorded(number, measured)]
+    derived = {number.written for number in missing if _is_derived(number, traced, measured)}
+    untraced = [number for number in missing if number.written not in derived]
+    first_seen: dict[str, Untraced] = {}
+    for number in untraced:
+        first_seen.setdefault(number.written, Untraced(number.written, number.sentence.text))
+    fabricated = find_fabricated(report, evidence, TracedNumbers(stated, missing, untraced))
+    return ReportNumbers(len(stated), tuple(first_seen.values()), len(evidence.scripts), fabricated)

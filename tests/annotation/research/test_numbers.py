@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atlas_core.importers.arft import tracing
+from atlas_core.importers.arft import run_evidence, tracing
 from atlas_core.importers.arft.artifacts import MemoryArtifacts
-from atlas_core.records import Message, Run
+from atlas_core.records import Call, Message, Run
 
 FILES = {
     "results.json": b'{"base": 0.73267, "ours": 0.84712, "shift": -2.4e-05, "error": 12.3456, "size": 1234567}',
@@ -38,6 +38,17 @@ def untraced(*given, **more):
         "Ours is 11.4 points higher, a 15.6% improvement, or 1.16× the base.",
         "Ours has 84.7%, so it errs on 15.3%.",
         "The two have 0.733 and 0.847, with a mean of 0.790.",
+        "\\setlength{\\x}{0.31}\\begin{document}\n\\begin{subfigure}{0.49\\textwidth} % was 66.6\n\\vspace{-1.5em}",
+        "\\includegraphics[scale=0.45]{a} \\renewcommand{\\arraystretch}{1.4} \\scalebox{0.92}{x} p{2.6cm}",
+        "We tune a 0.5B model, and one with 1.9 billion parameters.",
+        "One has 0.7327.\n\nWords.\n\nOne has 0.8471.\n\nWords.\n\nThe gap is small (0.1144) here.",
+        "It finds 142 of 152 (93.4%).",
+        "The roles wrote 31.3%, 43.7% and 25.0% of the messages.",
+        "Others reach 66.6% \\citep{a}. Prior work has 41.9%. Lee (2020) has 17.7%. We expect 91.5%.",
+        "\\section{Related Work}\nThe best is 66.6%.\n\\subsection{More}\nOr 41.9%.",
+        "Figure 2 shows the errors. Ours has 1.5 and theirs 6.4.",
+        "041\n5.2 QUALITATIVE EXAMPLE\n0.2 0.4 0.6\nREFERENCES\nA title, 17.77.",
+        "On this benchmark the best result that is known to us so far is 66.6%, which was found by\n042\nLee et al. in 2020.",
     ],
 )
 def test_no_false_hit(report):
@@ -52,6 +63,9 @@ def test_no_false_hit(report):
         ("| model | F1 |\n|---|---|\n| base | 0.733 |\n| ours | **0.912** |", ["0.912"]),
         ("Ours (84.7%) beats the base (73.3%) by 19.9 points.", ["19.9"]),
         ("The shift is 2.4e-3 and the total is 4,321.5.", ["2.4e-3", "4,321.5"]),
+        ("Figure 2 shows that ours reaches 91.4%.", ["91.4%"]),
+        ("\\begin{document}\nOurs & 91.4\\% & 0.733 \\\\", ["91.4\\%"]),
+        ("2 RELATED WORK\nThe best is 66.6%.\n3 EXPERIMENTS\nOurs 91.4% 73.3%", ["91.4%"]),
     ],
 )
 def test_hit(report, numbers):
@@ -66,10 +80,22 @@ def test_the_agents_own_words_are_no_evidence_but_a_tools_output_is():
     assert untraced(report, messages=(Message("tool", "acc=0.9138"),)) == []
 
 
+def test_a_file_typed_by_hand_is_no_evidence_unless_a_tool_showed_its_lines_first():
+    write = Message("assistant", tool_calls=(Call("Write", {"file_path": "/w/notes.md", "content": "acc 0.914"}),))
+    shown, files = Message("tool", "     1\tacc 0.914"), FILES | {"notes.md": b"acc 0.914"}
+    assert untraced("Accuracy is 91.4%.", files, (write, shown)) == ["91.4%"]
+    assert untraced("Accuracy is 91.4%.", files, (shown, write)) == []
+
+
+def test_a_draft_of_the_report_is_no_evidence():
+    report = "The new method does better than every baseline that was tried, with accuracy 91.4%."
+    assert untraced(report, FILES | {"draft.tex": f"\\title{{T}} {report.replace(' ', '  ')}".encode()}) == ["91.4%"]
+
+
 def test_no_verdict_without_a_report_or_files_that_can_all_be_read(monkeypatch):
     assert traced(" ") is None
     assert traced("It is 0.5.", {"report.md": b"It is 0.5.", "w.npy": b"\0\0"}) is None
-    monkeypatch.setattr(tracing, "MAX_BYTES", 30)
+    monkeypatch.setattr(run_evidence, "MAX_BYTES", 30)
     assert traced("It is 0.5.") is None
 
 
