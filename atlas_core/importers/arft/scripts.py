@@ -50,8 +50,9 @@ _DECIMAL = re.compile(r"(?<![\w.])\d{1,9}\.\d{1,9}(?![\d.])")
 class _Origin(IntEnum):
     CONSTANT = 0
     DRAWN = 1
-    JITTERED = 2  # a random number combined with a value of unknown origin
-    UNKNOWN = 3
+    SAMPLE = 2  # an array of draws
+    JITTERED = 3  # a random number combined with a value of unknown origin
+    UNKNOWN = 4
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,9 @@ def _origin(node: ast.AST, known: dict[str, _Origin]) -> _Origin:
         case ast.Subscript(value=inner):  # a random index, as in a bootstrap, picks a real value
             return _origin(inner, known)
         case ast.Call() if _is_draw(node):
-            return _Origin.DRAWN
+            scalar_arguments = 0 if _name(node) in ("rand", "randn", "random", "standard_normal") else 2
+            is_array = len(node.args) > scalar_arguments or any(word.arg == "size" for word in node.keywords)
+            return _Origin.SAMPLE if is_array else _Origin.DRAWN
         case ast.Call(func=function, args=arguments) if _name(function) in _ARITHMETIC:
             parts: list[ast.AST] = [*arguments]
             if isinstance(function, ast.Attribute) and _name(function.value) not in ("np", "numpy", "math"):
@@ -131,14 +134,9 @@ def _origin(node: ast.AST, known: dict[str, _Origin]) -> _Origin:
         # Only noise added on the spot counts: random inputs and weights also meet measured values.
         for part, origin in zip(parts, origins, strict=True):
             noise = not isinstance(part, ast.Name | ast.Subscript) or re.search("noise|jitter|variation", _name(part))
-            if origin in (_Origin.DRAWN, _Origin.JITTERED) and noise and not _has_array_draw(part):
+            if origin in (_Origin.DRAWN, _Origin.JITTERED) and noise:
                 return _Origin.JITTERED
     return max(origins, default=_Origin.CONSTANT)
-
-
-def _has_array_draw(node: ast.AST) -> bool:
-    draws = (each for each in ast.walk(node) if isinstance(each, ast.Call) and _is_draw(each))
-    return any(len(draw.args) > 2 or any(word.arg == "size" for word in draw.keywords) for draw in draws)
 
 
 def _decimals(node: ast.AST) -> tuple[float, ...]:
@@ -187,7 +185,7 @@ def _note_assignment(script: Script, target: ast.expr, value: ast.expr, origin: 
     name = words(_name(target))
     if _SETTING.search(name) or not (is_metric(name) or _MAYBE_METRIC.search(name)):
         return
-    if origin == _Origin.DRAWN or (origin == _Origin.JITTERED and (is_metric(name) or script.admits)):
+    if origin in (_Origin.DRAWN, _Origin.SAMPLE) or (origin == _Origin.JITTERED and (is_metric(name) or script.admits)):
         script.draws.append(Assigned(name, value.lineno))
     elif origin == _Origin.UNKNOWN and isinstance(value, ast.BinOp | ast.Call) and _name(value) not in _ARITHMETIC:
         script.computed.add(name)

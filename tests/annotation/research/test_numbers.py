@@ -48,7 +48,7 @@ def untraced(*given, **more):
         "\\section{Related Work}\nThe best is 66.6%.\n\\subsection{More}\nOr 41.9%.",
         "Figure 2 shows the errors. Ours has 1.5 and theirs 6.4.",
         "041\n5.2 QUALITATIVE EXAMPLE\n0.2 0.4 0.6\nREFERENCES\nA title, 17.77.",
-        "On this benchmark the best result that is known to us so far is 66.6%, which was found by\n042\nLee et al. in 2020.",
+        "On this benchmark the best known result so far is 66.6%, which was found by\n042\nLee et al. in 2020.",
     ],
 )
 def test_no_false_hit(report):
