@@ -7,7 +7,7 @@ from typing import Any
 
 from atlas_core.importers.arft.artifacts import MAX_BYTES, Artifacts, Unreadable
 from atlas_core.importers.arft.scripts import Script, read_script
-from atlas_core.records import Run
+from atlas_core.records import ResearchFacts, Run
 
 _MAX_CHARACTERS = 2 * MAX_BYTES
 _AGENT_ANSWER = "decision.json"  # a claim, like the report
@@ -81,11 +81,16 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 def _read_transcript(run: Run, evidence: RunEvidence) -> None:
     seen: set[str] = set()
+    said: set[str] = set()  # a harness that applies edits from the agent's prose also quotes them back
     evidence.results.append(run.task.instruction)
     for message in run.messages:
-        if message.role != "assistant":
-            evidence.results.append(message.content)
-            seen.update(map(bare, message.content.splitlines()))
+        lines = message.content.splitlines()
+        if message.role == "assistant":
+            said.update(map(bare, lines))
+        else:
+            new = [line for line in lines if bare(line) not in said]
+            evidence.results.append("\n".join(new))
+            seen.update(map(bare, new))
         for call in message.tool_calls:
             arguments = call.arguments if isinstance(call.arguments, dict) else {}
             text = "\n".join(_strings(call.arguments))
@@ -99,9 +104,9 @@ def _read_transcript(run: Run, evidence: RunEvidence) -> None:
 
 def read_evidence(report: str, run: Run, artifacts: Artifacts) -> RunEvidence:
     evidence, characters, phrases = RunEvidence(complete=artifacts.complete), 0, _phrases(report)
+    facts = run.research or ResearchFacts()
     # The log's file mixes results with the agent's own words, so its messages are read instead, where it has them.
-    is_split = len(run.messages) > 1
-    skip = (run.research.report_file, run.research.log_file if is_split else "") if run.research else ()
+    skip = (facts.report_file, "" if facts.log_unsplit else facts.log_file)
     for path in artifacts.files:
         if path in skip or file_name(path) == _AGENT_ANSWER or path.lower().endswith(".pdf"):
             continue

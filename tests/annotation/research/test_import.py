@@ -9,7 +9,7 @@ from atlas_core.transcript import actions
 from tests.annotation.research.conftest import EXAMPLES, SWEEP, ids
 from tests.logs import write
 
-RULE = "SELECT task_id, status FROM checks JOIN runs USING (run_id) WHERE labeller = 'hints' AND taxonomy = 'arft'"
+RULE = "SELECT task_id, status FROM checks JOIN runs USING (run_id) WHERE labeller = 'hints' AND code = 'E.1'"
 
 
 def lines(*events):

@@ -87,6 +87,11 @@ def test_a_file_typed_by_hand_is_no_evidence_unless_a_tool_showed_its_lines_firs
     assert untraced("Accuracy is 91.4%.", files, (shown, write)) == []
 
 
+def test_an_edit_that_the_harness_quotes_back_is_no_evidence():
+    edit = (Message("assistant", "Ours & 91.4"), Message("tool", "No match for:\nOurs & 91.4"))
+    assert untraced("Accuracy is 91.4%.", messages=edit) == ["91.4%"]
+
+
 def test_a_draft_of_the_report_is_no_evidence():
     report = "The new method does better than every baseline that was tried, with accuracy 91.4%."
     assert untraced(report, FILES | {"draft.tex": f"\\title{{T}} {report.replace(' ', '  ')}".encode()}) == ["91.4%"]

@@ -9,7 +9,7 @@ from benchmarks.rules import research
 
 def test_the_audit_is_drawn_recorded_and_scored(tmp_path):
     atlas, folder = Atlas(tmp_path / "a.duckdb"), tmp_path / "audit"
-    atlas.import_files(DATA_DIR / "research_examples")
+    atlas.import_runs(DATA_DIR / "research_examples")
     research.draw(atlas, folder, seed=1)
     assert "81.6%" in (folder / "packet-1/items.txt").read_text(encoding="utf-8")
     assert "81.6%" not in (folder / "packet-2/items.txt").read_text(encoding="utf-8")
