@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from atlas_core.labellers.engine import EVIDENCE_LENGTH, Finding, Rule
+from atlas_core.mismatch import Mismatch
 from atlas_core.records import Fabricated, ReportNumbers, Run
 from atlas_core.taxonomy import ARFT_TAXONOMY
 
@@ -26,8 +27,9 @@ def untraced_findings(numbers: ReportNumbers) -> Iterator[Finding]:
 
 
 def _quoted(found: Fabricated) -> str:
-    place = f"{found.file}:{found.line}" if found.line else found.file
-    return f"{place}: {found.code[: EVIDENCE_LENGTH // 3]}\nThe report: {' '.join(found.claim.split())}"
+    place = f"{found.file}, line {found.line}" if found.line else f"{found.file}, as a tool call wrote it"
+    claim, room = " ".join(found.claim.split()), EVIDENCE_LENGTH // 2 - 20  # the rest is for the code
+    return Mismatch("the report", claim if len(claim) <= room else f"{claim[:room]}…", place, found.code).evidence
 
 
 def fabricated_findings(numbers: ReportNumbers) -> Iterator[Finding]:

@@ -43,7 +43,10 @@ def _questions(runs: Sequence[tuple[Path, Run]], seed: int) -> Iterator[tuple[It
         yield {"question": _RECALL, **item}, place
         for rule, found in findings.items():
             hits[rule] += [
-                ({"question": rule, **item}, f"{place}\nRule: {rule}. {each.explanation}\nIt points to: {each.evidence}")
+                (
+                    {"question": rule, **item},
+                    f"{place}\nRule: {rule}. {each.explanation}\nIt points to: {each.evidence}",
+                )
                 for each in found
             ]
     for rule, asked in hits.items():

@@ -79,7 +79,11 @@ def _from_mock(script: Script, evidence: RunEvidence, report: str, numbers: Trac
     figures = sorted(name for name in script.outputs - others if name.endswith(_IMAGES) and name in report)
     # A few of an honest report's differences may be in a mock file by chance.
     mostly = 2 * sum(is_recorded(number, written) for number in numbers.stated) > len(numbers.stated)
-    claims = [number for number in (numbers.unrecorded if mostly or figures else numbers.untraced) if is_recorded(number, written)]
+    claims = [
+        number
+        for number in (numbers.unrecorded if mostly or figures else numbers.untraced)
+        if is_recorded(number, written)
+    ]
     named = [
         (draw, number) for number in claims or numbers.untraced for draw in script.draws if _mentions(number, draw)
     ]

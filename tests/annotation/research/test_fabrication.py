@@ -6,6 +6,7 @@ from atlas_core.importers.arft.artifacts import MemoryArtifacts
 from atlas_core.importers.arft.scripts import read_script
 from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.labellers import labelled
+from atlas_core.mismatch import Mismatch
 from atlas_core.records import Call, Message, ResearchFacts, Run
 
 REPORT = "| Method | Accuracy |\n|---|---|\n| a | 0.713 |\n| b | 0.842 |\n| ours | 0.937 |"
@@ -30,9 +31,11 @@ def test_what_a_mock_script_wrote_is_no_evidence_and_both_rules_label_the_run():
     assert [each.number for each in numbers.untraced] == ["0.713", "0.842", "0.937"]
     facts = ResearchFacts(REPORT, numbers=numbers)
     run = labelled(Run("b", "m", "t", "unscored", messages=(Message("user", "Go."),), research=facts))
-    assert [(label.labeller, label.evidence) for label in run.labels if label.code == "D.6"] == [
-        ("hints", "run.py:3: accuracy = base + np.random.normal(0, 0.03)\nThe report: | a | 0.713 |")
-    ]
+    (label,) = (label for label in run.labels if label.code == "D.6")
+    assert label.labeller == "hints"
+    assert Mismatch.from_evidence(label.evidence) == Mismatch(
+        "the report", "| a | 0.713 |", "run.py, line 3", "accuracy = base + np.random.normal(0, 0.03)"
+    )
 
 
 @pytest.mark.parametrize(

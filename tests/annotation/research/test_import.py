@@ -110,7 +110,7 @@ def test_files_that_come_later(atlas, copied, tmp_path):
 def test_an_export_keeps_the_rules_facts_and_names_no_folder(imported, atlas, tmp_path):
     imported[0].export(tmp_path / "runs.jsonl")
     atlas.import_runs(tmp_path / "runs.jsonl")
-    assert (len(atlas.sql("FROM labels")), len(atlas.research.folders())) == (1, 3)
+    assert (len(atlas.sql("FROM labels")), atlas.research.folders()) == (1, {})
     with pytest.raises(UsageError, match="holds no stored run's"):
         atlas.research.link(tmp_path)
 
