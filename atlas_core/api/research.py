@@ -1,18 +1,34 @@
 """`Atlas.research`: the artifact folders and analyses of research runs."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from atlas_core.errors import UsageError
+from atlas_core.errors import InputError, UsageError
 from atlas_core.importers.arft import layout
 from atlas_core.importers.arft.artifacts import Artifacts, open_artifacts
 from atlas_core.importers.arft.tracing import trace_numbers
+from atlas_core.importers.arft.trajectory import FoundFolder
+from atlas_core.importers.base import Reading
+from atlas_core.ingest.finding import files_in, find_inputs, is_packed
 from atlas_core.ingest.options import ImportOptions
+from atlas_core.ingest.pipeline import read_file
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.store import catalogue, research
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+
+
+def _run_folders(root: Path) -> dict[str, Path]:
+    """The research runs under `root` that are plain folders, by fingerprint."""
+    found = {}
+    for source in find_inputs([root]):
+        for file in files_in(source) if source.is_run_folder or is_packed(source.name) else ():
+            with suppress(InputError):  # what cannot be imported is no stored run
+                if file.is_run_folder and isinstance(reading := read_file(file, ImportOptions()), Reading):
+                    found |= {x.fingerprint: x.path for x in reading.attachments if isinstance(x, FoundFolder)}
+    return found
 
 
 class Research:
@@ -25,12 +41,12 @@ class Research:
             return {run_id: link.path for run_id, link in research.stored_links(connection).items()}
 
     def link(self, folder: PathLike, run_id: str | None = None) -> dict[str, Path]:
-        """Links `folder` to one run. Without `run_id`, finds each run's folder in a sweep or a folder of sweeps."""
+        """Links `folder` to one run. Without `run_id`, finds the stored runs' folders in a folder or an archive."""
         self._workspace.database.check_writable()
         root = Path(folder).expanduser().resolve()
-        if not root.is_dir():
-            raise UsageError(f"{folder} is not a folder. Check the path, and unpack an archive first.")
-        found = self._of_run(root, run_id) if run_id else self._in_sweeps(root)
+        if not (root.is_dir() or (root.is_file() and is_packed(root.name))):
+            raise UsageError(f"{folder} is not a folder or an archive. Check the path.")
+        found = self._of_run(root, run_id) if run_id else self._under(root)
         linked = {}
         for key, (name, path) in found.items():
             if (artifacts := open_artifacts(path)).files:
@@ -53,17 +69,19 @@ class Research:
         with self._workspace.ready().read() as connection:
             return {catalogue.run_key(connection, run_id): (run_id, root)}
 
-    def _in_sweeps(self, root: Path) -> dict[int, tuple[str, Path]]:
+    def _under(self, root: Path) -> dict[int, tuple[str, Path]]:
         with self._workspace.ready().read() as connection:
             rows = research.research_runs(connection)
-        found = {}
+        found, plain = {}, _run_folders(root)
+        for row in (row for row in rows if row["fingerprint"] in plain):
+            found[row["run_key"]] = (row["run_id"], plain[row["fingerprint"]])
         for row in (row for row in rows if layout.is_plain_name(row["sweep"])):
             sweep = root if root.name == row["sweep"] else root / row["sweep"]
             if not sweep.is_symlink() and (path := layout.artifact_folder(sweep, row["stem"] or "")):
                 found[row["run_key"]] = (row["run_id"], path)
         if not found:
             raise UsageError(
-                f"{root} holds no stored run's <model>__<suite>/{layout.ARTIFACTS}/<task>. "
+                f"{root} holds no stored run's folder, nor its <model>__<suite>/{layout.ARTIFACTS}/<task>. "
                 "Name the folder above those, or give one run's folder with --run."
             )
         return found

@@ -55,7 +55,7 @@ def _drop_passing_folders(reading: Reading, file: File) -> None:
             if source.path.is_file() and not any(part == ".." or is_packed(part) for part in inner):
                 continue
         reading.attachments.remove(found)
-        reading.notes.append(Note("its files are not kept: for a judge to open them, run `atlas artifacts FOLDER`"))
+        reading.notes.append(Note("its files are not kept: to let a judge open them, run `atlas artifacts PATH`"))
 
 
 def _mask_secrets(reading: Reading) -> None:
