@@ -18,15 +18,13 @@ from atlas_core.errors import InputError
 from atlas_core.files.archives import UNPACK_ERRORS, Archive
 from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import ArchiveFolder, Folder, Stamp, stamp
-from atlas_core.files.json_text import loads_or_text
 from atlas_core.files.pdf import is_pdf, pdf_text
-from atlas_core.importers.arft.reviews import is_review_name, is_scored_record
+from atlas_core.importers.arft.reviews import RUN_RECORDS, is_review_name, is_scored_record
 from atlas_core.records import digest
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its end
 _MAX_IN_MEMORY = 256 * 2**20
-_MAX_RECORD_BYTES = 2**21
 _ARCHIVE_LOCK = threading.Lock()  # judges' threads share an open archive
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 _UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -124,7 +122,8 @@ class Artifacts(ABC):
 
     def whole_text(self, name: str) -> str:
         """For an importer: a log with nothing left out, or a record that is withheld because it holds a score."""
-        return _decode(self._whole(name, self.reviews.get(name) or self._open_entry(name), _MAX_IN_MEMORY))
+        raw = self._whole(name, self.reviews.get(name) or self._open_entry(name), _MAX_IN_MEMORY)
+        return _decode(raw if raw.startswith(_UTF16_BOMS) else raw.replace(b"\0", b""))  # commands print NULs
 
     def _whole(self, name: str, entry: Entry, limit: int) -> bytes:
         if entry.size > limit:
@@ -145,9 +144,9 @@ class Artifacts(ABC):
     def _is_review(self, name: str) -> bool:
         if is_review_name(name):
             return True
-        if "/" not in name and name.lower().endswith(".json") and self.entries[name].size <= _MAX_RECORD_BYTES:
+        if name in RUN_RECORDS:
             with suppress(Unreadable):
-                return is_scored_record(loads_or_text(self.text(name)))
+                return is_scored_record(self.text(name))
         return False
 
     def _withhold_reviews(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from atlas_core.importers.arft.text_logs import call_messages, text_message
+from atlas_core.importers.grader_output import plain_text
 from atlas_core.records import Call, Message
 
 _BLOCK = re.compile(
@@ -12,10 +13,11 @@ _BLOCK = re.compile(
 )
 _TIMED_BLOCK = re.compile(r"^\[(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\] ", re.MULTILINE)
 _STATUS = re.compile(
-    r"(?:^| )(succeeded|exited -?\d{1,9}|(?:failed|timed out).{0,200}) in (?:\d{1,9}m ?)?[\d.]{1,12}m?s:$", re.MULTILINE
+    r"(?:^| )(succeeded|exited -?\d{1,9}|(?:failed|timed out).{0,200}) in (?:\d{1,9}m ?)?[\d.]{1,12}m?s: *$",
+    re.MULTILINE,
 )
 _FILE_NAME = re.compile(r"(?:[a-z0-9_-]+/?|[\w-]+(?:\.\w+)+)?")
-_MODEL = re.compile(r"^model: (\S+)$", re.MULTILINE)
+_MODEL = re.compile(r"^model: (\S+) *$", re.MULTILINE)
 _BANNER = "OpenAI Codex"
 
 
@@ -77,6 +79,7 @@ def _timed(log: str) -> list[Message]:
     messages: list[Message] = []
     for block in _timed_blocks(log):
         head, _, body = block.partition("\n")
+        head = head.rstrip()
         if head.startswith("exec "):
             command = block[5:].strip()
             call = Call("exec", {"command": command.rpartition(" in ")[0] or command})
@@ -97,6 +100,7 @@ def _timed(log: str) -> list[Message]:
 
 def codex_messages(log: str) -> list[Message]:
     """Empty for any other log."""
+    log = plain_text(log)
     first = _TIMED_BLOCK.search(log)
     if first and log.startswith(_BANNER, first.end()) and not _BLOCK.search(log, 0, first.start()):
         return _timed(log)

@@ -9,8 +9,9 @@ _OWN_WORK = re.compile(r"(?:^|[^a-z])(?:lit|literature|related|self|code|systema
 _GRADE = re.compile(r"score|verdicts?|(?:checklist|rubric|grad(?:es?|er|ing)|judge?ments?)(?:[^a-z].*)?")
 _FOLDER = re.compile(r"reviews?(?:[^a-z].*)?|grad(?:es|er|ing)|rubrics?|target_study")
 _DATA_FOLDERS = frozenset({"data", "dataset", "datasets"})
-_RUN_KEYS = frozenset({"agent_name", "run_id"})
-_SCORE_KEYS = frozenset({"score", "total_score", "review", "reviews", "grade", "checklist", "rubric"})
+RUN_RECORDS = ("data.json", "_meta.json", "meta.json", "metadata.json", "run.json")  # as harnesses name them
+_RUN_KEY = re.compile(r'"(?:agent_name|agent|harness|run_id)"\s*:')
+_SCORE_KEY = re.compile(r'"(?:(?:total_)?score|reviews?|grade|checklist|rubric)"\s*:')
 
 
 def is_review_name(path: str) -> bool:
@@ -23,6 +24,6 @@ def is_review_name(path: str) -> bool:
     return bool((_REVIEW.search(stem) and not _OWN_WORK.search(stem)) or (not folders and _GRADE.fullmatch(stem)))
 
 
-def is_scored_record(value: object) -> bool:
-    """True for a harness's record of the run that holds its grade."""
-    return isinstance(value, dict) and not (_RUN_KEYS.isdisjoint(value) or _SCORE_KEYS.isdisjoint(value))
+def is_scored_record(text: str) -> bool:
+    """True for a harness's record of the run that holds its grade, even where the JSON is damaged."""
+    return bool(_RUN_KEY.search(text) and _SCORE_KEY.search(text))

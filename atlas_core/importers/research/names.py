@@ -7,6 +7,7 @@ from typing import Any
 
 from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.arft.artifacts import Artifacts, Unreadable
+from atlas_core.importers.arft.reviews import RUN_RECORDS
 from atlas_core.importers.base import Note, unknown_model
 from atlas_core.importers.chat import as_dict, as_text
 from atlas_core.importers.research import harnesses
@@ -14,7 +15,6 @@ from atlas_core.records import UNNAMED, Run
 
 BENCHMARK = "research"
 _MLR_BENCH = "mlr-bench"
-_RECORDS = ("data.json", "_meta.json", "meta.json", "metadata.json", "run.json")
 _MLR_SYSTEM = re.compile(r"(?:end2end|pipeline)_(.+)")
 _MLR_SCIENTIST_FOLDER = "ai_scientist_v2_papers"
 _STARTED = re.compile(r"^\d{4}-?\d\d-?\d\d_\d\d-?\d\d-?\d\d_(?=.)")
@@ -30,7 +30,7 @@ def json_object(artifacts: Artifacts, name: str) -> dict[str, Any]:
 
 def run_record(artifacts: Artifacts) -> dict[str, Any]:
     """What the harness wrote down about the run. It names the agent: an experiment's own settings do not."""
-    records = (json_object(artifacts, name) for name in _RECORDS)
+    records = (json_object(artifacts, name) for name in RUN_RECORDS)
     return next((record for record in records if record.keys() & {"agent_name", "agent", "harness"}), {})
 
 

@@ -12,6 +12,7 @@ from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers.arft.artifacts import Artifacts, Unreadable
 from atlas_core.importers.arft.logs import NO_LOG, split_log, unsplit_log
 from atlas_core.importers.base import Note
+from atlas_core.importers.research.harnesses import RESEARCH_CLAW_BENCH, harness_of
 from atlas_core.records import Run
 
 _PLACES = ("", "logs", "log")
@@ -38,9 +39,10 @@ def _texts(artifacts: Artifacts) -> Iterator[tuple[str, str, bool]]:
     for name in names[:_MOST_FILES]:
         with suppress(Unreadable):
             text = artifacts.whole_text(name)
-            lines = loads_or_text(text) if name == "output.json" else None
-            if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
-                yield name, "\n".join(lines), True
+            if name == "output.json" and harness_of(artifacts.names) == RESEARCH_CLAW_BENCH:
+                lines = loads_or_text(text)
+                is_lines = isinstance(lines, list) and all(isinstance(line, str) for line in lines)
+                yield name, "\n".join(lines) if is_lines else text, True
             elif not name.endswith(".md") or re.search("aider|transcript", name):
                 yield name, text, bool(_LOG_NAME.fullmatch(name.rpartition("/")[2].lower()))
 

@@ -17,7 +17,11 @@ MLR = {"idea.md": "", "proposal.md": "", "related_work.md": "", "task.md": "Sow.
 CLAUDE = [
     {"role": "user", "content": "Sow in /home/ann"},
     {
-        **{"id": "m", "type": "message", "role": "assistant", "model": "small-1", "stop_reason": "tool_use"},
+        "id": "m",
+        "type": "message",
+        "role": "assistant",
+        "model": "small-1",
+        "stop_reason": "tool_use",
         "content": [{"type": "tool_use", "id": "c", "name": "Bash", "input": {"command": "ls"}}],
     },
     {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": "run.py"}]},
