@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from atlas_core.figures.overview import has_outcomes
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
 from pages.widgets.failure_modes import explain_modes, other_benchmarks, research_link
 from pages.widgets.figure import figure
 from pages.widgets.labels import explain_categories
-from pages.widgets.layout import has_runs, page
+from pages.widgets.layout import has_outcomes, has_runs, page
 from pages.widgets.links import link
 from pages.widgets.lists import open_cell
 from pages.widgets.markup import show, tag
@@ -30,7 +29,7 @@ with page("Overview", "Each system's success rate, beside the failures that the 
         open_cell(view, figure(view, "overview", clickable=True))
         with headlines:  # after the figure, which need not wait for pass^k
             show_headline(do_nothing_warning(view.result("outcomes").data, view.query(view.atlas.browse.pass_curves)))
-        scored = has_outcomes(view.result("overview").data)
+        scored = has_outcomes(view)
         clickable = "a segment or a cell" if scored else "a cell"
         st.caption(f"Click {clickable} to list its runs. Other labellers are under Failure signatures.")
         if scored:

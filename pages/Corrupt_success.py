@@ -47,7 +47,10 @@ with page(
         if section == "gate":
             corrupt_successes(gated)
         elif section == "axes":
-            figure(gated, "metrics")
+            if gated.result("metrics").data.value.isna().all():
+                st.info("These runs have no score, transcript or check from which a metric could be worked out.")
+            else:
+                figure(gated, "metrics")
             figure(view, "cost")
         elif gated.result("reliability").data.empty:
             st.info("None of these runs was scored, so there is no pass^k.")

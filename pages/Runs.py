@@ -8,6 +8,7 @@ from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import OUTCOMES
+from atlas_core.taxonomy import ARFT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
@@ -81,6 +82,10 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     labelled = view.with_options(**options)
     in_slice, narrowing = view.atlas.browse.cell_selection(cell, view.request.pool_suites)
     view = labelled.with_options(**in_slice)
+    if not (view.request.labeller or view.request.taxonomy or narrowing["finding"]):
+        labeller, taxonomy = view.query(view.atlas.browse.default_labels)
+        if taxonomy == ARFT_TAXONOMY:  # the rules find little in research runs
+            view = view.with_options(labeller=labeller)
     with st.container(horizontal=True):
         outcomes = {"": "Any"} | {name: name for name in OUTCOMES}
         narrowing["outcome"] = url.selectbox("Outcome", "outcome", outcomes, width=170)

@@ -22,14 +22,9 @@ def _bars(table: pd.DataFrame) -> list[Bar]:
     return [Bar(x, {mode: getattr(x, f"{mode}_runs") for mode in modes}, x.failed_tasks) for x in systems]
 
 
-def has_outcomes(outcomes: pd.DataFrame) -> bool:
-    """False if every run is unscored, as research runs mostly are."""
-    return bool(outcomes.scored.any() or outcomes.errors.any())
-
-
 def draw_overview(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     table = table[~table.name.isin(list(CODING_UNEXPLAINED.values()))]  # the bars say how those runs failed
-    if STAGE in table and not has_outcomes(table):
+    if STAGE in table and not table.scored.any():
         draw_research_patterns(canvas, table, request)
         return
     layout, checked = ModeBars(canvas, _bars(table), request), []

@@ -25,7 +25,7 @@ from atlas_core.stats.estimators import MIN_TASKS
 from atlas_core.taxonomy import ARFT_GRADES
 from atlas_core.text import counted
 
-_ROW = 9.0
+_ROW = 8.5
 _CODE_WIDTH = 15.0
 _MAX_CELL_WIDTH = 46.0
 _GAP = 3.0  # between slices, and before each column of bars
@@ -220,8 +220,8 @@ def _notes(patterns: pd.DataFrame, blocks: Sequence[_Block]) -> list[str]:
         notes.append(f"Here: the {runs} checked, of all columns together, with {counted(patterns.hits.sum(), 'hit')}.")
     first = patterns.iloc[0]
     notes.append(
-        f"Published: the {first.published_n:,} runs of Fei et al., not measured here and not like for like: other "
-        "agents, other tasks, and a judge that had to list a minimum number of issues."
+        f"Published: the {first.published_n:,} runs of Fei et al., not measured here and not like for like: the paper "
+        "had its own agents and tasks, and its judge had to list a minimum number of issues."
     )
     return notes
 
@@ -233,13 +233,17 @@ def has_few_runs(table: pd.DataFrame) -> bool:
 
 
 def draw_research_patterns(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    patterns = table[table.stage.notna()]
-    if patterns.rate.isna().all():
+    checked = table.groupby(SLICE).rate.transform("count") > 0
+    if not checked.any():
         canvas.y += 5
-        canvas.paragraph("This labeller checked none of these runs. `atlas judge research` labels them.")
+        canvas.paragraph("This labeller checked none of these runs for any pattern.")
         return
-    for key, note in canvas.slice_notes.items():
-        canvas.paragraph(f"{slice_name(*key)}. {note}.", theme.MUTED)
+    if unchecked := len(table[~checked].drop_duplicates(SLICE)):
+        canvas.notes.append(f"Left out: {counted(unchecked, 'slice')} in which no run was checked.")
+    table = table[checked]
+    patterns = table[table.stage.notna()]
+    for key, _ in table.groupby(SLICE, sort=False) if canvas.slice_notes else ():
+        canvas.paragraph(f"{slice_name(*key)}. {canvas.slice_notes[key]}.", theme.MUTED)
     systems = patterns.groupby(_SYSTEM, sort=False, as_index=False).checked.max()
     crowded = canvas.width < NARROW or len(systems) * (24 if patterns.n.max() < 10 else 32) > canvas.width * 0.62
     blocks = _blocks(table, "" if not has_few_runs(table) else "/" if crowded else " of ")

@@ -15,7 +15,7 @@ from atlas_core.scoring.basis import SELECTED, Basis
 from atlas_core.scoring.failure_modes import broken_graders
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.symbols import system_symbols
-from atlas_core.taxonomy import CODING_TAXONOMY
+from atlas_core.taxonomy import ARFT_TAXONOMY, CODING_TAXONOMY
 from atlas_core.text import counted
 
 INTERVALS = (
@@ -90,8 +90,9 @@ def errored_run_notes(scope: Scope, has_success: bool = True) -> list[str]:
 
 
 def default_procedure_notes(scope: Scope) -> list[str]:
-    """The rules of the taxonomy `coding` read commands and patches, and need no procedure."""
-    if scope.request.taxonomy != CODING_TAXONOMY and (runs := comparability.runs_without_procedure(scope)):
+    """The rules of `coding` read commands and patches, and those of `arft` files. They need no procedure."""
+    needs_one = scope.request.taxonomy not in (CODING_TAXONOMY, ARFT_TAXONOMY)
+    if needs_one and (runs := comparability.runs_without_procedure(scope)):
         return [f"No procedure file for {counted(runs, 'run')}: tools' roles were guessed from their names."]
     return []
 

@@ -65,8 +65,8 @@ def pattern_cells_sentence(request: Request, data: pd.DataFrame) -> str:
     runs = f"{runs_phrase(request)} {checked_phrase(request)}"
     graded = "the pattern" if request.impact else "a hit or a partial"
     counts = f"how many of the {runs} have" if has_few_runs(data) else f"% of the {runs} that have"
-    origins = join_words([ORIGINS[origin] for origin in data.origin.unique()])
-    return f"Cells ({origins}): {counts} {graded}."
+    origins = join_words([ORIGINS[origin] for origin in data.origin[data.rate.notna()].unique()])
+    return f"Cells{f' ({origins})' if origins else ''}: {counts} {graded}."
 
 
 def patterns_result(scope: Scope, scopes: Sequence[Scope], data: pd.DataFrame, notes: Sequence[str]) -> Result:
@@ -74,7 +74,7 @@ def patterns_result(scope: Scope, scopes: Sequence[Scope], data: pd.DataFrame, n
     method = (
         "A hit is an established failure, and a partial a minor or uncertain one. A run can show several patterns, "
         "and counts once in a stage. The bars count hits alone, as the paper does: by pattern as a share of runs, "
-        "and by stage as a share of all hits, since the paper gives no labels by run. Those headed Here add up the "
+        "and by stage as a share of all hits, since the paper gives no labels by run. Any headed Here add up the "
         "runs shown, whatever their benchmark, and rank nothing. Those headed Published are from Fei et al. "
         "(arXiv:2608.14905, Table 13; read second-hand), of eight agents on 100 tasks each. They describe that "
         f"judge's output, are not base rates, and are never pooled with the runs here. {taxonomy_credit(scope)}"
@@ -85,6 +85,8 @@ def patterns_result(scope: Scope, scopes: Sequence[Scope], data: pd.DataFrame, n
         method += f" Rows: {'; '.join(names)}." if names else ""
     if data.high.notna().any():
         method += f" {INTERVALS}"
+    if data.lower_bound.all():
+        notes = [*notes, "Rules look for few of the patterns; a research judge looks for all."]
     if has_few_runs(data):
         notes = [*notes, "Systems with so few runs cannot be ranked by these counts."]
     title, subtitle = (

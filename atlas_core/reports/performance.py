@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from atlas_core.figures.overview import draw_outcomes, draw_overview, has_outcomes
+from atlas_core.figures.overview import draw_outcomes, draw_overview
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import INTERVALS, errored_run_notes, runs_result
 from atlas_core.reports.failure_modes import ONE_MODE, mode_definitions
@@ -45,8 +45,9 @@ def _overview(scope: Scope) -> Result:
     scopes = labelled_scopes(scope)
     data = left_join(from_each(scopes, heatmap_table), success, SYSTEM_IN_SLICE)
     patterns = shows_patterns(scope.request)
-    if patterns and not has_outcomes(data):
-        return patterns_result(scope, scopes, data, ["No run was scored, so there is no success rate."])
+    if patterns and not data.scored.any():
+        notes = ["No run was scored, so there is no success rate.", *errored_run_notes(scope, has_success=False)]
+        return patterns_result(scope, scopes, data, notes)
     checked, runs = (
         slice_sizes(scope, each.condition).runs.sum() for each in (basis.checked(*scopes), basis.SCORED_OR_FINISHED)
     )

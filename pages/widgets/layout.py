@@ -8,7 +8,6 @@ import streamlit as st
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.errors import AtlasError
-from atlas_core.figures.overview import has_outcomes
 from atlas_core.request import Request
 from pages.widgets.filters import adopt_figure_systems, menu_params, sidebar_filters
 from pages.widgets.links import MENU, PAGES
@@ -50,9 +49,15 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
         st.stop()  # also where the page's own body was never reached
 
 
+def has_outcomes(view: View) -> bool:
+    """False if every selected run is unscored, as research runs mostly are."""
+    outcomes = view.result("outcomes").data
+    return bool(outcomes.scored.any() or outcomes.errors.any())
+
+
 def has_scores(view: View, lacking: str) -> bool:
     """True unless every selected run is unscored. Then it tells the user that there is no `lacking`."""
-    if has_outcomes(view.result("outcomes").data):
+    if has_outcomes(view):
         return True
     st.info(
         f"None of these runs was scored, so there is no {lacking}. Failure signatures shows what was found in them. "

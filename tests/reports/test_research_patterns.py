@@ -96,6 +96,15 @@ def test_rules_give_lower_bounds_and_no_total(atlas, load):
     assert "Not checked: the other 44 patterns." in shown
 
 
+def test_scored_runs_keep_their_success_and_unchecked_slices_get_no_column(studied, load):
+    load([research(5, {FILES: ([], [])}, outcome="failure"), row(1, benchmark="d", model="other")], "more.jsonl")
+    shown = words(studied.figure("signatures", taxonomy="arft"))
+    assert "Left out: 1 slice in which" in shown and "Failed, no cause found" in shown
+    overview = studied.figure("overview", benchmark=["b", "c"])
+    assert_legible(overview)
+    assert "Success, %" in words(overview) and "2 of 4" in words(overview)
+
+
 def test_synthetic_runs_are_not_added_to_measured_ones(studied, load):
     load([research(9, {FILES: (["D.6"], [])}, origin="synthetic")], "invented.jsonl", collection="invented")
     assert not any(tip.startswith("Here") for tip in areas(studied))
@@ -127,6 +136,8 @@ def test_overlap_counts_every_pattern_of_the_runs_that_both_checked(studied):
         ("Failure_signatures", {"labeller": "rules", "taxonomy": "arft", "among": "failed"}, "checked none of these"),
         ("Failure_signatures", {"source": "modes"}, "there is no failure mode"),
         ("Divergence", {}, "They share 2 of 6 findings in 4 runs."),
+        ("Runs", {}, "Method-Conclusion Disconnect, Result Hallucination"),
+        ("Corrupt_success", {"section": "axes"}, "no score, transcript or check"),
         ("Corrupt_success", {}, "no success that could be corrupt"),
     ],
 )
