@@ -236,7 +236,7 @@ def draw_research_patterns(canvas: Canvas, table: pd.DataFrame, request: Request
     checked = table.groupby(SLICE).rate.transform("count") > 0
     if not checked.any():
         canvas.y += 5
-        canvas.paragraph("This labeller checked none of these runs for any pattern.")
+        canvas.paragraph("This labeller checked none of these runs, or had nothing in them to check.")
         return
     if unchecked := len(table[~checked].drop_duplicates(SLICE)):
         canvas.notes.append(f"Left out: {counted(unchecked, 'slice')} in which no run was checked.")

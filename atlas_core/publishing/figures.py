@@ -11,6 +11,7 @@ from atlas_core.publishing.sections import PUBLISHED
 from atlas_core.publishing.tables import PaperTable
 from atlas_core.reports import Report, Result
 from atlas_core.request import Request
+from atlas_core.scoring.research_patterns import STAGE
 
 PAGE_POINTS = 540  # the height left for a figure above a long caption
 _MAX_CATEGORIES, _MAX_PARTS = 18, 40
@@ -60,6 +61,8 @@ def _canvases(report: Report, result: Result, request: Request) -> list[Canvas]:
     whole, data = report.canvas(result, request), result.data
     column = "labeller" if report.name == "agreement-by-category" else "system"
     if whole.y <= PAGE_POINTS or column not in data or report.name in (*PUBLISHED, "ranking"):
+        return [whole]
+    if STAGE in data:  # its systems are columns, and its totals are of all its rows
         return [whole]
     category_groups = [data]
     if report.name in ("signatures", "overview"):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from atlas_core.figures.canvas import PICK
+from atlas_core.publishing.figures import draw_parts
 from atlas_core.reports import report_named
 from atlas_core.request import Request
 from atlas_core.taxonomy import built_in_taxonomies
@@ -117,6 +118,7 @@ def test_the_papers_size_fits_a_page(atlas, load):
     chart = atlas.figure("signatures")
     assert_legible(chart)
     assert chart.height <= 9.2 * 72 and "% of the runs checked" in words(chart)
+    assert len(draw_parts("arft", report_named("signatures"), atlas.result("signatures", Request()), Request())) == 1
 
 
 def test_overlap_counts_every_pattern_of_the_runs_that_both_checked(studied):
