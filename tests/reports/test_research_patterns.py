@@ -91,7 +91,8 @@ def test_one_column_has_the_names_in_its_caption(studied):
 
 
 def test_rules_give_lower_bounds_and_no_total(atlas, load):
-    load([research(n, {"hints": ([], ["E.1"] * (n == 0))}, ["E.1"], model=f"m{n // 2}") for n in range(4)])
+    runs = [research(n, {"lint": ([], ["E.1"] * (n == 0))}, ["E.1"], model=f"m{n // 2}") for n in range(4)]
+    load([{"atlas_format": 1, "labellers": [{"name": "lint", "kind": "rules"}]}, *runs])
     shown = words(atlas.figure("signatures"))
     assert "≥1 of 2" in shown and "0 of 2" not in shown and "Here" not in shown
     assert "Not checked: the other 44 patterns." in shown
