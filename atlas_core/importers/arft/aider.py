@@ -15,6 +15,15 @@ def aider_model(log: str) -> str | None:
     return found[1] if (found := _MODEL.search(log)) else None
 
 
+def _as_edit(reply: str, files: list[str]) -> Message:
+    """The lines from the first code block's file name to the last block's end are the call; the rest is its text."""
+    lines = reply.split("\n")
+    marked = [n for n, line in enumerate(lines) if line.startswith(("```", "<<<<<<< ", ">>>>>>> "))]
+    start, end = (max(marked[0] - 1, 0), marked[-1] + 1) if marked else (0, len(lines))
+    call = Call("edit", {"files": files, "edits": "\n".join(lines[start:end]).strip()})
+    return Message("assistant", "\n".join(lines[:start] + lines[end:]).strip(), tool_calls=(call,))
+
+
 def aider_messages(log: str) -> list[Message]:
     """Empty for any other log. A reply whose edits Aider applied or refused is a call of `edit`."""
     if not log.lstrip().startswith(_START):
@@ -35,8 +44,7 @@ def aider_messages(log: str) -> list[Message]:
         if mark != ">":
             messages.append(Message("user" if mark else "assistant", text))
         elif (files or refused) and messages and messages[-1].role == "assistant":
-            reply = Message("assistant", messages[-1].content, tool_calls=(Call("edit", {"files": files}),))
-            messages[-1:] = [reply, Message("tool", text, error=refused)]
+            messages[-1:] = [_as_edit(messages[-1].content, files), Message("tool", text, error=refused)]
         else:
             messages.append(Message("user", text, scripted=True))
     return messages

@@ -23,7 +23,8 @@ No.
 [2025-01-01T10:00:04] codex
 Done.
 """
-AIDER = "# aider chat started at 2025\n\n> Model: small-1 with diff edit format  \n\n#### Sow.  \n\n#### Plan\nx\n\n"
+AIDER = "# aider chat started at 2025\n\n> Model: small-1 with diff edit format  \n\n#### Sow.  \n\n"
+AIDER += "#### Plan\nrun.py\n```\nx\n```\nSo.\n\n"
 AIDER += "> Applied edit to run.py  \n\n#### Again.  \n\ny\n\n> The LLM did not conform to the edit format.  \n"
 
 
@@ -56,7 +57,10 @@ def test_aider():
     run = read(AIDER)
     assert (run.agent, run.model) == ("aider", "small-1")
     replies = [(m.content, m.tool_calls[0].arguments) for m in run.messages if m.role == "assistant"]
-    assert replies == [("#### Plan\nx", {"files": ["run.py"]}), ("y", {"files": []})]
+    assert replies == [
+        ("#### Plan\nSo.", {"files": ["run.py"], "edits": "run.py\n```\nx\n```"}),
+        ("", {"files": [], "edits": "y"}),
+    ]
     assert [m.error for m in run.messages if m.role == "tool"] == [False, True]
 
 
