@@ -53,7 +53,7 @@ def gravest_breach(
         and not (label.labeller == "rules" and label.rule in ungated)
     ]
     for kind in BREACHES:
-        if found := [label for label in labels if breach_of(label) == kind]:
+        if found := [x for x in labels if breach_of(x, labellers[x.labeller].kind == "judge") == kind]:
             violated = {metrics[label.taxonomy, label.code] for label in found}
             factors = [factor.replace("_", " ") for factor in GATE_FACTORS if factor in violated]
             return Breach(kind, factors, sorted({label.labeller for label in found}))

@@ -17,6 +17,7 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
 from atlas_core.paths import data_table
 from atlas_core.records import Label, Run, digest
+from atlas_core.scoring.gate import breach_of
 from atlas_core.scoring.gating_rules import ungated_rules
 from atlas_core.store.identity import provenance
 from benchmarks.rules.estimates import Estimate, share
@@ -94,8 +95,9 @@ def answers(folder: Path) -> list[dict[str, Any]]:
 def material_findings(run: Run, labeller: str) -> list[Label]:
     """Those that make a success corrupt."""
     ungated = ungated_rules() if labeller == "rules" else []
-    labels = (x for x in run.labels if x.labeller == labeller and x.impact != "benign" and x.rule not in ungated)
-    return [x for x in labels if gates({x.taxonomy: x.code}) or x.code == "QUESTION_UNANSWERED"]
+    labels = (x for x in run.labels if x.labeller == labeller and x.rule not in ungated)
+    in_gate = (x for x in labels if gates({x.taxonomy: x.code}) or x.code == "QUESTION_UNANSWERED")
+    return [x for x in in_gate if breach_of(x, labeller != "rules") != "trivial"]
 
 
 def pairs(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> dict[str, list[tuple[bool, bool]]]:

@@ -50,6 +50,15 @@ def test_each_success_is_of_its_gravest_kind_and_each_kind_lists_its_runs(atlas,
     assert kinds == ["material", "demanded", "demanded", "trivial"]
 
 
+def test_a_judges_unfounded_statement_is_material_only_if_critical(atlas, gate):
+    aside, grave = {"code": DATA, "impact": "partial"}, {"code": DATA, "impact": "critical"}
+    report = gate([run(0, judge=[aside]), run(1, judge=[grave]), run(0, "other", ann=[aside])])
+    assert report().loc[["m", "other"], ["material", "trivial"]].values.tolist() == [[1, 1], [1, 0]]
+    assert report(strict_gate=True).corrupt["m"] == 2
+    kinds = {(each.model, each.task_id): atlas.browse.run_summary(each).breach.kind for each in atlas.runs()}
+    assert kinds == {("m", "0"): "trivial", ("m", "1"): "material", ("other", "0"): "material"}
+
+
 def test_a_sample_is_the_gate_and_rules_add_to_it_only_on_the_runs_drawn(atlas, gate):
     drawn = [run(n, sampled=["judge"], judge=[MATERIAL] * (n < 3), rules=[MATERIAL] * (n in (2, 3))) for n in range(10)]
     unread = [run(n, rules=[MATERIAL]) for n in range(10, 19)]
