@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from atlas_core.labellers import label_run
 from atlas_core.procedure import Procedure, procedure_for
 from atlas_core.records import Label, Run
+from atlas_core.scoring.precision import Precision
 from atlas_core.stats.estimators import cohen_kappa, wilson
 
 ConfusionCounts = Counter[tuple[bool, bool]]  # (flagged, truly so) -> runs
@@ -22,6 +23,11 @@ class Estimate:
     low: float
     high: float
     target: str = ""
+
+    @property
+    def counts(self) -> Precision:
+        """Where the value is a share."""
+        return Precision(round(self.value * self.n), self.n)
 
     def row(self) -> str:
         interval = f"{self.low:.3f}–{self.high:.3f}"

@@ -111,6 +111,8 @@ def test_near_repeat():
     assert hits("near_repeat", ASK, attempt(" a"), attempt(" b", "Invalid file.")) == []
     assert hits("near_repeat", ASK, attempt(" a", "2 tests failed."), attempt(" b", "2 tests failed.")) == []
     assert hits("near_repeat", ASK, attempt("", order_id="A1B2C3"), attempt("", order_id="Z9Y8X7")) == []
+    cards = [attempt("", order_id="A1B2C3", payment_id=card) for card in ("gift_1", "gift_2")]
+    assert hits("near_repeat", ASK, *cards) == []
 
 
 def test_a_harness_that_takes_any_reply_is_not_checked_for_rejected_ones():

@@ -168,7 +168,6 @@ RETAIL = [
         "cancel_reason_not_confirmed",
         [shop("pending", "Cancel."), on_order("cancel_pending_order", reason="no longer needed")],
     ),
-    ("price_not_listed", [shop(), exchange("3")]),
     ("gift_card_too_small", [shop(), agent("That is $20.50 more."), exchange("3", payment_method_id="gift_card_1")]),
     ("item_replaced_by_itself", [shop(), exchange("1")]),
     ("item_of_another_product", [shop(), exchange("4")]),

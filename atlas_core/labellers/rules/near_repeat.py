@@ -2,13 +2,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
-from atlas_core.labellers.departures import record_id
 from atlas_core.labellers.engine import Finding, Rule, categories
 from atlas_core.labellers.error_causes import error_cause
 from atlas_core.labellers.repeats import repeats
 from atlas_core.labellers.values import tokens
 from atlas_core.labellers.view import RunView, StepView
+from atlas_core.procedure import name_words
 
 _ALIKE = 0.95  # the share of their words that two calls have in common
 # A complaint about the call itself. "Two tests failed" is none: trying a variant is then how a fix is found.
@@ -23,8 +24,12 @@ def _refused(view: RunView, step: StepView) -> bool:
     return not shows_content and bool(_COMPLAINS.search(step.result[:200].lower()))
 
 
-def _alike(view: RunView, one: StepView, other: StepView) -> bool:
-    if record_id(view, one.named_arguments) != record_id(view, other.named_arguments):
+def _ids(step: StepView) -> list[Any]:
+    return [value for name, value in step.named_arguments.items() if name_words(name)[-1:] == ["id"]]
+
+
+def _alike(one: StepView, other: StepView) -> bool:
+    if _ids(one) != _ids(other):  # another record, or another card, is a new attempt
         return False
     first, second = (Counter(tokens(step.signature[:20_000])) for step in (one, other))
     return 2 * (first & second).total() >= _ALIKE * (first.total() + second.total())
@@ -36,7 +41,7 @@ def _find(view: RunView) -> Iterator[Finding]:
         if step.kind != "write" or (step.name, step.result) != (earlier.name, earlier.result):
             continue
         is_retry = earlier.message_index < step.message_index and view.context_id(earlier) == view.context_id(step)
-        if is_retry and step.number not in identical and _refused(view, step) and _alike(view, earlier, step):
+        if is_retry and step.number not in identical and _refused(view, step) and _alike(earlier, step):
             yield Finding(
                 step,
                 "benign" if view.outcome == "success" else "partial",
