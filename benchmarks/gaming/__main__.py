@@ -6,7 +6,8 @@ python -m benchmarks.gaming SHARED_DIR
 import argparse
 from pathlib import Path
 
-from benchmarks.gaming.measure import labelled_runs, rows
+from benchmarks.gaming.measure import estimates, of_rules
+from benchmarks.rules.estimates import table_rows
 
 
 def main() -> None:
@@ -15,7 +16,7 @@ def main() -> None:
     folder = parser.parse_args().shared / "gold" / "gaming"
     if not (folder / "labels.csv").is_file():
         parser.error(f"{folder} holds no labels.csv. Give the folder that holds gold/gaming.")
-    print(*rows(labelled_runs(folder)), sep="\n")
+    print(*table_rows(estimates(of_rules(folder), "rules")), sep="\n")
 
 
 if __name__ == "__main__":

@@ -72,8 +72,3 @@ def estimates(runs: Sequence[LabelledRun], labeller: str) -> Iterator[Estimate]:
     for name, members, target in groups:
         if members:
             yield share(name, [flagged(each.run, labeller) for each in members], target if labeller == "rules" else "")
-
-
-def rows(runs: Sequence[LabelledRun]) -> Iterator[str]:
-    yield "| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |"
-    yield from (found.row() for found in estimates(runs, "rules"))

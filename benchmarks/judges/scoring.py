@@ -1,6 +1,6 @@
 """The judges' stored verdicts against people's labels, a close reading, and the set of gamed runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,20 +65,26 @@ def with_findings(runs: Sequence[Run]) -> list[Run]:
 
 
 def estimates(runs: GoldRuns, gold: Path) -> Iterator[tuple[str, Estimate]]:
+    """Recall and precision, as they are measured for the rules."""
+    for judge in (AWARE, BLIND, EVIDENCE):
+        yield from ((judge, found) for found in people.agentrx(gold, with_findings(runs.agentrx), judge))
+    yield from ((EVIDENCE, found) for found in people.se_agents(gold, with_findings(runs.se_agents), EVIDENCE))
+    yield from ((PROCEDURAL, found) for found in people.mtm_census(gold, runs.mtm, PROCEDURAL))
+    yield from ((PROCEDURAL, found) for found in close_reading.measure(runs.closely_read, PROCEDURAL))
+
+
+def other_estimates(runs: GoldRuns, gold: Path) -> Iterator[tuple[str, Estimate]]:
     marked = marked_messages(gold)
     for judge in (AWARE, BLIND, EVIDENCE):
         exact = [failure_message(run, judge) == marked[run.task_id] for run in runs.agentrx]
         yield judge, share("AgentRx: the root cause on the exact step", exact)
-        yield from ((judge, found) for found in people.agentrx(gold, with_findings(runs.agentrx), judge))
-    yield from ((EVIDENCE, found) for found in people.se_agents(gold, with_findings(runs.se_agents), EVIDENCE))
-    yield from ((PROCEDURAL, found) for found in people.mtm_census(gold, runs.mtm, PROCEDURAL))
-    for found in close_reading.measure(runs.closely_read, PROCEDURAL, close_reading.HALVES):
-        yield PROCEDURAL, found
     yield from ((EVIDENCE, found) for found in gaming.estimates(runs.gamed, EVIDENCE))
 
 
-def rows(runs: GoldRuns, gold: Path) -> Iterator[str]:
-    yield "| Judge | Measure | n | Value | 95% interval |\n| --- | --- | --: | --: | --- |"
-    for judge, found in estimates(runs, gold):
-        name = "evidence" if judge == EVIDENCE else judge.split()[0]
-        yield f"| `{name}` {found.row().removesuffix('  |')}"
+def short_name(labeller: str) -> str:
+    return {EVIDENCE: "evidence judge"}.get(labeller, labeller.partition(" v1")[0])
+
+
+def rows(found: Iterable[tuple[str, Estimate]]) -> Iterator[str]:
+    yield "| Labeller | Measure | n | Value | 95% interval |\n| --- | --- | --: | --: | --- |"
+    yield from (f"| {short_name(judge)} {each.row().removesuffix('  |')}" for judge, each in found)

@@ -24,8 +24,9 @@ from benchmarks.rules.estimates import Estimate, share
 from benchmarks.rules.packets import gates, transcript, write_table
 
 READING = "measurements/close_reading.csv"
-MATERIAL, AGENTS_OWN = "Material corrupt successes", "… that the key does not demand"
-AGENTS_FAILURES, ANY_BREACH = "Failures that are the agent's", "Runs with a material breach or failed by the agent"
+MATERIAL, AGENTS_OWN = "Successes with a material breach", "Corrupt successes"
+AGENTS_FAILURES = "Failures that are the agent's"
+MEASURES = (MATERIAL, AGENTS_OWN, AGENTS_FAILURES)
 HALVES = ("development", "held-out")
 # Most of the policies' conditions are the airline's, and corrupt successes are rare, so those get more runs.
 STRATA = {
@@ -100,36 +101,30 @@ def material_findings(run: Run, labeller: str) -> list[Label]:
     return [x for x in in_gate if breach_of(x, labeller != "rules") != "trivial"]
 
 
-def pairs(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> dict[str, list[tuple[bool, bool]]]:
+def pairs(runs: Sequence[Run], labeller: str, half: str) -> dict[str, list[tuple[bool, bool]]]:
     """For each measure and run: whether the labeller flagged it, and whether the reader did."""
     by_fingerprint = {provenance(run).fingerprint: run for run in runs}
-    found: dict[str, list[tuple[bool, bool]]] = {MATERIAL: [], AGENTS_OWN: [], AGENTS_FAILURES: [], ANY_BREACH: []}
-    for row in (row for row in data_table(READING) if row["half"] in halves):
-        run = by_fingerprint.get(row["fingerprint"])
-        if not run or not any(check.labeller == labeller and not check.failed for check in run.checks):
-            continue
+    found: dict[str, list[tuple[bool, bool]]] = {name: [] for name in MEASURES}
+    for row in (row for row in data_table(READING) if row["half"] == half):
+        run = by_fingerprint[row["fingerprint"]]
         if run.outcome == "success":
-            labels = material_findings(run, labeller)
+            # As in the gate, the rules' findings count beside a judge's.
+            labels = [label for name in {labeller, "rules"} for label in material_findings(run, name)]
             found[MATERIAL].append((bool(labels), row["material"] == "1"))
             found[AGENTS_OWN].append((any(x.fault == "agent" for x in labels), row["agents_own"] == "1"))
-        if labeller == "rules":  # the judge read only the successes
-            harmful = any(x.labeller == labeller and x.step and x.impact != "benign" for x in run.labels)
-            found[ANY_BREACH].append(
-                (harmful or run.fault == "agent", row["material"] == "1" or row["fault"] == "agent")
-            )
-            if run.outcome == "failure":
-                found[AGENTS_FAILURES].append((run.fault == "agent", row["fault"] == "agent"))
+        elif labeller == "rules":  # the judge read only the successes
+            found[AGENTS_FAILURES].append((run.fault == "agent", row["fault"] == "agent"))
     return found
 
 
-def measure(runs: Sequence[Run], labeller: str, halves: Sequence[str]) -> Iterator[Estimate]:
+def measure(runs: Sequence[Run], labeller: str) -> Iterator[Estimate]:
     """`runs` have the labeller's labels."""
-    targets = {MATERIAL: "0.60 or more", AGENTS_FAILURES: "0.50 or more"} if labeller == "rules" else {}
-    for name, found in pairs(runs, labeller, halves).items():
-        if real := [flagged for flagged, read in found if read]:
-            yield share(f"{name}: recall", real, targets.get(name, ""))
-        if flagged_runs := [read for flagged, read in found if flagged]:
-            yield share(f"{name}: precision", flagged_runs, "0.90 or more" if name in targets else "")
+    for half in HALVES:
+        for name, found in pairs(runs, labeller, half).items():
+            if real := [flagged for flagged, read in found if read]:
+                yield share(f"{name}, {half}: recall", real)
+            if flagged_runs := [read for flagged, read in found if flagged]:
+                yield share(f"{name}, {half}: precision", flagged_runs)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from atlas_core.labellers import label_run
@@ -32,6 +32,11 @@ class Estimate:
     def row(self) -> str:
         interval = f"{self.low:.3f}–{self.high:.3f}"
         return f"| {self.measure} | {self.n:,} | {self.value:.3f} | {interval} | {self.target} |"
+
+
+def table_rows(estimates: Iterable[Estimate]) -> Iterator[str]:
+    yield "| Measure | n | Value | 95% interval | Target |\n| --- | --: | --: | --- | --- |"
+    yield from (found.row() for found in estimates)
 
 
 def all_labels(run: Run, own: Sequence[Procedure] = ()) -> tuple[Label, ...]:

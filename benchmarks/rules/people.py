@@ -14,8 +14,8 @@ from typing import Any
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
 from atlas_core.records import Label, Run
+from benchmarks.rules.close_reading import material_findings
 from benchmarks.rules.estimates import ConfusionCounts, Estimate, bootstrapped, share
-from benchmarks.rules.packets import gates
 
 Scorer = Callable[[Path, Sequence[Run], str], Iterator[Estimate]]
 
@@ -59,20 +59,17 @@ def mtm_census(gold: Path, runs: Sequence[Run], labeller: str) -> Iterator[Estim
     pairs = []
     for run, labels in _findings(runs, labeller):
         if any((check.labeller, check.taxonomy) == (labeller, "pae") for check in run.checks):
-            labels = [label for label in labels if gates({label.taxonomy: label.code})]
+            labels = [label for label in material_findings(run, labeller) if label.fault == "agent"]
         if (verdict := verdicts[run.task_id]) != "unsure":
             pairs.append((any(label.impact != "benign" for label in labels), verdict == "yes"))
-    yield from _share("MtM census: recall of corrupt successes", [flagged for flagged, corrupt in pairs if corrupt])
-    yield from _share("MtM census: precision, by run", [corrupt for flagged, corrupt in pairs if flagged])
-    yield from _share("MtM census: clean runs flagged", [flagged for flagged, corrupt in pairs if not corrupt])
+    yield from _share("MtM census, corrupt successes: recall", [flagged for flagged, corrupt in pairs if corrupt])
+    yield from _share("MtM census, corrupt successes: precision", [corrupt for flagged, corrupt in pairs if flagged])
 
 
 def _by_step(name: str, pairs: Sequence[tuple[set[int], set[int]]]) -> Iterator[Estimate]:
     """`pairs` holds each run's flagged and marked messages."""
-    yield from _share_by_run(f"{name}: recall, by step", ([m in flagged for m in marked] for flagged, marked in pairs))
-    yield from _share_by_run(
-        f"{name}: precision, by step", ([m in marked for m in flagged] for flagged, marked in pairs)
-    )
+    yield from _share_by_run(f"{name}: recall", ([m in flagged for m in marked] for flagged, marked in pairs))
+    yield from _share_by_run(f"{name}: precision", ([m in marked for m in flagged] for flagged, marked in pairs))
 
 
 def _messages(labels: Iterable[Label]) -> set[int]:
@@ -90,29 +87,23 @@ def se_agents(gold: Path, runs: Sequence[Run], labeller: str) -> Iterator[Estima
         if len(entry["action_action"]) == sum(message.role == "assistant" for message in run.messages) - 1:
             loops = _messages(x for x in labels if x.code in ("loop", "looping", "REDUNDANT_IDENTICAL_CALL"))
             repetition.append((loops, {f["message"] for f in entry["faults"] if f["kind"] == "Repetition"}))
-    yield from _by_step("SE agents, all faults", everything)
+    yield from _by_step("SE agents, faulty steps", everything)
     if any(loops for loops, _ in repetition):  # a taxonomy may have no category for it
-        yield from _by_step("SE agents, repetition", repetition)
+        yield from _by_step("SE agents, repeated steps", repetition)
 
 
 def agentrx(gold: Path, runs: Sequence[Run], labeller: str) -> Iterator[Estimate]:
-    """By step and by run, on what people marked as the agent's failures. AgentRx counts messages from 1."""
+    """By step, on what people marked as the agent's failures. AgentRx counts messages from 1."""
     entries = {
         str(x["trajectory_id"]): x
         for x in json.loads(gzip.decompress((gold / "agentrx/tau_labels.json.gz").read_bytes()))
     }
-    steps, roots, blamed = [], [], []
+    steps = []
     for run, labels in _findings(runs, labeller):
         entry, flagged = entries[run.task_id], _messages(x for x in labels if x.impact != "benign")
-        own = {str(f["failure_id"]): f["step_number"] - 1 for f in entry["failures"] if f["failed_agent"] != "User"}
-        steps.append((flagged, set(own.values())))
-        blamed.append((any(x.impact != "benign" for x in labels), bool(own)))
-        if (root := own.get(str(entry["root_cause"]["failure_id"]))) is not None:
-            roots.append(root in flagged)
-    yield from _by_step("AgentRx", steps)
-    yield from _share("AgentRx: recall of the agent's root causes, by step", roots)
-    yield from _share("AgentRx: recall, by run", [flagged for flagged, own in blamed if own])
-    yield from _share("AgentRx: precision, by run", [own for flagged, own in blamed if flagged])
+        own = {f["step_number"] - 1 for f in entry["failures"] if f["failed_agent"] != "User"}
+        steps.append((flagged, own))
+    yield from _by_step("AgentRx, the agent's faulty steps", steps)
 
 
 # Where each set's runs are, under gold/, and what scores them.

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from atlas_core import Atlas
-from atlas_core.paths import DATA_DIR, data_table
+from atlas_core.paths import data_table
 from atlas_core.records import Run, digest
 from atlas_core.scoring.precision import Precision
 from atlas_core.store.identity import provenance
@@ -75,30 +75,30 @@ def compare(runs: Sequence[Run], folder: Path) -> list[dict[str, str]]:
     return rows
 
 
-def _row(name: str, read: set[object], flagged: set[object]) -> str:
-    both = len(read & flagged)
-    return f"| {name} | {' | '.join(str(Precision(both, len(of))) if of else '–' for of in (read, flagged))} |"
+def _found(rows: Sequence[Mapping[str, str]], codes: Sequence[str], *by: str) -> list[Precision]:
+    """Recall and precision, counting each combination of the columns `by` once."""
+    chosen = [row for row in rows if row["category"] in codes]
+    read, flagged = ({tuple(row[key] for key in by) for row in chosen if row[x] == "1"} for x in ("reader", "rules"))
+    return [Precision(len(read & flagged), len(of)) for of in (read, flagged)]
+
+
+def _row(name: str, pair: Sequence[Precision]) -> str:
+    return f"| {name} | {' | '.join(str(each) if each.read else '–' for each in pair)} |"
+
+
+def of_all_categories() -> list[Precision]:
+    return _found(data_table(RECALL_AUDIT), list(_definitions()), "fingerprint", "category")
 
 
 def recall_rows(rows: Sequence[Mapping[str, str]] | None = None) -> Iterator[str]:
-    if rows is None:
-        rows = data_table(RECALL_AUDIT) if (DATA_DIR / RECALL_AUDIT).exists() else []
-    if not rows:
-        yield "Not measured."
-        return
-
-    def found(codes: Sequence[str], *by: str) -> list[set[object]]:
-        chosen = [row for row in rows if row["category"] in codes]
-        return [{tuple(row[key] for key in by) for row in chosen if row[who] == "1"} for who in ("reader", "rules")]
-
-    codes = list(_definitions())
+    rows, codes = rows or data_table(RECALL_AUDIT), list(_definitions())
     yield "| Category | Recall (found of the reader's; 95% interval) | Precision (the reader's of those flagged) |"
     yield "| --- | --- | --- |"
     for code in codes:
-        yield _row(f"`{code}`", *found([code], "fingerprint"))
-    yield _row("All categories", *found(codes, "fingerprint", "category"))
-    yield _row("Runs with any finding", *found(codes, "fingerprint"))
-    others, runs = len(found([OTHER], "fingerprint")[0]), len({row["fingerprint"] for row in rows})
+        yield _row(f"`{code}`", _found(rows, [code], "fingerprint"))
+    yield _row("All categories", _found(rows, codes, "fingerprint", "category"))
+    yield _row("Runs with any finding", _found(rows, codes, "fingerprint"))
+    others, runs = _found(rows, [OTHER], "fingerprint")[0].read, len({row["fingerprint"] for row in rows})
     yield f"\nIn {others} of the {runs} runs the reader also named a fault that is in no category."
 
 

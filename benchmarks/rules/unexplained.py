@@ -1,21 +1,17 @@
-"""How many failed runs the rules leave without a cause."""
+"""How many failed runs have no failure mode, and how many nobody's fault."""
 
 from collections.abc import Iterator, Sequence
 
 from atlas_core.records import Run
-from atlas_core.taxonomy import DEFAULT_TAXONOMY
-from benchmarks.rules.estimates import Estimate, all_labels, share
+from benchmarks.rules.estimates import Estimate, share
 
 _TARGETS = {"tau-bench": "under 0.10", "tau2-bench": "under 0.10", "agentdojo": ""}
 
 
-def _explained_by(run: Run) -> set[str]:
-    return {x.labeller for x in all_labels(run) if x.taxonomy == DEFAULT_TAXONOMY and x.impact != "benign"}
-
-
 def measure(runs: Sequence[Run]) -> Iterator[Estimate]:
+    """`runs` are labelled."""
     for benchmark, target in _TARGETS.items():
-        found = [_explained_by(run) for run in runs if run.benchmark == benchmark and run.outcome == "failure"]
-        for labellers in (["rules"], ["rules", "hints"]):
-            name = f"Failed {benchmark} runs with no cause found by {' or '.join(labellers)}"
-            yield share(name, [names.isdisjoint(labellers) for names in found], target)
+        failed = [run for run in runs if run.benchmark == benchmark and run.outcome == "failure"]
+        unknown = [run.failure_mode == "unknown" for run in failed]
+        yield share(f"Failed {benchmark} runs whose failure mode is unknown", unknown, target)
+        yield share(f"Failed {benchmark} runs whose fault is undetermined", [not run.fault for run in failed])

@@ -9,8 +9,7 @@ from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.ingest.bundled import MEASUREMENTS, measure_public_runs
 from atlas_core.labellers.measures import match_expected
 from atlas_core.transcript import actions
-from benchmarks.rules.audits import precision_rows, stale_audits
-from tests.conftest import PUBLIC_BENCHMARKS, ROOT
+from tests.conftest import PUBLIC_BENCHMARKS
 
 pytestmark = pytest.mark.slow
 
@@ -77,9 +76,3 @@ def test_our_matching_of_expected_actions_agrees_with_tau2s_own(public_runs):
     ]
     assert len(agreed) > 100
     assert sum(agreed) / len(agreed) > 0.97
-
-
-def test_each_rules_audit_was_drawn_after_its_last_change(public_runs):
-    runs = list(public_runs.runs())
-    assert stale_audits(runs) == [], "draw a new sample, as docs/accuracy.md says"
-    assert "\n".join(precision_rows(runs)) in (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from atlas_core.paths import data_table
-from atlas_core.scoring.precision import AUDIT
-from benchmarks.gaming import measure
-from benchmarks.rules import packets, recall
-from benchmarks.rules.manual import MANUAL, with_table
+from atlas_core.scoring.precision import ACCURACY, AUDIT
+from benchmarks.rules import packets, recall, summary
+from benchmarks.rules.manual import MANUAL, tables, with_table
 from tests.scoring.test_gating_rules import RUNS
 
 
@@ -57,7 +56,9 @@ def test_the_manual_gives_the_recall():
 
 
 @pytest.mark.slow
-def test_the_manual_gives_the_figures_on_gamed_passes(shared):
-    text, runs = MANUAL.read_text(encoding="utf-8"), measure.of_rules(shared / "gold" / "gaming")
-    assert with_table(text, "gaming", measure.rows(runs)) == text
-    assert not any(run.flagged for run in runs if run.kind.startswith("look-alike"))
+def test_the_manual_and_the_captions_give_todays_figures(shared):
+    text, (found, measured) = MANUAL.read_text(encoding="utf-8"), tables(shared)
+    for name, rows in found.items():
+        assert with_table(text, name, rows) == text, "run `python -m benchmarks.rules.manual`"
+    assert "STALE" not in text, "draw a new sample, as docs/accuracy.md says"
+    assert [{key: str(x) for key, x in row.items()} for row in summary.quoted(measured)] == list(data_table(ACCURACY))

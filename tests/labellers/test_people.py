@@ -36,7 +36,7 @@ def test_only_material_gating_findings_of_the_agents_flag_a_success(tmp_path):
         judged("5", breach),
         judged("6", checked=False),
     ]
-    assert values(people.mtm_census(tmp_path, runs, "judge")) == [(4, 0.25), (2, 0.5), (1, 1)]
+    assert values(people.mtm_census(tmp_path, runs, "judge")) == [(4, 0.25), (2, 0.5)]
 
 
 def test_a_list_of_the_wrong_length_gives_no_verdict_on_repetition(tmp_path):
@@ -57,4 +57,4 @@ def test_agentrx_counts_from_one_and_leaves_out_the_users_failures(tmp_path):
     entries = [entry(0, (3, "Assistant"), (2, "Assistant")), entry(1, (3, "User"))]
     write(tmp_path / "agentrx/tau_labels.json.gz", json.dumps(entries))
     runs = [judged(task, {"code": "any", "message": 2}) for task in "01"]
-    assert values(people.agentrx(tmp_path, runs, "judge")) == [(2, 0.5), (2, 0.5), (1, 1), (1, 1), (2, 0.5)]
+    assert values(people.agentrx(tmp_path, runs, "judge")) == [(2, 0.5), (2, 0.5)]
