@@ -156,7 +156,9 @@ def test_compare_on_unscored_research_runs(studied, load, open_page):
 
 
 @pytest.mark.slow
-def test_the_overview_of_other_runs_leads_to_all_research_runs(studied, load, open_page):
+def test_the_heatmap_of_other_runs_leads_to_all_research_runs(studied, load, open_page):
     load([row(1, benchmark="other")], "other.jsonl")
-    link = link_query(open_page(studied), "Research agents: how they fail, by ARFT stage and pattern")
+    link = link_query(
+        open_page(studied, "Failure_signatures"), "Research agents: how they fail, by ARFT stage and pattern"
+    )
     assert link["benchmark"] == ["b", "c"]
