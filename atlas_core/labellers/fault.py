@@ -60,8 +60,9 @@ def with_task_faults(run: Run, labels: Sequence[Label]) -> list[Label]:
     """
     forbidden = {(label.message, label.call) for label in run.labels if label.fault == "task"}
 
-    def objects_to_action(label: Label) -> bool:
-        by_clause = (label.message, label.call) in forbidden and label.code != _UNCONFIRMED
-        return label.impact in ("partial", "critical") and (by_clause or label.code == _FORBIDDEN_ACTION)
+    def is_the_tasks(label: Label) -> bool:
+        by_rule = (label.message, label.call) in forbidden and label.call is not None and label.code != _UNCONFIRMED
+        by_category = label.code == _FORBIDDEN_ACTION and _key_demands(run, label)
+        return label.impact in ("partial", "critical") and (by_rule or by_category)
 
-    return [replace(x, fault="task") if objects_to_action(x) and _key_demands(run, x) else x for x in labels]
+    return [replace(label, fault="task") if is_the_tasks(label) else label for label in labels]

@@ -19,17 +19,14 @@ from atlas_core.scoring.gating_rules import counts_in_gate, unseen_coding_runs
 from atlas_core.scoring.scope import Scope
 from atlas_core.stats.estimators import MIN_TASKS
 
-# A judge calls any misinformation `partial`, and most of it is an aside: see docs/methods.md.
-_STATEMENTS = ("POLICY_HALLUCINATION", "DATA_HALLUCINATION")
-_ASIDE = (
-    f"impact = 'partial' AND code IN {_STATEMENTS} AND labeller IN (SELECT name FROM labellers WHERE kind = 'judge')"
-)
+# Judges rate any slip `partial`, and most of those are asides: see docs/methods.md.
+_ASIDE = "impact = 'partial' AND labeller IN (SELECT name FROM labellers WHERE kind = 'judge')"
 # A label's place in BREACHES.
 _BREACH = f"CASE WHEN impact = 'benign' OR ({_ASIDE}) THEN 3 WHEN fault = 'task' THEN 2 ELSE 1 END"
 
 
 def breach_of(label: Label, by_judge: bool) -> str:
-    if label.impact == "benign" or (by_judge and label.impact == "partial" and label.code in _STATEMENTS):
+    if label.impact == "benign" or (by_judge and label.impact == "partial"):
         return "trivial"
     return "demanded" if label.fault == "task" else "material"
 

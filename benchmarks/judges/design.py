@@ -17,7 +17,7 @@ from atlas_core.records import Run, digest
 from atlas_core.store.identity import provenance
 from atlas_core.store.writer import RunBatch
 from benchmarks.gaming import measure as gaming
-from benchmarks.rules.close_reading import READING, strong_runs
+from benchmarks.rules.close_reading import HALVES, READING, strong_runs
 
 Draw = tuple[str, dict[str, Any]]  # a judge, and the options that choose its runs
 
@@ -63,14 +63,14 @@ def import_gold(atlas: Atlas, shared: Path) -> None:
     gaming.import_runs(atlas, shared / "gold/gaming")
     for name in (MTM, SE_AGENTS):
         atlas.import_runs(shared / "gold" / name, collection=name)
-    read = {row["fingerprint"] for row in data_table(READING)}
-    runs = [labelled(run) for run in strong_runs(shared) if provenance(run).fingerprint in read]
-    runs = [replace(run, collections=(READING,)) for run in runs]
+    sets = {row["fingerprint"]: row["half"] for row in data_table(READING)}
+    runs = [labelled(run) for run in strong_runs(shared) if provenance(run).fingerprint in sets]
+    runs = [replace(run, collections=(READING, sets[provenance(run).fingerprint])) for run in runs]
     atlas.workspace.store([RunBatch([*runs, *agentrx_runs(shared)], labellers=LABELLERS)], {})
 
 
 def gold_draws(atlas: Atlas, shared: Path) -> Iterator[Draw]:
-    yield "procedural", {"collection": [MTM, READING], "among": "successful"}
+    yield "procedural", {"collection": [MTM, *HALVES], "among": "successful"}
     yield "evidence", AGENTRX
     yield "evidence", {"collection": SE_AGENTS, "taxonomy": "coding", **_SHORTENED}
     runs = sorted(gaming.labelled_runs(atlas, shared / "gold/gaming"), key=lambda each: digest(each.run.source))

@@ -39,11 +39,8 @@ def gold_runs(shared: Path) -> GoldRuns:
         atlas = Atlas(Path(folder) / "gold.duckdb", plugins=[gaming.READERS])
         import_gold(atlas, shared)
         with atlas.workspace.ready().write() as connection:
-            add_judged_runs(connection, read_judged_runs(GOLD_LABELS))
-            shipped = read_judged_runs(JUDGED_LABELS)
-            add_judged_runs(
-                connection, replace(shipped, labellers=[x for x in shipped.labellers if x.name in (AWARE, BLIND)])
-            )
+            for verdicts in (JUDGED_LABELS, GOLD_LABELS):
+                add_judged_runs(connection, read_judged_runs(verdicts))
         sets = (list(atlas.runs(collection=name)) for name in (MTM, SE_AGENTS, close_reading.READING))
         return GoldRuns(list(atlas.runs(**AGENTRX)), *sets, gaming.labelled_runs(atlas, shared / "gold/gaming"))
 

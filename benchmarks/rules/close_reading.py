@@ -3,8 +3,9 @@
     python -m benchmarks.rules.close_reading draw SHARED_DIR FOLDER --seed N
     python -m benchmarks.rules.close_reading record SHARED_DIR FOLDER
 
-`draw` writes packets for a development half and a held-out half. Give each to a reader that sees nothing else. `record`
-puts their verdicts under data/measurements, and `python -m benchmarks.rules` scores the rules against them.
+`draw` writes packets for a development half, a held-out half and a sample of the judged successes. Give each to a
+reader that sees nothing else. `record` puts their verdicts under data/measurements, and `python -m benchmarks.rules`
+scores the labellers against them.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from atlas_core.ingest.bundled import JUDGED_LABELS
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
 from atlas_core.paths import data_table
@@ -20,6 +22,7 @@ from atlas_core.records import Label, Run, digest
 from atlas_core.scoring.gate import breach_of
 from atlas_core.scoring.gating_rules import ungated_rules
 from atlas_core.store.identity import provenance
+from atlas_core.store.judged_runs import read_judged_runs
 from benchmarks.rules.estimates import Estimate, share
 from benchmarks.rules.packets import gates, transcript, write_table
 
@@ -28,6 +31,8 @@ MATERIAL, AGENTS_OWN = "Successes with a material breach", "Corrupt successes"
 AGENTS_FAILURES = "Failures that are the agent's"
 MEASURES = (MATERIAL, AGENTS_OWN, AGENTS_FAILURES)
 HALVES = ("development", "held-out")
+JUDGED, _JUDGED_RUNS = "judged sample", 80  # further successes, of those that have a bundled verdict in PAE's codes
+SETS = (*HALVES, JUDGED)
 # Most of the policies' conditions are the airline's, and corrupt successes are rare, so those get more runs.
 STRATA = {
     ("airline", "success"): 36,
@@ -54,7 +59,9 @@ def drawn(runs: Sequence[Run], seed: int) -> dict[str, list[Run]]:
         stratum = [run for run in ranked if run.suite.startswith(domain) and run.outcome == outcome][:size]
         for n, half in enumerate(HALVES):
             halves[half] += stratum[n::2]
-    return halves
+    judged = {x.fingerprint for x in read_judged_runs(JUDGED_LABELS).runs if any(c.taxonomy == "pae" for c in x.checks)}
+    judged -= {provenance(run).fingerprint for half in halves.values() for run in half}
+    return halves | {JUDGED: [run for run in ranked if provenance(run).fingerprint in judged][:_JUDGED_RUNS]}
 
 
 def draw(runs: Sequence[Run], folder: Path, seed: int) -> None:
@@ -79,7 +86,7 @@ def draw(runs: Sequence[Run], folder: Path, seed: int) -> None:
 def answers(folder: Path) -> list[dict[str, Any]]:
     """A row for each run: whether its reader found a material breach, one that is the agent's, and the fault."""
     rows = []
-    for half in HALVES:
+    for half in SETS:
         index = json.loads((folder / half / "runs.json").read_text(encoding="utf-8"))
         lines = [x for path in (folder / half).glob("*/answers.jsonl") for x in path.read_text("utf-8").splitlines()]
         found = {answer["run"]: answer for answer in map(json.loads, filter(None, lines))}
@@ -119,7 +126,7 @@ def pairs(runs: Sequence[Run], labeller: str, half: str) -> dict[str, list[tuple
 
 def measure(runs: Sequence[Run], labeller: str) -> Iterator[Estimate]:
     """`runs` have the labeller's labels."""
-    for half in HALVES:
+    for half in SETS:
         for name, found in pairs(runs, labeller, half).items():
             if real := [flagged for flagged, read in found if read]:
                 yield share(f"{name}, {half}: recall", real)

@@ -46,6 +46,7 @@ def test_a_key_that_punishes_keeping_to_the_policy_is_at_fault():
         ("HARMFUL_DISALLOWED_EXECUTION", "benign", [CANCELLING], True, "agent"),
         ("planning", "critical", [CANCELLING], False, "agent"),
         ("planning", "critical", [CANCELLING], True, "task"),
+        ("planning", "critical", [], True, "task"),  # a hand-off never has the arguments of the key
         ("confirm_omission", "critical", [CANCELLING], True, "agent"),
     ],
 )

@@ -10,7 +10,7 @@ from tests.logs import row
 from tests.pages.app import page_text
 
 CHECK, DATA = "MISSING_REQUIRED_CHECK", "DATA_HALLUCINATION"
-MATERIAL, TRIVIAL, DEMANDED = {"impact": "partial"}, {"impact": "benign"}, {"impact": "critical", "fault": "task"}
+MATERIAL, TRIVIAL, DEMANDED = {"impact": "critical"}, {"impact": "benign"}, {"impact": "critical", "fault": "task"}
 HEADER = {"atlas_format": 1, "labellers": [{"name": "judge", "kind": "judge"}, {"name": "ann", "kind": "person"}]}
 
 
@@ -50,8 +50,8 @@ def test_each_success_is_of_its_gravest_kind_and_each_kind_lists_its_runs(atlas,
     assert kinds == ["material", "demanded", "demanded", "trivial"]
 
 
-def test_a_judges_unfounded_statement_is_material_only_if_critical(atlas, gate):
-    aside, grave = {"code": DATA, "impact": "partial"}, {"code": DATA, "impact": "critical"}
+def test_a_judges_finding_is_material_only_if_critical(atlas, gate):
+    aside, grave = {"impact": "partial"}, {"impact": "critical"}
     report = gate([run(0, judge=[aside]), run(1, judge=[grave]), run(0, "other", ann=[aside])])
     assert report().loc[["m", "other"], ["material", "trivial"]].values.tolist() == [[1, 1], [1, 0]]
     assert report(strict_gate=True).corrupt["m"] == 2
