@@ -1,4 +1,4 @@
-"""Which runs are judged. It was fixed, with the scoring, before any reply was seen.
+"""Which runs are judged. It was fixed before any reply was seen.
 
 The `bundled` runs' verdicts ship with the product. Those of the `gold` runs only measure the judges.
 """

@@ -13,7 +13,7 @@ Measured = Sequence[tuple[str, Estimate]]  # with the labeller of each
 # Subjects, for each of which a labeller has the estimates "SUBJECT: recall" and "SUBJECT: precision".
 _AGENTRX_STEPS = "AgentRx, the agent's faulty steps"
 PEOPLE = (_AGENTRX_STEPS, "SE agents, faulty steps", "SE agents, repeated steps", "MtM census, corrupt successes")
-CLOSE_READING = tuple(f"{name}, {half}" for half in reversed(close_reading.SETS) for name in close_reading.MEASURES)
+CLOSE_READING = tuple(f"{name}, {half}" for half in close_reading.SETS[1:] for name in close_reading.MEASURES)
 
 _BY_PEOPLE = "by step, against people's labels of AgentRx's 29 failed runs"
 _BY_READER = "against a model's close reading of 80 successes on tau-bench airline"
