@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from atlas_core.errors import InputError
+from atlas_core.importers.arft.classification import Classification
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.finding import Paths, find_inputs
 from atlas_core.ingest.jobs.taking_stock import take_stock
@@ -78,7 +79,7 @@ def _add_files(preview: Preview, results: Iterable[FileResult]) -> None:
         elif isinstance(content, TableFile):
             preview.tables.append(file.name)
         else:
-            preview.attachments += len(content.attachments)
+            preview.attachments += sum(isinstance(each, Classification) for each in content.attachments)
             preview.notes |= dict.fromkeys(note.text for note in content.notes)
             if content.from_path and content.runs and len(preview.examples) < _EXAMPLES:
                 names = (f"{name.removesuffix('_id')} {getattr(content.runs[0], name)}" for name in content.from_path)

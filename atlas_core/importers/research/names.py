@@ -67,7 +67,7 @@ def run_names(
         models = models or sorted(json_object(artifacts, "token_tracker.json"))
         benchmark = _MLR_BENCH if _MLR_SCIENTIST_FOLDER in folder.parts[-3:] else benchmark
     if not benchmark:
-        notes.append(Note(f"no benchmark is named, so it is `{BENCHMARK}`; --benchmark names it", "benchmark"))
+        notes.append(Note(f"no benchmark is named, so it is called {BENCHMARK}; --benchmark names it", "benchmark"))
     if agent == _DEFAULT_AGENT:
         notes.append(Note("no harness is named; --agent names it", "agent"))
     if not models:
