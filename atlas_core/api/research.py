@@ -22,7 +22,7 @@ from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
 
 def _run_folders(root: Path) -> dict[str, Path]:
     """The research runs under `root` that are plain folders, by fingerprint."""
-    found = {}
+    found: dict[str, Path] = {}
     for source in find_inputs([root]):
         for file in files_in(source) if source.is_run_folder or is_packed(source.name) else ():
             with suppress(InputError):  # what cannot be imported is no stored run

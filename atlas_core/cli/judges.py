@@ -71,7 +71,7 @@ def _print_runs(summary: "JudgeSummary") -> None:
     if summary.ineligible:
         warn(
             f"Left out {counted(summary.ineligible, 'run')} with nothing for this judge to read. "
-            "`atlas fetch` brings the bundled runs' transcripts."
+            "`atlas fetch` brings the bundled runs' transcripts, and `atlas artifacts PATH` finds research runs' files."
         )
 
 

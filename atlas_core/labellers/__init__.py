@@ -39,6 +39,11 @@ def _finding_seed(run: Run) -> str:
     return f"{run.provenance.base_id} {run.provenance.fingerprint}" if run.provenance else run.run_id
 
 
+def _has_real_steps(run: Run) -> bool:
+    """False for a research run without a log, or with one that is merely shown as a step."""
+    return bool(run.messages) and not (run.research and run.research.log_unsplit)
+
+
 def labelled(run: Run, procedures: Sequence[Procedure] = (), plugin_rules: PluginRules | None = None) -> Run:
     """The run with its failure mode, steps, measures and labels, under the procedure that fits it best.
 
@@ -50,7 +55,7 @@ def labelled(run: Run, procedures: Sequence[Procedure] = (), plugin_rules: Plugi
     procedure = procedure_for(run, procedures)
     parsed = parse_actions(run, procedure)
     run = label_run(run, procedure, parsed, plugin_rules)
-    return replace(run, measures=measure(run, procedure, parsed)) if run.messages else run
+    return replace(run, measures=measure(run, procedure, parsed)) if _has_real_steps(run) else run
 
 
 def label_run(
@@ -61,13 +66,15 @@ def label_run(
         return run
     parsed, plugin_rules = parsed or parse_actions(run, procedure), plugin_rules or {}
     steps = derive_steps(run, procedure, parsed)
+    if not _has_real_steps(run):  # a word somewhere in a whole log makes it no question or refusal
+        steps = tuple(replace(step, decision="STOP") for step in steps)
     replaced = BUILT_IN_LABELLERS | {labeller.name for labeller in plugin_rules}
     labels = [label for label in run.labels if label.labeller not in replaced]
     checks = [check for check in run.checks if check.labeller not in replaced]
     view = None
     if run.outcome != "error":
         view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
-        if run.messages:
+        if _has_real_steps(run):
             found = [
                 apply_rules(RULES_LABELLER, (*_FAULT_RULES, *clause_rules(procedure)), view, key),
                 outcome_only.label(key, steps),
@@ -75,7 +82,7 @@ def label_run(
                 benchmark.label(run, key),
                 *(apply_rules(labeller, rules, view, key) for labeller, rules in plugin_rules.items()),
             ]
-        else:  # a research run without a log: the rules that read a transcript have checked nothing
+        else:  # the rules that read a transcript have checked nothing
             found = [apply_rules(_HINTS, research_rules(run), view, key)]
         for new_labels, new_checks in found:
             labels += new_labels

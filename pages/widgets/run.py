@@ -48,6 +48,8 @@ def _heading(view: View, run: Run) -> None:
     )
     if steps and all(str(step.outcome) == "unknown" for step in run.steps):
         share = f"{counted(steps, 'step')}, of unknown outcome"
+    if run.research and run.research.log_unsplit:
+        share = "Not split into steps"
     show(
         tag("strong", f"{run.model}, task {run.task_id} ", badge(run.outcome, run.outcome), corrupt),
         failure_mode(run),

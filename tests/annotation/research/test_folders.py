@@ -10,6 +10,7 @@ from atlas_core.errors import InputError
 from atlas_core.importers.arft.artifacts import DiskArtifacts, Unreadable, open_artifacts
 from atlas_core.ingest.finding import find_inputs
 from atlas_core.ingest.pipeline import read_runs
+from atlas_core.labellers import labelled
 
 REPORT = "# Soaking\n\nSoaked seeds sprouted in 81.6% of pots. " + "They were watered daily. " * 15
 PLAIN = {"report.md": REPORT, "run.py": "print(1)", "results/scores.json": '{"sprouted": 0.73}'}
@@ -96,6 +97,8 @@ def test_a_log_of_prose_is_one_step_and_a_scored_record_gives_the_names(tmp_path
     assert (run.task_id, run.agent, run.model[:7], run.score) == ("T1", "green-claw", "unknown", None)
     assert [(m.role, m.content) for m in run.messages] == [("assistant", "I sow.\nDone.")]
     assert run.research.log_unsplit and not run.calls_recorded
+    run = labelled(run)
+    assert (len(run.steps), run.measures, {check.labeller for check in run.checks}) == (1, None, {"hints"})
 
 
 def test_latex_is_preferred_to_its_pdf_and_read_with_its_parts(tmp_path):
