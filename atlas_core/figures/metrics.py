@@ -29,9 +29,9 @@ def _cell(found: Any) -> Cell:
         return Cell(math.nan, blank="–" if found.kind == "judged" else "?", tip=f"{found.name}: {found.note}")
     if getattr(found, "lower_bound", False):  # of the violations, so the share of runs without one is an upper bound
         violations = round((1 - found.value) * n)
-        text = f"≤{percent_digits(found.value)}" if violations else "no violation"
-        tip = f"{found.system}, {found.name}: violations found in {violations:,} of {counted(n, 'run')}"
-        return Cell(0.0, text=text, details=("found",) * (not violations) + (f"n={n}",) * (n != found.runs), tip=tip)
+        bound = f"≤{percent_digits(found.value)}" if violations else "no violation"
+        tip = f"{found.system}, {found.name}: violations found in {violations:,} of {counted(int(n), 'run')}"
+        return Cell(0.0, text=bound, details=("found",) * (not violations) + (f"n={n}",) * (n != found.runs), tip=tip)
     mean = found.unit == "mean"
     details = [] if pd.isna(low) else [f"{_mean_text(low)}–{_mean_text(high)}" if mean else interval_text(low, high)]
     if pd.notna(k := getattr(found, "k", None)):

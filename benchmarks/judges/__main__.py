@@ -15,12 +15,13 @@ from atlas_core.annotation.judges.redaction import redacted_judgements
 from atlas_core.api.atlas import Atlas
 from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, without_text, write_measurements
 from atlas_core.store.judged_runs import JudgedRun, JudgedRuns, read_judged_runs, write_judged_runs
+from benchmarks.gaming.measure import READERS
 from benchmarks.judges import design, scoring
 
 
 def _database(work: Path, part: str) -> Atlas:
     (work / part).mkdir(parents=True, exist_ok=True)
-    return Atlas(work / part / "judges.duckdb", plugins=[design.gaming.READERS])
+    return Atlas(work / part / "judges.duckdb", plugins=[READERS])
 
 
 def _export(shared: Path, work: Path, retry_failed: bool) -> None:

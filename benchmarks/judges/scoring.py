@@ -41,8 +41,9 @@ def gold_runs(shared: Path) -> GoldRuns:
         with atlas.workspace.ready().write() as connection:
             for verdicts in (JUDGED_LABELS, GOLD_LABELS):
                 add_judged_runs(connection, read_judged_runs(verdicts))
-        sets = (list(atlas.runs(collection=name)) for name in (MTM, SE_AGENTS, close_reading.READING))
-        return GoldRuns(list(atlas.runs(**AGENTRX)), *sets, gaming.labelled_runs(atlas, shared / "gold/gaming"))
+        mtm, se_agents, read = (list(atlas.runs(collection=name)) for name in (MTM, SE_AGENTS, close_reading.READING))
+        gamed = gaming.labelled_runs(atlas, shared / "gold/gaming")
+        return GoldRuns(list(atlas.runs(**AGENTRX)), mtm, se_agents, read, gamed)
 
 
 def failure_message(run: Run, labeller: str) -> int | None:
