@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from atlas_core.records import Label, Run
+from atlas_core.taxonomy import ARFT_TAXONOMY
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.lists import estimate
@@ -54,7 +55,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
             reviewer = reviewer_name(view, "To confirm or reject findings")
     votes = view.lookup(view.atlas.review.votes, run.run_id)
     start = (url.page_number("findings", math.ceil(len(labels) / _FINDINGS_PER_PAGE)) - 1) * _FINDINGS_PER_PAGE
-    harmful_first = sorted(labels, key=lambda label: label.impact == "benign")
+    harmful_first = sorted(labels, key=lambda label: (label.impact == "benign", label.taxonomy != ARFT_TAXONOMY))
     for label in harmful_first[start : start + _FINDINGS_PER_PAGE]:
         votes_on_label = votes.get((label.labeller, label.finding_id), {})
         anchor = link(f"Step {label.step}", label.step) if label.step else "The run as a whole"

@@ -65,7 +65,11 @@ def show_mismatches(labels: Sequence[Label], describe: Callable[..., Html]) -> N
         for label, sides in found
     ]
     if rows:
-        heading = tag("h4", "Claims against the evidence", tag("span", "model-labelled", css="quiet"))
+        heading = tag(
+            "h4",
+            "Claims against the evidence",
+            tag("span", "a judge's findings are model-labelled", css="quiet"),
+        )
         rest = rows[_MISMATCHES_OPEN:]
         more = tag("details", tag("summary", f"{len(rest)} more"), *rest) if rest else None
         show(heading, *rows[:_MISMATCHES_OPEN], more, css="verdict")
