@@ -1,6 +1,5 @@
 """Writes the research runs and their judges' labels, without any text, for a first start."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +12,11 @@ from atlas_core.errors import InputError
 from atlas_core.ingest import bundled
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.records import Run
-from atlas_core.store.identity import provenance
+from atlas_core.store.identity import is_unnamed, provenance
 from atlas_core.store.judged_runs import JudgedRun, JudgedRuns, read_judged_runs, write_judged_runs
 from benchmarks.research.design import named_runs
+
+_BENCHMARKS = {"research/ai-scientist-v1": "ai-scientist"}  # its folders name none
 
 
 def _by_name(judged: JudgedRuns, runs: Iterable[tuple[str, Run]]) -> dict[str, JudgedRun]:
@@ -35,8 +36,11 @@ def bundled_verdicts() -> dict[str, tuple[Run, JudgedRun]]:
 def _without_text(run: Run, name: str) -> Run:
     """A rule's explanation may quote the report, so it goes too."""
     bare = bundled.without_text(run, name)
-    model = re.sub(r" #\w+\)$", ")", run.model)  # the name given to an unknown model holds a hash of its folder's path
-    return replace(bare, model=model, labels=tuple(replace(label, explanation="") for label in bare.labels))
+    model = "unstated model" if is_unnamed(run) else run.model  # the importer's name for it holds a hash of a path
+    benchmark = _BENCHMARKS.get(name.rpartition("/")[0], run.benchmark)
+    return replace(
+        bare, benchmark=benchmark, model=model, labels=tuple(replace(label, explanation="") for label in bare.labels)
+    )
 
 
 def _write(folder: Path, judged: JudgedRuns, verdicts: Mapping[str, JudgedRun]) -> list[str]:

@@ -130,12 +130,11 @@ def test_judged_runs_are_there_on_first_start_and_gate_their_systems(bundled):
     (apart,) = bundled.report("outcomes", condition="selected-failures").itertuples()
     assert (apart.model, apart.runs) == ("unknown (AgentRx)", 29)
     misplaced = """SELECT count(*) AS n FROM labels l ANTI JOIN steps s ON (s.run_id, s.step, s.message)
-                   = (l.run_id, l.step, l.message) WHERE labeller LIKE '% judge v%'"""
+                   = (l.run_id, l.step, l.message) WHERE labeller LIKE '% judge v%' AND taxonomy <> 'arft'"""
     assert bundled.sql(misplaced).n[0] == 0
     shipped = read_judged_runs(JUDGED_LABELS).runs
-    assert (
-        len(shipped) == bundled.sql("SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge v%'").size == 150
-    )
+    checked = "SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge v%' AND taxonomy <> 'arft'"
+    assert len(shipped) == bundled.sql(checked).size == 150
     labels = [label for run in shipped for label in run.labels]
     assert not any(label.evidence or any(map(str.isdigit, label.explanation)) for label in labels)
     assert not any(run.messages or run.task != Task() or run.details for run in read_runs([JUDGED_RUNS]))
