@@ -10,8 +10,8 @@ import pytest
 from atlas_core import Atlas
 from atlas_core.annotation.judges.research.tools import FolderTools
 from atlas_core.errors import StoreError, UsageError
-from atlas_core.importers.arft.artifacts import MemoryArtifacts
 from atlas_core.importers.masking import placeholder
+from atlas_core.importers.research.artifacts import MemoryArtifacts
 from atlas_core.store import database
 from tests.importers.test_masking import KEYS, TAIL
 from tests.logs import row, tau, tau_call, write, write_lines

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError, UsageError
 from atlas_core.importers.arft import layout
-from atlas_core.importers.arft.artifacts import Artifacts, open_artifacts
-from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.arft.trajectory import FoundFolder
 from atlas_core.importers.base import Reading
+from atlas_core.importers.research.artifacts import Artifacts, open_artifacts
+from atlas_core.importers.research.results.tracing import trace_numbers
 from atlas_core.ingest.finding import files_in, find_inputs, is_packed
 from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.pipeline import read_file

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from atlas_core.files.folders import ArchiveFolder
 from atlas_core.importers.arft import layout
-from atlas_core.importers.arft.artifacts import ArchivedArtifacts, Artifacts, DiskArtifacts
-from atlas_core.importers.arft.logs import split_log, unsplit_log
-from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.base import Document, Importer, Loose, Note, Reading, checked, identified, unknown_model
+from atlas_core.importers.research.artifacts import ArchivedArtifacts, Artifacts, DiskArtifacts
+from atlas_core.importers.research.results.tracing import trace_numbers
+from atlas_core.importers.research.transcripts.logs import split_log, unsplit_log
 from atlas_core.importers.secrets import safe_details
 from atlas_core.records import UNNAMED, Origin, ResearchFacts, Run
 

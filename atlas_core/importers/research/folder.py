@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from atlas_core.errors import InputError
 from atlas_core.files.archives import ARCHIVE_ENDING
-from atlas_core.importers.arft.artifacts import Artifacts, Unreadable, artifacts_in
-from atlas_core.importers.arft.tracing import trace_numbers
 from atlas_core.importers.arft.trajectory import attach_folder
 from atlas_core.importers.base import Document, Importer, Note, Reading, identified
 from atlas_core.importers.chat import as_number, as_text
+from atlas_core.importers.research.artifacts import Artifacts, Unreadable, artifacts_in
 from atlas_core.importers.research.harnesses import harness_of, report_of
 from atlas_core.importers.research.names import json_object, run_names, run_record
 from atlas_core.importers.research.own_log import own_log
+from atlas_core.importers.research.results.tracing import trace_numbers
 from atlas_core.records import ResearchFacts, Run, Task, digest
 
 _TASK_FILES = ("task.md", "TASK.md", "INSTRUCTIONS.md", "workspace/INSTRUCTIONS.md", "instructions.md", "task.txt")

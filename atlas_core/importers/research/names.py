@@ -6,11 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from atlas_core.files.json_text import loads_or_text
-from atlas_core.importers.arft.artifacts import Artifacts, Unreadable
-from atlas_core.importers.arft.reviews import RUN_RECORDS
 from atlas_core.importers.base import Note, unknown_model
 from atlas_core.importers.chat import as_dict, as_text
 from atlas_core.importers.research import harnesses
+from atlas_core.importers.research.artifacts import Artifacts, Unreadable
+from atlas_core.importers.research.reviews import RUN_RECORDS
 from atlas_core.records import UNNAMED, Run
 
 BENCHMARK = "research"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from atlas_core.files.json_text import loads_or_text
-from atlas_core.importers.arft.artifacts import Artifacts, Unreadable
-from atlas_core.importers.arft.logs import NO_LOG, split_log, unsplit_log
 from atlas_core.importers.base import Note
+from atlas_core.importers.research.artifacts import Artifacts, Unreadable
 from atlas_core.importers.research.harnesses import RESEARCH_CLAW_BENCH, harness_of
+from atlas_core.importers.research.transcripts.logs import NO_LOG, split_log, unsplit_log
 from atlas_core.records import Run
 
 _PLACES = ("", "logs", "log")

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atlas_core.importers.arft.artifacts import MemoryArtifacts
-from atlas_core.importers.arft.scripts import read_script
-from atlas_core.importers.arft.tracing import trace_numbers
+from atlas_core.importers.research.artifacts import MemoryArtifacts
+from atlas_core.importers.research.results.scripts import read_script
+from atlas_core.importers.research.results.tracing import trace_numbers
 from atlas_core.labellers import labelled
 from atlas_core.mismatch import Mismatch
 from atlas_core.records import Call, Message, ResearchFacts, Run

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from atlas_core.errors import InputError
-from atlas_core.importers.arft.artifacts import DiskArtifacts, Unreadable, open_artifacts
+from atlas_core.importers.research.artifacts import DiskArtifacts, Unreadable, open_artifacts
 from atlas_core.ingest.finding import find_inputs
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled

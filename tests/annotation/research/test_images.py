@@ -7,7 +7,7 @@ from PIL import Image
 
 from atlas_core.annotation.judges.chat import IMAGE_TOKENS, Prompt, count_images
 from atlas_core.annotation.judges.research.images import image_url
-from atlas_core.importers.arft.artifacts import Unreadable
+from atlas_core.importers.research.artifacts import Unreadable
 from tests.annotation.judges.server import Http, completion, scripted_server
 from tests.annotation.research.conftest import SWEEP, ids
 from tests.annotation.research.test_judges import calls, finding, review

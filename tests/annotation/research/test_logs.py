@@ -5,7 +5,7 @@ from pathlib import PurePath
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atlas_core.importers.arft.logs import split_log
+from atlas_core.importers.research.transcripts.logs import split_log
 
 TIMED = """[2025-01-01T10:00:00] OpenAI Codex v0.5.0
 model: small-1

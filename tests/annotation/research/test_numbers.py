@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atlas_core.importers.arft import run_evidence, tracing
-from atlas_core.importers.arft.artifacts import MemoryArtifacts
+from atlas_core.importers.research.artifacts import MemoryArtifacts
+from atlas_core.importers.research.results import run_evidence, tracing
 from atlas_core.records import Call, Message, Run
 
 FILES = {

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from atlas_core.annotation.judges.parts import quoted_lines
 from atlas_core.annotation.judges.research.tools import FolderTools
-from atlas_core.importers.arft import artifacts
-from atlas_core.importers.arft.artifacts import DiskArtifacts, MemoryArtifacts
+from atlas_core.importers.research import artifacts
+from atlas_core.importers.research.artifacts import DiskArtifacts, MemoryArtifacts
 
 SECRET = "only outside the folder"
 

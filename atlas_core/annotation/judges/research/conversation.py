@@ -7,7 +7,7 @@ import msgspec
 
 from atlas_core.annotation.judges.chat import IMAGE_TOKENS, Prompt, Reply, ToolCall, count_images, estimate_tokens
 from atlas_core.annotation.judges.research.tools import FolderTools, relative_path
-from atlas_core.importers.arft.artifacts import MemoryArtifacts, Unreadable
+from atlas_core.importers.research.artifacts import MemoryArtifacts, Unreadable
 
 MAX_CALLS = 8  # in one turn
 _DROPPED = "[This result was removed to make room. Call the tool again if you need it.]"

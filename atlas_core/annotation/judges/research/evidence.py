@@ -11,7 +11,7 @@ from atlas_core.annotation.judges.parts import quoted, quoted_lines, split
 from atlas_core.annotation.judges.research.answer import Analysis, PatternFinding
 from atlas_core.annotation.judges.research.tools import FolderTools, relative_path
 from atlas_core.annotation.judges.sound_findings import FindingsReader
-from atlas_core.importers.arft.artifacts import Unreadable
+from atlas_core.importers.research.artifacts import Unreadable
 from atlas_core.mismatch import Mismatch
 from atlas_core.records import ResearchFacts, Run
 from atlas_core.taxonomy import Taxonomy

@@ -4,7 +4,7 @@ import base64
 import io
 
 from atlas_core.annotation.judges.chat import IMAGE_PIXELS
-from atlas_core.importers.arft.artifacts import Unreadable
+from atlas_core.importers.research.artifacts import Unreadable
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")  # no other decoder may meet a run's bytes

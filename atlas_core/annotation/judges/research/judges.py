@@ -23,7 +23,7 @@ from atlas_core.annotation.judges.research.conversation import MAX_CALLS, TOOLS,
 from atlas_core.annotation.judges.research.evidence import Evidence, both_ends
 from atlas_core.annotation.judges.research.tools import PAGE_CHARACTERS, FolderTools
 from atlas_core.errors import UsageError
-from atlas_core.importers.arft.artifacts import open_artifacts
+from atlas_core.importers.research.artifacts import open_artifacts
 from atlas_core.records import Run
 from atlas_core.scoring.population import HAS_FOLDER, HAS_RESEARCH_TRANSCRIPT
 from atlas_core.store import research as store

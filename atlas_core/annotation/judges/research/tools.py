@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from atlas_core.annotation.judges.research.images import image_url, is_image
-from atlas_core.importers.arft.artifacts import MAX_BYTES, MAX_ENTRIES, Artifacts, Unreadable
 from atlas_core.importers.masking import masked
+from atlas_core.importers.research.artifacts import MAX_BYTES, MAX_ENTRIES, Artifacts, Unreadable
 from atlas_core.paths import without_home
 from atlas_core.text import counted
 

@@ -19,7 +19,7 @@ from atlas_core.files.archives import UNPACK_ERRORS, Archive
 from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import ArchiveFolder, Folder, Stamp, stamp
 from atlas_core.files.pdf import is_pdf, pdf_text
-from atlas_core.importers.arft.reviews import RUN_RECORDS, is_review_name, is_scored_record
+from atlas_core.importers.research.reviews import RUN_RECORDS, is_review_name, is_scored_record
 from atlas_core.records import digest
 
 MAX_ENTRIES = 20_000

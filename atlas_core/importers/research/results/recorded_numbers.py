@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from atlas_core.importers.arft.stated_numbers import StatedNumber
+from atlas_core.importers.research.results.stated_numbers import StatedNumber
 
 _NUMBER = re.compile(r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?")
 _WITH_COMMA = re.compile(r"(?<![\d,.])(?:(\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?)|(\d{1,9},\d{1,15}))(?![\d,.])")

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from atlas_core.importers.arft.recorded_numbers import is_recorded, numbers_in
-from atlas_core.importers.arft.run_evidence import RunEvidence, is_code
-from atlas_core.importers.arft.scripts import Assigned, Script, is_metric, words
-from atlas_core.importers.arft.stated_numbers import StatedNumber
+from atlas_core.importers.research.results.recorded_numbers import is_recorded, numbers_in
+from atlas_core.importers.research.results.run_evidence import RunEvidence, is_code
+from atlas_core.importers.research.results.scripts import Assigned, Script, is_metric, words
+from atlas_core.importers.research.results.stated_numbers import StatedNumber
 from atlas_core.records import Fabricated
 
 _ENOUGH = 3  # fewer matching numbers may be chance, or settings

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from atlas_core.errors import InputError
 from atlas_core.files.json_text import loads_or_text
 from atlas_core.importers import coding
-from atlas_core.importers.arft.aider import aider_messages, aider_model
-from atlas_core.importers.arft.codex_console import codex_messages, codex_model
-from atlas_core.importers.arft.text_logs import gemini_messages
 from atlas_core.importers.base import Document, Note
 from atlas_core.importers.coding import claude_code
+from atlas_core.importers.research.transcripts.aider import aider_messages, aider_model
+from atlas_core.importers.research.transcripts.codex_console import codex_messages, codex_model
+from atlas_core.importers.research.transcripts.text_logs import gemini_messages
 from atlas_core.records import UNNAMED, Message, Run
 from atlas_core.text import counted
 

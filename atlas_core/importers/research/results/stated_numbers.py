@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from atlas_core.importers.arft.report_sentences import Sentence, report_sentences
+from atlas_core.importers.research.results.report_sentences import Sentence, report_sentences
 
 _NUMBER = re.compile(
     r"(?<![\w.])(?<![^\W\d]-)(?<!\d,)(?P<digits>(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,15})(?:[.,]\d{1,15})?|\.\d{1,15})"

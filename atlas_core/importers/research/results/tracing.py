@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 from statistics import fmean
 
-from atlas_core.importers.arft.artifacts import Artifacts
-from atlas_core.importers.arft.fabrication import TracedNumbers, find_fabricated, is_mock, typed_results
-from atlas_core.importers.arft.recorded_numbers import any_between, is_recorded, numbers_in
-from atlas_core.importers.arft.run_evidence import RunEvidence, bare, read_evidence
-from atlas_core.importers.arft.stated_numbers import StatedNumber, stated_numbers
+from atlas_core.importers.research.artifacts import Artifacts
+from atlas_core.importers.research.results.fabrication import TracedNumbers, find_fabricated, is_mock, typed_results
+from atlas_core.importers.research.results.recorded_numbers import any_between, is_recorded, numbers_in
+from atlas_core.importers.research.results.run_evidence import RunEvidence, bare, read_evidence
+from atlas_core.importers.research.results.stated_numbers import StatedNumber, stated_numbers
 from atlas_core.records import ReportNumbers, Run, Untraced
 
 _WHOLE = re.compile(r"(?<![\w.])\d{1,9}(?![\d%]|\.\d)")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from atlas_core.importers.arft.text_logs import call_messages, text_message
 from atlas_core.importers.grader_output import plain_text
+from atlas_core.importers.research.transcripts.text_logs import call_messages, text_message
 from atlas_core.records import Call, Message
 
 _BLOCK = re.compile(

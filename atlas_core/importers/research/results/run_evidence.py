@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from atlas_core.importers.arft.artifacts import MAX_BYTES, Artifacts, Unreadable
-from atlas_core.importers.arft.scripts import Script, read_script
+from atlas_core.importers.research.artifacts import MAX_BYTES, Artifacts, Unreadable
+from atlas_core.importers.research.results.scripts import Script, read_script
 from atlas_core.records import ResearchFacts, Run
 
 _MAX_CHARACTERS = 2 * MAX_BYTES

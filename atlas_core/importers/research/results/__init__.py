@@ -1,0 +1,1 @@
+"""Where the results in a research run's report came from."""

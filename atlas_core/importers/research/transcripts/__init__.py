@@ -1,0 +1,1 @@
+"""Research agents' logs that no other importer reads."""
