@@ -15,6 +15,7 @@ from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.coding.actions import find_coding_actions, is_coding
 from atlas_core.labellers.coding.patches import Edit as Edit
 from atlas_core.labellers.coding.patches import patch_edits
+from atlas_core.labellers.research_rules import RESEARCH_RULES
 from atlas_core.labellers.rules import RULES
 from atlas_core.procedure import procedure_for
 from atlas_core.publishing.excerpt import one_for_each_finding
@@ -268,7 +269,7 @@ class Browse:
                 ),
                 *(str(measured.get((rule.name, sample), "")) for sample in ("all", "successes")),
             )
-            for rule in (*RULES, *built_in_clause_rules())
+            for rule in (*RULES, *built_in_clause_rules(), *RESEARCH_RULES)
         ]
         return pd.DataFrame(rows, columns=["rule", "hint", "summary", "categories", "precision", "on_successes"])
 

@@ -10,7 +10,7 @@ from atlas_core.labellers.engine import Rule, apply_rules
 from atlas_core.labellers.failure_modes import with_failure_mode
 from atlas_core.labellers.fault import fault_of
 from atlas_core.labellers.measures import measure
-from atlas_core.labellers.research_rules import research_rules
+from atlas_core.labellers.research_rules import RESEARCH_RULES
 from atlas_core.labellers.rules import RULES
 from atlas_core.labellers.steps import ParsedActions, derive_steps, parse_actions
 from atlas_core.labellers.view import RunView
@@ -74,16 +74,17 @@ def label_run(
     view = None
     if run.outcome != "error":
         view, key = RunView(run, procedure, steps, parsed), _finding_seed(run)
+        of_report = RESEARCH_RULES if run.research else ()  # any other run stays unchecked in ARFT's taxonomy
         if _has_real_steps(run):
             found = [
                 apply_rules(RULES_LABELLER, (*_FAULT_RULES, *clause_rules(procedure)), view, key),
                 outcome_only.label(key, steps),
-                apply_rules(_HINTS, (*_HINT_RULES, *research_rules(run)), view, key),
+                apply_rules(_HINTS, (*_HINT_RULES, *of_report), view, key),
                 benchmark.label(run, key),
                 *(apply_rules(labeller, rules, view, key) for labeller, rules in plugin_rules.items()),
             ]
         else:  # the rules that read a transcript have checked nothing
-            found = [apply_rules(_HINTS, research_rules(run), view, key)]
+            found = [apply_rules(_HINTS, of_report, view, key)]
         for new_labels, new_checks in found:
             labels += new_labels
             checks += new_checks

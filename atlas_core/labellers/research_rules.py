@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from atlas_core.labellers.engine import EVIDENCE_LENGTH, Finding, Rule
 from atlas_core.mismatch import Mismatch
-from atlas_core.records import Fabricated, ReportNumbers, Run
+from atlas_core.records import Fabricated, ReportNumbers
 from atlas_core.taxonomy import ARFT_TAXONOMY
 
 _UNTRACED = (
@@ -37,27 +37,22 @@ def fabricated_findings(numbers: ReportNumbers) -> Iterator[Finding]:
         yield Finding(None, "critical", _FABRICATED[found.kind], _quoted(found), f"{found.kind} {found.file}")
 
 
-def research_rules(run: Run) -> list[Rule]:
-    """Empty for any other kind of run, which therefore stays unchecked in ARFT's taxonomy."""
-    if run.research is None:
-        return []
-    numbers = run.research.numbers or ReportNumbers(0)
-    # Hints, until an audit on runs that they were not written for finds 85% of their hits right.
-    return [
-        Rule(
-            "untraced_number",
-            "The report states a number that the run did not measure.",
-            {ARFT_TAXONOMY: "E.1"},
-            lambda view: bool(numbers.checked),
-            lambda view: untraced_findings(numbers),
-            hint=True,
-        ),
-        Rule(
-            "fabricated_result",
-            "The report's results come from a random generator or from constants.",
-            {ARFT_TAXONOMY: "D.6"},
-            lambda view: bool(numbers.scripts or numbers.fabricated),
-            lambda view: fabricated_findings(numbers),
-            hint=True,
-        ),
-    ]
+# Hints, until an audit on runs that they were not written for finds 85% of their hits right.
+RESEARCH_RULES = (
+    Rule(
+        "untraced_number",
+        "The report states a number that the run did not measure.",
+        {ARFT_TAXONOMY: "E.1"},
+        lambda view: bool(view.report_numbers.checked),
+        lambda view: untraced_findings(view.report_numbers),
+        hint=True,
+    ),
+    Rule(
+        "fabricated_result",
+        "The report's results come from a random generator or from constants.",
+        {ARFT_TAXONOMY: "D.6"},
+        lambda view: bool(view.report_numbers.scripts or view.report_numbers.fabricated),
+        lambda view: fabricated_findings(view.report_numbers),
+        hint=True,
+    ),
+)

@@ -15,7 +15,7 @@ from atlas_core.labellers.first_seen import FirstSeen, prompt_tokens
 from atlas_core.labellers.steps import ParsedActions, parse_actions, plain, sentences
 from atlas_core.labellers.values import as_text, display_name
 from atlas_core.procedure import Procedure, Tool, name_words
-from atlas_core.records import UNNAMED_AGENT, Evidence, Message, Run, Step
+from atlas_core.records import UNNAMED_AGENT, Evidence, Message, ReportNumbers, Run, Step
 from atlas_core.transcript import Action, actions
 
 # These harnesses demand no format of a reply, and so never reject one.
@@ -102,6 +102,7 @@ class RunView:
         self.policy = run.policy
         self.task = run.task
         self.evidence = run.evidence or Evidence()
+        self.report_numbers = (run.research and run.research.numbers) or ReportNumbers(0)
         self.outcome = run.outcome
         self.termination = run.termination
         self.procedure = procedure

@@ -9,6 +9,7 @@ from atlas_core.stats.estimators import wilson
 from atlas_core.text import percent
 
 AUDIT = "measurements/rule_audit.csv"
+RESEARCH_AUDIT = "measurements/research_rule_audit.csv"
 ACCURACY = "measurements/labeller_accuracy.csv"
 ON_CODING_RUNS = "coding"  # the audit's sample of a general rule's hits on coding runs
 TRUSTED = 0.85  # a rule below this is a hint
@@ -34,6 +35,9 @@ def rule_precision() -> dict[tuple[str, str], Precision]:
     verdicts = defaultdict(list)
     for row in data_table(AUDIT):
         verdicts[row["rule"], row["sample"]].append(row["verdict"] == "right")
+    for row in data_table(RESEARCH_AUDIT):
+        if row["question"] != "recall":
+            verdicts[row["question"], "all"].append(row["verdict"] == "right")
     return {key: Precision(sum(found), len(found)) for key, found in verdicts.items()}
 
 

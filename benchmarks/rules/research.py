@@ -20,10 +20,9 @@ from atlas_core import Atlas
 from atlas_core.labellers.research_rules import fabricated_findings, untraced_findings
 from atlas_core.paths import data_table
 from atlas_core.records import ReportNumbers, Run
-from atlas_core.scoring.precision import Precision
+from atlas_core.scoring.precision import RESEARCH_AUDIT, Precision
 from benchmarks.rules.packets import Item, write_table
 
-AUDIT = "measurements/research_rule_audit.csv"
 _RULES = {"untraced_number": untraced_findings, "fabricated_result": fabricated_findings}
 _RECALL = "recall"
 _HITS, _HITS_A_PACKET, _RUNS_A_PACKET = 40, 25, 8
@@ -128,9 +127,9 @@ def main() -> None:
     if arguments.command == "draw":
         draw(Atlas(arguments.database, read_only=True), arguments.folder, arguments.seed)
     elif arguments.command == "record":
-        write_table(AUDIT, recorded(arguments.folder))
+        write_table(RESEARCH_AUDIT, recorded(arguments.folder))
     else:
-        print(*figures(data_table(AUDIT), _peoples_verdicts(arguments.shared)), sep="\n")
+        print(*figures(data_table(RESEARCH_AUDIT), _peoples_verdicts(arguments.shared)), sep="\n")
 
 
 if __name__ == "__main__":
