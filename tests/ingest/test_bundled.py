@@ -7,6 +7,7 @@ import pytest
 from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers.clauses import built_in_clause_rules
+from atlas_core.labellers.research_rules import RESEARCH_RULES
 from atlas_core.labellers.rules import RULES
 from atlas_core.paths import CODING_MEASUREMENTS, DATA_DIR
 from atlas_core.records import Task
@@ -113,7 +114,7 @@ def test_a_rule_that_missed_the_precision_target_is_a_hint():
     # A general rule that misses it on coding runs alone stops gating there: see test_gating_rules.py.
     missed = {r for (r, sample), found in rule_precision().items() if found.rate < TRUSTED and sample != ON_CODING_RUNS}
     assert missed <= {rule.name for rule in RULES if rule.hint}
-    assert {rule for rule, _ in rule_precision()} <= {rule.name for rule in (*RULES, *built_in_clause_rules())}
+    assert {rule for rule, _ in rule_precision()} <= {rule.name for rule in (*RULES, *built_in_clause_rules(), *RESEARCH_RULES)}
 
 
 def test_the_taxonomies():
@@ -133,8 +134,8 @@ def test_judged_runs_are_there_on_first_start_and_gate_their_systems(bundled):
                    = (l.run_id, l.step, l.message) WHERE labeller LIKE '% judge v%' AND taxonomy <> 'arft'"""
     assert bundled.sql(misplaced).n[0] == 0
     shipped = read_judged_runs(JUDGED_LABELS).runs
-    checked = "SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge v%' AND taxonomy <> 'arft'"
-    assert len(shipped) == bundled.sql(checked).size == 150
+    checked = "SELECT DISTINCT run_id FROM checks WHERE labeller LIKE '% judge %' AND taxonomy <> 'arft'"
+    assert len(shipped) == bundled.sql(checked).size == 560
     labels = [label for run in shipped for label in run.labels]
     assert not any(label.evidence or any(map(str.isdigit, label.explanation)) for label in labels)
     assert not any(run.messages or run.task != Task() or run.details for run in read_runs([JUDGED_RUNS]))
