@@ -114,7 +114,9 @@ def test_a_rule_that_missed_the_precision_target_is_a_hint():
     # A general rule that misses it on coding runs alone stops gating there: see test_gating_rules.py.
     missed = {r for (r, sample), found in rule_precision().items() if found.rate < TRUSTED and sample != ON_CODING_RUNS}
     assert missed <= {rule.name for rule in RULES if rule.hint}
-    assert {rule for rule, _ in rule_precision()} <= {rule.name for rule in (*RULES, *built_in_clause_rules(), *RESEARCH_RULES)}
+    assert {rule for rule, _ in rule_precision()} <= {
+        rule.name for rule in (*RULES, *built_in_clause_rules(), *RESEARCH_RULES)
+    }
 
 
 def test_the_taxonomies():

@@ -35,7 +35,9 @@ def facts(atlas):
 def test_a_migrated_database_equals_its_export_and_a_new_import(migrated, atlas, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runs = list(migrated.runs())
-    assert [replace(run, failure_mode=None, fault=None) for run in runs] == list(read_runs([EARLIER.with_suffix(".jsonl")]))
+    assert [replace(run, failure_mode=None, fault=None) for run in runs] == list(
+        read_runs([EARLIER.with_suffix(".jsonl")])
+    )
     for name, default in FROM_DETAILS.items():
         assert any(getattr(run, name) != default for run in runs), name
     assert Grading(("DB",), (1.0,), (), (False,)) in [run.grading for run in runs]
