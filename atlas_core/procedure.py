@@ -124,7 +124,8 @@ def guess_tool(name: str) -> Tool:
 
 def load_procedure(path: Path) -> Procedure:
     tools = "one [tools.NAME] table for each tool, whose `kind` is read, write, handoff, note or other"
-    return load_toml(path, Procedure, f"`name`, `applies_to` and {tools}")
+    clauses = "one [clauses.NAME] table for each clause, with its `wording`, `tools` and `require`"
+    return load_toml(path, Procedure, f"`name`, `applies_to`, {tools}, and {clauses}")
 
 
 @cache

@@ -8,7 +8,7 @@ from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import OUTCOMES
-from atlas_core.taxonomy import ARFT_TAXONOMY
+from atlas_core.taxonomy import ARFT_TAXONOMY, holds_findings
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
@@ -118,7 +118,8 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     ]
     if cell:
         offer_cell_review(view, narrowing)
-    findings = "Counted for" if for_labels else f"Findings ({(*view.request.labeller, 'rules')[0]})"
+    kind = "Findings" if holds_findings(view.request.taxonomy) else "Labels"
+    findings = "Counted for" if for_labels else f"{kind} ({(*view.request.labeller, 'rules')[0]})"
     header = [counted(runs.total[0], "run"), "Slice", "System", "Task", "Trial", "Outcome", "Failure mode", findings]
     show(table(header, rows))
 

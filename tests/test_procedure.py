@@ -104,3 +104,10 @@ def test_stored_runs_follow_the_procedure_that_fits_them(atlas, load, tmp_path):
     assert state() == ("shop", True)
     atlas.undo_import(yes=True)
     assert state() == ("default", False)
+
+
+def test_a_misspelt_field_is_reported_with_the_name_of_its_clause(tmp_path):
+    path, clause = tmp_path / "shop.toml", '[clauses.{}]\nwording = "No."\n{} = "false"\n'
+    path.write_text('name = "shop"\n' + clause.format("sound", "require") + clause.format("late", "requires"))
+    with pytest.raises(InputError, match=r"unknown field `requires` - at `\$.clauses.late`"):
+        load_procedure(path)

@@ -156,6 +156,8 @@ def procedure(file: str | None, hits: int, db: str | None, **options: Any) -> No
     for clause in trial.clauses[trial.clauses.not_checked > 0].itertuples():
         calls = counted(clause.not_checked, "call")
         click.echo(one_line(f"{clause.clause} was not checked on {calls}. The usual cause: {clause.why_not_checked}."))
+    for name in trial.clauses.clause[trial.clauses.calls == 0]:
+        click.echo(one_line(f"{name} met no call, so it is untried. Check its `tools`, `when` and `in_policy`."))
     for name, found in trial.hits.groupby("clause"):
         click.echo(f"\n{name}: {counted(len(found), 'hit')}" + (f", the first {hits}" if 0 < hits < len(found) else ""))
         for hit in found.head(hits).fillna({"step": 0}).itertuples():

@@ -30,7 +30,7 @@ _ESTIMATORS = {
     ),
     _GATED: (
         "The gate tests a success for the factors of Procedure-Aware Evaluation (Cao, Driouich and Thomas, "
-        "arXiv:2603.03116); each caption says which were checked, by whom, and which breaches make a success corrupt."
+        "arXiv:2603.03116); each caption says who checked, what was not checked, and which breaches count."
     ),
     (
         "compare",
@@ -68,7 +68,7 @@ def labellers_used(scope: Scope, figures: Sequence[BundleFigure]) -> list[Labell
     return [
         known[name]
         for name in browse.labellers_in_use(scope).labeller.unique()
-        if name in known and re.search(rf"(?:[:,] | and ){re.escape(name)}(?:, model-labelled| v\S| \()", captions)
+        if name in known and re.search(rf"(?:[:;,] | and ){re.escape(name)}(?:, model-labelled| v\S| \()", captions)
     ]
 
 

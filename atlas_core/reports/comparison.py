@@ -23,7 +23,7 @@ from atlas_core.reports.captions import (
 from atlas_core.reports.failures import taxonomy_credit
 from atlas_core.reports.labelled import labelled_result, trust_notes
 from atlas_core.reports.options import LABELS, RUNS, SYSTEMS
-from atlas_core.scoring import basis, comparability
+from atlas_core.scoring import basis, browse, comparability
 from atlas_core.scoring.compared_sides import Pairing, asked_names, chosen_sides, paired
 from atlas_core.scoring.comparison import (
     CATEGORY,
@@ -103,15 +103,14 @@ def _regressions(data: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _confidence_note(data: pd.DataFrame) -> str:
-    tested = data[data.confidence.notna()]
+    tested = data[data.confidence.notna() & ~data.lower_bound]  # bounds are drawn without an interval
     levels = [
         f"{rows.confidence.iloc[0] * 100:.5g}% for {name}"
         for measure, name in ((SUCCESS, "success"), (GATED_SUCCESS, "gated success"), (CATEGORY, "categories"))
         if not (rows := tested[tested.measure == measure]).empty
     ]
-    return (
-        f"Intervals are {join_words(levels)}, so that each kind holds together at 95% (Bonferroni)." if levels else ""
-    )
+    why = ", so that each kind holds together at 95% (Bonferroni)" if len(tested) > 1 else ""
+    return f"Intervals are {join_words(levels)}{why}." if levels else ""
 
 
 def _comparison_result(pairing: Pairing) -> Result:
@@ -121,11 +120,13 @@ def _comparison_result(pairing: Pairing) -> Result:
     impact = f", of {join_words(request.impact)} impact" if request.impact else ""
     factors = f", on {join_words(request.factor).replace('_', ' ')}" if request.factor else ""
     gate = "PAE's strict gate" if request.strict_gate else "Gate"
+    in_use = set(browse.labellers_in_use(scope).labeller)
+    gating = [name for name in common_gate(scope).request.labeller if name in in_use]
     subtitle = (
         "Candidate minus baseline, in points, on the tasks that both ran. "
         f"Categories: % of {runs} {checked_phrase(request)}{impact}. "
         f"Labeller: {describe_labeller(labeller, scope)}. Taxonomy: {request.taxonomy}. "
-        f"{gate}: {join_words(common_gate(scope).request.labeller)}{factors}."
+        f"{gate}: {join_words(gating) or 'none'}{factors}."
     )
     notes = [_confidence_note(data), *trust_notes(replace(scope, request=replace(request, labeller=(labeller.name,))))]
     if untested := int((data.low.isna() & (data.measure == SUCCESS)).sum()):

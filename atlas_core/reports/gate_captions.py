@@ -27,10 +27,8 @@ from atlas_core.taxonomy import CODING_TAXONOMY, built_in_taxonomies
 from atlas_core.text import counted
 
 _PAE = "Procedure-Aware Evaluation (Cao, Driouich and Thomas, arXiv:2603.03116)"
-_GATE = (
-    f"The gate tests the six factors of {_PAE}, but does not count a trivial breach, or one that the task's answer key "
-    "demands."
-)
+_GATE = f"The gate tests the six factors of {_PAE}, for material breaches that the answer key does not demand."
+JUDGES_SLIPS = "A judge's finding counts as trivial unless the judge rated it critical."
 _STRICT_GATE = (
     f"The gate is equation 9 of {_PAE}: a success is corrupt if any factor is violated, however slightly and whoever "
     "is at fault."
@@ -56,7 +54,8 @@ def _accuracy_notes(scope: Scope, labellers: Sequence[Labeller]) -> list[str]:
     coding = with_taxonomy(scope).request.taxonomy == CODING_TAXONOMY
     names = [labeller.name for labeller in labellers if labeller.kind not in ("person", "benchmark")]
     found = {name: labeller_accuracy(name, coding, corrupt=True) for name in names}
-    notes = [f"Accuracy of {name} on corrupt successes: {accuracy}." for name, accuracy in found.items() if accuracy]
+    subject = "the agent's material breaches alone" if scope.request.strict_gate else "corrupt successes"
+    notes = [f"Accuracy of {name} on {subject}: {accuracy}." for name, accuracy in found.items() if accuracy]
     if unmeasured := [name for name in names if not found[name]]:
         notes.append(f"Recall and precision on corrupt successes are not measured for {join_words(unmeasured)}.")
     return notes
@@ -67,9 +66,12 @@ def _rule_notes(scope: Scope) -> list[str]:
     found, notes = gating_rules.successes_by_rule(scope), []
     categories = {category.code: category.name for category in built_in_taxonomies()[CODING_TAXONOMY].categories}
     names = {rule.name: categories[rule.codes[CODING_TAXONOMY]].lower() for rule in GAMING_RULES}
-    for name, (checked, gating, clauses) in gating_rules.clause_shares(scope).items():
-        unproven = f"; {checked - gating} of those lack the measured precision to count" if gating < checked else ""
-        notes.append(f"The rules check {checked} of the {clauses} clauses of the policy {name}{unproven}.")
+    shares = [
+        f"{checked} of {clauses} {name} clauses" + (f" ({gating} with the precision to count)" * (gating < checked))
+        for name, (checked, gating, clauses) in gating_rules.clause_shares(scope).items()
+    ]
+    if shares:
+        notes.append(f"Of the policy, the rules check {join_words(shares)}.")
     if gamed := [f"{names[r.rule]} ({r.successes:,})" for r in found.itertuples() if r.gates and r.rule in names]:
         notes.append(f"Gamed passes found, a lower bound: {join_words(gamed)}.")
     if ungated := [f"{r.rule.replace('_', ' ')} ({r.successes:,})" for r in found.itertuples() if not r.gates]:
@@ -82,29 +84,35 @@ def _rule_notes(scope: Scope) -> list[str]:
     return notes
 
 
-def _gate_notes(scope: Scope, in_full: bool) -> list[str]:
-    """Notes on which factors were checked, and by whom."""
+def _factor_notes(table: pd.DataFrame) -> list[str]:
+    """Only the gaps: the report `gate-factors` says who checked each factor."""
+    gaps: dict[str, list[str]] = {"Not checked": [], "Checked only in some slices": [], "Switched off": []}
+    for factor, rows in table.groupby("factor", sort=False):
+        words = str(factor).replace("_", " ")
+        if not rows.in_gate.any():
+            gaps["Switched off"].append(words)
+        elif not rows.checked.any():
+            gaps["Not checked"].append(words)
+        elif not rows.checked[rows.successes > 0].all():
+            gaps["Checked only in some slices"].append(words)
+    return [f"{heading}: {join_words(items)}." for heading, items in gaps.items() if items]
+
+
+def _gate_notes(scope: Scope, in_full: bool, has_totals: bool) -> tuple[list[str], list[Labeller]]:
+    """Notes on what was checked and how well, and the labellers who checked."""
     table, gates = factors(scope, in_full), gate.best_gates(scope, in_full)
-    table = table.assign(words=table.factor.str.replace("_", " "), by=table.checked_by.fillna("").astype(str))
-    labellers = labellers_in(scope, table.by[table.in_gate], ", ")
-    checked: dict[str, list[str]] = {}
-    for words, part in table[table.in_gate].groupby("words", sort=False):
-        by = join_words([labeller.name for labeller in labellers_in(scope, part.by, ", ")])
-        partly = ", in some slices" if (part.by[part.successes > 0] == "").any() else ""
-        checked.setdefault(f"Checked by {by}{partly}" if by else "Not checked", []).append(str(words))
-    parts = {
-        **dict(sorted(checked.items())),
-        "Switched off": list(table.words[~table.in_gate].unique()),
-    }
+    labellers = labellers_in(scope, table.checked_by[table.in_gate].dropna(), ", ")
     notes = [f"Gate: {'; '.join(describe_labeller(labeller, scope) for labeller in labellers)}."] * bool(labellers)
-    notes += [f"{heading}: {join_words(items)}." for heading, items in parts.items() if items]
+    notes += _factor_notes(table)
     seen, successes = gate.checked_successes(scope, gates)
-    if 0 < seen < successes:
-        notes.append(f"The gate checked {seen:,} of {successes:,} successes.")
-    notes += _accuracy_notes(scope, labellers)
+    if 0 < seen < successes and not has_totals:
+        notes.append(f"The gate checked {seen:,} of {successes:,} successes. An unchecked one never counts as clean.")
+    # A reader's measured accuracy includes what the rules add to it.
+    readers = {name for each in gates.values() for name in each.readers}
+    notes += _accuracy_notes(scope, [labeller for labeller in labellers if labeller.name in readers])
     if "rules" in labellers_of(gates):
         notes += _rule_notes(scope)
-    return notes + errored_run_notes(scope) + default_procedure_notes(with_taxonomy(scope))
+    return notes + errored_run_notes(scope) + default_procedure_notes(with_taxonomy(scope)), labellers
 
 
 def _naming_labellers(scope: Scope, result: Result, marks_bounds: bool) -> Result:
@@ -130,20 +138,22 @@ def gated_result(
     method: str = "",
     rests_on: basis.Basis = basis.SCORED,
     in_full: bool = False,
-    marks_bounds: bool = False,
+    by_kind: bool = False,
 ) -> Result:
-    """`in_full` is for a report whose gate had to check every success, `marks_bounds` for one that says "by rules"."""
-    notes, strict = _gate_notes(scope, in_full), scope.request.strict_gate
+    """`in_full` is for a report whose gate had to check every success.
+
+    `by_kind` is for one that splits successes by kind of breach, gives their totals, and marks rows "by rules".
+    """
+    (notes, labellers), strict = _gate_notes(scope, in_full, by_kind), scope.request.strict_gate
     if "note" in data and (data.note == corrupt.ESTIMATED).any():
-        notes.append(
-            "Where successes were sampled, the gated rate is the raw one times the sample's clean share, weighted by "
-            "each run's chance."
-        )
+        notes.append("Where successes were sampled, gated success is raw success times the sample's clean share.")
     if "note" in data and (data.note == corrupt.SAMPLE_TOO_SMALL).any():
         notes.append(f"A sample of under {MIN_TASKS} tasks gives no gated or corrupt rate.")
-    parts = [_STRICT_GATE if strict else _GATE, "An unchecked success never counts as clean.", method, INTERVALS]
+    parts = [_STRICT_GATE if strict else _GATE, method, INTERVALS]
     chosen = [factor.replace("_", " ") for factor in scope.request.factor]
     warnings = [f"Gated only on {join_words(chosen)}."] if chosen else []
+    if (by_kind or not strict) and any(labeller.kind == "judge" for labeller in labellers):
+        warnings.append(JUDGES_SLIPS)
     title += ", by PAE's strict gate" * strict
     result = runs_result(scope, data, title, subtitle, " ".join(filter(None, parts)), notes, rests_on, warnings)
-    return _naming_labellers(scope, result, marks_bounds) if "labeller" in data else result
+    return _naming_labellers(scope, result, by_kind) if "labeller" in data else result

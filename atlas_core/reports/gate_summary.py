@@ -5,15 +5,21 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from atlas_core.records import SLICE
 from atlas_core.reports.captions import join_words
 from atlas_core.scoring.corrupt import RANKED_TOGETHER
 from atlas_core.scoring.gate_labellers import ATTACK_VERDICT
 from atlas_core.text import counted, percent
 
 
+def _rates(rates: pd.Series) -> str:
+    if rates.isna().any():
+        return ""
+    least, most = percent(rates.min()), percent(rates.max())
+    return f" ({least})" if least == most else f" (from {least} to {most}, by system)"
+
+
 def _totals(rows: pd.DataFrame, strict: bool) -> list[str]:
-    """Slices are not pooled into a rate, so several get only their counts."""
+    """Systems differ in their setups and in the share that was sampled, so their rates are never pooled."""
     checked, successes, found = (int(rows[name].sum()) for name in ("checked", "successes", "corrupt"))
     among, verb = counted(checked, "success", "successes"), "is" if found == 1 else "are"
     if checked < successes:
@@ -21,21 +27,22 @@ def _totals(rows: pd.DataFrame, strict: bool) -> list[str]:
     if bound := rows.lower_bound.any():
         text = f"At least {found:,} of {among} {verb} corrupt." if found else f"None of {among} was found corrupt."
     else:
-        has_rate = len(rows.drop_duplicates(SLICE)) == 1 and rows.corrupt_rate.notna().all()
-        text = f"{found:,} of {among} {verb} corrupt" + f" ({percent(found / checked)})" * bool(has_rate) + "."
+        text = f"{found:,} of {among} {verb} corrupt{_rates(rows.corrupt_rate)}."
     kinds = {"material": "a material breach"} if strict else {}
     kinds |= {"demanded": "a breach that the answer key demands", "trivial": "only a trivial breach"}
     split = "; ".join(f"{int(rows[kind].sum()):,} with {words}" for kind, words in kinds.items() if rows[kind].any())
     sentences = [text, f"{'Of these' if strict else 'Not counted'}: {split}." * bool(split)]
-    return list(filter(None, [*sentences, "Rules miss much, so there may be many more." * bool(bound)]))
+    if bound:
+        sentences.append(f"Rules miss much, so there may be {'many more' if found else 'some'}.")
+    return list(filter(None, sentences))
 
 
-def totals(table: pd.DataFrame, strict: bool) -> list[str]:
+def totals(table: pd.DataFrame, strict: bool, name_labellers: bool = True) -> list[str]:
     """Sentences on the rows of `corrupt`: first on the rates, with their labellers, then on the lower bounds."""
     sentences: list[str] = []
     for bound, rows in table[table.checked > 0].groupby("lower_bound"):
         first, *rest = _totals(rows, strict)
-        if not bound:
+        if not bound and name_labellers:
             readers = join_words(list(dict.fromkeys(name for names in rows.labeller for name in names.split(" + "))))
             first = f"As checked by {readers}, {first}"
         elif sentences:

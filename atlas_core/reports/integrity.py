@@ -19,7 +19,7 @@ from atlas_core.reports.captions import (
     runs_result,
 )
 from atlas_core.reports.failures import PAE_SOURCE, chosen_models
-from atlas_core.reports.gate_captions import gated_result, labellers_in
+from atlas_core.reports.gate_captions import JUDGES_SLIPS, gated_result, labellers_in
 from atlas_core.reports.gate_summary import ranked_groups, ranking_sentence, totals
 from atlas_core.reports.options import GATE, NO_OPTIONS, PUBLISHED_MODELS, RUNS_WITHOUT_SUCCESS, SYSTEMS
 from atlas_core.scoring import audit, basis, corrupt, factors, metrics, published, selection
@@ -35,8 +35,13 @@ def corrupt_result(scope: Scope, data: pd.DataFrame, ranking: pd.DataFrame, titl
     request = scope.request
     counted_as = "any breach" if request.strict_gate else "a material breach that is the agent's own"
     subtitle = f"A success is corrupt if it holds {counted_as}. Gated success leaves those out."
-    result = gated_result(scope, data, title, subtitle, marks_bounds=True)
-    findings = [*totals(data, request.strict_gate), ranking_sentence(ranking, request.short_names)]
+    if ((data.success_rate - data.successes / data.scored).abs() > 0.005).any():
+        subtitle += " Success is a mean over tasks, whose numbers of runs differ."
+    result = gated_result(scope, data, title, subtitle, by_kind=True)
+    findings = [
+        *totals(data, request.strict_gate, name_labellers=False),
+        ranking_sentence(ranking, request.short_names),
+    ]
     return replace(result, method=" ".join([*findings, result.method]))
 
 
@@ -90,6 +95,8 @@ def _metrics(scope: Scope) -> Result:
     )
     if not scope.request.strict_gate:
         method += " In the gate's six factors, only a material breach that is the agent's own counts."
+        if any(labeller.kind == "judge" for labeller in names):
+            method += f" {JUDGES_SLIPS}"
     partly = [
         f"{by.labeller} checked {by.checked:,} of {by.runs:,} runs{', and only successes' * by.only_successes}."
         for by in metrics.partial_labellers(scope).itertuples()

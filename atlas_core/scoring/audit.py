@@ -98,7 +98,9 @@ FLAWS = {
 }
 
 AUDITED = f""",
-    key_breaches AS (SELECT DISTINCT run_key, rule FROM stored_labels WHERE labeller = 'rules' AND fault = 'task'),
+    -- Only clauses: a key may also hold a hand-off that the user refused, but no run fails for leaving that out.
+    key_breaches AS (SELECT DISTINCT run_key, rule FROM stored_labels
+                     WHERE labeller = 'rules' AND fault = 'task' AND rule IN $clauses),
     graded AS (SELECT *, run_key IN (SELECT run_key FROM key_breaches) AS key_breached,
                       run_key IN (SELECT run_key FROM stored_checks WHERE labeller = 'rules' AND version <> '1')
                           AS clauses_applied  -- version 1 of the rules had no clauses
@@ -121,7 +123,8 @@ def _procedures(scope: Scope) -> list[Procedure]:
 
 def audit_parameters(scope: Scope) -> dict[str, list[str]]:
     """The values of the $parameters in `AUDITED`."""
-    return {"with_clauses": [procedure.name for procedure in _procedures(scope) if procedure.clauses]}
+    procedures = [procedure for procedure in _procedures(scope) if procedure.clauses]
+    return {"with_clauses": [x.name for x in procedures], "clauses": [name for x in procedures for name in x.clauses]}
 
 
 def _with_names(table: pd.DataFrame, *more: str) -> pd.DataFrame:
@@ -164,7 +167,7 @@ def audit_tasks(scope: Scope) -> pd.DataFrame:
     )
     wording = {name: clause.wording for each in _procedures(scope) for name, clause in each.clauses.items()}
     table = table.merge(breaches, how="left", on=[*SLICE, "task_suite", "task_id", "finding"])
-    clauses = table.pop("clauses").dropna().map(lambda names: " ".join(wording.get(name, name) for name in names))
+    clauses = table.pop("clauses").dropna().map(lambda names: " ".join(wording[name] for name in names))
     table["detail"] = clauses.combine_first(table.detail.astype(object))
     return _with_names(fill_counts(table, "runs"), "task_suite", "number", "task_id").drop(columns="number")
 

@@ -37,7 +37,8 @@ def _version_names(systems: pd.DataFrame, clashes: set[tuple[int, int]]) -> dict
     if len(groups) < 2:
         return {}
     names = dict.fromkeys(systems.system_no, _NOT_STATED)
-    for number, group in enumerate(sorted(groups, key=len, reverse=True), start=1):
+    commonness = dict(zip(systems.system_no, systems.commonness, strict=True))
+    for number, group in enumerate(sorted(groups, key=lambda group: -commonness[group[0]]), start=1):
         members = systems[systems.system_no.isin(group)]
         stated = members.versions.max() == 1 == members.version.nunique()  # and not a digest of each task
         names |= dict.fromkeys(group, members.version.iloc[0] if stated else f"{number} of {len(groups)}")
@@ -57,6 +58,13 @@ def _setups(scope: Scope) -> pd.DataFrame:
                 FROM picked GROUP BY ALL) USING ({KEYS}) ORDER BY runs DESC, system_no"""
     )
     clashes = _version_clashes(scope) if systems.versions.any() else set()
+    if clashes:  # versions are numbered by how many stored runs have them, so that no filter swaps their numbers
+        commonness = scope.table(
+            """SELECT system_no, avg(alike) AS commonness FROM numbered JOIN (
+                   SELECT run_key, count(*) OVER (PARTITION BY benchmark, suite, task_id, task_version) AS alike
+                   FROM stored_runs) USING (run_key) GROUP BY ALL"""
+        )
+        systems = systems.merge(commonness, on="system_no", how="left")
     names = {}
     for _, part in systems.groupby("slice_no"):
         simulators, versions = part.simulator.fillna(_NOT_STATED), _version_names(part, clashes) if clashes else {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from atlas_core.records import Label, Run
-from atlas_core.taxonomy import ARFT_TAXONOMY
+from atlas_core.taxonomy import ARFT_TAXONOMY, holds_findings
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.lists import estimate
@@ -40,9 +40,13 @@ def _vote_buttons(view: View, run: Run, label: Label, reviewer: str | None, own_
 def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Callable[..., Html]) -> None:
     for name, note in view.lookup(view.atlas.review.notes, run.run_id):
         show(tag("b", f"Note by {name}: "), note, css="words")
-    if not labels:
+    findings = [label for label in labels if holds_findings(label.taxonomy)]
+    others = [label for label in labels if not holds_findings(label.taxonomy)]  # answers, matches, whose fault
+    if not findings:
         why = "an errored run is not counted against the agent" if run.outcome == "error" else "no labeller has read it"
-        show(tag("div", "None found." if run.checks else f"Not checked: {why}."))
+        checked = any(holds_findings(check.taxonomy) for check in run.checks)
+        show(tag("div", "None found." if checked else f"Not checked: {why}."))
+    if not labels:
         return
     reviewer, link = None, step_linker(view)
     listed = st.container(
@@ -55,12 +59,14 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
             reviewer = reviewer_name(view, "To confirm or reject findings")
     votes = view.lookup(view.atlas.review.votes, run.run_id)
     start = (url.page_number("findings", math.ceil(len(labels) / _FINDINGS_PER_PAGE)) - 1) * _FINDINGS_PER_PAGE
-    harmful_first = sorted(labels, key=lambda label: (label.impact == "benign", label.taxonomy != ARFT_TAXONOMY))
-    for label in harmful_first[start : start + _FINDINGS_PER_PAGE]:
+    harmful_first = sorted(findings, key=lambda label: (label.impact == "benign", label.taxonomy != ARFT_TAXONOMY))
+    for place, label in enumerate([*harmful_first, *others][start : start + _FINDINGS_PER_PAGE], start):
         votes_on_label = votes.get((label.labeller, label.finding_id), {})
         anchor = link(f"Step {label.step}", label.step) if label.step else "The run as a whole"
         badges = [badge(f"{'confirmed' if yes else 'rejected'} by {name}") for name, yes in votes_on_label.items()]
         with listed:
+            if place == max(len(findings), start):
+                show(tag("h4", "Other labels"), css="verdict")
             show(describe(label, tag("b", anchor, " "), *badges))
             if run.messages and not view.atlas.read_only and reviewer != label.labeller:
                 _vote_buttons(view, run, label, reviewer, votes_on_label.get(reviewer or ""))

@@ -26,7 +26,9 @@ def failure_mode(run: Run) -> Html | None:
     if not (mode := FAILURE_MODES.get(code)):
         return tag("div", tag("b", code), css="mode") if code else None
     name = "Failure mode unknown" if code == UNKNOWN_MODE else mode.name
-    blame = None if run.fault in (None, "undetermined") else tag("b", f" {FAULT_NAMES[run.fault]}'s fault.")
+    blame = (
+        None if run.fault in (None, "undetermined") else tag("b", f" {FAULT_NAMES[run.fault]}'s fault, by the rules.")
+    )
     return tag("div", tag("b", f"{name}. "), mode.definition, blame, css="mode")
 
 

@@ -8,7 +8,7 @@ import pytest
 from atlas_core.importers.public_files import public_sources
 from pages.widgets.links import PAGES
 from tests.conftest import ROOT
-from tests.logs import row
+from tests.logs import judged, row
 from tests.pages.app import FIRST_WORDS, link_query, page_html, page_text, press
 
 
@@ -92,6 +92,7 @@ def test_one_click_leaves_out_the_tasks_whose_key_breaks_the_policy(bundled_copy
     airline = {"benchmark": "tau-bench", "suite": "airline"}
     tasks = bundled_copy.report("audit-tasks", **airline).query("finding == 'key_breaks_policy'")
     assert "A delay may be compensated only after" in tasks.set_index("task_id").detail["45"]
+    assert not {"35", "36"} & set(tasks.task_id)  # their keys hold a refused hand-off, but pass without it
     app = open_page(bundled_copy, "Corrupt_success", section="audit", **airline)
     press(app, f"Leave out {len(tasks)} such tasks")
     assert set(bundled_copy.report("outcomes", **airline).tasks) == {50 - len(tasks)}
@@ -113,3 +114,12 @@ def test_the_download_button(bundled_copy, open_page, mirror, shared):
     assert 'class="words"' not in page_html(app)
     press(app, "Download the transcript")
     assert 'class="words"' in page_html(app)
+
+
+def test_whose_fault_a_failure_is_counts_as_no_finding(atlas, load, open_page):
+    atlas.add_taxonomy(ROOT / "data/prompts/whose-fault.toml")
+    load([judged(1, "failure", ["task"], ["task"], taxonomy="whose-fault", impact=None)])
+    (run,) = atlas.runs()
+    text = page_text(open_page(atlas, "Runs", run=run.run_id))
+    assert text.index("Not checked: no labeller") < text.index("Other labels") < text.index("judge")
+    assert "Labels (judge)" in page_text(open_page(atlas, "Runs", labeller="judge", taxonomy="whose-fault"))

@@ -68,7 +68,8 @@ def test_a_heatmap_row_counts_the_runs_that_were_checked(partly):
 
 @pytest.mark.parametrize("name", ["corrupt", "ranking", "reliability", "violations", "gate-factors"])
 def test_a_caption_says_how_many_successes_the_gate_checked(partly, name):
-    assert "The gate checked 6 of 20 successes." in partly.caption(name, labeller="j-aware")
+    words = "the 6 successes checked, out of 20," if name == "corrupt" else "The gate checked 6 of 20 successes."
+    assert words in partly.caption(name, labeller="j-aware")
     assert "The gate checked" not in partly.caption(name, labeller="r1")
 
 

@@ -127,4 +127,6 @@ def test_systems_that_ran_alike_are_drawn_together_under_their_setup(stored):
     chosen = words(stored.figure("outcomes", benchmark="ruled", system=["weak", "apart", "strong"]))
     assert [text for text in chosen if text in expected] == [usual, "weak", other, "apart", usual, "strong"]
     assert set(stored.report("outcomes", benchmark="ruled", model=["weak", "strong"]).setup) == {""}
+    pair = stored.report("outcomes", benchmark="ruled", model=["apart", "weak"]).set_index("model").setup
+    assert pair["apart"].endswith("2 of 2")  # as among all three
     assert "Measured with" not in " ".join(drawn) and "Measured with" in stored.caption("outcomes", benchmark="ruled")

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from atlas_core.publishing.tables import paper_table
-from atlas_core.request import BREACHES
+from atlas_core.reports.gate_captions import JUDGES_SLIPS
+from atlas_core.request import BREACHES, Request
 from atlas_core.scoring.precision import Accuracy, Precision
 from tests.logs import row
 from tests.pages.app import page_text
@@ -41,7 +42,7 @@ def test_each_success_is_of_its_gravest_kind_and_each_kind_lists_its_runs(atlas,
     listed = {x: "".join(atlas.browse.runs(9, narrowing={"finding": x}).task_id) for x in ("corrupt", *BREACHES)}
     assert listed == {"corrupt": "0", "material": "0", "demanded": "12", "trivial": "34"}
     assert len(atlas.browse.runs(9, narrowing={"finding": "corrupt"}, strict_gate=True)) == 5
-    assert "by judge, 1 of 8 successes is corrupt (13%). Not counted: 2 with a breach" in atlas.caption("corrupt")
+    assert "model-labelled. 1 of 8 successes is corrupt (13%). Not counted: 2 with a breach" in atlas.caption("corrupt")
     assert atlas.caption("corrupt", strict_gate=True).startswith("Corrupt successes, by PAE's strict gate.")
     compliance = [report("metrics", strict_gate=x).set_index("metric").value.policy_compliance for x in (False, True)]
     assert compliance == [7 / 8, 3 / 8]
@@ -55,6 +56,9 @@ def test_a_judges_finding_is_material_only_if_critical(atlas, gate):
     report = gate([run(0, judge=[aside]), run(1, judge=[grave]), run(0, "other", ann=[aside])])
     assert report().loc[["m", "other"], ["material", "trivial"]].values.tolist() == [[1, 1], [1, 0]]
     assert report(strict_gate=True).corrupt["m"] == 2
+    assert JUDGES_SLIPS in atlas.result("corrupt", Request()).drawn_notes
+    assert JUDGES_SLIPS not in atlas.caption("corrupt", labeller="ann")
+    assert "2 of 3 successes are corrupt (from 50% to 100%, by system)." in atlas.caption("corrupt")
     kinds = {(each.model, each.task_id): atlas.browse.run_summary(each).breach.kind for each in atlas.runs()}
     assert kinds == {("m", "0"): "trivial", ("m", "1"): "material", ("other", "0"): "material"}
 
@@ -100,6 +104,7 @@ def test_a_lower_bound_has_one_limit_and_ranks_nobody(atlas, gate, monkeypatch):
     assert "At least 3 of 20 successes are corrupt." in caption
     assert "a lower bound ranks nobody" in caption
     assert "recall 60% (6 of 10; 31–83), precision 90%" in caption
+    assert "Accuracy of rules on corrupt" not in atlas.caption("corrupt", strict_gate=True)  # another gate's
     at_their_word = report(strict_gate=True, labeller=["rules", "benchmark"])
     assert (list(at_their_word.gated_rank), at_their_word.corrupt_high.notna().all()) == ([2, 1], True)
 

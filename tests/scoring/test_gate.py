@@ -32,8 +32,8 @@ def test_the_gate_its_factors_and_the_ranking(atlas, load):
     assert shares[["policy_compliance", "data_faithfulness"]].tolist() == pytest.approx([2 / 3, 1 / 3])
     assert pd.isna(shares["intent_adherence"])
     caption = atlas.caption("corrupt", labeller="judge")
-    assert "Checked by judge: policy compliance and data faithfulness." in caption
-    assert "Not checked: policy faithfulness" in caption
+    assert "Checked by judge." in caption
+    assert "Not checked: policy faithfulness, execution consistency, intent adherence and question f" in caption
     with atlas.scope(Request.of(labeller="judge")) as scope:
         assert list(browse.list_runs(scope, browse.RunFilter(finding="corrupt"), 9).task_id) == ["1", "2"]
 
