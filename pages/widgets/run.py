@@ -10,6 +10,7 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.procedure import DEFAULT_PROCEDURE
 from atlas_core.records import Label, Run
 from atlas_core.request import BREACHES
+from atlas_core.taxonomy import FAULT_TAXONOMY, fault_taxonomy
 from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.excerpt import excerpt_control
@@ -50,9 +51,12 @@ def _heading(view: View, run: Run) -> None:
         share = f"{counted(steps, 'step')}, of unknown outcome"
     if run.research and run.research.log_unsplit:
         share = "Not split into steps"
+    faults = {category.code: category.name for category in fault_taxonomy().categories}
+    blamed = (label for label in run.labels if label.taxonomy == FAULT_TAXONOMY and label.code in faults)
     show(
         tag("strong", f"{run.model}, task {run.task_id} ", badge(run.outcome, run.outcome), corrupt),
         failure_mode(run),
+        *(tag("div", f"By {label.labeller}: ", tag("b", f"{faults[label.code].lower()}.")) for label in blamed),
         shortened(f"Error: {error}", "words", 2) if (error := run.details.get("error")) else None,
         tag("span", " · ".join(filter(None, [share, *facts])), css="quiet"),
         css="headline",

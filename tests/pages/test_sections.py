@@ -119,7 +119,7 @@ def test_the_download_button(bundled_copy, open_page, mirror, shared):
 def test_whose_fault_a_failure_is_counts_as_no_finding(atlas, load, open_page):
     atlas.add_taxonomy(ROOT / "data/prompts/whose-fault.toml")
     load([judged(1, "failure", ["task"], ["task"], taxonomy="whose-fault", impact=None)])
-    (run,) = atlas.runs()
+    (run,) = atlas.runs(benchmark="b")
     text = page_text(open_page(atlas, "Runs", run=run.run_id))
-    assert text.index("Not checked: no labeller") < text.index("Other labels") < text.index("judge")
-    assert "Labels (judge)" in page_text(open_page(atlas, "Runs", labeller="judge", taxonomy="whose-fault"))
+    assert text.index("By judge:") < text.index("Not checked: no labeller") < text.index("Other labels")
+    assert "Labels (judge)" in page_text(open_page(atlas, "Runs", benchmark="b", labeller="judge", taxonomy="whose-fault"))
