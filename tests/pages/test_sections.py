@@ -122,4 +122,6 @@ def test_whose_fault_a_failure_is_counts_as_no_finding(atlas, load, open_page):
     (run,) = atlas.runs(benchmark="b")
     text = page_text(open_page(atlas, "Runs", run=run.run_id))
     assert text.index("By judge:") < text.index("Not checked: no labeller") < text.index("Other labels")
-    assert "Labels (judge)" in page_text(open_page(atlas, "Runs", benchmark="b", labeller="judge", taxonomy="whose-fault"))
+    assert "Labels (judge)" in page_text(
+        open_page(atlas, "Runs", benchmark="b", labeller="judge", taxonomy="whose-fault")
+    )
