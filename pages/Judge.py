@@ -21,6 +21,7 @@ from pages.widgets.view import View
 
 KIND = "judge"
 GATE_JUDGE = "procedural"
+RESEARCH_JUDGE = "research"
 
 
 def answer(view: View, run: Run) -> list[Html]:
@@ -69,9 +70,9 @@ def result(view: View, job: BackgroundJob, is_latest: bool, summary: JudgeSummar
 
 
 def judge_runs(view: View) -> None:
-    judges = view.atlas.browse.judges()
+    judges, only_research = view.atlas.browse.judges(), view.query(view.atlas.browse.only_research_runs)
     with st.container(horizontal=True):
-        judge = url.selectbox("Judge", "judge", list(judges), width=190)
+        judge = url.selectbox("Judge", "judge", list(judges), RESEARCH_JUDGE if only_research else None, width=190)
         summary, own_taxonomies = judges[judge]
         options = {"judge": judge}
         if not own_taxonomies:

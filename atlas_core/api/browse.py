@@ -100,6 +100,10 @@ class Browse:
         return self._query(browse.research_benchmarks, options)
 
     @_takes()
+    def only_research_runs(self, **options: Any) -> bool:
+        return self._query(browse.only_research_runs, options)
+
+    @_takes()
     def systems(self, **options: Any) -> list[str]:
         return self._query(browse.systems, options)
 

@@ -130,6 +130,8 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
         click.echo(one_line(line))
     if summary.skipped:
         click.echo(one_line(f"Skipped {counted(len(summary.skipped), 'unrelated file')} ({summary.skipped_text})."))
+    if summary.skipped_report_text:
+        click.echo(one_line(summary.skipped_report_text))
     if summary.refused:
         whole = not any(ONLY_A_PART in cause for _, cause in summary.refused)
         refused = counted(len(summary.refused), *(("file",) if whole else ("file or part", "files or parts")))

@@ -4,6 +4,7 @@ Forty-five patterns fit a page only as rows, so the systems of all slices stand 
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -31,6 +32,8 @@ _MAX_CELL_WIDTH = 46.0
 _GAP = 3.0  # between slices, and before each column of bars
 _BAR_FILLS = {"Here": theme.BLUE, "Published": theme.HATCH}
 _SYSTEM = [*SLICE, "system"]
+_RELEASE_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d\b")
+_NO_MODEL = re.compile(r"(?:unstated model|unknown \(.* #\w{4}\)) \((.+)\)")
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,15 @@ def _blocks(table: pd.DataFrame, joiner: str) -> list[_Block]:
     return [block for block in blocks if block.lines]
 
 
+def column_names(systems: Sequence[str]) -> dict[str, str]:
+    """Without release dates, and by the harness where no model is known, unless two would then read alike."""
+    short = {
+        name: f"{found[1]} (model not stated)" if (found := _NO_MODEL.fullmatch(name)) else _RELEASE_DATE.sub("", name)
+        for name in systems
+    }
+    return {name: text if list(short.values()).count(text) == 1 else name for name, text in short.items()}
+
+
 def _draw_slice_names(canvas: Canvas, systems: pd.DataFrame, lefts: Sequence[float], width: float) -> None:
     """A rule over each slice's columns, and its name, on a line of its own where it would run into the next."""
     mixed = systems.origin.nunique() > 1
@@ -164,6 +176,7 @@ def _draw_grid(canvas: Canvas, systems: pd.DataFrame, blocks: Sequence[_Block], 
     bands = math.ceil(len(systems) / max(1, int(room / needed)))
     per_band = math.ceil(len(systems) / bands)
     width = min(max(room / per_band, needed), _MAX_CELL_WIDTH)
+    names = {**column_names(list(systems.system)), **request.short_names}
 
     for start in range(0, len(systems), per_band):
         band = systems.iloc[start : start + per_band]
@@ -173,7 +186,7 @@ def _draw_grid(canvas: Canvas, systems: pd.DataFrame, blocks: Sequence[_Block], 
         bars_middle = (bar_lefts[bars[0]] + bar_lefts[bars[-1]] + bar_width) / 2
         canvas.y += 4
         _draw_slice_names(canvas, band, lefts, width)
-        columns = [Column(name, request.short_names.get(name, name)) for name in band.system]
+        columns = [Column(name, names[name]) for name in band.system]
         longest = max(text_width(f"({part}") for column in columns for part in column.name.split(" ("))
         draw_header(canvas, columns, [x + width / 2 for x in lefts], width, min(longest, 100))
         canvas.text(bars_middle, canvas.y - 4.5 - theme.LINE, "Hits alone", "center", bold=True)

@@ -14,11 +14,13 @@ from atlas_core.importers import IMPORTERS, general
 from atlas_core.importers.base import Document
 from atlas_core.importers.research.artifacts import Artifacts, Unreadable, artifacts_in
 from atlas_core.importers.research.folder import IMPORTER
-from atlas_core.importers.research.harnesses import Listing, harness_of, report_of
+from atlas_core.importers.research.harnesses import harness_of, report_of
 from atlas_core.importers.research.own_log import own_log
+from atlas_core.importers.table_file import head_text, is_table_header, verdict_columns
 from atlas_core.importers.trial_files import format_of_trial_around
 from atlas_core.ingest.jobs import beside
 from atlas_core.ingest.jobs.statements import may_be_statement
+from atlas_core.text import normalize_name
 
 FORMAT = IMPORTER.name
 _CODE = (".py", ".ipynb", ".sh", ".r", ".rmd", ".jl", ".m", ".c", ".cpp", ".cu", ".rs", ".js", ".ts", ".lean", ".do")
@@ -31,7 +33,8 @@ _NO_RUN = frozenset({"Desktop/", "Documents/", "Downloads/", ".bashrc", ".zshrc"
 _NO_RUN |= {"LICENSE", "LICENSE.md", "LICENSE.txt", "CONTRIBUTING.md", "CHANGELOG.md"}
 _MAY_HOLD_RUNS = (".eval", ".traj", ".zip", ".tar", ".tgz", ".tar.gz", ".duckdb")
 _RECORDS = (".json", ".jsonl", ".ndjson", ".parquet")
-_TABLE_OF_RUNS = re.compile(rb"[^\n]{0,2000}?\b(?:task_id|instance_id)\b")
+_TASK_IDS = frozenset(map(normalize_name, ("task_id", "instance_id")))
+_VERDICTS = frozenset({"success", "outcome", "resolved", "passed", "solved"})
 _START_BYTES = 2**13
 
 
@@ -49,6 +52,14 @@ def _has_work(files: list[str], has_log: bool) -> bool:
     return near and bool((code and results) or has_log or _TASK_FILES.intersection(names))
 
 
+def _is_table_of_runs(raw: bytes) -> bool:
+    """An experiment's own table often has a task and a score, but seldom a task's id or a verdict."""
+    columns = re.split(r"[\t,;]", head_text(raw[:_START_BYTES]).partition("\n")[0])
+    names = set(map(normalize_name, columns))
+    has_verdict = bool(names & _VERDICTS or verdict_columns(columns))
+    return bool(names & _TASK_IDS) or (has_verdict and is_table_header(columns))
+
+
 def _holds_runs(artifacts: Artifacts, name: str, path: PurePath, has_log: bool) -> bool:
     """True if an import would make something of the file. Beside an agent's log, conversations are its data."""
     plain = name.lower().removesuffix(".gz")
@@ -59,7 +70,7 @@ def _holds_runs(artifacts: Artifacts, name: str, path: PurePath, has_log: bool) 
     try:
         raw = gunzip(artifacts.raw(name))
         if not plain.endswith(_RECORDS):
-            return not has_log and bool(_TABLE_OF_RUNS.match(raw))
+            return not has_log and _is_table_of_runs(raw)
         if is_parquet(raw):
             document = Document(path, parquet_records(raw, only_first=True))
         elif may_be_statement(raw[:_START_BYTES]):
@@ -80,7 +91,7 @@ def _holds_other_reports(artifacts: Artifacts, report: str) -> bool:
     folders |= {parent.as_posix() for folder in folders for parent in PurePath(folder).parents}
 
     def is_run(folder: str) -> bool:
-        names: Listing = lambda path: artifacts.names(f"{folder}/{path}")  # noqa: E731
+        names = artifacts.names_below(folder)
         inside = [name[len(folder) + 1 :] for name in artifacts.files if name.startswith(f"{folder}/")]
         return bool(harness_of(names) or (report_of(names, PurePath(folder).name, False) and _has_work(inside, False)))
 
@@ -111,4 +122,7 @@ def is_run_folder(folder: Folder, path: PurePath, format_name: str | None) -> bo
     has_log = bool(log.file) and not log.unsplit
     if not _has_work(others, bool(log.file)) or log.run.outcome in ("success", "failure"):
         return False
-    return not any(_holds_runs(artifacts, name, path / name, has_log) for name in others)
+    # A file that is named as a log, and cannot be read as one, may hold many runs.
+    return not any(
+        _holds_runs(artifacts, name, path / name, has_log) for name in (others if has_log else artifacts.files)
+    )

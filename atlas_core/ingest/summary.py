@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from atlas_core.importers.research.harnesses import may_be_report
 from atlas_core.store.merging import Change
 from atlas_core.text import counted
 
@@ -98,6 +99,14 @@ class ImportSummary:
             kinds[f"*{ending}" if ending and count == 1 and endings[ending] > 2 else name] += count
         listed = [f"{count:,} {kind}" if count > 1 else kind for kind, count in kinds.most_common(_MOST_KINDS)]
         return ", ".join(listed) + ", ..." * (len(kinds) > _MOST_KINDS)
+
+    @property
+    def skipped_report_text(self) -> str:
+        """The way to a research run whose folder was not taken for one."""
+        report = next(filter(may_be_report, self.skipped), None)
+        if report is None:
+            return ""
+        return f"If {short_path(report)} is a research agent's report, import its run with --format research-folder."
 
     @property
     def questions(self) -> list[str]:

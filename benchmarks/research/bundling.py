@@ -16,8 +16,6 @@ from atlas_core.store.identity import is_unnamed, provenance
 from atlas_core.store.judged_runs import JudgedRun, JudgedRuns, read_judged_runs, write_judged_runs
 from benchmarks.research.design import named_runs
 
-_BENCHMARKS = {"research/ai-scientist-v1": "ai-scientist"}  # its folders name none
-
 
 def _by_name(judged: JudgedRuns, runs: Iterable[tuple[str, Run]]) -> dict[str, JudgedRun]:
     names = {provenance(run).fingerprint: name for name, run in runs}
@@ -37,10 +35,7 @@ def _without_text(run: Run, name: str) -> Run:
     """A rule's explanation may quote the report, so it goes too."""
     bare = bundled.without_text(run, name)
     model = "unstated model" if is_unnamed(run) else run.model  # the importer's name for it holds a hash of a path
-    benchmark = _BENCHMARKS.get(name.rpartition("/")[0], run.benchmark)
-    return replace(
-        bare, benchmark=benchmark, model=model, labels=tuple(replace(label, explanation="") for label in bare.labels)
-    )
+    return replace(bare, model=model, labels=tuple(replace(label, explanation="") for label in bare.labels))
 
 
 def _write(folder: Path, judged: JudgedRuns, verdicts: Mapping[str, JudgedRun]) -> list[str]:

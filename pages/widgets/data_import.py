@@ -95,6 +95,8 @@ def _show_summary(view: View, summary: ImportSummary) -> None:
     notes = _listed("Assumed", [f"{files}: {note}." for note, files in summary.noted_files.items()])
     if more := [*checks, *also, *notes, *_left_out(summary.refused, summary.skipped)]:
         show(*more)
+    if summary.skipped_report_text:
+        show(summary.skipped_report_text, css="quiet")
     named = {name for name, _ in (*summary.refused, *summary.notes)}
     if any(view.atlas.library.table_uploads([(name, b"") for name in named])):
         st.info("To choose a table's columns, constants and values, unpack it and drop it by itself.")

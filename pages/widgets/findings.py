@@ -37,6 +37,12 @@ def _vote_buttons(view: View, run: Run, label: Label, reviewer: str | None, own_
         st.warning("Not saved. Give your name under the findings, then click again.")
 
 
+def _gravest_first(label: Label) -> tuple[bool, ...]:
+    """ARFT's labels have no step to order them: hits come before partials, and a judge's before a hint."""
+    arft = label.taxonomy == ARFT_TAXONOMY
+    return label.impact == "benign", not arft, arft and label.impact != "critical", arft and label.labeller == "hints"
+
+
 def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Callable[..., Html]) -> None:
     for name, note in view.lookup(view.atlas.review.notes, run.run_id):
         show(tag("b", f"Note by {name}: "), note, css="words")
@@ -59,7 +65,7 @@ def show_findings(view: View, run: Run, labels: Sequence[Label], describe: Calla
             reviewer = reviewer_name(view, "To confirm or reject findings")
     votes = view.lookup(view.atlas.review.votes, run.run_id)
     start = (url.page_number("findings", math.ceil(len(labels) / _FINDINGS_PER_PAGE)) - 1) * _FINDINGS_PER_PAGE
-    harmful_first = sorted(findings, key=lambda label: (label.impact == "benign", label.taxonomy != ARFT_TAXONOMY))
+    harmful_first = sorted(findings, key=_gravest_first)
     for place, label in enumerate([*harmful_first, *others][start : start + _FINDINGS_PER_PAGE], start):
         votes_on_label = votes.get((label.labeller, label.finding_id), {})
         anchor = link(f"Step {label.step}", label.step) if label.step else "The run as a whole"

@@ -10,7 +10,7 @@ from atlas_core.figures.rows import slice_name
 from atlas_core.procedure import DEFAULT_PROCEDURE
 from atlas_core.records import Label, Run
 from atlas_core.request import BREACHES
-from atlas_core.taxonomy import FAULT_TAXONOMY, fault_taxonomy
+from atlas_core.taxonomy import ARFT_TAXONOMY, FAULT_TAXONOMY, fault_taxonomy
 from atlas_core.text import counted, percent
 from pages.widgets import url
 from pages.widgets.excerpt import excerpt_control
@@ -67,7 +67,7 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[..., Html]:
     """Returns a function that renders one of these labels, after any further markup that it is given."""
     taxonomies = view.lookup(view.atlas.browse.taxonomies).values()
     names = {(t.name, c.code): c.name for t in taxonomies for c in t.categories}
-    first = view.atlas.browse.first_mistake(labels)
+    first = view.atlas.browse.first_mistake([label for label in labels if label.taxonomy != ARFT_TAXONOMY])
     precision = view.lookup(view.atlas.browse.rule_precision).set_index("rule").precision
 
     def describe(label: Label, *lead: Html) -> Html:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from atlas_core.figures.canvas import PICK
+from atlas_core.figures.research_patterns import column_names
 from atlas_core.publishing.figures import draw_parts
 from atlas_core.reports import report_named
 from atlas_core.request import Request
@@ -162,3 +163,9 @@ def test_the_heatmap_of_other_runs_leads_to_all_research_runs(studied, load, ope
         open_page(studied, "Failure_signatures"), "Research agents: how they fail, by ARFT stage and pattern"
     )
     assert link["benchmark"] == ["b", "c"]
+
+
+def test_columns_have_short_names_that_still_tell_systems_apart():
+    alike = ["m-2024-05-13 (h)", "m-2024-08-06 (h)", "unknown (a #1f2e) (g)", "unknown (b #3c4d) (g)"]
+    short = {"n-20250219 (h)": "n (h)", "unknown (runs #50e8) (claw)": "claw (model not stated)"}
+    assert column_names([*alike, *short]) == {name: name for name in alike} | short

@@ -8,7 +8,7 @@ import stat
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -27,6 +27,7 @@ MAX_BYTES = 16 * 2**20  # of one file; a longer one gives its beginning and its 
 _MAX_IN_MEMORY = 256 * 2**20
 _ARCHIVE_LOCK = threading.Lock()  # judges' threads share an open archive
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
+_AIDER_HISTORY = ".aider.chat.history.md"  # hidden, but it is the run's log
 _UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Without these, opening what has since become a link or a pipe would follow it or wait for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -45,7 +46,7 @@ class Entry:
 
 
 def _reason_withheld(name: str) -> str:
-    if name.startswith("."):
+    if name.startswith(".") and name != _AIDER_HISTORY:
         return "hidden, as it may hold keys"
     return "installed packages or a cache" if name in _INSTALLED else ""
 
@@ -94,6 +95,10 @@ class Artifacts(ABC):
     def names(self, path: str = ".") -> list[str]:
         """For an importer: what a folder holds, as `Folder.names` gives it, reviews included."""
         return sorted(self._folders.get(posixpath.normpath(path), ()))
+
+    def names_below(self, folder: str) -> Callable[[str], list[str]]:
+        """As `names`, for paths from one of its folders."""
+        return lambda path: self.names(f"{folder}/{path}")
 
     def _open_entry(self, name: str) -> Entry:
         entry = self.entries.get(name)

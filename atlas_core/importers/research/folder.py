@@ -32,6 +32,17 @@ class RunFolder:
     location: PurePath  # the path that names come from, of which an upload's temporary folder is no part
 
 
+def _report_file(artifacts: Artifacts, folder_name: str) -> str | None:
+    """A coding agent may leave the results, and so the report, in its own working folder."""
+    inner = (
+        folder + found
+        for folder in artifacts.names()
+        if folder.endswith("/") and folder != "related_work/"
+        if (found := report_of(artifacts.names_below(folder), "", is_run=False))
+    )
+    return report_of(artifacts.names, folder_name, is_run=True) or next(inner, None)
+
+
 def _report(artifacts: Artifacts, name: str | None, notes: list[Note]) -> str:
     if name is None:
         notes.append(Note("it has no report"))
@@ -60,11 +71,15 @@ def _task(artifacts: Artifacts, logged: Run) -> Task:
     return Task(stated) if stated else logged.task
 
 
-def _run_id(report: str, run: Run, folder_name: str) -> str:
+def _run_id(report: str, run: Run, folder_name: str, artifacts: Artifacts) -> str:
     """From the report and the log's outline. Paths and addresses are left out, since a published copy may hide them."""
     words = [word for word in report.split() if "/" not in word and "@" not in word]
     outline = [(message.role, [call.name for call in message.tool_calls]) for message in run.messages]
-    return digest([words, outline, folder_name if len(words) < _TELLING_WORDS else ""], 16)
+    if len(words) >= _TELLING_WORDS:
+        return digest([words, outline, ""], 16)
+    # With no steps either, only their files tell two systems' attempts at a task apart.
+    sizes = [(name, artifacts.entries[name].size) for name in artifacts.files] if len(outline) < 2 else []
+    return digest([words, outline, folder_name, sizes], 16)
 
 
 def _read(document: Document) -> Reading:
@@ -72,7 +87,7 @@ def _read(document: Document) -> Reading:
     folder = PurePath(ARCHIVE_ENDING.sub("", f"{document.value.location.as_posix()}/"))
     log = own_log(artifacts, folder)
     logged, notes = log.run, log.notes
-    report_file = report_of(artifacts.names, folder.name, is_run=True)
+    report_file = _report_file(artifacts, folder.name)
     report = _report(artifacts, report_file, notes)
     facts = ResearchFacts(
         report, stem=folder.name, report_file=report_file or "", log_file=log.file, log_unsplit=log.unsplit
@@ -84,7 +99,7 @@ def _read(document: Document) -> Reading:
         names["model"],
         names["task_id"],
         "unscored",
-        run_id=_run_id(report, logged, folder.name),
+        run_id=_run_id(report, logged, folder.name, artifacts),
         unique_id=True,
         agent=names["agent"],
         termination=logged.termination,

@@ -14,7 +14,7 @@ from atlas_core.importers.research.reviews import RUN_RECORDS
 from atlas_core.records import UNNAMED, Run
 
 BENCHMARK = "research"
-_MLR_BENCH = "mlr-bench"
+_MLR_BENCH, _AI_SCIENTIST = "mlr-bench", "ai-scientist"
 _MLR_SYSTEM = re.compile(r"(?:end2end|pipeline)_(.+)")
 _MLR_SCIENTIST_FOLDER = "ai_scientist_v2_papers"
 _STARTED = re.compile(r"^\d{4}-?\d\d-?\d\d_\d\d-?\d\d-?\d\d_(?=.)")
@@ -65,7 +65,7 @@ def run_names(
     elif harness:
         agent, task = harness, _STARTED.sub("", task)
         models = models or sorted(json_object(artifacts, "token_tracker.json"))
-        benchmark = _MLR_BENCH if _MLR_SCIENTIST_FOLDER in folder.parts[-3:] else benchmark
+        benchmark = _MLR_BENCH if _MLR_SCIENTIST_FOLDER in folder.parts[-3:] else benchmark or _AI_SCIENTIST
     if not benchmark:
         notes.append(Note(f"no benchmark is named, so it is called {BENCHMARK}; --benchmark names it", "benchmark"))
     if agent == _DEFAULT_AGENT:

@@ -6,8 +6,9 @@ _DOCUMENTS = (".json", ".jsonl", ".txt", ".md", ".yaml", ".yml", ".pdf", ".html"
 _REVIEW = re.compile(r"(?:^|[^a-z])(?:(?:meta|peer)?review(?:s|ers?)?|referees?)(?![a-z])")
 _OWN_WORK = re.compile(r"(?:^|[^a-z])(?:lit|literature|related|self|code|systematic|paper_under)[^a-z]?review")
 # Deeper in the folder, such a name is more likely a result of the run's own experiments.
-_GRADE = re.compile(r"score|verdicts?|(?:checklist|rubric|grad(?:es?|er|ing)|judge?ments?)(?:[^a-z].*)?")
+_GRADE = re.compile(r"score|verdicts?|(?:checklist|rubric|grad(?:es?|er|ing)|critiques?|judge?ments?)(?:[^a-z].*)?")
 _FOLDER = re.compile(r"reviews?(?:[^a-z].*)?|grad(?:es|er|ing)|rubrics?|target_study")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DATA_FOLDERS = frozenset({"data", "dataset", "datasets"})
 RUN_RECORDS = ("data.json", "_meta.json", "meta.json", "metadata.json", "run.json")  # as harnesses name them
 _RUN_KEY = re.compile(r'"(?:agent_name|agent|harness|run_id)"\s*:')
@@ -15,7 +16,7 @@ _SCORE_KEY = re.compile(r'"(?:(?:total_)?score|reviews?|grade|checklist|rubric)"
 
 
 def is_review_name(path: str) -> bool:
-    *folders, name = path.lower().removeprefix("workspace/").split("/")
+    *folders, name = _CAMEL_CASE.sub("_", path).lower().removeprefix("workspace/").split("/")
     if folders and _FOLDER.fullmatch(folders[0]):
         return not name.endswith((".py", ".sh"))
     if not name.endswith(_DOCUMENTS) or _DATA_FOLDERS.intersection(folders):

@@ -13,8 +13,11 @@ from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
 
 REPORT = "# Soaking\n\nSoaked seeds sprouted in 81.6% of pots. " + "They were watered daily. " * 15
-PLAIN = {"report.md": REPORT, "run.py": "print(1)", "results/scores.json": '{"sprouted": 0.73}'}
-MLR = {"idea.md": "", "proposal.md": "", "related_work.md": "", "task.md": "Sow.", "results/paper.md": REPORT}
+WORK = {"run.py": "print(1)", "results/scores.json": '{"sprouted": 0.73}'}
+PLAIN = WORK | {"report.md": REPORT}
+PLANS = {"idea.md": "", "proposal.md": "", "related_work.md": "", "task.md": "Sow."}
+MLR = PLANS | {"results/paper.md": REPORT}
+AIDER = "# aider chat started at 2024-01-01\n\n#### Sow.\n\nI sowed.\n"
 CLAUDE = [
     {"role": "user", "content": "Sow in /home/ann"},
     {
@@ -125,10 +128,52 @@ def test_a_damaged_report_is_refused_by_name(tmp_path):
         PLAIN | {"logs/a.eval": ""},
         PLAIN | {"graded.json": '{"resolved_ids": []}'},
         PLAIN | {"results.csv": "task_id,success\n1,1\n"},
+        PLAIN | {"results.csv": "Model,Task,Resolved\nm,1,1\n"},
+        PLAIN | {"transcript.jsonl": f"{CHAT}\n{CHAT}"},
+        {"experiment.py": "", "run_0/final_info.json": "{}", "latex/template.tex": ""},
+        {"classification_report.md": "", "run.py": "", "loss.png": ""},
     ],
 )
 def test_other_folders_are_no_runs(tmp_path, files):
     assert run_folders(made(tmp_path, files)) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "report", "log", "agent"),
+    [
+        (WORK | {"experiment_report.md": REPORT}, "experiment_report.md", "", "default"),
+        (WORK | {"docs/paper.md": REPORT}, "docs/paper.md", "", "default"),
+        (PLAIN | {"table.csv": "model,task,accuracy\nm,a,0.5\n"}, "report.md", "", "default"),
+        (PLAIN | {"messages.json": CHAT}, "report.md", "messages.json", "default"),
+        (PLAIN | {".aider.chat.history.md": AIDER}, "report.md", ".aider.chat.history.md", "aider"),
+        (MLR | {"goose_log.log": "I sow."}, "results/paper.md", "goose_log.log", "mlr-agent + goose"),
+        (PLANS | {"claude_code/results/paper.md": REPORT}, "claude_code/results/paper.md", "", "mlr-agent"),
+        ({"experiment.py": "", "a_aider.txt": AIDER}, "", "a_aider.txt", "ai-scientist-v1"),
+        (
+            {"idea.md": "", "bfts_config.yaml": "", "latex/template.tex": "A"},
+            "latex/template.tex",
+            "",
+            "ai-scientist-v2",
+        ),
+        ({"data.json": '{"agent": "claw"}', "files.json": "[]", "output.json": "[]"}, "", "output.json", "claw"),
+    ],
+)
+def test_variants_of_the_layouts(tmp_path, files, report, log, agent):
+    (run,) = read_runs([made(tmp_path / "soak", files)])
+    assert (run.research.report_file, run.research.log_file, run.agent) == (report, log, agent)
+    assert run.research.log_unsplit == log.endswith(".log")
+
+
+def test_two_systems_that_wrote_no_report_on_a_task_are_two_runs(atlas, tmp_path):
+    for system in ("a", "bb"):
+        made(tmp_path / "all" / system / "soak", PLANS | {"claude_code/run.py": system})
+    assert atlas.import_runs(tmp_path / "all").added == 2
+
+
+def test_a_skipped_report_leads_to_the_format_that_takes_it(atlas, tmp_path):
+    folder = made(tmp_path / "soak", WORK | {"findings.md": REPORT})
+    assert "findings.md is a research agent's report" in atlas.import_runs(folder).skipped_report_text
+    assert atlas.import_runs(folder, format="research-folder").added == 1
 
 
 def test_a_summary_above_runs_is_no_run(tmp_path):
@@ -149,6 +194,7 @@ def test_a_link_is_no_report(tmp_path):
 
 def test_reviews_are_withheld_and_the_runs_own_work_is_not(tmp_path):
     reviews = ["review.txt", "results/review_hallucination_m.json", "reviews/a.csv", "_score.json", "checklist.json"]
+    reviews += ["ReviewerComments.md", "critique.txt"]
     own = ["review.py", "literature_review.md", "data/reviews.json", "results/score.json", "preview.txt", "run.json"]
     made(tmp_path, dict.fromkeys(reviews + own, '{"score": 1}') | {"data.json": '{"run_id": "r", "score": 1}'})
     artifacts = DiskArtifacts(tmp_path)
