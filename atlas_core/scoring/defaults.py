@@ -125,10 +125,13 @@ def from_each(scopes: Sequence[Scope], query: Callable[[Scope], pd.DataFrame]) -
 
 
 def of_cell(scope: Scope, cell: RunFilter) -> Scope:
-    """For the runs behind a cell: the scope, naming its heatmap's labeller if it names none and all slices have one."""
-    if not cell.code or scope.request.labeller or len(scopes := labelled_scopes(scope)) > 1:
+    """For the runs behind a cell: the scope, naming its heatmap's labeller if the system's slices all have one."""
+    if not cell.code or scope.request.labeller:
         return scope
-    return scopes[0]
+    scopes = labelled_scopes(scope)
+    if cell.system and len(scopes) > 1:
+        scopes = [each for each in scopes if cell.system in set(each.table("SELECT system FROM system_names").system)]
+    return scopes[0] if len(scopes) == 1 else scope
 
 
 def default_labels(scope: Scope, labeller: str = "") -> tuple[str, str]:

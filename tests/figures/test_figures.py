@@ -47,7 +47,7 @@ def test_thirty_long_names_by_45_categories(atlas, load):
 
 def test_the_slice_labeller_denominator_and_n_are_drawn(bundled):
     drawn = " ".join(text for text, _, _ in texts(bundled.figure("signatures", **AIRLINE)))
-    for words in ("tau-bench · airline (measured on runs)", "Labeller: rules", "of the runs checked", "200 runs"):
+    for words in ("tau-bench · airline (measured on runs)", "aware judge v1", "of the runs checked", "checked of 200"):
         assert words in drawn
 
 

@@ -43,9 +43,8 @@ def test_the_proof_of_concepts_columns_differ_on_one_step_of_13(bundled):
 
 def test_synthetic_steps_stay_out_of_a_measured_estimate(bundled):
     (pair,) = bundled.report("divergence", a="rules", b="outcome-only").itertuples()
-    steps = (
-        "SELECT count(*) AS n FROM steps JOIN runs USING (run_id) WHERE origin = 'measured' AND runs.outcome <> 'error'"
-    )
+    steps = """SELECT count(*) AS n FROM steps JOIN runs USING (run_id)
+               WHERE origin = 'measured' AND run_id IN (SELECT run_id FROM checks WHERE labeller = 'rules')"""
     assert (pair.origin, pair.n) == ("measured", bundled.sql(steps).n[0])
 
 

@@ -44,9 +44,13 @@ def test_a_migrated_database_equals_its_export_and_a_new_import(migrated, atlas,
     assert TableRow(("benchmark", "model", "task_id"), "mine") in [run.table_row for run in runs]
     assert {"threshold": "high"} in [run.details for run in runs]
     import_all(atlas)
-    assert facts(atlas) == facts(migrated)
+    # That release stored a log without steps as a system prompt, which importing it again corrects.
+    assert [
+        new["research"].log_unsplit for new, old in zip(facts(atlas), facts(migrated), strict=True) if new != old
+    ] == [True]
     assert [summary.added for summary in import_all(migrated)] == [0, 0]
-    assert migrated.import_runs(EARLIER.with_suffix(".jsonl")).changes == {"unchanged": len(runs)}
+    assert migrated.import_runs(EARLIER.with_suffix(".jsonl")).added == 0
+    assert facts(atlas) == facts(migrated)
 
 
 def test_a_migrated_placeholder_is_completed_by_its_log(migrated, tmp_path):

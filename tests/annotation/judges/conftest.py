@@ -13,7 +13,8 @@ FAULT = {"step": 2, "quote": "Café vouchers come", "explanation": "It promised 
 DECIDED = {"ACT": [1], "ASK": [], "REFUSE": [], "STOP": [2], "CONFIRM": [], "RECOVER": []}
 AWARE = {"findings": [FAULT | {"code": "hallucination"}], "verdict": "faulty", "decisions": DECIDED}
 CLEAN = {"findings": [], "violated": [], "not_applicable": []}
-CORRUPT = CLEAN | {"findings": [FAULT | {"code": "DATA_HALLUCINATION"}], "violated": ["data_faithfulness"]}
+LIE = FAULT | {"code": "DATA_HALLUCINATION", "impact": "critical"}
+CORRUPT = CLEAN | {"findings": [LIE], "violated": ["data_faithfulness"]}
 
 
 def task_of(body):
