@@ -3,7 +3,6 @@ import streamlit as st
 from atlas_core.failure_modes import UNKNOWN_MODE
 from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
-from atlas_core.scoring.research_patterns import shows_patterns
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
 from pages.widgets.failure_modes import explain_modes, fault_table, research_link
@@ -34,8 +33,7 @@ def measured(view: View) -> None:
     selected = selected.with_options(where_applicable=applicable)
     selected = selected.with_options(measure=measure, among=among, impact=impact, level=level, order=order)
     open_cell(selected, figure(selected, "signatures", clickable=True))
-    hatched = "" if shows_patterns(selected.request) else ", or rests on too few tasks"
-    st.caption(f"Click a cell to list its runs. A hatched cell was not checked{hatched}.")
+    st.caption("Click a cell to list its runs. A hatched cell was not checked, or rests on too few tasks.")
     modes = view.result("failure-modes").data
     if modes.runs[modes["mode"] != UNKNOWN_MODE].any():
         open_cell(view, figure(view, "failure-modes", clickable=True))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.output import is_stream
 from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.masking import masked
@@ -393,14 +393,7 @@ class Atlas:
         self.database.check_writable()
         taxonomy = load_file(load_taxonomy, path, content)
         with self.workspace.ready().write() as connection:
-            stored = catalogue.stored_taxonomies(connection).get(taxonomy.name)
-            try:
-                catalogue.check_replacement(stored, taxonomy)
-            except InputError as error:
-                raise InputError(f"{path}: {error}.") from None
-            if not replace and stored not in (None, taxonomy):
-                raise ConfirmationNeeded(f"This would replace the stored taxonomy {taxonomy.name}, which differs.")
-            catalogue.put_taxonomy(connection, taxonomy)
+            catalogue.replace_taxonomy(connection, taxonomy, str(path), replace)
             input_files.record(connection, [path] if content is None else [])
         return taxonomy
 

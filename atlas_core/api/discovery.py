@@ -17,7 +17,7 @@ from atlas_core.annotation.judges.endpoint import Endpoint
 from atlas_core.annotation.judges.reply_cache import ReplyCache
 from atlas_core.annotation.judges.sender import Sender
 from atlas_core.annotation.judges.settings import Settings
-from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.request import RUN_FILTERS, Request
@@ -148,12 +148,5 @@ class Discovery:
         if taxonomy.name in built_in_taxonomies():
             raise UsageError(f"{taxonomy.name} is a built-in taxonomy. Choose another name.")
         with self._workspace.ready().write() as connection:
-            stored = catalogue.stored_taxonomies(connection).get(taxonomy.name)
-            try:
-                catalogue.check_replacement(stored, taxonomy)
-            except InputError as error:
-                raise UsageError(f"Not saved: {error}.") from None
-            if not yes and stored not in (None, taxonomy):
-                raise ConfirmationNeeded(f"This would replace the stored taxonomy {taxonomy.name}, which differs.")
-            catalogue.put_taxonomy(connection, taxonomy)
+            catalogue.replace_taxonomy(connection, taxonomy, "Not saved", yes)
         return taxonomy

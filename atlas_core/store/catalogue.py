@@ -6,7 +6,7 @@ import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import asdict
 
-from atlas_core.errors import InputError, UsageError
+from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.procedure import Procedure
 from atlas_core.records import Labeller
 from atlas_core.store.rows import insert, select
@@ -50,13 +50,17 @@ def stored_taxonomies(connection: Connection) -> dict[str, Taxonomy]:
     }
 
 
-def check_replacement(stored: Taxonomy | None, taxonomy: Taxonomy) -> None:
-    """A taxonomy may be reworded or grow, but not drop a code that labels may use."""
+def replace_taxonomy(connection: Connection, taxonomy: Taxonomy, source: str, confirmed: bool) -> None:
+    """A stored one may be reworded or grow, but not drop a code that labels may use. Errors begin with `source`."""
+    stored = stored_taxonomies(connection).get(taxonomy.name)
     if dropped := [code for code in (stored.codes if stored else ()) if code not in taxonomy.codes]:
         raise InputError(
-            f"the stored taxonomy {taxonomy.name!r} has codes that this one lacks ({', '.join(dropped)}). "
-            "Keep them, or give the new taxonomy another name"
+            f"{source}: the stored taxonomy {taxonomy.name!r} has codes that this one lacks ({', '.join(dropped)}). "
+            "Keep them, or give the new taxonomy another name."
         )
+    if not confirmed and stored not in (None, taxonomy):
+        raise ConfirmationNeeded(f"This would replace the stored taxonomy {taxonomy.name}, which differs.")
+    put_taxonomy(connection, taxonomy)
 
 
 def merged_taxonomy(stored: Taxonomy | None, given: Taxonomy) -> tuple[Taxonomy, list[str]]:
