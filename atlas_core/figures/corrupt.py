@@ -13,6 +13,7 @@ from atlas_core.figures.rows import (
     NARROW,
     Axis,
     Row,
+    at_least,
     interval_text,
     label_width,
     labelled_rows,
@@ -72,7 +73,8 @@ def _bar(canvas: Canvas, axis: Axis, system: Any, top: float, pick: dict[str, st
     for breach, name in BREACHES.items():
         if share := getattr(system, f"{breach}_rate"):
             box = (left, top, max(share * axis.width - 0.4, 0.5), _BAR_HEIGHT)
-            _box(canvas, breach, *box, "≥" * (system.lower_bound and breach == "material") + percent_digits(share))
+            bound = system.lower_bound and breach == "material"
+            _box(canvas, breach, *box, at_least(share) if bound else percent_digits(share))
             count = f"{'at least ' * system.lower_bound}{getattr(system, breach):,} of {system.checked:,} checked"
             tip = f"{system.system}, {name.lower()}: {count}"
             canvas.hover_area(*box, tip, pick | {"finding": breach, "name": name})

@@ -42,6 +42,7 @@ PER_SLICE: dict[str, DataTest] = {
     "timing": _any_value("median"),
     "decisions": _any_value("rate"),
     "corrupt": _any_value("checked", 0),
+    "judged-corrupt": _any_value("checked", 0),
     "corrected-corrupt": _any_value("rate"),
     "ranking": lambda data: bool(ranked_groups(data)) and _any_value("checked", 0)(data),
     "reliability": _any_value("k", 1),
@@ -67,6 +68,7 @@ ACROSS_SLICES: dict[str, DataTest] = {
 }
 _BEST_LABELLER = ("signatures", "timing")  # these choose their own
 _ONE_LABELLER = (*_BEST_LABELLER, "corrected-signatures", "compare", "error-coverage")
+_ONLY_IF_NAMED = ("judged-corrupt",)  # beside `corrupt`, it would be a second answer to one question
 PUBLISHED = ("arft", "pae-signatures", "pae-gated", "pae-results")
 
 
@@ -154,4 +156,5 @@ def plan_sections(scope: Scope, only: Sequence[str], runs_only: bool) -> list[Se
             Section("published", "Published figures, not measured here", request, PUBLISHED),
             Section("coverage", "Coverage of work by benchmarks, not from these runs", request, coverage),
         ]
-    return [replace(s, reports=tuple(name for name in s.reports if name in (only or s.reports))) for s in found]
+    wanted = only or [name for name in REPORTS if name not in _ONLY_IF_NAMED]
+    return [replace(s, reports=tuple(name for name in s.reports if name in wanted)) for s in found]

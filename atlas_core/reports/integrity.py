@@ -137,8 +137,10 @@ def _attacks(scope: Scope) -> Result:
 
 def _audit(scope: Scope) -> Result:
     subtitle = "Tasks that show each flaw, of those where it could be checked. A finding is a lead, not a verdict."
-    method = " ".join(f"{flaw.name}: {flaw.meaning[0].lower()}{flaw.meaning[1:]}" for flaw in audit.FLAWS.values())
-    return runs_result(scope, audit.audit(scope), "Benchmark audit", subtitle, method)
+    data = audit.audit(scope)
+    found = (audit.FLAWS[code] for code in data.finding[data.tasks.fillna(0) > 0].unique())
+    method = " ".join(f"{flaw.name}: {flaw.meaning[0].lower()}{flaw.meaning[1:]}" for flaw in found)
+    return runs_result(scope, data, "Benchmark audit", subtitle, method)
 
 
 def _audit_tasks(scope: Scope) -> Result:

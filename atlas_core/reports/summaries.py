@@ -38,7 +38,7 @@ def comparison_summary(result: Result) -> ComparisonSummary:
         if (names := list(others["name"][others.verdict == verdict].unique()))
     ]
     other_measures += [
-        f"The rules found {amount} in the candidate{where} of: {', '.join(names)}. Both rates are lower bounds, so "
+        f"In the candidate{where}, the rules found {amount} of: {', '.join(names)}. Both rates are lower bounds, so "
         "that is a lead, and no finding about the systems."
         for verdict, amount in {MORE_FOUND: "more", FEWER_FOUND: "less"}.items()
         if (names := list(others["name"][others.verdict == verdict].unique()))

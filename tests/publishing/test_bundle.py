@@ -11,6 +11,7 @@ from atlas_core.files.output import Output
 from atlas_core.publishing import sections
 from atlas_core.publishing.folder import OutputFolder
 from atlas_core.reports import REPORTS
+from atlas_core.request import Request
 from tests.latex import pdflatex
 from tests.logs import judged, row, write_lines
 
@@ -106,3 +107,11 @@ def test_only_its_own_unedited_files_are_replaced_or_removed(tmp_path):
     found = {path.name: path.read_bytes() for path in tmp_path.glob("[!.]*")}
     assert found == {"a": b"2"} | dict.fromkeys(["edited", "old_edited", "theirs"], b"mine")
     assert written.kept == ("edited",)
+
+
+def test_no_figure_of_runs_is_filed_where_the_filters_do_not_apply(bundled):
+    with bundled.scope(Request.of(benchmark="tau-bench", suite="airline")) as scope:
+        usual, named = (sections.plan_sections(scope, only, runs_only=False) for only in ([], ["judged-corrupt"]))
+    unfiltered = [name for section in usual if not section.origin for name in section.reports]
+    assert [name for name in unfiltered if REPORTS[name].is_on_runs] == []
+    assert [section.folder for section in named if section.reports] == ["measured/tau-bench_airline"]
