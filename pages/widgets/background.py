@@ -27,8 +27,9 @@ def show_plan(plan: JudgeSummary, endpoint: Endpoint) -> None:
         f"{plan.max_completion_tokens:,}, with any reasoning). An answer that needs repair takes one more request."
         if plan.requests
         else "",
-        f"Stored replies answer {counted(plan.judged + plan.failed, 'run')} already."
-        if plan.reused and plan.labellers
+        f"Stored replies answer {counted(plan.judged, 'run')} already." if plan.judged and plan.labellers else "",
+        f"The stored replies on {counted(plan.failed, 'run')} are not valid; to ask again, see Advanced settings."
+        if plan.failed and plan.reused and plan.labellers
         else "",
         *map(for_page, plan.notes),
         "For the cost, give both prices." if plan.requests and not endpoint.prices else "",
@@ -121,6 +122,15 @@ def _choices(arguments: Mapping[str, Any]) -> str:
     return " · ".join(filter(None, words))
 
 
+def _redraw_if_just_ended(view: View, job: BackgroundJob) -> None:
+    """A job may end while the page is drawn, after its last answers were looked for. Each end redraws once at most."""
+    key, end = f"ended {job.kind} {job.name}", (job.arguments, job.summary)
+    if st.session_state.get(key) != end:
+        st.session_state[key] = end
+        if view.revision != view.atlas.revision():
+            st.rerun()
+
+
 def show_job(
     view: View, job: BackgroundJob, work: Work, endpoint: Endpoint, result: Callable[[JudgeSummary], None] | None = None
 ) -> None:
@@ -137,6 +147,7 @@ def show_job(
         if job.running:
             _progress(job)
             return
+        _redraw_if_just_ended(view, job)
         _outcome(job.summary, endpoint)
         if result and job.summary and job.summary.runs:
             result(job.summary)

@@ -8,11 +8,11 @@ import time
 import pytest
 
 from atlas_core import Atlas
-from atlas_core.api.background import URL_VARIABLE
+from atlas_core.api.background import URL_VARIABLE, Background
 from atlas_core.errors import StoreError, UsageError
-from tests.annotation.judges.conftest import AWARE, KEY
+from tests.annotation.judges.conftest import AWARE, FAULT, KEY, task_of
 from tests.annotation.judges.server import Http, scripted_server
-from tests.annotation.judges.test_ask import FIRST, by_wording
+from tests.annotation.judges.test_ask import FIRST, NAME, by_wording
 from tests.logs import tau
 from tests.pages.app import page_text
 
@@ -140,3 +140,30 @@ def test_read_only_mode_shows_answers_and_offers_no_model(runs, server, open_pag
         assert not {"Endpoint", "Key", "Confirm"} & {each.label for each in (*app.text_input, *app.button)}
     with pytest.raises(StoreError, match="read-only"):
         start(Atlas(runs.path), server.url)
+
+
+@pytest.mark.slow
+def test_a_job_that_ends_while_its_page_is_drawn_shows_its_answers(runs, server, open_page, monkeypatch):
+    server.script = by_wording
+    runs.judges.ask(FIRST, "j", server.url, sample=1)
+    app, jobs = open_page(runs, "Ask", question=NAME), Background.jobs
+
+    def after_a_job(background, kind):
+        monkeypatch.setattr(Background, "jobs", jobs)
+        arguments = {"judge": "ask", "judge_model": "j", "question": FIRST, "name": NAME}
+        ended(background.start(kind, "ask", runs.judges.run, arguments, server.url))
+        return jobs(background, kind)
+
+    monkeypatch.setattr(Background, "jobs", after_a_job)
+    text = page_text(app.run())
+    assert "Finished: 6 of 6" in text and "4 of 6" in text
+
+
+@pytest.mark.slow
+def test_a_trial_shows_only_its_own_taxonomy_and_a_failed_check_is_no_answer(runs, server, open_page):
+    runs.judges.run("aware", "j", server.url)
+    server.script = lambda body: "No JSON." if task_of(body) == 0 else AWARE | {"findings": [], "verdict": "clean"}
+    ended(start(runs, server.url, taxonomy="pae"))
+    text = page_text(open_page(runs, "Judge", judge_model="j", taxonomy="pae"))
+    assert "None found." in text and FAULT["explanation"] not in text
+    assert "answer 5 runs already. The stored replies on 1 run are not valid" in text
