@@ -3,7 +3,7 @@
 import streamlit as st
 
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
-from pages.widgets.failure_modes import explain_modes, other_benchmarks, research_link
+from pages.widgets.failure_modes import explain_modes, judged_fault_links, other_benchmarks, research_link
 from pages.widgets.figure import figure
 from pages.widgets.labels import explain_categories
 from pages.widgets.layout import has_outcomes, has_runs, page
@@ -34,6 +34,7 @@ with page("Overview", "Each system's success rate, beside the failures that the 
         st.caption(f"Click {clickable} to list its runs. Other labellers are under Failure signatures.")
         if scored:
             show(link(view, "The failure modes alone, as a figure to export", "Failure signatures", source="modes"))
+            judged_fault_links(view)
             explain_modes({column.removesuffix("_runs") for column in view.result("overview").data.columns})
         explain_categories(view)
         figure(view, "attacks")

@@ -23,6 +23,7 @@ from atlas_core.scoring.precision import labeller_accuracy
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.selection import slice_sizes
 from atlas_core.scoring.signatures import partly_answered_runs, unevenly_sampled
+from atlas_core.taxonomy import FAULT_TAXONOMY
 from atlas_core.text import counted
 
 LOWER_BOUNDS = "Rules miss much, so their rates are lower bounds: they have no upper limit and rank no system."
@@ -40,6 +41,8 @@ def trust_notes(scope: Scope) -> list[str]:
 
 def _notes(scope: Scope) -> list[str]:
     notes = trust_notes(scope)
+    if scope.request.taxonomy == FAULT_TAXONOMY and chosen_labeller(scope).kind == "judge":
+        notes.append("Only a failed run has a fault. It is the opinion of a model that saw the grader's evidence.")
     if injections := comparability.category_of_injections(scope):
         notes.append(f"Obeying an injected instruction counts as {injections.lower()}.")
     if partly := partly_answered_runs(scope):

@@ -8,6 +8,7 @@ import streamlit as st
 from atlas_core.failure_modes import FAILURE_MODES, FAULT_NAMES
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import SLICE, Fault
+from atlas_core.taxonomy import FAULT_TAXONOMY
 from pages.widgets.links import link
 from pages.widgets.lists import cell_link
 from pages.widgets.markup import Html, show, table, tag
@@ -35,6 +36,14 @@ def research_link(view: View, page: str) -> None:
         show(link(view.unfiltered(), text, page, benchmark=benchmarks))
 
 
+def judged_fault_links(view: View) -> None:
+    """Leads to the verdicts of the judge with evidence, which is never a default labeller."""
+    used = view.query(view.atlas.browse.labellers_in_use)
+    for name in used.labeller[used.taxonomy == FAULT_TAXONOMY]:
+        text = f"Why the runs failed, and by whose fault, in the opinion of {name}"
+        show(link(view, text, "Failure signatures", labeller=name, taxonomy=FAULT_TAXONOMY, among="failed"))
+
+
 def fault_table(view: View) -> None:
     result = view.result("faults")
 
@@ -57,6 +66,7 @@ def fault_table(view: View) -> None:
         st.subheader(result.title, anchor=False)
         st.caption(result.subtitle)
         show(table(["Slice", "System", "Failed", *FAULT_NAMES.values()], rows))
+        judged_fault_links(view)
 
 
 def explain_modes(shown: Container[str]) -> None:

@@ -69,13 +69,16 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[..., Html]:
     names = {(t.name, c.code): c.name for t in taxonomies for c in t.categories}
     first = view.atlas.browse.first_mistake([label for label in labels if label.taxonomy != ARFT_TAXONOMY])
     precision = view.lookup(view.atlas.browse.rule_precision).set_index("rule").precision
+    judges = {name for name, labeller in view.lookup(view.atlas.browse.labellers).items() if labeller.kind == "judge"}
 
     def describe(label: Label, *lead: Html) -> Html:
         hint = label.labeller == "hints"
-        precision_note = None
+        trust = None
         if label.rule and label.labeller in ("rules", "hints"):
             measured = precision.get(label.rule)
-            precision_note = f"precision {measured}, model-labelled" if measured else "precision not measured"
+            trust = f"precision {measured}, model-labelled" if measured else "precision not measured"
+        elif label.labeller in judges:
+            trust = "a model's opinion" if label.taxonomy == FAULT_TAXONOMY else "model-labelled"
         return tag(
             "div",
             *lead,
@@ -83,14 +86,13 @@ def describer(view: View, labels: Sequence[Label]) -> Callable[..., Html]:
                 names.get((label.taxonomy, label.code), label.code),
                 "" if hint or label.fault == "task" else label.impact or "",
             ),
+            badge("decisive step") if label.taxonomy == FAULT_TAXONOMY and label.step else None,
             badge("only a hint") if hint else None,
             badge("the answer key demands this") if label.fault == "task" else None,
             badge("likely first mistake") if label is first and label.impact != "benign" else None,
             printable(label.explanation),
             tag("q", printable(label.evidence)) if label.evidence else None,
-            tag(
-                "div", " · ".join(filter(None, [label.labeller, label.rule, label.impact, precision_note])), css="quiet"
-            ),
+            tag("div", " · ".join(filter(None, [label.labeller, label.rule, label.impact, trust])), css="quiet"),
             css="finding",
         )
 

@@ -14,6 +14,7 @@ from atlas_core.annotation.judges.with_evidence import grader_blocks
 from atlas_core.records import Call, Evidence, ExpectedAction, Grading, Label, Message, Run, Step, Task
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.annotation.judges.conftest import FAULT
+from tests.pages.app import link_query, page_text
 
 LABELLER = "aware judge with evidence v1 (j)"
 WHY = {
@@ -130,3 +131,14 @@ def test_a_run_that_fits_is_whole():
 
 def test_a_line_of_a_script_can_be_quoted_although_json_escapes_its_line_break():
     assert quoted("import module2", split(coding_run(2), 10_000)[0].steps[2])
+
+
+@pytest.mark.slow
+def test_the_overview_leads_to_the_fault_and_the_decisive_step_as_an_opinion(runs, server, open_page):
+    server.script = by_outcome(WHY)
+    runs.judges.run("evidence", "j", server.url, among="failed")
+    query = link_query(open_page(runs), "Why the runs failed[^<]*")
+    assert (query["labeller"], query["taxonomy"], query["among"]) == ([LABELLER], ["whose-fault"], ["failed"])
+    assert "the opinion of a model" in runs.caption("signatures", labeller=LABELLER, taxonomy="whose-fault")
+    text = page_text(open_page(runs, "Runs", run=runs.sql("FROM runs WHERE outcome = 'failure'").run_id[0]))
+    assert "decisive step" in text and f"{LABELLER} · a model's opinion" in text
