@@ -85,7 +85,8 @@ def judge_runs(view: View) -> None:
             options["taxonomy"] = url.selectbox("Taxonomy", "taxonomy", names, default, width=170)
         options |= choose_runs(view, {GATE_JUDGE: "successful", FAULT_JUDGE: "failed"}.get(judge, "all"))
     show(summary, " The sidebar's filters choose the runs, and samples are drawn at random.", css="quiet")
-    endpoint = choose_endpoint(view)
+    sends = "Transcripts, and the files and plots that the judge opens," if judge == RESEARCH_JUDGE else "Transcripts"
+    endpoint = choose_endpoint(view, sends)
     with st.container():  # so that the jobs under it keep their place
         if has_runs(view):
             plan_and_start(view, KIND, f"The {judge} judge ({endpoint.model})", options, endpoint)
