@@ -156,6 +156,6 @@ def test_a_long_page_draws_one_slice_and_the_strict_gate_is_a_switch(atlas, gate
     gate([run(1, f"m{n}", judge=found[suite]) | {"suite": suite} for n in range(9) for suite in found])
     for switch, total in (({}, "9 of 18"), ({"strict_gate": "1"}, "18 of 18")):
         app = open_page(atlas, "Corrupt_success", all="1", **switch)
-        assert f"{total} successes are corrupt." in page_text(app)
+        assert f"{total} successes are corrupt (" in page_text(app)
     chosen = open_page(atlas, "Corrupt_success", all="1").selectbox(key="url.slice")
     assert (chosen.value, len(chosen.options)) == ("b · y (measured on runs)", 3)
