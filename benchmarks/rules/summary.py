@@ -16,7 +16,7 @@ PEOPLE = (_AGENTRX_STEPS, "SE agents, faulty steps", "SE agents, repeated steps"
 CLOSE_READING = tuple(f"{name}, {half}" for half in close_reading.SETS[1:] for name in close_reading.MEASURES)
 
 _BY_PEOPLE = "by step, against people's labels of AgentRx's 29 failed runs"
-_BY_READER = "against a model's close reading of 80 successes on tau-bench airline"
+_BY_READER = "against a model's close reading of 80 successes of strong models"
 _QUOTED = {
     "findings": (("rules", AWARE, EVIDENCE), _AGENTRX_STEPS, _BY_PEOPLE),
     "corrupt": (("rules", PROCEDURAL), f"{close_reading.AGENTS_OWN}, {close_reading.JUDGED}", _BY_READER),

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS
+from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS, RESEARCH_RUNS
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.research_rules import RESEARCH_RULES
@@ -106,7 +106,7 @@ def test_the_measurements_are_small_and_hold_no_transcript_text():
     assert not {word for word in words if "@" in word or sum(map(str.isdigit, word)) > 3}
     with (DATA_DIR / "measurements" / "sources.csv").open(encoding="utf-8") as table:
         kept = {source["name"] for source in csv.DictReader(table) if not source["left_out_because"]}
-    assert {"/".join(run.source.split("/")[:2]) for run in runs} == kept
+    assert {"/".join(run.source.split("/")[:2]) for run in (*runs, *read_runs([RESEARCH_RUNS]))} == kept
 
 
 def test_a_rule_that_missed_the_precision_target_is_a_hint():
