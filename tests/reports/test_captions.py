@@ -116,4 +116,7 @@ def test_a_bundle_shows_the_labels_that_the_pages_open_with(partly, open_page):
     assert "Rows: j-aware. Columns: j-blind." in files["measured/all/confusion.caption.txt"].decode()
     assert partly.browse.default_labels() == ("ann", "pae")
     commands = json.loads(files["manifest.json"])["commands"]
-    assert commands["measured/b/signatures"].endswith("--labeller ann --taxonomy pae")
+    assert commands["measured/b/signatures"].endswith("--taxonomy pae")
+    (best,) = partly.browse.best_labellers(taxonomy="pae").labeller  # ann's three runs cover no system
+    assert f"Labeller: {best}" in files["measured/b/signatures.caption.txt"].decode()
+    assert f"Labeller: {best}" in page_text(open_page(partly, "Failure_signatures"))
