@@ -19,6 +19,9 @@ _PAE_ADVICE = (
     " Review them in the taxonomy pae; other taxonomies do not say what is corrupt. If the gate checks question "
     "fulfilment, review the same runs in pae-metrics too, or leave that factor out."
 )
+_SAMPLE_ADVICE = (
+    " The labeller checked only some runs, and a review of any other corrects nothing: have it check them all first."
+)
 
 
 def _how_to_review(view: View, runs: str, advice: str) -> None:
@@ -83,7 +86,9 @@ def _section(view: View, report: str) -> None:
 def corrected_signatures(view: View) -> None:
     """The corrected rates for the heatmap's labeller and taxonomy."""
     _section(view.with_options(measure="rate"), "corrected-signatures")
-    _how_to_review(view, "these runs" if view.request.among == "all" else f"{view.request.among} runs", "")
+    cells = None if view.request.labeller == ("rules",) else view.result("signatures").data
+    advice = _SAMPLE_ADVICE if cells is not None and cells.checked.between(1, 0.9 * cells.runs).any() else ""
+    _how_to_review(view, "these runs" if view.request.among == "all" else f"{view.request.among} runs", advice)
 
 
 def corrected_corruption(view: View) -> None:

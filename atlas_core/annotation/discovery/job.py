@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import msgspec
 import pandas as pd
 
-from atlas_core.annotation.discovery.grouping import Grouping
+from atlas_core.annotation.discovery.grouping import Grouping, example_grouping
 from atlas_core.annotation.discovery.groups import Groups
 from atlas_core.annotation.discovery.induction import Asking, induce, likely_sorting
 from atlas_core.annotation.judges import batch
@@ -45,7 +45,10 @@ class DiscoverySummary(JudgeSummary):
 
 
 def usable_descriptions(scope: Scope) -> pd.DataFrame:
-    found = described(scope)
+    """Unless labellers are named, the bundled ones give way to the user's own, which they would outnumber."""
+    found, example = described(scope), example_grouping()
+    if example and not scope.request.labeller and (own := ~found.labeller.isin(example.labellers)).any():
+        found = found[own]
     return found[found.description != WITHHELD]
 
 

@@ -13,7 +13,7 @@ from atlas_core.annotation.judges.redaction import WITHHELD
 from atlas_core.annotation.judges.settings import Settings
 from atlas_core.errors import ConfirmationNeeded, InputError, UsageError
 from atlas_core.taxonomy import Category
-from tests.annotation.discovery.conftest import grouper
+from tests.annotation.discovery.conftest import blind, grouper
 from tests.annotation.judges.conftest import AWARE, FAULT
 from tests.annotation.judges.test_batch import reply, requests_in
 from tests.logs import write_lines
@@ -159,3 +159,15 @@ def test_saving_and_the_example(described, server, tmp_path, monkeypatch):
 def test_it_says_what_to_do_without_descriptions(runs):
     with pytest.raises(UsageError, match="atlas judge blind"):
         runs.discovery.dry_run("g")
+
+
+def test_the_bundled_descriptions_give_way_to_ones_own(described, server, tmp_path, monkeypatch):
+    described.judges.discover("g", server.url)
+    monkeypatch.setattr(grouping, "EXAMPLE", tmp_path / "example.json")
+    with described.database.read() as connection:
+        grouping.write_example(connection, grouping.EXAMPLE)
+    assert described.discovery.count() == 6
+    server.script = blind
+    described.judges.run("blind", "mine", server.url, sample=2)
+    assert described.discovery.count() == 2
+    assert described.discovery.count(labeller=["blind judge v1 (j)", "blind judge v1 (mine)"]) == 8
