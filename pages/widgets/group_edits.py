@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from atlas_core.api.discovery import DEFAULT_NAME, Groups
-from atlas_core.errors import UsageError
+from atlas_core.errors import AtlasError, UsageError
 from atlas_core.reports.formats import markdown_text
 from pages.widgets import url
 from pages.widgets.confirm import confirmed
@@ -88,7 +88,7 @@ def save_controls(view: View, groups: Groups) -> None:
                 download(groups.toml(name).encode(), "taxonomy.toml", "application/toml")
             save = view.atlas.discovery.save
             saved = confirmed(("taxonomy", name), keep, lambda yes: save(groups, name, yes=yes), "Replace it")
-        except UsageError as error:
+        except AtlasError as error:
             show_error(error)
             return
         if saved:

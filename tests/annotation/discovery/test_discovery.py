@@ -143,7 +143,7 @@ def test_saving_and_the_example(described, server, tmp_path, monkeypatch):
     assert described.discovery.save(groups, "mine").codes == (PERK, RUDE)
     with pytest.raises(ConfirmationNeeded):
         described.discovery.save(groups.rename(PERK, "Perk"), "mine")
-    with pytest.raises(UsageError, match="another name"):
+    with pytest.raises(InputError, match="another name"):
         described.discovery.save(groups.drop(PERK), "mine", yes=True)
     monkeypatch.setattr(grouping, "EXAMPLE", tmp_path / "example.json")
     with described.database.write() as connection:
