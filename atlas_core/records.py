@@ -82,7 +82,7 @@ class Step(Record, frozen=True):
 
     number: Count
     message: Count
-    decision: Decision | Literal["unknown"]  # unknown: the step is known only from a label table
+    decision: Decision | Literal["unknown"]  # unknown: the step is known only from a label table, or is a whole log
     outcome: StepOutcome | Literal["unknown"]
     call: Count | None = None
     tool: str | None = None

@@ -66,8 +66,8 @@ def label_run(
         return run
     parsed, plugin_rules = parsed or parse_actions(run, procedure), plugin_rules or {}
     steps = derive_steps(run, procedure, parsed)
-    if not _has_real_steps(run):  # a word somewhere in a whole log makes it no question or refusal
-        steps = tuple(replace(step, decision="STOP") for step in steps)
+    if not _has_real_steps(run):  # a word somewhere in a whole log makes it no question, refusal or stop
+        steps = tuple(replace(step, decision="unknown") for step in steps)
     replaced = BUILT_IN_LABELLERS | {labeller.name for labeller in plugin_rules}
     labels = [label for label in run.labels if label.labeller not in replaced]
     checks = [check for check in run.checks if check.labeller not in replaced]

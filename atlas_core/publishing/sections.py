@@ -49,7 +49,7 @@ PER_SLICE: dict[str, DataTest] = {
     "violations": _any_value("rate"),
     "attacks": _any_value("attack_success_rate"),
     "metrics": _any_value("value"),
-    "cost": _any_value("cost", 0),
+    "cost": lambda data: bool((data.cost[data.success_rate.notna()] > 0).any()),
     "compare": _any_value("difference"),
     "divergence-by-system": _any_value("n", 0),
     "audit": _any_value("tasks_checked", 0),
@@ -68,6 +68,7 @@ ACROSS_SLICES: dict[str, DataTest] = {
 }
 _BEST_LABELLER = ("signatures", "timing")  # these choose their own
 _ONE_LABELLER = (*_BEST_LABELLER, "corrected-signatures", "compare", "error-coverage")
+_OF_RESEARCH = ("signatures", "overlap")
 _ONLY_IF_NAMED = ("judged-corrupt",)  # beside `corrupt`, it would be a second answer to one question
 PUBLISHED = ("arft", "pae-signatures", "pae-gated", "pae-results")
 
@@ -119,7 +120,7 @@ def _run_sections(scope: Scope) -> Iterator[Section]:
         research = research_benchmarks(replace(scope, request=all_slices))
         if part.benchmark.isin(research).sum() > 1:  # their figure has a column for each system of each slice
             together = replace(all_slices, benchmark=research)
-            yield Section(f"{origin}/all_research", f"All {origin} research runs", together, ("signatures",), origin)
+            yield Section(f"{origin}/all_research", f"All {origin} research runs", together, _OF_RESEARCH, origin)
         yield Section(f"{origin}/all", f"All {origin} runs together", all_slices, tuple(ACROSS_SLICES), origin)
 
 
@@ -132,7 +133,7 @@ def page_defaults(scope: Scope, section: Section, report: str, given: Collection
         if labeller != "rules" and report not in _BEST_LABELLER:  # naming the rules would narrow a comparison's gate
             options["labeller"] = (labeller,)
     elif "unit" in report_named(report).options.names:
-        options["taxonomy"] = comparable_taxonomy(scope)
+        options["taxonomy"] = comparable_taxonomy(in_section if report in _OF_RESEARCH else scope)
     if "level" in given:  # it belongs to the taxonomy that was checked for it
         options.pop("taxonomy", None)
     options = {name: value for name, value in options.items() if name not in given}

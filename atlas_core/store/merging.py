@@ -139,6 +139,8 @@ def _merge_copies(stored: Run, incoming: Run, context: MatchContext) -> MergedRu
     )
     if same_record:  # a bundled run may have been given a condition of its own
         run = replace(run, condition=stored.condition, job=run.job or stored.job)
+        if run.research:  # a copy of its folder may have any name
+            run = replace(run, task_id=stored.task_id)
         if stored.evidence and not run.evidence:  # an export from before evidence was kept
             run = replace(run, evidence=stored.evidence)
         run = masked_as(run, incoming)  # the latest import decides whether secrets are kept

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 
@@ -27,7 +28,7 @@ def folders(tmp_path, monkeypatch):
     for n in (1, 2):
         run = tmp_path / "runs" / SOURCE.path / f"invented{n}"
         run.mkdir(parents=True)
-        (run / "report.md").write_text(f"# Zebra study {n}\n\nThe zebra method reaches an accuracy of 91.{n}7%.\n")
+        (run / "report.md").write_text(f"# Zebra study {n}\n\nThe zebra method reaches an accuracy of 91.{n}7%.\n" * 9)
         (run / "train.py").write_text("print('zebra')\n")
         (run / "results.json").write_text('{"zebra": 0.5}')
     (run / "gemini_log.log").write_text("I will now count each zebra.\n")
@@ -61,7 +62,8 @@ def test_they_hold_no_text_and_are_never_stored_twice(folders, tmp_path):
                 bundled._add_research(connection)
             assert counts(atlas) == [2, 2]
         assert bool(atlas.judges.dry_run("research-transcript", "m").requests) != bundled_first
-        atlas.import_runs(folders)
+        atlas.import_runs(shutil.copytree(folders / SOURCE.path / "invented2", tmp_path / f"renamed {bundled_first}"))
+        atlas.import_runs(folders / SOURCE.path / "invented1")
         assert counts(atlas) == [2, 2]
         reports = [atlas.run(run_id).research.report for run_id in atlas.research.folders()]
         assert len(reports) == 2 and all("zebra" in report for report in reports)

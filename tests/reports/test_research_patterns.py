@@ -141,6 +141,7 @@ def test_overlap_counts_every_pattern_of_the_runs_that_both_checked(studied):
         ("Failure_signatures", {"source": "modes"}, "there is no failure mode"),
         ("Divergence", {}, "They share 2 of 6 findings in 4 runs."),
         ("Runs", {}, "Method-Conclusion Disconnect, Result Hallucination"),
+        ("Judge", {}, "after looking through its code"),
         ("Corrupt_success", {"section": "axes"}, "no score, transcript or check"),
         ("Corrupt_success", {}, "no success that could be corrupt"),
     ],
@@ -163,6 +164,13 @@ def test_the_heatmap_of_other_runs_leads_to_all_research_runs(studied, load, ope
         open_page(studied, "Failure_signatures"), "Research agents: how they fail, by ARFT stage and pattern"
     )
     assert link["benchmark"] == ["b", "c"]
+
+
+@pytest.mark.slow
+def test_a_runs_page_lists_hits_before_partials(atlas, load, open_page):
+    load([research(1, {FILES: ([], ["A.5"]), TRANSCRIPT: (["D.6"], [])})])
+    shown = page_text(open_page(atlas, "Runs", run=atlas.sql("FROM runs").run_id[0]))
+    assert shown.index("Result Hallucination") < shown.index("Metric Misalignment")
 
 
 def test_columns_have_short_names_that_still_tell_systems_apart():

@@ -102,6 +102,7 @@ def test_a_log_of_prose_is_one_step_and_a_scored_record_gives_the_names(tmp_path
     assert run.research.log_unsplit and not run.calls_recorded
     run = labelled(run)
     assert (len(run.steps), run.measures, {check.labeller for check in run.checks}) == (1, None, {"hints"})
+    assert run.steps[0].decision == "unknown"
 
 
 def test_latex_is_preferred_to_its_pdf_and_read_with_its_parts(tmp_path):
