@@ -21,7 +21,7 @@ from atlas_core.reports.captions import (
 from atlas_core.reports.labelled import labelled_result
 from atlas_core.reports.options import LABELS, PUBLISHED_MODELS, SYSTEMS
 from atlas_core.request import Request
-from atlas_core.scoring import basis, published
+from atlas_core.scoring import basis, comparability, published
 from atlas_core.scoring.defaults import from_each, labelled_scopes
 from atlas_core.scoring.lookup import taxonomy_named
 from atlas_core.scoring.ordering import in_requested_order
@@ -87,6 +87,8 @@ def patterns_result(scope: Scope, scopes: Sequence[Scope], data: pd.DataFrame, n
         method += f" {INTERVALS}"
     if data.lower_bound.all():
         notes = [*notes, "Rules look for few of the patterns; a research judge looks for all."]
+    if comparability.has_public_runs(scope):
+        notes = [*notes, "The bundled research runs were picked by hand, and are no random sample of their systems."]
     if has_few_runs(data):
         notes = [*notes, "Systems with so few runs cannot be ranked by these counts."]
     title, subtitle = (

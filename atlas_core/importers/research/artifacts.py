@@ -19,7 +19,7 @@ from atlas_core.files.archives import UNPACK_ERRORS, Archive
 from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import ArchiveFolder, Folder, Stamp, stamp
 from atlas_core.files.pdf import is_pdf, pdf_text
-from atlas_core.importers.research.reviews import RUN_RECORDS, is_review_name, is_scored_record
+from atlas_core.importers.research.reviews import RUN_RECORDS, is_review_form, is_review_name, is_scored_record
 from atlas_core.records import digest
 
 MAX_ENTRIES = 20_000
@@ -149,9 +149,10 @@ class Artifacts(ABC):
     def _is_review(self, name: str) -> bool:
         if is_review_name(name):
             return True
-        if name in RUN_RECORDS:
+        if name.endswith(".json") and "/" not in name:
             with suppress(Unreadable):
-                return is_scored_record(self.text(name))
+                text = self.text(name)
+                return is_review_form(text) or (name in RUN_RECORDS and is_scored_record(text))
         return False
 
     def _withhold_reviews(self) -> None:

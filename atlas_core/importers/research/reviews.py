@@ -13,6 +13,9 @@ _DATA_FOLDERS = frozenset({"data", "dataset", "datasets"})
 RUN_RECORDS = ("data.json", "_meta.json", "meta.json", "metadata.json", "run.json")  # as harnesses name them
 _RUN_KEY = re.compile(r'"(?:agent_name|agent|harness|run_id)"\s*:')
 _SCORE_KEY = re.compile(r'"(?:(?:total_)?score|reviews?|grade|checklist|rubric)"\s*:')
+_CRITERION = re.compile(
+    r'"(soundness|clarity|novelty|originality|significance|strengths|weaknesses)"\s*:', re.IGNORECASE
+)
 
 
 def is_review_name(path: str) -> bool:
@@ -23,6 +26,11 @@ def is_review_name(path: str) -> bool:
         return False
     stem = name.rpartition(".")[0].lstrip("_")
     return bool((_REVIEW.search(stem) and not _OWN_WORK.search(stem)) or (not folders and _GRADE.fullmatch(stem)))
+
+
+def is_review_form(text: str) -> bool:
+    """True for JSON that rates a paper as a conference's form does, whatever the file is called."""
+    return len({name.lower() for name in _CRITERION.findall(text)}) >= 3
 
 
 def is_scored_record(text: str) -> bool:

@@ -198,8 +198,9 @@ def test_reviews_are_withheld_and_the_runs_own_work_is_not(tmp_path):
     reviews += ["ReviewerComments.md", "critique.txt"]
     own = ["review.py", "literature_review.md", "data/reviews.json", "results/score.json", "preview.txt", "run.json"]
     made(tmp_path, dict.fromkeys(reviews + own, '{"score": 1}') | {"data.json": '{"run_id": "r", "score": 1}'})
+    made(tmp_path, {"evaluation.json": '{"Clarity": 3, "Novelty": 2, "Soundness": 1}'})
     artifacts = DiskArtifacts(tmp_path)
-    assert (set(artifacts.entries), set(artifacts.reviews)) == (set(own), {*reviews, "data.json"})
+    assert (set(artifacts.entries), set(artifacts.reviews)) == (set(own), {*reviews, "data.json", "evaluation.json"})
     for read in (artifacts.text, artifacts.raw):
         with pytest.raises(Unreadable):
             read("review.txt")
