@@ -51,24 +51,25 @@ def _cell(row: Any) -> Cell:
     return found_cell(cell, row.tasks_with) if bound else cell
 
 
+def _row(row: Any, narrow: bool) -> Row:
+    if not row.runs:
+        return Row(_name(row), _name(row), "not checked")
+    if narrow:
+        return Row(_name(row), f"{_name(row)}, n={row.tasks}")
+    return Row(_name(row), _name(row), f"{counted(row.tasks, 'task')}, {counted(row.runs, 'run')}")
+
+
 def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     columns = [Column(column.code, column.name) for column in table.drop_duplicates("code").itertuples()]
+    narrow = canvas.width < NARROW  # where a row for each benchmark, with its intervals, would overrun the page
     for origin, part in table.groupby("origin"):
         canvas.y += 5
         canvas.paragraph(ORIGINS[origin].capitalize(), bold=True)
         sizes = part.groupby(["benchmark", "condition"])[["n", "checked_runs"]].transform("max")
         part = part.assign(tasks=sizes.n, runs=sizes.checked_runs)  # those that the cells rest on
-        rows = [
-            Row(
-                _name(row),
-                _name(row),
-                f"{counted(row.tasks, 'task')}, {counted(row.runs, 'run')}" if row.runs else "not checked",
-            )
-            for row in part.drop_duplicates(["benchmark", "condition"]).itertuples()
-        ]
+        rows = [_row(row, narrow) for row in part.drop_duplicates(["benchmark", "condition"]).itertuples()]
         cells = {(_name(row), row.code): _cell(row) for row in part.itertuples()}
-        narrow = canvas.width < NARROW  # where a row for each benchmark, with its intervals, would overrun the page
-        heatmap(canvas, rows, columns, cells, label_share=0.38 if narrow else 0.22, values_only=narrow)
+        heatmap(canvas, rows, columns, cells, label_share=0.45 if narrow else 0.22, values_only=narrow)
     blanks = [f"{_blank(note)} {note}" for note in table.note[table.rate.isna()].unique()]
     bounds = "lower_bound" in table and bool(table.lower_bound.any())
     heatmap_legend(canvas, blanks, not bounds and bool((table.rate.notna() & table.low.isna()).any()), bounds)

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 from scipy.optimize import brentq
 
 from atlas_core.api.atlas import Atlas
+from atlas_core.records import BUILT_IN_LABELLERS
 
 STEPS_PER_RUN = 20
 TRIALS = 4
@@ -35,6 +36,8 @@ _CHANGES = {
     "stored_labels": f"explanation || ' ' || {_WORD} AS explanation, md5(finding_id || new_key)[:16] AS finding_id",
     "stored_messages": f"replace(content, '. ', ' ' || {_WORD} || '. ') || if(content = '', '', {_WORD}) AS content",
 }
+_BUILT_IN = f"labeller IN {sorted(BUILT_IN_LABELLERS)}"  # the bundled judges' samples are not copied
+_ONLY = {"stored_messages": "with_text", "stored_checks": _BUILT_IN, "stored_labels": _BUILT_IN}
 
 
 def import_real_runs(shared: Path, path: Path) -> None:
@@ -70,7 +73,7 @@ def _insert(connection: Connection, copies: pd.DataFrame) -> None:
         connection.execute(
             f"""INSERT INTO {table} BY NAME
                 SELECT t.* REPLACE (new_key AS run_key, {changes}) FROM real.{table} t JOIN copies USING (run_key)
-                WHERE {"with_text" if table == "stored_messages" else "true"} ORDER BY new_key, t.rowid"""
+                WHERE {_ONLY.get(table, "true")} ORDER BY new_key, t.rowid"""
         )
 
 

@@ -49,7 +49,7 @@ def test_an_upgrade_adds_the_runs_and_the_modes_once(bundled, bundled_copy):
     with bundled_copy.database.write() as connection:
         coding = "SELECT run_key FROM stored_runs WHERE benchmark IN ('swe-bench', 'endless-terminals')"
         delete_runs(connection, [key for (key,) in connection.execute(coding).fetchall()])
-        connection.execute("UPDATE stored_runs SET failure_mode = NULL")
+        connection.execute("UPDATE stored_runs SET failure_mode = NULL, fault = NULL")
         for _ in range(2):
             update_bundled(connection)
             add_diagnoses(connection)

@@ -159,6 +159,7 @@ VALUES = {
     "order": "similarity",
     "factor": "data_faithfulness",
     "strict_gate": True,
+    "where_applicable": True,
     "unit": "run",
     "reference": BLIND,
     "interval_width": "0.3",
@@ -181,6 +182,7 @@ PAIRS = dict.fromkeys(_LABELLERS, _LABELLERS) | dict.fromkeys(_SIDES, _SIDES)  #
 # What a report needs in order to have rows.
 BASES = {
     "attacks": {"benchmark": "agentdojo", "suite": "banking"},
+    **{name: {"labeller": "rules"} for name in ("overview", "signatures", "timing")},  # some rules do not apply
     "corrected-signatures": {"reference": AWARE},
     "corrected-corrupt": {"reference": PROCEDURAL},
 }
