@@ -15,7 +15,7 @@ from tests.logs import tau, write
 
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in [*ROOT.glob("*.md"), ROOT / "data/README.md", *ROOT.glob("docs/*.md")]
+    for path in [*ROOT.glob("*.md"), ROOT / "data/README.md", *ROOT.glob("docs/**/*.md")]
 }
 MANUAL = "\n".join(PAGES.values())
 
