@@ -253,7 +253,7 @@ def test_the_key_is_judged_on_its_own_path():
 
 
 def test_the_manual_gives_each_clause():
-    manual = (DATA_DIR.parent / "docs/clauses.md").read_text(encoding="utf-8")
+    manual = (DATA_DIR.parent / "docs/procedures.md").read_text(encoding="utf-8").split("## Built-in clauses")[1]
     clauses = [each for procedure in PROCEDURES.values() for each in procedure.clauses.items()]
     assert [name for name, c in clauses if f"| `{name}` | {c.wording} | {c.impact} |" not in manual] == []
     assert manual.count("\n| `") == len(built_in_clause_rules())
