@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,11 @@ _ANY_HOME = (
     r"""(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])?(?:/|\\{1,8}/?)Users[/\\]{1,8}(?:[\w.-]+ [\w.-]+(?=[/\\])|[\w.@-]*\w)"""
     r"|(?:/(?:var|usr|export|nfs|mnt|data))?\\?/home\d?\\?/[\w.@-]*\w|(?<=/)-(?:home|Users)-[^\W_]+"
 )
+
+
+def path_list(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """One path or several, as a list."""
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def portable_path(path: str) -> str:

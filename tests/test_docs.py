@@ -8,7 +8,7 @@ import pytest
 
 from atlas_core import Atlas
 from atlas_core.cli import main
-from atlas_core.reports import REPORTS
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import Request, flag
 from tests.conftest import ROOT
 from tests.logs import tau, write

@@ -12,7 +12,7 @@ from atlas_core import Atlas
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files import json_parts
 from atlas_core.ingest import finding, parallel
-from atlas_core.reports import REPORTS
+from atlas_core.reports.registry import REPORTS
 from atlas_core.scoring.corrected import OUTSIDE_FRAME
 from atlas_core.store.extras import EXTRA_TABLES
 from tests.annotation.judges.conftest import AWARE, task_of

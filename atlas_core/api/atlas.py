@@ -1,6 +1,7 @@
 """The Atlas class: everything that the pages and the command line can do.
 
-Its parts are imported where they are used, so that an import of logs never waits for pandas or Altair.
+Its parts are imported where they are used, so that a query never waits for the importers, nor an import for the
+figures. tests/cli/test_loading.py says what each command may load.
 """
 
 from __future__ import annotations
@@ -18,19 +19,9 @@ import duckdb
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.output import is_stream
-from atlas_core.importers.atlas_jsonl import encode_lines
-from atlas_core.importers.masking import masked
-from atlas_core.ingest import undoing
-from atlas_core.ingest.finding import Paths, path_list
-from atlas_core.ingest.options import ImportOptions
-from atlas_core.ingest.pipeline import import_paths
-from atlas_core.ingest.procedure_checks import check_names, checked_procedure, kept_mistakes
 from atlas_core.ingest.progress import Progress, no_progress
-from atlas_core.ingest.relabelling import follow_passing_patches, follow_procedures, relabel
-from atlas_core.ingest.summary import ImportSummary
-from atlas_core.ingest.uploads import Upload, load_file, uploaded
-from atlas_core.ingest.workers import Workers
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.paths import path_list
 from atlas_core.procedure import Procedure, draft_procedure
 from atlas_core.records import Run
 from atlas_core.request import RUN_FILTERS, Request
@@ -57,7 +48,10 @@ if TYPE_CHECKING:
     from atlas_core.api.review import Review
     from atlas_core.api.search import Search
     from atlas_core.api.tables import Tables
-    from atlas_core.reports import Report, Result
+    from atlas_core.ingest.finding import Paths
+    from atlas_core.ingest.summary import ImportSummary
+    from atlas_core.ingest.uploads import Upload
+    from atlas_core.reports.base import Report, Result
     from atlas_core.scoring.scope import Scope
 
 
@@ -65,7 +59,7 @@ _RUN_SELECTION = (*RUN_FILTERS, "failure_mode", "shared_tasks", "include_flawed"
 
 
 def _report(name: str) -> Report:
-    from atlas_core.reports import report_named
+    from atlas_core.reports.registry import report_named
 
     return report_named(name)
 
@@ -222,6 +216,13 @@ class Atlas:
         `relative_to` is for copies in a temporary folder: sources are stored without it.
         An import that would rename stored runs raises ConfirmationNeeded, unless `yes`.
         """
+        from atlas_core.ingest import undoing
+        from atlas_core.ingest.options import ImportOptions
+        from atlas_core.ingest.pipeline import import_paths
+        from atlas_core.ingest.procedure_checks import check_names, checked_procedure, kept_mistakes
+        from atlas_core.ingest.relabelling import follow_passing_patches, follow_procedures
+        from atlas_core.ingest.workers import Workers
+
         self.database.check_writable()
         checked, pool = ImportOptions.of(self.workspace, options), Workers(workers, scheduler)
         inputs, procedure_files = path_list(paths), path_list(procedure)
@@ -245,6 +246,8 @@ class Atlas:
 
     def last_import(self) -> LastImport | None:
         """The import that `undo_import` would undo, and what would go with it."""
+        from atlas_core.ingest import undoing
+
         return undoing.last_import(self.workspace)
 
     def undo_import(self, *, yes: bool = False, shown: LastImport | None = None) -> LastImport:
@@ -253,10 +256,14 @@ class Atlas:
         Without `yes` it raises ConfirmationNeeded, which says what would go. With `shown`, the value of `last_import`
         that the user agreed to, it refuses to take anything else.
         """
+        from atlas_core.ingest import undoing
+
         return undoing.undo_import(self.workspace, yes, shown)
 
     def import_uploads(self, files: Sequence[Upload], **options: Any) -> ImportSummary:
         """Like `import_runs`, for files in memory. Each is a name and its bytes."""
+        from atlas_core.ingest.uploads import uploaded
+
         self.database.check_writable()
         with uploaded(files) as (folder, target):
             return self.import_runs(target, relative_to=folder, **options)
@@ -289,6 +296,11 @@ class Atlas:
 
         Returns how many runs are `changed`, `unchanged` and `without_transcript`.
         """
+        from atlas_core.ingest.options import ImportOptions
+        from atlas_core.ingest.procedure_checks import check_names, checked_procedure
+        from atlas_core.ingest.relabelling import relabel
+        from atlas_core.ingest.workers import Workers
+
         self.database.check_writable()
         Request.checked("label", _RUN_SELECTION, options)
         checked, pool = ImportOptions.of(self.workspace, {}), Workers(workers, scheduler)
@@ -313,6 +325,8 @@ class Atlas:
         self.workspace.check_selection(replace(Request.checked("export", _RUN_SELECTION, options), include_flawed=True))
 
     def export_lines(self, *, keep_secrets: bool = False, **options: Any) -> Iterator[bytes]:
+        from atlas_core.importers.atlas_jsonl import encode_lines
+        from atlas_core.importers.masking import masked
         from atlas_core.scoring import browse, selection
         from atlas_core.store.extras.reading import read_extras
         from atlas_core.store.search.kept import without_searches
@@ -356,8 +370,10 @@ class Atlas:
         return self.result(name, _report(name).request(options)).data.reset_index(drop=True)
 
     def figure(self, name: str, **options: Any) -> alt.LayerChart:
+        from atlas_core.figures.altair_chart import altair_chart
+
         request = _report(name).request(options, figure=True)
-        return _report(name).chart(self.result(name, request), request)
+        return altair_chart(_report(name).canvas(self.result(name, request), request))
 
     def caption(self, name: str, **options: Any) -> str:
         request = _report(name).request(options, figure=True)
@@ -365,18 +381,18 @@ class Atlas:
 
     def save_figure(self, name: str, path: PathLike, *, yes: bool = False, **options: Any) -> FigureFile:
         """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
-        from atlas_core.figures.export import chart_bytes
+        from atlas_core.figures.export import figure_bytes
         from atlas_core.reports.base import POINTS_PER_INCH
 
         request = _report(name).request(options, figure=True)
         result = self.result(name, request)
         if result.data.empty and request.filters_runs:
             self.workspace.check_selection(request)
-        chart = _report(name).chart(result, request)
+        spec = _report(name).canvas(result, request).spec()
         file_type = Path(path).suffix.lower().removeprefix(".") or ("pdf" if is_stream(path) else "")
         with self.workspace.output(yes) as output, output.open(path) as out:
-            out.write(chart_bytes(chart, file_type))
-        return FigureFile(result.caption(request), float(chart.height) / POINTS_PER_INCH)
+            out.write(figure_bytes(spec, file_type))
+        return FigureFile(result.caption(request), spec["height"] / POINTS_PER_INCH)
 
     def sql(self, query: str) -> pd.DataFrame:
         """Runs a query on a read-only connection."""
@@ -390,6 +406,8 @@ class Atlas:
 
     def add_taxonomy(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Taxonomy:
         """With `content`, such as an upload's, `path` is only a name. Without `replace`, it never rewords one."""
+        from atlas_core.ingest.uploads import load_file
+
         self.database.check_writable()
         taxonomy = load_file(load_taxonomy, path, content)
         with self.workspace.ready().write() as connection:
@@ -399,6 +417,10 @@ class Atlas:
 
     def add_procedure(self, path: PathLike, content: bytes | None = None, *, replace: bool = True) -> Procedure:
         """Keeps a procedure for later imports, and applies it to the stored runs that it fits."""
+        from atlas_core.ingest.procedure_checks import check_names, checked_procedure
+        from atlas_core.ingest.relabelling import follow_procedures
+        from atlas_core.ingest.uploads import load_file
+
         self.database.check_writable()
         procedure = load_file(checked_procedure, path, content)
         check_names(self.workspace, procedure, path)
@@ -411,6 +433,8 @@ class Atlas:
         return procedure
 
     def remove_procedure(self, name: str) -> None:
+        from atlas_core.ingest.relabelling import follow_procedures
+
         _store_procedures(self.workspace, [], [name])
         follow_procedures(self.workspace, [name])
 

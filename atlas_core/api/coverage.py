@@ -22,8 +22,10 @@ from atlas_core.errors import UsageError
 from atlas_core.files.sheets import Layout, Sheet, SheetReader, sheet_of
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.paths import DATA_DIR
-from atlas_core.reports import Result, hierarchy_text, report_named
+from atlas_core.reports import hierarchy_text
+from atlas_core.reports.base import Result
 from atlas_core.reports.coverage_captions import share_denominator
+from atlas_core.reports.registry import report_named
 from atlas_core.request import Request
 from atlas_core.scoring.scope import Scope
 from atlas_core.store import input_files

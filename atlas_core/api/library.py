@@ -9,7 +9,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
-from atlas_core.ingest.finding import File, Paths, path_list
+from atlas_core.ingest.finding import File, Paths
 from atlas_core.ingest.options import LOG_KEYWORDS, ImportOptions
 from atlas_core.ingest.parsing import is_table_file
 from atlas_core.ingest.preview import Preview, preview_paths
@@ -18,6 +18,7 @@ from atlas_core.ingest.relabelling import follow_passing_patches, follow_procedu
 from atlas_core.ingest.summary import ImportSummary
 from atlas_core.ingest.uploads import Upload, uploaded
 from atlas_core.ingest.workspace import PathLike, Workspace
+from atlas_core.paths import path_list
 from atlas_core.procedure import Procedure
 from atlas_core.scoring.symbols import save_symbols
 from atlas_core.store import catalogue, library_collections, library_listings, library_names

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
-from atlas_core.figures.export import FILE_TYPES, chart_bytes
+from atlas_core.figures.export import FILE_TYPES, figure_bytes
 from atlas_core.ingest.progress import Progress, no_progress
 from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.publishing.bundle import FIXED_FILES, Bundle, assemble_bundle
@@ -19,8 +19,9 @@ from atlas_core.publishing.folder import OutputFolder, WrittenFiles
 from atlas_core.publishing.saved import SavedFigure as SavedFigure
 from atlas_core.publishing.saved import all_saved, check_name, find_saved, missing_warnings
 from atlas_core.records import Labeller, Run
-from atlas_core.reports import Result, report_named
+from atlas_core.reports.base import Result
 from atlas_core.reports.formats import file_content
+from atlas_core.reports.registry import report_named
 from atlas_core.request import Request
 from atlas_core.scoring import browse
 from atlas_core.scoring.lookup import taxonomy_named
@@ -94,11 +95,11 @@ class Publishing:
             notes += missing_warnings(self._workspace, saved)
             try:
                 result = self._result(saved)
-                chart = report_named(saved.report).chart(result, saved.request)
+                spec = report_named(saved.report).canvas(result, saved.request).spec()
             except UsageError as error:
                 notes.append(f"{saved.name} was not made, and any older file of it stays: {error}")
                 continue
-            files[f"{saved.stem}.{format}"] = chart_bytes(chart, format)
+            files[f"{saved.stem}.{format}"] = figure_bytes(spec, format)
             files[f"{saved.stem}.csv"] = file_content(result.data, "csv")
             files[f"{saved.stem}.caption.txt"] = f"{result.caption(saved.request)}\n".encode()
         return target.write(files, self._workspace.output(yes), prune=False, notes=notes)

@@ -1,6 +1,9 @@
 """The `atlas` command, a thin layer over Atlas. Exit status: 0 done, 1 some input refused, 2 wrong call."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 import threading
@@ -86,10 +89,24 @@ class _Commands(click.Group):
             sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
+def _tune_process(command: str | None) -> None:
+    """Spares a short command the work that its libraries would do for nothing."""
+    from atlas_core.ingest.workers import raise_gc_threshold
+
+    # NumPy and SciPy each start a thread for every core, which spins and reserves memory, in every worker too.
+    if command != "coverage":  # only its hierarchy multiplies large matrices
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if command != "dashboard":
+        raise_gc_threshold()
+        atexit.register(gc.freeze)  # or Python searches every loaded module for cycles before it exits
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="agent-atlas")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """See how LLM agents fail, behind the accuracy number."""
+    _tune_process(context.invoked_subcommand)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected table must not depend on the locale
 

@@ -57,9 +57,6 @@ def _worker_options(command: Command) -> Command:
 @db_option
 def import_(paths: tuple[str, ...], plugin: tuple[str, ...], yes: bool, db: str | None, **options: Any) -> None:
     """Import and label runs from files, folders and archives."""
-    from atlas_core.ingest.workers import raise_gc_threshold
-
-    raise_gc_threshold()
     atlas = atlas_core.Atlas(db, plugins=plugin or None)
 
     def run(yes: bool) -> "ImportSummary":

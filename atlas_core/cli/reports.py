@@ -33,7 +33,7 @@ def report(
     **options: Any,
 ) -> None:
     """Print a report. With no NAME, list them. Each report takes only the options that it uses."""
-    from atlas_core.reports import REPORTS, report_named
+    from atlas_core.reports.registry import REPORTS, report_named
 
     if name is None:
         click.echo("\n".join(f"{known.name:22} {known.summary}" for known in REPORTS.values()))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 from atlas_core.coverage.inventory import benchmarks
 from atlas_core.coverage.tiers import FEWEST_UNITS, shares, tested_share
@@ -23,6 +22,8 @@ def ranked_gaps(table: pd.DataFrame) -> pd.DataFrame:
 
 def smallest_suite(table: pd.DataFrame, units: Sequence[Row], keep: str) -> list[str]:
     """The fewest benchmarks that keep every operation tested, or in its tier. Exact, by integer programming."""
+    from scipy.optimize import Bounds, LinearConstraint, milp  # slow to load, and nothing else needs it
+
     names = benchmarks(units)
     tested = table[(table.scored_units > 0) & (shares(table) > 0)]
     if tested.empty:

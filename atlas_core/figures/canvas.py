@@ -1,4 +1,4 @@
-"""Builds an Altair chart from Vega-Lite marks (shapes and text) at exact positions.
+"""Builds a Vega-Lite chart from marks (shapes and text) at exact positions.
 
 Vega-Lite sizes a chart around its labels, so it cannot promise a column's exact width, and it has no
 hatching. Placing the marks ourselves gives both, and the same picture on screen and on paper.
@@ -8,10 +8,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import altair as alt
-
 from atlas_core.figures import theme
-from atlas_core.figures.notebook import NotebookChart
 from atlas_core.figures.text_metrics import printable, text_width, wrap
 
 PICK = "pick"  # the selection that a click sets, and its one field
@@ -141,15 +138,6 @@ class Canvas:
             "usermeta": {"embedOptions": {"renderer": "svg"}},  # which, unlike a canvas, shrinks to fit a page
             "config": {"view": {"stroke": None}, "font": theme.FONT},
         }
-
-    def chart(self, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
-        spec = self.spec(zoom, clickable)
-        layers = [
-            alt.Chart(alt.NamedData(**layer.pop("data")), alt.FacetedEncoding(**layer.pop("encoding")), **layer)
-            for layer in spec.pop("layer")
-        ]
-        params = [alt.TopLevelSelectionParameter(**each) for each in spec.pop("params", ())]
-        return NotebookChart(layer=layers, params=params or alt.Undefined, **spec)
 
 
 def _zoomed(mark: dict[str, Any], zoom: float) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import altair as alt
 import vl_convert
 
 from atlas_core.errors import UsageError
@@ -31,11 +30,11 @@ def svg_and_pdf(spec: dict[str, Any]) -> tuple[bytes, bytes]:
     return _in_points(svg), vl_convert.svg_to_pdf(svg)
 
 
-def chart_bytes(chart: alt.LayerChart, file_type: str) -> bytes:
+def figure_bytes(spec: dict[str, Any], file_type: str) -> bytes:
     if file_type == "svg":
-        return _in_points(_svg(chart.to_dict(validate=False)))
+        return _in_points(_svg(spec))
     if file_type == "pdf":
-        return vl_convert.vegalite_to_pdf(chart.to_dict(validate=False), allowed_base_urls=[])
+        return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
     if file_type == "png":
-        return vl_convert.vegalite_to_png(chart.to_dict(validate=False), ppi=DPI, allowed_base_urls=[])
+        return vl_convert.vegalite_to_png(spec, ppi=DPI, allowed_base_urls=[])
     raise UsageError(f"A figure cannot be saved as {file_type!r}. End the file's name in .pdf, .svg or .png.")

@@ -111,11 +111,6 @@ def _worth_opening(name: str, selection: Selection | None) -> bool:
     return not copy and (selection.opens(posixpath.basename(name)) if selection else name.lower().endswith(_OPENED))
 
 
-def path_list(paths: str | os.PathLike[str] | Paths) -> list[Path]:
-    """One path or several, as a list."""
-    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
 def find_inputs(
     paths: Paths, relative_to: str | os.PathLike[str] | None = None, format_name: str | None = None
 ) -> list[Input]:

@@ -12,7 +12,6 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.output import Output
 from atlas_core.importers.masking import unmasked, without_paths
-from atlas_core.labellers import LABELLERS
 from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
@@ -23,11 +22,11 @@ from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
 from atlas_core.store.original_secrets import original_secrets
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
-from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 from atlas_core.text import counted
 
 if TYPE_CHECKING:
     from atlas_core.scoring.scope import Scope
+    from atlas_core.store.writer import RunBatch, WriteResult
 
 PathLike = str | os.PathLike[str]
 RUNS_PER_TRANSACTION = 500
@@ -67,6 +66,7 @@ class Workspace:
 
         def fill(connection: Connection) -> None:
             from atlas_core.ingest.bundled import load_bundled
+            from atlas_core.labellers import LABELLERS
             from atlas_core.store.reference import load_reference_tables
 
             load_reference_tables(connection)
@@ -94,8 +94,10 @@ class Workspace:
             return catalogue.stored_procedures(connection)
 
     def store(
-        self, batches: Sequence[RunBatch], overrides: Mapping[str, str], bundled: bool = False
-    ) -> list[WriteResult]:
+        self, batches: Sequence["RunBatch"], overrides: Mapping[str, str], bundled: bool = False
+    ) -> list["WriteResult"]:
+        from atlas_core.store.writer import write_batches
+
         with self.ready(bundled).write() as connection:
             return write_batches(connection, batches, overrides, bundled)
 

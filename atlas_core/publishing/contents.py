@@ -16,8 +16,9 @@ from atlas_core.publishing.references import Reference, cited_in
 from atlas_core.publishing.saved import SavedFigure, all_saved, missing_warnings
 from atlas_core.publishing.sections import has_data, page_defaults, plan_sections
 from atlas_core.publishing.tables import paper_table
-from atlas_core.reports import Result, report_named
+from atlas_core.reports.base import Result
 from atlas_core.reports.options import RUNS
+from atlas_core.reports.registry import report_named
 from atlas_core.request import BUNDLE_OPTIONS, Request, check_options, flag, given_options
 from atlas_core.scoring import browse, comparability
 from atlas_core.scoring.defaults import with_taxonomy

@@ -9,7 +9,7 @@ from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.export import svg_and_pdf
 from atlas_core.publishing.sections import PUBLISHED
 from atlas_core.publishing.tables import PaperTable
-from atlas_core.reports import Report, Result
+from atlas_core.reports.base import Report, Result
 from atlas_core.request import Request
 from atlas_core.scoring.research_patterns import STAGE
 

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
 from atlas_core.ingest.workspace import Workspace
-from atlas_core.reports import report_named
+from atlas_core.reports.registry import report_named
 from atlas_core.request import Request
 from atlas_core.scoring.selection import missing_names
 from atlas_core.store.publishing import saved_figures

@@ -11,8 +11,8 @@ from atlas_core.errors import UsageError
 from atlas_core.failure_modes import UNKNOWN_MODE
 from atlas_core.figures.rows import slice_name
 from atlas_core.records import digest
-from atlas_core.reports import REPORTS, report_named
 from atlas_core.reports.gate_summary import ranked_groups
+from atlas_core.reports.registry import REPORTS, report_named
 from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.scoring.browse import research_benchmarks
 from atlas_core.scoring.defaults import comparable_taxonomy, default_labels

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import altair as alt
 import pandas as pd
 
 from atlas_core.errors import UsageError
@@ -87,9 +86,6 @@ class Report:
             scope = with_taxonomy(scope)
             rolled_up(taxonomy_named(scope, scope.request.taxonomy), request.level)
         return self.query(scope)
-
-    def chart(self, result: Result, request: Request, zoom: float = 1.0, clickable: bool = False) -> alt.LayerChart:
-        return self.canvas(result, request).chart(zoom, clickable)
 
     def canvas(self, result: Result, request: Request) -> Canvas:
         if self.draw is None:

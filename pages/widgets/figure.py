@@ -10,10 +10,10 @@ import streamlit as st
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.canvas import PICK
-from atlas_core.figures.export import FILE_TYPES, chart_bytes
-from atlas_core.reports import report_named
+from atlas_core.figures.export import FILE_TYPES, figure_bytes
 from atlas_core.reports.formats import formatted, markdown_text
 from atlas_core.reports.latex import latex_text
+from atlas_core.reports.registry import report_named
 from atlas_core.request import COLUMN_INCHES
 from pages.widgets import url
 from pages.widgets.confirm import confirmed
@@ -126,7 +126,7 @@ def send_files(view: View, name: str, stem: str) -> None:
         if kind == "csv":
             content = formatted(result.data, kind).encode()
         else:
-            content = chart_bytes(report_named(name).chart(result, view.request), kind)
+            content = figure_bytes(report_named(name).canvas(result, view.request).spec(), kind)
         download(content, f"{stem}.{kind}", _FILES[kind])
         st.session_state[f"asked.{name}"].discard(kind)
 

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 from atlas_core.api.atlas import Atlas
-from atlas_core.reports import Result, report_named
+from atlas_core.reports.base import Result
+from atlas_core.reports.registry import report_named
 from atlas_core.request import OPTION_NAMES, Request
 
 T = TypeVar("T")

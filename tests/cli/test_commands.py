@@ -2,15 +2,14 @@ import csv
 import io
 import json
 import re
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
 
 from atlas_core import Atlas
 from atlas_core.cli import HELP_SECTIONS, main
-from atlas_core.reports import REPORTS, coverage_suite, coverage_work
+from atlas_core.reports import coverage_suite, coverage_work
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import Request
 from tests.logs import row, tau, tau_crash, write, write_lines
 
@@ -132,8 +131,3 @@ def test_help_lists_each_command_once_under_its_task(cli):
 def test_maintainers_commands_are_hidden_but_still_run(cli, words):
     assert f"  {words[-1]} " not in cli(*words[:-1], "--help").stdout
     assert cli(*words, "--help").exit_code == 0
-
-
-def test_help_loads_no_heavy_library():
-    code = "import sys, atlas_core.cli; print({'pandas', 'streamlit', 'altair', 'plotly', 'duckdb'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

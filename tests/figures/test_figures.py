@@ -10,7 +10,8 @@ from pypdf import PdfReader
 
 from atlas_core.figures import theme
 from atlas_core.figures.text_metrics import text_width, wrap
-from atlas_core.reports import REPORTS, coverage
+from atlas_core.reports import coverage
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import Request
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.figures.drawing import assert_legible, texts

@@ -11,7 +11,7 @@ import pandas as pd
 from atlas_core.figures.canvas import PICK, Canvas
 from atlas_core.figures.task_grid import draw_task_grid
 from atlas_core.records import IMPACTS
-from atlas_core.reports import report_named
+from atlas_core.reports.registry import report_named
 from atlas_core.request import BREACHES, GATE_FACTORS, Request
 
 # For each figure: its page, and its column that counts a cell's runs.

@@ -10,7 +10,7 @@ from atlas_core.errors import UsageError
 from atlas_core.files.output import Output
 from atlas_core.publishing import sections
 from atlas_core.publishing.folder import OutputFolder
-from atlas_core.reports import REPORTS
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import Request
 from tests.latex import pdflatex
 from tests.logs import judged, row, write_lines

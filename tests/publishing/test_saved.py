@@ -5,7 +5,7 @@ import pytest
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.figures import theme
-from atlas_core.reports import REPORTS
+from atlas_core.reports.registry import REPORTS
 from atlas_core.scoring import symbols
 from atlas_core.store.figure_names import NOT_ON_RUNS
 from atlas_core.store.publishing import put_figure

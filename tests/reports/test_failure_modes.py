@@ -10,8 +10,8 @@ from atlas_core.errors import UsageError
 from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import PICK
-from atlas_core.reports import REPORTS
 from atlas_core.reports.headline import broken_grader_warning, headline
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import Request
 from atlas_core.stats.estimators import clustered_rate
 from tests.figures.drawing import assert_legible, texts

@@ -11,8 +11,8 @@ import pytest
 
 from atlas_core import Atlas
 from atlas_core.errors import UsageError
-from atlas_core.reports import REPORTS
 from atlas_core.reports.options import RUNS
+from atlas_core.reports.registry import REPORTS
 from atlas_core.request import OPTION_NAMES, Request, flag
 from tests.logs import judged, write_lines
 from tests.test_docs import MANUAL, PAGES, ROOT

@@ -7,7 +7,7 @@ import pytest
 from atlas_core.figures.canvas import PICK
 from atlas_core.figures.research_patterns import column_names
 from atlas_core.publishing.figures import draw_parts
-from atlas_core.reports import report_named
+from atlas_core.reports.registry import report_named
 from atlas_core.request import Request
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.figures.drawing import assert_legible, texts
