@@ -77,7 +77,7 @@ def open_download(paths: Sequence[Path], layouts: Sequence[Layout], reader: Shee
     for path in (path.expanduser() for path in paths):
         if not (path.is_dir() or path.suffix.lower() == ".zip"):
             if (sheet := reader.find(str(path), read_bytes(path), *layouts)) is None:
-                raise InputError(f"{path} is no O*NET or ESCO table. docs/coverage-data.md lists their columns.")
+                raise InputError(f"{path} is no O*NET or ESCO table. docs/coverage.md lists their columns.")
             _add_sheet(named, sheet)
             continue
         for file, raw in _members(path):
