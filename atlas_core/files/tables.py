@@ -7,9 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from atlas_core.errors import InputError
 from atlas_core.files.archives import UNPACK_ERRORS, Archive, gunzip, is_archive
@@ -18,6 +16,9 @@ from atlas_core.files.encoding import NUL_BYTES, UTF_8, DecodedText, decode_text
 from atlas_core.files.json_text import decode_document
 from atlas_core.files.parquet import is_parquet, parquet_file
 from atlas_core.text import counted, normalize_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MISSING_VALUES = ("", "n/a", "na", "nan", "null", "none", "-", "–", "#n/a", "\\n")
 _HEADER_WITHIN = 30  # rows
@@ -41,14 +42,16 @@ class Grid:
     delimiter: str = ""  # in a text file
     encoding: str = UTF_8
 
-    def rows(self, required: Iterable[str] = ()) -> pd.DataFrame:
+    def rows(self, required: Iterable[str] = ()) -> "pd.DataFrame":
         """Every named column, as `columns` gives them."""
         names = [_FORMULA_ESCAPE.sub("", cell.strip()) for cell in self.header]
         positions = {name: position for position, name in enumerate(names) if name}
         return self.columns(positions, [name for name in required if name in positions])
 
-    def columns(self, positions: Mapping[str, int], required: Iterable[str]) -> pd.DataFrame:
+    def columns(self, positions: Mapping[str, int], required: Iterable[str]) -> "pd.DataFrame":
         """These columns as trimmed text, indexed by line. A line may end early, but not before a `required` column."""
+        import pandas as pd
+
         header, names = self.header, [normalize_name(cell) or cell.strip() for cell in self.header]
         if twice := [header[n].strip() for n in positions.values() if names.count(names[n]) > 1]:
             raise InputError(f"two columns are called {twice[0]!r}. Keep one")
