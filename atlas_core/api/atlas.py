@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from atlas_core.ingest.uploads import Upload
     from atlas_core.reports.base import Report, Result
     from atlas_core.scoring.scope import Scope
+    from atlas_core.store.read_session import ReadSession
 
 
 _RUN_SELECTION = (*RUN_FILTERS, "failure_mode", "shared_tasks", "include_flawed")
@@ -180,8 +181,8 @@ class Atlas:
     def read_only(self) -> bool:
         return self.database.read_only
 
-    def read_session(self) -> AbstractContextManager[None]:
-        """The reads inside it share a connection and a query cache. Writers are not blocked between reads."""
+    def read_session(self) -> AbstractContextManager[ReadSession]:
+        """The reads inside it see one revision and share a query cache. Other writers wait for it, 20 s at most."""
         return self.database.read_session()
 
     @contextmanager

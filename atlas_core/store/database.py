@@ -99,7 +99,7 @@ class Database:
     def _locked(self, write: bool) -> Iterator[None]:
         if write:
             self.check_writable()
-            self._release_session()
+            self._release_sessions()
         try:
             with file_lock(self.path, write):
                 yield
@@ -191,15 +191,15 @@ class Database:
             refresh(connection)
 
     @contextmanager
-    def read_session(self) -> Iterator[None]:
-        """Inside it, this thread's reads share a connection and a query cache, until something writes."""
+    def read_session(self) -> Iterator[ReadSession]:
+        """Inside it, this thread's reads share a connection and a query cache, until this object writes."""
         thread = threading.get_ident()
         if thread in self._sessions:
-            yield
+            yield self._sessions[thread]
             return
         self._sessions[thread] = ReadSession(self.path, self._open_for_reading)
         try:
-            yield
+            yield self._sessions[thread]
         finally:
             self._sessions.pop(thread).close()
 
@@ -208,9 +208,10 @@ class Database:
         session = self._sessions.get(threading.get_ident())
         return session.query_cache if session else {}
 
-    def _release_session(self) -> None:
-        if session := self._sessions.get(threading.get_ident()):
-            session.release()
+    def _release_sessions(self) -> None:
+        """Those of every thread: a page may wait for an import that it started in another."""
+        for session in list(self._sessions.values()):
+            session.give_way()
 
     @contextmanager
     def _open_for_reading(self, reusable: bool = True) -> Iterator[Connection]:
@@ -220,7 +221,7 @@ class Database:
     def read(self, users_sql: bool = False) -> AbstractContextManager[Connection]:
         """Writers wait until it ends, so keep it short. A user's own SQL, which may change settings, is kept apart."""
         if users_sql:
-            self._release_session()
+            self._release_sessions()
             return self._open_for_reading(reusable=False)
         session = self._sessions.get(threading.get_ident())
         return session.read() if session else self._open_for_reading()

@@ -1,4 +1,4 @@
-"""One connection for a series of reads, since opening one costs more than most queries."""
+"""One connection for a series of reads, so that they see one revision and share their temporary tables."""
 
 import threading
 import time
@@ -12,14 +12,15 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.store.locking import writer_is_waiting
 
 _POLL_SECONDS = 0.02
-_MAX_IDLE_SECONDS = 2.0  # other programs do not use the lock files, so they cannot ask for the database
+_MAX_IDLE_SECONDS = 5.0  # other programs do not use the lock files, so they cannot ask for the database
+_MAX_HOLD_SECONDS = 20.0  # new readers queue behind a waiting writer, so one slow page must not hold it for ever
 
 
 class ReadSession:
     """Keeps a connection, its file lock and its query cache from one read to the next.
 
-    Between reads, a background thread releases all three as soon as a writer waits. So whatever the session's own
-    thread does or waits for outside `read`, such as another thread's cache entry, it cannot block a writer.
+    Other writers wait for its end, unless it has long been idle or open: a background thread then releases all three
+    between reads. So whatever the session's own thread waits for outside `read`, it cannot block a writer for good.
     """
 
     def __init__(self, path: Path, connect: Callable[[], AbstractContextManager[Connection]]) -> None:
@@ -28,20 +29,39 @@ class ReadSession:
         self._resources = ExitStack()
         self._connection: Connection | None = None
         self._reading = False
-        self._last_read = time.monotonic()
+        self._opened = self._last_read = time.monotonic()
+        self._connections = 0
+        self._gives_way = False
         self._closed = threading.Event()
         self.query_cache: dict[Any, Any] = {}
         self._watcher = threading.Thread(target=self._watch, name="atlas-read-session", daemon=True)
         self._watcher.start()
 
+    @property
+    def was_interrupted(self) -> bool:
+        """True if another writer may have come between two of its reads, although it had not given way."""
+        return self._connections > 1 and not self._gives_way
+
+    def _must_release(self) -> bool:
+        overdue = time.monotonic() - self._opened > _MAX_HOLD_SECONDS
+        return self._connection is not None and (self._gives_way or overdue) and writer_is_waiting(self._path)
+
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_SECONDS):
             with self._mutex:
-                idle = time.monotonic() - self._last_read > _MAX_IDLE_SECONDS
-                if self._connection is not None and (idle or writer_is_waiting(self._path)):
-                    self.release()
+                if time.monotonic() - self._last_read > _MAX_IDLE_SECONDS or self._must_release():
+                    self._release()
 
-    def release(self) -> None:
+    def give_way(self) -> None:
+        """From now on writers go first. For a session whose owner writes, and so expects the revision to change."""
+        self._gives_way = True
+        if self._mutex.acquire(blocking=False):  # else its thread is reading, and the watcher releases it afterwards
+            try:
+                self._release()
+            finally:
+                self._mutex.release()
+
+    def _release(self) -> None:
         """Closes the connection, unless a read is using it. The next read opens another."""
         with self._mutex:
             if not self._reading:
@@ -51,7 +71,7 @@ class ReadSession:
     def close(self) -> None:
         self._closed.set()
         self._watcher.join()
-        self.release()
+        self._release()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -59,10 +79,11 @@ class ReadSession:
             if self._reading and self._connection is not None:  # a read inside a read
                 yield self._connection
                 return
-            if writer_is_waiting(self._path):
-                self.release()
+            if self._must_release():
+                self._release()
             if self._connection is None:
                 self._connection = self._resources.enter_context(self._connect())
+                self._opened, self._connections = time.monotonic(), self._connections + 1
             self._reading = True
             try:
                 yield self._connection

@@ -35,14 +35,14 @@ def _items(run: Run) -> list[Step | int]:
     return items
 
 
-def _window(turns: Sequence[Html], centre: int) -> range:
-    """The turns around `centre`, limited to what a browser can lay out quickly."""
-    kept, remaining = [], _MAX_CHARACTERS
-    for n in sorted(range(len(turns)), key=lambda n: abs(n - centre))[:_MAX_TURNS]:
-        kept.append(n)
-        if (remaining := remaining - len(turns[n])) < 0:
+def _window(turn: Callable[[int], Html], nearest: Sequence[int]) -> dict[int, Html]:
+    """As many of the `nearest` turns as a browser can lay out quickly, in the run's order. No other is rendered."""
+    kept, remaining = {}, _MAX_CHARACTERS
+    for n in nearest:
+        kept[n] = turn(n)
+        if (remaining := remaining - len(kept[n])) < 0:
             break
-    return range(min(kept, default=0), max(kept, default=-1) + 1)
+    return dict(sorted(kept.items()))
 
 
 def _omitted(which: str, left_out: Sequence[Step | int], link: Link) -> list[Html]:
@@ -82,30 +82,35 @@ def transcript_parts(
     for label in labels:
         (on_step[label.step] if label.step else on_message[label.message]).append(describe(label))
     items = _items(run)
-    turns = [
-        step_turn(run, calls, item, link(f"Step {item.number}", item.number), on_step[item.number])
-        if isinstance(item, Step)
-        else message_turn(run, calls, item, on_message[item])
-        for item in items
-    ]
+
+    def turn(n: int) -> Html:
+        if isinstance(item := items[n], Step):
+            return step_turn(run, calls, item, link(f"Step {item.number}", item.number), on_step[item.number])
+        return message_turn(run, calls, item, on_message[item])
+
     policy = tag("div", folded_text("Policy", run.policy), css="turn") if run.policy else Html()
-    steps = [(n, item) for n, item in enumerate(items) if isinstance(item, Step)]
-    if query:
-        split = partial(view.atlas.search.split, query)
-        policy, *turns = with_marks([policy, *turns], split)
-        unmarked = {n: as_logged(run, step) for n, step in steps if "<mark>" not in turns[n]}
+    steps = {n: item for n, item in enumerate(items) if isinstance(item, Step)}
+    centre = next((n for n, step in steps.items() if step.number == opened), 0)
+    nearest = sorted(range(len(items)), key=lambda n: abs(n - centre))[:_MAX_TURNS]
+    if len(steps) > _MAX_OUTLINE_STEPS:
+        steps = {n: step for n, step in steps.items() if abs(n - centre) < _MAX_OUTLINE_STEPS / 2}
+    marked: dict[int, Html] = {}
+    if query:  # the outline says which of its steps match, so those are rendered too
+        split, searched = partial(view.atlas.search.split, query), [*{*nearest, *steps}]
+        policy, *turns = with_marks([policy, *map(turn, searched)], split)
+        marked = dict(zip(searched, turns, strict=True))
+        unmarked = {n: as_logged(run, step) for n, step in steps.items() if "<mark>" not in marked[n]}
         for n, logged in zip(unmarked, with_marks(list(unmarked.values()), split), strict=True):
             if "<mark>" in logged:  # the match is in wrapping that the turn leaves out
-                turns[n] = Html(f"{turns[n].removesuffix('</div>')}{logged}</div>")
-    centre = next((n for n, step in steps if step.number == opened), 0)
+                marked[n] = Html(f"{marked[n].removesuffix('</div>')}{logged}</div>")
     outline = [
-        _outline_entry(run, calls, step, bool(on_step[step.number]), "<mark>" in turns[n], link)
-        for n, step in steps
-        if len(steps) <= _MAX_OUTLINE_STEPS or abs(n - centre) < _MAX_OUTLINE_STEPS / 2
+        _outline_entry(run, calls, step, bool(on_step[step.number]), "<mark>" in marked.get(n, ""), link)
+        for n, step in steps.items()
     ]
-    shown = _window(turns, centre)
-    before, after = _omitted("earlier", items[: shown.start][::-1], link), _omitted("later", items[shown.stop :], link)
-    return tag("ol", *outline), Html("".join([policy, *before, *turns[shown.start : shown.stop], *after]))
+    shown = _window(marked.__getitem__ if query else turn, nearest)
+    before = _omitted("earlier", items[: min(shown, default=0)][::-1], link)
+    after = _omitted("later", items[max(shown, default=-1) + 1 :], link)
+    return tag("ol", *outline), Html("".join([policy, *before, *shown.values(), *after]))
 
 
 def step_linker(view: View, parameter: str = "step") -> Link:

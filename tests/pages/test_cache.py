@@ -2,6 +2,7 @@ import threading
 
 from atlas_core import Atlas
 from atlas_core.request import Request
+from atlas_core.store import read_session
 from pages.widgets.view import View
 from tests.logs import row
 
@@ -22,7 +23,8 @@ def test_a_value_is_cached_by_its_options_until_the_next_write(atlas, load):
     assert current(atlas).query(atlas.browse.systems) == ["m"]
 
 
-def test_a_tab_that_waits_for_another_tabs_query_does_not_block_a_writer(atlas, load):
+def test_a_tab_that_waits_for_another_tabs_query_does_not_block_a_writer(atlas, load, monkeypatch):
+    monkeypatch.setattr(read_session, "_MAX_IDLE_SECONDS", 0.1)
     load([row(1)])
     view, computing, has_read = current(atlas), threading.Event(), threading.Event()
 

@@ -7,6 +7,7 @@ import pytest
 from atlas_core.labellers import labelled
 from atlas_core.records import Call, Evidence, Message, Run
 from atlas_core.request import Request
+from pages.widgets import transcript
 from pages.widgets.log_text import printable
 from pages.widgets.markup import Html
 from pages.widgets.transcript import transcript_parts
@@ -166,3 +167,11 @@ def test_reruns_are_told_apart_by_their_jobs(atlas, load, open_page):
 def test_a_patch_that_is_no_diff_is_shown_as_it_is(atlas, load, open_page):
     load([graded("I changed the rate.")])
     assert "not a diff I changed the rate." in page_text(open_page(atlas, "Runs", run="r"))
+
+
+@pytest.mark.parametrize(("query", "most"), [("", 600), ("reply", 2000)])
+def test_the_turns_of_a_long_run_that_are_not_shown_are_not_rendered(parts, monkeypatch, query, most):
+    rendered = []
+    monkeypatch.setattr(transcript, "step_turn", lambda run, calls, step, *_: rendered.append(step.number) or Html())
+    parts(*(Message("assistant", f"Reply {n}") for n in range(3000)), opened=1500, query=query)
+    assert 1500 in rendered and len(rendered) <= most

@@ -1,4 +1,4 @@
-"""Reads in a session share a connection and a cache, and neither block a writer nor give stale numbers."""
+"""Reads in a session share a connection and a cache, see one revision, and never block a writer for good."""
 
 import os
 import threading
@@ -19,8 +19,14 @@ TIMEOUT_S = 60  # only reached in a deadlock
 def session(atlas, load, monkeypatch):
     load([row(1), row(2, "failure"), row(2, model="other")])
     monkeypatch.setattr(read_session, "_MAX_IDLE_SECONDS", 10 * TIMEOUT_S)
+    monkeypatch.setattr(read_session, "_MAX_HOLD_SECONDS", 10 * TIMEOUT_S)
     with atlas.database.read_session():
         yield atlas
+
+
+def was_interrupted(atlas):
+    with atlas.read_session() as current:
+        return current.was_interrupted
 
 
 def runs(atlas, **filters):
@@ -56,23 +62,30 @@ def test_reads_share_a_connection_and_a_cache_until_a_write(session):
     assert runs(session) == 1
 
 
-def test_a_writer_proceeds_while_the_sessions_thread_waits_for_something_else(session):
+def test_a_session_can_wait_for_a_write_that_it_started_in_another_thread(session):
     assert runs(session) == 3
-    writer = started(mark_flawed, Atlas(session.path))
-    writer.join(TIMEOUT_S)
-    assert not writer.is_alive()
-    assert runs(session) == 1
+    started(mark_flawed, session).join(TIMEOUT_S)
+    assert runs(session) == 1 and not was_interrupted(session)
+
+
+@pytest.mark.parametrize("limit", ["_MAX_IDLE_SECONDS", "_MAX_HOLD_SECONDS"])
+def test_another_writer_proceeds_after_a_limit_and_the_session_says_so(session, monkeypatch, limit):
+    assert runs(session) == 3
+    monkeypatch.setattr(read_session, limit, 0)
+    started(mark_flawed, Atlas(session.path)).join(TIMEOUT_S)
+    assert runs(session) == 1 and was_interrupted(session)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no shared lock")
-def test_a_waiting_writer_goes_after_the_current_read_and_before_the_next(session):
-    with session.database.read() as outer:
-        writer = started(mark_flawed, Atlas(session.path))
-        eventually(lambda: writer_is_waiting(session.path) and writer.is_alive())
-        assert runs(session) == 3  # a nested read
-        assert outer.execute("SELECT count(*) FROM flawed_tasks").fetchall() == [(0,)]
-    eventually(lambda: runs(session) == 1)
-    writer.join()
+def test_all_reads_of_a_session_see_one_revision_while_another_writer_waits(atlas, load):
+    load([row(1), row(2, "failure"), row(2, model="other")])
+    with atlas.read_session() as session:
+        revision = atlas.revision()
+        writer = started(mark_flawed, Atlas(atlas.path))
+        eventually(lambda: writer_is_waiting(atlas.path) and writer.is_alive())
+        assert (runs(atlas), atlas.revision(), session.was_interrupted) == (3, revision, False)
+    writer.join(TIMEOUT_S)
+    assert runs(atlas) == 1
 
 
 def test_an_idle_session_releases_the_file(session, monkeypatch):

@@ -80,8 +80,8 @@ def test_imports_by_other_processes_succeed_among_busy_readers(atlas, load, tmp_
                 failures.append(error)
 
     def read_in_a_session():
-        with atlas.database.read_session():
-            while not stop.is_set():
+        while not stop.is_set():
+            with atlas.database.read_session():
                 try:
                     seen.add(int(atlas.report("outcomes").runs.sum()))
                 except Exception as error:
