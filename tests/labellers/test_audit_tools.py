@@ -1,6 +1,7 @@
 """The tools that audit the rules on coding runs, and the labelled set of gamed runs."""
 
 import json
+import re
 
 import pytest
 
@@ -53,6 +54,12 @@ def test_verdicts_replace_only_those_on_coding_runs(runs, tmp_path):
 def test_the_manual_gives_the_recall():
     text = MANUAL.read_text(encoding="utf-8")
     assert with_table(text, "recall", recall.recall_rows()) == text
+
+
+def test_the_summary_quotes_the_tables():
+    opening, rest = MANUAL.read_text(encoding="utf-8").split("\n## Against people's labels\n")
+    quoted = re.findall(r"(\d+% \(\d+ of \d+)\)", opening)
+    assert quoted and [figure for figure in quoted if f"| {figure};" not in rest] == []
 
 
 @pytest.mark.slow
