@@ -3,7 +3,7 @@
 import streamlit as st
 
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
-from pages.widgets.failure_modes import explain_modes, judged_fault_links, other_benchmarks, research_link
+from pages.widgets.failure_modes import explain_modes, judged_fault_links
 from pages.widgets.figure import figure
 from pages.widgets.labels import explain_categories
 from pages.widgets.layout import has_outcomes, has_runs, page
@@ -11,6 +11,7 @@ from pages.widgets.links import link
 from pages.widgets.lists import open_cell
 from pages.widgets.markup import show, tag
 from pages.widgets.reliability import reliability_table
+from pages.widgets.slices import slice_index
 
 
 def show_headline(found: Headline | None) -> None:
@@ -20,8 +21,7 @@ def show_headline(found: Headline | None) -> None:
 
 with page("Overview", "Each system's success rate, beside the failures that the rate hides.") as view:
     if has_runs(view):
-        other_benchmarks(view)
-        research_link(view, "Overview")
+        slice_index(view)
         headlines = st.container()
         with headlines:
             show_headline(broken_grader_warning(view.result("overview").data, view.request.errors_as_failures))

@@ -5,11 +5,12 @@ from atlas_core.figures.sunburst import arft_sunburst
 from atlas_core.records import IMPACTS
 from pages.widgets import url
 from pages.widgets.corrected import corrected_signatures
-from pages.widgets.failure_modes import explain_modes, fault_table, research_link
+from pages.widgets.failure_modes import explain_modes, fault_table
 from pages.widgets.figure import figure, with_chosen_systems
 from pages.widgets.labels import choose_labeller, explain_categories, rule_precision_table
 from pages.widgets.layout import has_runs, has_scores, page
 from pages.widgets.lists import open_cell
+from pages.widgets.slices import research_link
 from pages.widgets.view import View
 
 

@@ -1,4 +1,4 @@
-"""The Overview's links to other benchmarks, the key to the failure modes, and the table of faults."""
+"""The key to the failure modes, and the table of faults."""
 
 from collections.abc import Container
 from typing import Any
@@ -13,27 +13,6 @@ from pages.widgets.links import link
 from pages.widgets.lists import cell_link
 from pages.widgets.markup import Html, show, table, tag
 from pages.widgets.view import View
-
-_MAX_LINKS = 12
-
-
-def other_benchmarks(view: View) -> None:
-    facets = view.lookup(view.atlas.browse.facets)
-    if view.request.collection:
-        facets = facets[facets.collection.isin(view.request.collection)]
-    others = [name for name in facets.benchmark.unique() if name not in view.request.benchmark]
-    if view.request.benchmark and others:
-        cleared = dict.fromkeys(("suite", "condition", "model", "agent", "job", "system"))
-        links = [link(view, name, "Overview", benchmark=name, **cleared) for name in others[:_MAX_LINKS]]
-        show(tag("div", tag("span", "Other benchmarks: ", css="quiet"), Html(" · ".join(links))))
-
-
-def research_link(view: View, page: str) -> None:
-    """Leads to the one figure of all research runs, unless it is on show."""
-    benchmarks = view.lookup(view.atlas.browse.research_benchmarks)
-    if benchmarks and set(view.request.benchmark) != set(benchmarks):
-        text = "Research agents: how they fail, by ARFT stage and pattern"
-        show(link(view.unfiltered(), text, page, benchmark=benchmarks))
 
 
 def judged_fault_links(view: View) -> None:

@@ -1,6 +1,8 @@
 """Every page and section, without a browser."""
 
 import gzip
+import html
+import re
 from urllib.parse import parse_qs
 
 import pytest
@@ -125,3 +127,13 @@ def test_whose_fault_a_failure_is_counts_as_no_finding(atlas, load, open_page):
     assert "Labels (judge)" in page_text(
         open_page(atlas, "Runs", benchmark="b", labeller="judge", taxonomy="whose-fault")
     )
+
+
+def test_the_overview_links_to_every_slice_and_marks_the_one_on_show(bundled, open_page):
+    index = re.search("<nav.*</nav>", page_html(open_page(bundled, model="gpt-4o", benchmark="tau-bench")))[0]
+    links = [parse_qs(html.unescape(query)) for query in re.findall(r'href="\./\?([^"]+)"', index)]
+    slices = bundled.sql("SELECT DISTINCT benchmark, suite, condition FROM runs").to_dict("records")
+    selected = [[each for each in slices if all([each[k]] == v for k, v in query.items())] for query in links]
+    assert all([each] in selected for each in slices)
+    marked = re.findall(r'class="on-show"><a [^>]*>([^<]+)', index)
+    assert marked == ["tau-bench", "airline", "retail", "selected-failures", "standard"]
