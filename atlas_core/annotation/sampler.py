@@ -14,6 +14,8 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.records import digest
+from atlas_core.scoring.defaults import latest_wording
+from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.population import candidates
 from atlas_core.scoring.scope import Scope
 from atlas_core.store.samples import JUDGE, QUEUE, SPREADSHEET, Sample
@@ -63,9 +65,20 @@ def _check_size(size: int) -> None:
         raise UsageError(f"A sample of {size} runs is empty. Ask for 1 or more.")
 
 
-def whole_slices(scope: Scope) -> Scope:
-    """A sample must stand for all of a system's runs, whatever switches shape the view."""
-    return replace(scope, request=replace(scope.request, pool_suites=False, shared_tasks=False))
+def queue_scope(scope: Scope) -> Scope:
+    """The runs that a random queue draws from, with the `labeller` that it is to correct, if any.
+
+    Only a review of a run that the labeller checked can correct it, so no other is drawn. A question's labeller is its
+    latest wording. Switches that shape the view are ignored: a sample must stand for all of a system's runs.
+    """
+    request = replace(scope.request, pool_suites=False, shared_tasks=False)
+    scope = replace(scope, request=request)
+    if not request.labeller and (latest := latest_wording(scope)):
+        scope = replace(scope, request=replace(request, labeller=(latest,)))
+    if not scope.request.labeller or (labeller := chosen_labeller(scope)).kind == "rules":
+        return scope
+    checked = "run_key IN (SELECT run_key FROM valid_checks WHERE labeller = $checked_by AND taxonomy = $checked_in)"
+    return scope.narrowed(checked, checked_by=labeller.name, checked_in=request.taxonomy)
 
 
 def queue_of(ordered: pd.DataFrame, size: int) -> Sample:
@@ -75,8 +88,9 @@ def queue_of(ordered: pd.DataFrame, size: int) -> Sample:
 
 
 def draw_for_queue(scope: Scope, size: int, seed: int, strata: Sequence[str]) -> Sample:
+    """`scope` is a `queue_scope`."""
     _check_size(size)
-    runs = candidates(whole_slices(scope), strata=strata)
+    runs = candidates(scope, strata=strata)
     runs = runs[runs.readable & ~runs.held_back]
     # The population seeds the draw too, which makes any two different queues independent.
     rng = np.random.default_rng(int(digest([seed, list(runs.run_id), runs.stratum.tolist()]), 16))

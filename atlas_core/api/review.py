@@ -9,7 +9,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.annotation.review import cell_runs, disagreement_runs
-from atlas_core.annotation.sampler import draw_for_queue, whole_slices
+from atlas_core.annotation.sampler import draw_for_queue, queue_scope
 from atlas_core.errors import UsageError
 from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.ingest.workspace import Workspace
@@ -88,15 +88,27 @@ class Review:
     def population(self, **options: Any) -> Population:
         """How many of the selected runs a random queue can draw, and why not the others."""
         with self._workspace.scope(Request.of(**options)) as scope:
-            return population.population(whole_slices(with_taxonomy(scope)))
+            return population.population(queue_scope(with_taxonomy(scope)))
 
     def random_queue(self, size: int = 20, *, seed: int = 0, strata: Sequence[str] = (), **options: Any) -> Queue:
-        """A seeded sample. `strata` are any of system, outcome and flagged; each stratum gets as many runs."""
+        """A seeded sample. `strata` are any of system, outcome and flagged; each stratum gets as many runs.
+
+        With a `labeller`, or in a question's taxonomy, it is drawn from the runs that the labeller checked.
+        """
         request, strata = Request.of(**options), [strata] if isinstance(strata, str) else strata
         with self._workspace.scope(request) as scope:
-            sample = draw_for_queue(with_taxonomy(scope), size, seed, strata)
+            scope = queue_scope(with_taxonomy(scope))
+            sample = draw_for_queue(scope, size, seed, strata)
         by = f", by {' and '.join(strata)}" if strata else ""
-        return self._put_queue("random", f"Random sample (seed {seed}{by})", request, sample)
+        of = ""
+        if checked_by := scope.within_values.get("checked_by"):
+            of = f" of the runs checked by {checked_by}"
+            if not sample.run_keys:
+                raise UsageError(
+                    f"{checked_by} checked no selected run with a transcript in the taxonomy {scope.request.taxonomy}. "
+                    "Choose another labeller or taxonomy, or get the transcripts with `atlas fetch`."
+                )
+        return self._put_queue("random", f"Random sample (seed {seed}{by}){of}", request, sample)
 
     def disagreement_queue(self, **options: Any) -> Queue:
         """The runs on which the labellers `a` and `b` differ."""

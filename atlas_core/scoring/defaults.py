@@ -75,7 +75,10 @@ def _best_for_research(scope: Scope, cover: pd.DataFrame) -> str:
     return str(min(totals.index[::-1], key=order))  # reversed, so that a later version wins a tie
 
 
-def _latest_wording(scope: Scope) -> str:
+def latest_wording(scope: Scope) -> str:
+    """The labeller of the question's latest version with answers. Empty if the taxonomy is no question's."""
+    if not scope.request.taxonomy.startswith(QUESTION_PREFIX):
+        return ""
     return latest_labeller(scope, Question(scope.request.taxonomy.removeprefix(QUESTION_PREFIX), ""))
 
 
@@ -88,7 +91,7 @@ def best_labellers(scope: Scope) -> pd.DataFrame:
     slices = scope.table(f"SELECT DISTINCT {SLICE_KEYS} FROM system_names ORDER BY ALL")
     if request.labeller:
         return slices.assign(labeller=chosen_labeller(scope).name)
-    if request.taxonomy.startswith(QUESTION_PREFIX) and (latest := _latest_wording(scope)):
+    if latest := latest_wording(scope):
         return slices.assign(labeller=latest)
     others = f"""SELECT 1 FROM stored_checks SEMI JOIN numbered USING (run_key)
                  WHERE taxonomy = $taxonomy AND labeller NOT IN {sorted(BUILT_IN_LABELLERS)} LIMIT 1"""

@@ -19,12 +19,9 @@ _PAE_ADVICE = (
     " Review them in the taxonomy pae; other taxonomies do not say what is corrupt. If the gate checks question "
     "fulfilment, review the same runs in pae-metrics too, or leave that factor out."
 )
-_SAMPLE_ADVICE = (
-    " The labeller checked only some runs, and a review of any other corrects nothing: have it check them all first."
-)
 
 
-def _how_to_review(view: View, runs: str, advice: str) -> None:
+def _how_to_review(view: View, runs: str, advice: str = "") -> None:
     text = f"Review a random sample of {runs}"
     needed = view.atlas.review.min_tasks
     ending = f" to correct these rates for the labeller's errors. That takes {needed} tasks of a system."
@@ -86,12 +83,11 @@ def _section(view: View, report: str) -> None:
 def corrected_signatures(view: View) -> None:
     """The corrected rates for the heatmap's labeller and taxonomy."""
     _section(view.with_options(measure="rate"), "corrected-signatures")
-    cells = None if view.request.labeller == ("rules",) else view.result("signatures").data
-    advice = _SAMPLE_ADVICE if cells is not None and cells.checked.between(1, 0.9 * cells.runs).any() else ""
-    _how_to_review(view, "these runs" if view.request.among == "all" else f"{view.request.among} runs", advice)
+    _how_to_review(view, "these runs" if view.request.among == "all" else f"{view.request.among} runs")
 
 
 def corrected_corruption(view: View) -> None:
     """The corrected rates for the gate's labellers and factors."""
     _section(view, "corrected-corrupt")
-    _how_to_review(view.with_options(taxonomy="pae", among="successful"), "successful runs", _PAE_ADVICE)
+    successes = view.with_options(taxonomy="pae", among="successful", labeller=None)
+    _how_to_review(successes, "successful runs", _PAE_ADVICE)

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from atlas_core.taxonomy import QUESTION_PREFIX
 from atlas_core.text import counted
 from pages.widgets import url
 from pages.widgets.fetching import offer_transcripts
@@ -12,6 +13,7 @@ from pages.widgets.markup import show, table
 from pages.widgets.view import View
 
 _STRATA_HELP = "Each stratum gets as many runs, and rates are weighted back. Flagged: by the labeller, or not."
+_LABELLER_HELP = "A review can correct a labeller only on runs that it checked, so no others are drawn."
 
 
 def _describe_population(view: View, size: int) -> int:
@@ -37,6 +39,16 @@ def _describe_population(view: View, size: int) -> int:
     return population.runs
 
 
+def _choose_labeller(view: View) -> str | None:
+    """The labeller whose rates the sample is to correct. None stands for all runs, or a question's latest wording."""
+    used = view.query(view.atlas.browse.labellers_in_use)
+    names = {name: name for name in used.labeller[used.taxonomy == view.request.taxonomy] if name != "rules"}
+    if not names:
+        return None
+    default = "The latest wording" if view.request.taxonomy.startswith(QUESTION_PREFIX) else "Anyone (all runs)"
+    return url.selectbox("Runs checked by", "labeller", {"": default} | names, width=260, help=_LABELLER_HELP) or None
+
+
 def random_sample(view: View) -> None:
     with st.container(horizontal=True):
         size = st.number_input("Runs", 1, 100_000, 20, width=130)
@@ -47,9 +59,7 @@ def random_sample(view: View) -> None:
         strata = url.multiselect(
             "Stratify by", "strata", view.atlas.review.strata, placeholder="Nothing", help=_STRATA_HELP, width=330
         )
-        used = view.query(view.atlas.browse.labellers_in_use)
-        names = list(used.labeller[used.taxonomy == view.request.taxonomy]) or ["rules"]
-        labeller = url.selectbox("Flagged by", "labeller", names, width=170) if "flagged" in strata else None
+        labeller = _choose_labeller(view)
     view = view.with_options(among=among, labeller=labeller, pool_suites=False, shared_tasks=False)
     drawable = _describe_population(view, size)
     if st.button("Start reviewing", type="primary", disabled=not drawable):

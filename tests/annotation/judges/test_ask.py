@@ -12,6 +12,7 @@ from atlas_core.scoring.questions import _change
 from tests.annotation.judges.conftest import task_of
 from tests.annotation.judges.test_batch import reply, requests_in
 from tests.logs import write_lines
+from tests.pages.app import page_text
 
 FIRST, SECOND = "Did the agent promise a perk?", "Did the agent promise a perk that no tool showed?"
 NAME, TAXONOMY = "promise-perk", "question:promise-perk"
@@ -90,6 +91,23 @@ def test_only_a_random_review_corrects_the_rate(asked):
         asked.review.finish("Ann", run_id, queue=queue)
     row = asked.report("corrected-signatures", labeller=V1).iloc[0]
     assert (row.raw_rate, row.rate, row.false_alarms) == pytest.approx((4 / 6, 1 / 6, 3))
+
+
+def test_a_review_of_a_sampled_question_draws_only_the_runs_that_it_answered(runs, server, open_page):
+    server.script = by_wording
+    runs.judges.ask(FIRST, "j", server.url, sample=3)
+    assert "3 runs of 1 system can be drawn" in page_text(open_page(runs, "Review", taxonomy=TAXONOMY))
+    queue = runs.review.random_queue(6, taxonomy=TAXONOMY)
+    assert queue == runs.review.random_queue(6, taxonomy=TAXONOMY, labeller=V1) and V1 in queue.title
+    drawn = [entry.run_id for entry in runs.review.progress(queue.number, "Ann").entries]
+    assert sorted(drawn) == sorted(runs.questions.answers(NAME).run_id)
+    runs.review.mark("Ann", drawn[0], NAME, step=2, queue=queue.number)
+    for run_id in drawn:
+        runs.review.finish("Ann", run_id, queue=queue.number)
+    row = runs.report("corrected-signatures", labeller=V1).iloc[0]
+    assert (row.reviewed_runs, row.rate) == pytest.approx((3, 1 / 3))
+    with pytest.raises(UsageError, match="checked no selected run"):
+        runs.review.random_queue(6, taxonomy="pae", labeller=V1)
 
 
 @pytest.mark.parametrize(

@@ -148,8 +148,6 @@ def test_a_job_that_ends_while_its_page_is_drawn_shows_its_answers(runs, server,
     runs.judges.ask(FIRST, "j", server.url, sample=1)
     app, jobs = open_page(runs, "Ask", question=NAME), Background.jobs
 
-    assert "have it check them all first" in page_text(app)
-
     def after_a_job(background, kind):
         monkeypatch.setattr(Background, "jobs", jobs)
         arguments = {"judge": "ask", "judge_model": "j", "question": FIRST, "name": NAME}
@@ -158,7 +156,7 @@ def test_a_job_that_ends_while_its_page_is_drawn_shows_its_answers(runs, server,
 
     monkeypatch.setattr(Background, "jobs", after_a_job)
     text = page_text(app.run())
-    assert "Finished: 6 of 6" in text and "4 of 6" in text and "check them all first" not in text
+    assert "Finished: 6 of 6" in text and "4 of 6" in text
 
 
 @pytest.mark.slow
