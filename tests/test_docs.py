@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import fields
+from textwrap import dedent
 
 import pytest
 
@@ -85,3 +86,28 @@ def test_the_format_examples(atlas, tmp_path):
     assert atlas.import_runs(tmp_path / "r.jsonl").added == 3
     assert {"ann", "rules"} <= set(atlas.sql("FROM labels").labeller)
     assert atlas.add_taxonomy(tmp_path / "t.toml").codes == ("rude",)
+
+
+def test_the_guides_clause_has_the_hit_that_the_guide_shows(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide = "docs/guides/tool-agents.md"
+    cli("import", ROOT / "docs/guides/shop.jsonl")
+    (clause,), (hit,) = examples(guide, "toml"), examples(guide, "text")
+    (tmp_path / "shop.toml").write_text(cli("procedure", "--benchmark", "shop").stdout + clause, encoding="utf-8")
+    assert dedent(hit).strip() in cli("procedure", "shop.toml").stdout
+    cli("label", "--procedure", "shop.toml")
+    assert list(Atlas().report("corrupt").corrupt) == [1]
+
+
+def test_the_guides_commands_have_only_flags_that_exist(cli):
+    guides = [page for page in PAGES if page.parent.name == "guides" or page == ROOT / "README.md"]
+    commands = [line for page in guides for line in re.findall(r"^ *atlas ([a-z].+)", PAGES[page], re.MULTILINE)]
+    assert len(commands) > 20
+    for command in commands:  # an unknown flag is refused before --help is answered
+        assert cli(*shlex.split(command, comments=True), "--help").exit_code == 0, command
+
+
+def test_the_readmes_accuracy_is_that_of_the_accuracy_page():
+    figures = re.findall(r"\| (\d+% \(\d+ of \d+)\)", PAGES[ROOT / "README.md"])
+    assert len(figures) == 8
+    assert [figure for figure in figures if f"| {figure};" not in PAGES[ROOT / "docs/accuracy.md"]] == []
