@@ -176,15 +176,23 @@ def taxonomy(file: str, db: str | None) -> None:
 
 
 @click.command(hidden=True)
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="PATH...")
 @click.option("-o", "--output", metavar="FILE", help="Default: the bundled file under data/measurements.")
 @click.option("--coding", is_flag=True, help="Measure the coding agents' archives, which are in the one folder PATH.")
-def measure(paths: tuple[str, ...], output: str | None, coding: bool) -> None:
+@click.option("--tables", is_flag=True, help="Make the tables that a first start loads, from the bundled files.")
+def measure(paths: tuple[str, ...], output: str | None, coding: bool, tables: bool) -> None:
     """Make the bundled measurements again from local copies of the public runs."""
-    from atlas_core.ingest.bundled import MEASUREMENTS, measure_public_runs, write_measurements
+    from atlas_core.ingest.bundled import MEASUREMENTS, measure_public_runs, remake_tables, write_measurements
     from atlas_core.ingest.coding_measurements import measure_coding_runs
     from atlas_core.paths import CODING_MEASUREMENTS
+    from atlas_core.store.bundled_tables import FOLDER
 
+    if tables == bool(paths):
+        raise UsageError("Name the folders of the public runs, or else give --tables.")
+    if tables:
+        remake_tables(Path(output or FOLDER))
+        click.echo(f"Saved the tables to {output or FOLDER}.")
+        return
     if coding and paths[1:]:
         raise UsageError("With --coding, name only the folder that holds the archives.")
     runs = measure_coding_runs(Path(paths[0]).resolve()) if coding else measure_public_runs(paths)

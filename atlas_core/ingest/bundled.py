@@ -1,11 +1,10 @@
 """The runs that a new database starts with: our measurements of the public runs, and the synthetic examples."""
 
-import gc
 import gzip
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+import duckdb
 from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import replace
 
@@ -15,16 +14,17 @@ from atlas_core.importers.atlas_jsonl import encode_lines
 from atlas_core.importers.public_files import PublicSource, public_file, public_sources
 from atlas_core.ingest.finding import Paths
 from atlas_core.ingest.pipeline import read_runs
-from atlas_core.ingest.workspace import Workspace, in_batches
+from atlas_core.ingest.workspace import Workspace, add_built_in_names, in_batches
 from atlas_core.labellers import LABELLERS, RULES_LABELLER, labelled
 from atlas_core.paths import CODING_MEASUREMENTS, DATA_DIR, data_table
 from atlas_core.records import BUILT_IN_LABELLERS, Check, Label, Labeller, ResearchFacts, Run, Task
-from atlas_core.store import library_listings
+from atlas_core.store import bundled_tables, library_listings
 from atlas_core.store.failure_modes import failed_without_fault, fill_diagnoses
 from atlas_core.store.identity import provenance
 from atlas_core.store.judged_runs import add_judged_runs, read_judged_runs
 from atlas_core.store.merging import DERIVED
 from atlas_core.store.run_rows import load_runs
+from atlas_core.store.schema import create_schema
 from atlas_core.store.table_runs import replace_runs
 from atlas_core.store.writer import RunBatch, write_batches
 from atlas_core.taxonomy import DEFAULT_TAXONOMY, built_in_taxonomies
@@ -66,27 +66,23 @@ def _with_published_labels(example: Run) -> Run:
     )
 
 
-@contextmanager
-def _gc_paused() -> Iterator[None]:
-    """Loading makes a million objects and no cycles; searching them for cycles would double its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_gc_paused()
-def load_bundled(connection: Connection) -> None:
-    """Reads them through the pipeline, and writes them in the transaction that creates the database."""
+def import_bundled(connection: Connection) -> None:
+    """Reads them through the pipeline into empty tables. A first start loads what `remake_tables` saved of this."""
+    add_built_in_names(connection)
     examples = [_with_published_labels(labelled(run)) for run in read_runs([DATA_DIR / "examples"])]
     batch = RunBatch([*read_runs([MEASUREMENTS]), *examples], labellers=[*LABELLERS, *_POC_LABELLERS.values()])
     _write(connection, batch, MEASUREMENTS)
     _add_coding(connection)
     add_judged(connection)
     _add_research(connection)
+
+
+def remake_tables(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with duckdb.connect() as connection:
+        create_schema(connection)
+        import_bundled(connection)
+        bundled_tables.save_tables(connection, folder)
 
 
 def _record_of(run: Run) -> tuple[str, str]:

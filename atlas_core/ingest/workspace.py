@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,11 @@ from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
 from atlas_core.request import Request
-from atlas_core.store import catalogue, input_files
+from atlas_core.store import bundled_tables, catalogue, input_files
 from atlas_core.store.database import Database
 from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
 from atlas_core.store.original_secrets import original_secrets
+from atlas_core.store.reference import add_taxonomies, load_reference_tables
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
 from atlas_core.text import counted
@@ -38,11 +40,26 @@ def in_batches(keys: list[int]) -> list[list[int]]:
     return [keys[n : n + RUNS_PER_TRANSACTION] for n in range(0, len(keys), RUNS_PER_TRANSACTION)]
 
 
+def _fill(connection: Connection, bundled: bool) -> None:
+    load_reference_tables(connection)
+    if bundled:
+        bundled_tables.load_tables(connection)
+    else:
+        add_built_in_names(connection)
+
+
+def add_built_in_names(connection: Connection) -> None:
+    """The taxonomies and labellers that every database has before its first run."""
+    from atlas_core.labellers import LABELLERS
+
+    add_taxonomies(connection)
+    catalogue.put_labellers(connection, LABELLERS)
+
+
 def _after_upgrade(connection: Connection) -> None:
     """Adds new taxonomies and bundled labels, and records the imported files and the samples that had no frame."""
     from atlas_core.ingest.bundled import update_bundled
     from atlas_core.ingest.relabelling import add_diagnoses
-    from atlas_core.store.reference import add_taxonomies
 
     add_taxonomies(connection)
     input_files.record_earlier(connection)
@@ -63,19 +80,8 @@ class Workspace:
 
     def ready(self, bundled: bool = True) -> Database:
         """The database, created or upgraded if needed. A new one gets the bundled runs if `bundled` is true."""
-
-        def fill(connection: Connection) -> None:
-            from atlas_core.ingest.bundled import load_bundled
-            from atlas_core.labellers import LABELLERS
-            from atlas_core.store.reference import load_reference_tables
-
-            load_reference_tables(connection)
-            catalogue.put_labellers(connection, LABELLERS)
-            if bundled:
-                load_bundled(connection)
-
         if not (self._prepared and self.database.exists()):
-            self.database.prepare(fill, _after_upgrade)
+            self.database.prepare(partial(_fill, bundled=bundled), _after_upgrade)
             self._prepared = True
         return self.database
 

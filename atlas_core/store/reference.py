@@ -30,7 +30,7 @@ def add_taxonomies(connection: Connection) -> None:
 
 
 def load_reference_tables(connection: Connection) -> None:
-    add_taxonomies(connection)
+    """The published figures and the coverage tables."""
     for name, (item, value) in _PUBLICATIONS.items():
         rows = [
             {"publication": name, "position": n, "domain": row.get("domain"), "model": row["model"]}

@@ -47,9 +47,9 @@ def test_a_report_loads_no_importer_and_nothing_that_draws(bundled):
     assert not modules.keys() & {*FOR_OTHER_WORK, *IMPORTING}
 
 
-def test_an_import_loads_no_report_and_its_workers_no_database(tmp_path):
-    files = [write(tmp_path / f"m{n}-airline.json", [tau(n)]) for n in range(2)]
+def test_an_import_loads_no_report_and_its_workers_no_pandas(tmp_path):
+    files = [write(tmp_path / f"m{n}-airline.json", [tau(n) | {"padding": "x" * 2**20}]) for n in range(2)]
     modules = loaded("import", *files, "--workers", 2, "--db", tmp_path / "new.duckdb")
     assert modules["atlas_core.labellers"] > 1
-    assert modules["duckdb"] == 1
+    assert modules["pandas"] <= 1
     assert not modules.keys() & {*FOR_OTHER_WORK, *REPORTING}

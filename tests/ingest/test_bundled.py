@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS, RESEARCH_RUNS
+from atlas_core.ingest.bundled import JUDGED_LABELS, JUDGED_RUNS, MEASUREMENTS, RESEARCH_RUNS, import_bundled
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers.clauses import built_in_clause_rules
 from atlas_core.labellers.research_rules import RESEARCH_RULES
@@ -15,7 +15,10 @@ from atlas_core.reports.headline import do_nothing_warning
 from atlas_core.scoring import browse
 from atlas_core.scoring.precision import ON_CODING_RUNS, TRUSTED, rule_precision
 from atlas_core.scoring.published import ALL_MODELS, with_all_models
+from atlas_core.store import bundled_tables
+from atlas_core.store.database import Database
 from atlas_core.store.judged_runs import read_judged_runs
+from atlas_core.store.reference import load_reference_tables
 from atlas_core.taxonomy import built_in_taxonomies
 from tests.logs import row, write_lines
 
@@ -140,3 +143,26 @@ def test_judged_runs_are_there_on_first_start_and_gate_their_systems(bundled):
     labels = [label for run in shipped for label in run.labels]
     assert not any(label.evidence or any(map(str.isdigit, label.explanation)) for label in labels)
     assert not any(run.messages or run.task != Task() or run.details for run in read_runs([JUDGED_RUNS]))
+
+
+def test_a_first_start_holds_what_importing_the_bundled_files_gives(bundled, tmp_path):
+    def fill(connection):
+        load_reference_tables(connection)
+        import_bundled(connection)
+
+    imported = Database(tmp_path / "imported.duckdb")
+    imported.prepare(fill, fill)
+    with imported.read() as fresh, bundled.database.read() as loaded:
+        tables = fresh.execute("SELECT table_name FROM duckdb_tables() WHERE table_name <> 'atlas_meta'").fetchall()
+        queries = {table: f"FROM {table} ORDER BY ALL" for (table,) in tables}
+        stale = [t for t, sql in queries.items() if fresh.sql(sql).to_arrow_table() != loaded.sql(sql).to_arrow_table()]
+    assert "stored_labels" in queries
+    assert stale == [], "make them again with `atlas measure --tables`"
+
+
+@pytest.mark.slow
+def test_remade_tables_load_from_a_folder_of_any_name(bundled, atlas, cli, tmp_path, monkeypatch, real_creation):
+    folder = tmp_path / "o'neil [1]" / "model=x"
+    assert cli("measure", "--tables", "-o", folder).exit_code == 0
+    monkeypatch.setattr(bundled_tables, "FOLDER", folder)
+    assert atlas.report("outcomes").equals(bundled.report("outcomes"))

@@ -10,6 +10,7 @@ from atlas_core.importers.public_files import PublicSource
 from atlas_core.ingest import bundled, fetch
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.labellers import labelled
+from atlas_core.store import bundled_tables
 from tests.logs import dojo, tau, write
 
 pytestmark = pytest.mark.slow
@@ -37,6 +38,7 @@ def server(mirror, tmp_path, monkeypatch, real_creation):
     ]
     for module in (bundled, fetch):
         monkeypatch.setattr(module, "MEASUREMENTS", tmp_path / "measured.jsonl.gz")
+    monkeypatch.setattr(bundled_tables, "load_tables", bundled.import_bundled)
     monkeypatch.setattr(fetch, "public_sources", lambda: sources)
     mirror.files = {url: json.dumps(log).encode() for url, _, log in originals.values()}
     return mirror

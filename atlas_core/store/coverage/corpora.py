@@ -1,14 +1,15 @@
 """Stores bodies of work and users' own sets of operations."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import UsageError
 from atlas_core.store.rows import insert, select
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CORPUS_TABLES = ("work_totals", "work_tasks", "task_clusters", "task_points", "task_examples")
 
@@ -18,14 +19,17 @@ def delete_corpus(connection: Connection, corpus: str) -> None:
         connection.execute(f"DELETE FROM {table} WHERE corpus = ?", [corpus])
 
 
-def put_corpus(
-    connection: Connection, about: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], shipped: bool = False
-) -> None:
-    """Replaces any corpus of the same name."""
-    if not shipped:
-        delete_corpus(connection, about["corpus"])
+def add_corpus_row(connection: Connection, about: Mapping[str, Any], shipped: bool) -> None:
     (last,) = select(connection, "SELECT coalesce(max(position), 0) AS position FROM work_corpora")
     insert(connection, "work_corpora", [{**about, "shipped": shipped, "position": last["position"] + 1}])
+
+
+def put_corpus(connection: Connection, about: Mapping[str, Any], tables: Mapping[str, "pd.DataFrame"]) -> None:
+    """Replaces any corpus of the same name."""
+    import pyarrow as pa
+
+    delete_corpus(connection, about["corpus"])
+    add_corpus_row(connection, about, shipped=False)
     for name, table in tables.items():
         connection.register(
             "new_rows", pa.Table.from_pandas(table.assign(corpus=about["corpus"]), preserve_index=False)
@@ -34,7 +38,7 @@ def put_corpus(
         connection.unregister("new_rows")
 
 
-def put_operations(connection: Connection, name: str, table: pd.DataFrame, for_corpus: str) -> None:
+def put_operations(connection: Connection, name: str, table: "pd.DataFrame", for_corpus: str) -> None:
     """Replaces a user's set, unless another corpus or a unit uses an operation that the new set lacks."""
     still_used = select(
         connection,

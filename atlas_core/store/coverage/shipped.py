@@ -3,11 +3,10 @@
 import json
 from pathlib import Path
 
-import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.paths import DATA_DIR, data_table
-from atlas_core.store.coverage.corpora import CORPUS_TABLES, delete_corpus, put_corpus
+from atlas_core.store.coverage.corpora import CORPUS_TABLES, add_corpus_row, delete_corpus
 from atlas_core.store.coverage.edits import UNIT_COLUMNS
 from atlas_core.store.rows import insert, select
 
@@ -34,11 +33,17 @@ def _load_inventories(connection: Connection, operation_sets: set[str]) -> None:
 
 
 def _load_corpus(connection: Connection, folder: Path) -> None:
-    files = {name: folder / f"{name}.csv" for name in CORPUS_TABLES}
-    tables = {
-        name: pd.read_csv(file, keep_default_na=False, na_values=[""]) for name, file in files.items() if file.is_file()
-    }
-    put_corpus(connection, json.loads((folder / "about.json").read_text(encoding="utf-8")), tables, shipped=True)
+    about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
+    add_corpus_row(connection, about, shipped=True)
+    for table in CORPUS_TABLES:
+        if (file := folder / f"{table}.csv").is_file():
+            with file.open(encoding="utf-8") as lines:
+                columns = dict.fromkeys(next(lines).strip().split(","), "VARCHAR")  # guessing is slower than reading
+            connection.execute(
+                f"""INSERT INTO {table} BY NAME SELECT *, $corpus AS corpus FROM read_csv(
+                        $file, columns = $columns, header = true, auto_detect = false, hive_partitioning = false)""",
+                {"corpus": about["corpus"], "file": str(file), "columns": columns},
+            )
 
 
 def load_coverage(connection: Connection) -> None:
