@@ -42,6 +42,21 @@ def test_links_lead_somewhere():
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 
 
+def test_links_to_headings_find_them():
+    def anchors(text):
+        headings = re.findall(r"^#+ (.+)", re.sub(r"```.*?```", "", text, flags=re.DOTALL), re.MULTILINE)
+        return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    known = {page: anchors(text) for page, text in PAGES.items()}
+    broken = [
+        f"{page.name}: {target}#{anchor}"
+        for page, text in PAGES.items()
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", text)
+        if anchor not in known.get((page.parent / target).resolve() if target else page, ())
+    ]
+    assert broken == []
+
+
 def test_the_views_have_their_documented_columns(bundled):
     rows = re.findall(r"^\| `(\w+)` \|[^|]+\|(.+)\|$", PAGES[ROOT / "docs/database.md"], re.MULTILINE)
     assert len(rows) == 11
