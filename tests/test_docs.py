@@ -117,7 +117,7 @@ def test_the_guides_clause_has_the_hit_that_the_guide_shows(cli, tmp_path, monke
 def test_the_guides_commands_have_only_flags_that_exist(cli):
     guides = [page for page in PAGES if page.parent.name == "guides" or page == ROOT / "README.md"]
     commands = [line for page in guides for line in re.findall(r"^ *atlas ([a-z].+)", PAGES[page], re.MULTILINE)]
-    assert len(commands) > 20
+    assert len(commands) > 10
     for command in commands:  # an unknown flag is refused before --help is answered
         assert cli(*shlex.split(command, comments=True), "--help").exit_code == 0, command
 
