@@ -14,11 +14,13 @@ import tempfile
 import weakref
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.limits import MAX_MEMBER_NAME, check_unpacked, check_whole
 from atlas_core.files.temporary import temporary_prefix
 
 # Inspect packs its logs with Zstandard.
@@ -29,7 +31,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-MAX_IN_MEMORY_BYTES = 4 * 2**30
 ARCHIVE_ENDING = re.compile(r"(?:\.tar\.gz|\.tgz|\.tar|\.zip)(?=/)|\.gz$")  # in a member's path
 UNPACK_ERRORS = (
     *(OSError, EOFError, RuntimeError, ValueError),
@@ -41,19 +42,44 @@ def is_archive(head: bytes) -> bool:
     return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"
 
 
-def gunzip(raw: bytes, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
+class PrefixedStream(io.BytesIO):
+    """A stream whose start has been read already. `count` is called with the size of each further read."""
+
+    def __init__(self, start: bytes, rest: Any, count: Callable[[int], None] | None = None) -> None:
+        super().__init__(start)
+        self._rest, self._count = rest, count
+        self.bytes_read = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        assert size is not None and size >= 0, "a stream of unknown length is read in pieces"
+        start = super().read(size)
+        more: bytes = self._rest.read(size - len(start)) if len(start) < size else b""
+        self.bytes_read += len(start) + len(more)
+        if self._count:
+            self._count(len(more))
+        return start + more
+
+
+def gunzipped(stream: IO[bytes]) -> IO[bytes]:
+    """Its ratio is checked against the packed bytes read so far, so a large bomb is stopped as soon as a small one."""
+    packed = PrefixedStream(b"", stream)
+    unpacked = gzip.GzipFile(fileobj=packed)
+    return PrefixedStream(b"", unpacked, lambda size: check_unpacked(unpacked.tell(), packed.bytes_read))
+
+
+def read_whole(stream: IO[bytes], limit: int | None = None) -> bytes:
+    content = io.BytesIO()
+    while content.write(stream.read(2**20)):
+        check_whole(content.tell(), limit)
+    return content.getvalue()
+
+
+def gunzip(raw: bytes, limit: int | None = None) -> bytes:
     """The content of a gzip file. Any other file is returned unchanged."""
-    if not raw.startswith(b"\x1f\x8b"):
-        return raw
-    unpacked = io.BytesIO()
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
-            while unpacked.write(stream.read(2**20)):
-                if unpacked.tell() > limit:
-                    raise InputError(f"it unpacks to over {limit // 2**30} GB. Split it")
+        return read_whole(gunzipped(io.BytesIO(raw)), limit) if raw.startswith(b"\x1f\x8b") else raw
     except UNPACK_ERRORS as error:
         raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
-    return unpacked.getvalue()
 
 
 def _release(file: IO[bytes], temporary: str | None = None) -> None:
@@ -109,6 +135,8 @@ class Archive:
             found: list[tuple[str, Any]] = [(m.name, m) for m in self._opened.getmembers() if m.isfile()]
         else:
             found = [(entry.filename, entry) for entry in self._opened.infolist() if not entry.is_dir()]
+        if long := next((name for name, _ in found if len(name) > MAX_MEMBER_NAME), None):
+            raise InputError(f"the path {long[:40]!r}... in it is over {MAX_MEMBER_NAME:,} characters long. Remove it")
         return {posixpath.normpath(valid_unicode(name).replace("\\", "/")).lstrip("/"): entry for name, entry in found}
 
     @cached_property
@@ -131,12 +159,11 @@ class Archive:
                 held["/".join(parts[:n]) or "."].add(f"{part}/" if n < len(parts) - 1 else part)
         return dict(held)
 
-    def read(self, name: str, limit: int = MAX_IN_MEMORY_BYTES) -> bytes:
-        if self.sizes[name] > limit:
-            raise InputError(f"it unpacks to over {limit // 2**30} GB. Split it")
+    def read(self, name: str, limit: int | None = None) -> bytes:
+        check_whole(self.sizes[name], limit)
         try:
             with self.open(name) as stream:
-                return stream.read()
+                return read_whole(stream, limit)  # in pieces, since its stated size may be false
         except UNPACK_ERRORS as error:
             raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from atlas_core.errors import InputError
 from atlas_core.files.archives import Archive, gunzip
+from atlas_core.files.limits import MAX_NEIGHBOUR_BYTES, size_text
 
 # A log may name other files, but only near its own folder.
 _MAX_PARENT_LEVELS = 4
-MAX_NEIGHBOUR_BYTES = 2**30
 _PACKED_LOG = re.compile(r"(\.(?:jsonl?|txt))\.gz$")
 Stamp = tuple[int, ...]
 
@@ -110,7 +110,7 @@ class DiskFolder(Folder):
             return None
         try:
             if file.stat().st_size > MAX_NEIGHBOUR_BYTES:
-                raise InputError(f"it is over {MAX_NEIGHBOUR_BYTES // 2**30} GB. Move it away")
+                raise InputError(f"it is over {size_text(MAX_NEIGHBOUR_BYTES)}. Move it away")
             return file.read_bytes()
         except OSError as error:
             raise InputError(f"it cannot be read ({error.strerror}). Check its permissions") from None

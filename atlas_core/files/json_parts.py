@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from atlas_core.errors import InputError
 from atlas_core.files.json_boundaries import Envelope, complete_records, find_envelope
 from atlas_core.files.json_text import is_json
+from atlas_core.files.limits import MAX_RECORD_BYTES, size_text
 
 Read = Callable[[int], bytes]
 PART_BYTES = 4 * 2**20
@@ -27,14 +29,20 @@ class Chunk:
     records_before: int
 
 
-def _read_more(rest: bytes, read: Read) -> bytes:
+def _read_more(rest: bytes, read: Read, place: str) -> bytes:
+    """`rest` is what has been read of the record at `place`."""
+    if len(rest) > MAX_RECORD_BYTES:
+        raise InputError(
+            f"{place} is over {size_text(MAX_RECORD_BYTES)} long, or never ends, so the file was read only up to it. "
+            "Shorten or remove it"
+        )
     # A record longer than a part doubles what is read, so that it is scanned only a few times.
-    return read(max(PART_BYTES, len(rest)))
+    return read(max(PART_BYTES, min(len(rest), MAX_RECORD_BYTES - len(rest))))
 
 
 def _split_lines(read: Read) -> Iterator[Chunk]:
     rest, lines = b"", 0
-    while more := _read_more(rest, read):
+    while more := _read_more(rest, read, f"line {lines + 1}"):
         whole, newline, rest = (rest + more).rpartition(b"\n")
         if whole.strip():
             yield Chunk(whole + newline, lines, 0)
@@ -45,7 +53,7 @@ def _split_lines(read: Read) -> Iterator[Chunk]:
 
 def _split_list(envelope: Envelope, read: Read) -> Iterator[Chunk]:
     rest, lines, records = read(len(envelope.opening))[:0], 0, 0
-    while more := _read_more(rest, read):
+    while more := _read_more(rest, read, f"record {records + 1}"):
         rest += more
         if records:
             rest = rest.replace(b",", b" ", 1) if rest.lstrip()[:1] == b"," else rest

@@ -15,8 +15,8 @@ from atlas_core.errors import InputError
 from atlas_core.files.document import Document
 from atlas_core.files.encoding import NON_ASCII, NUL_BYTES, DecodedText, decode_text
 from atlas_core.files.json_boundaries import complete_records, find_envelope
+from atlas_core.files.limits import MAX_JSON_DEPTH
 
-MAX_DEPTH = 100
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -39,15 +39,15 @@ def _sanitized(value: Any) -> Any:
 
 def _looks_deep(text: str) -> bool:
     """A quick test that counts all brackets, also those in strings. Walking the value takes ten times as long."""
-    if len(text) <= 2 * MAX_DEPTH:
+    if len(text) <= 2 * MAX_JSON_DEPTH:
         return False
     changes = text.encode("utf-8", "replace").translate(_DEPTH_CHANGES, _NOT_BRACKETS)
-    return max(accumulate(memoryview(changes).cast("b")), default=0) > MAX_DEPTH
+    return max(accumulate(memoryview(changes).cast("b")), default=0) > MAX_JSON_DEPTH
 
 
 def _too_deep(value: Any) -> bool:
     level = [value]
-    for _ in range(MAX_DEPTH):
+    for _ in range(MAX_JSON_DEPTH):
         level = [
             child
             for parent in level
@@ -71,7 +71,7 @@ def loads(text: str) -> Any:
             return value
     except RecursionError:
         pass
-    raise ValueError(f"values are nested more than {MAX_DEPTH} levels deep")
+    raise ValueError(f"values are nested more than {MAX_JSON_DEPTH} levels deep")
 
 
 def loads_or_text(text: str) -> Any:

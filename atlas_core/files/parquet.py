@@ -2,14 +2,17 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from itertools import islice
 from typing import Any
 
 from atlas_core.errors import InputError
+from atlas_core.files.limits import check_cells, check_unpacked, check_whole
 
 _BATCH = 64  # rows
+_FIX = "Save it as JSON Lines, or without its longest columns"
 
 
 def is_parquet(raw: bytes) -> bool:
@@ -23,6 +26,8 @@ def parquet_file(raw: bytes) -> Iterator[Any]:
 
     try:
         yield pq.ParquetFile(io.BytesIO(raw))
+    except MemoryError:  # Arrow's own is also an ArrowException, but the file is sound
+        raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Download or save it again") from None
 
@@ -41,12 +46,28 @@ def _as_json(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
+def parquet_rows(raw: bytes, prepare: Callable[[Any], Any] = lambda batch: batch) -> Iterator[dict[str, Any]]:
+    """`prepare` may change each Arrow batch. A repeated value is stored once, so the stated size is a lower bound."""
+    with parquet_file(raw) as file:
+        size, groups = 0, map(file.metadata.row_group, range(file.num_row_groups))
+        check_unpacked(sum(group.total_byte_size for group in groups), len(raw), _FIX)
+        for batch in file.iter_batches(_BATCH):
+            size += batch.nbytes
+            check_unpacked(size, len(raw), _FIX)
+            check_whole(size)
+            yield from prepare(batch).to_pylist()
+
+
+def check_parquet_size(raw: bytes) -> None:
+    """For a reader of all its rows."""
+    with parquet_file(raw) as file:
+        rows, groups = file.metadata.num_rows, map(file.metadata.row_group, range(file.num_row_groups))
+        check_cells(rows * len(file.schema_arrow), f"row {rows:,}")
+        check_whole(sum(group.total_byte_size for group in groups))
+
+
 def parquet_records(raw: bytes, only_first: bool = False) -> list[Any]:
     """Every row, or with `only_first` enough of them to tell what the file holds."""
-    records: list[Any] = []
-    with parquet_file(raw) as file:
-        for batch in file.iter_batches(_BATCH):
-            records += map(_as_json, batch.to_pylist())
-            if only_first:
-                break
-    return records
+    if not only_first:
+        check_parquet_size(raw)
+    return list(map(_as_json, islice(parquet_rows(raw), _BATCH if only_first else None)))

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -14,7 +15,9 @@ from atlas_core.files.archives import UNPACK_ERRORS, Archive, gunzip, is_archive
 from atlas_core.files.document import Document
 from atlas_core.files.encoding import NUL_BYTES, UTF_8, DecodedText, decode_text
 from atlas_core.files.json_text import decode_document
-from atlas_core.files.parquet import is_parquet, parquet_file
+from atlas_core.files.limits import check_cells, check_unpacked, check_whole
+from atlas_core.files.parquet import check_parquet_size, is_parquet, parquet_file, parquet_rows
+from atlas_core.files.workbooks import NumberedRows, workbook_sheets
 from atlas_core.text import counted, normalize_name
 
 if TYPE_CHECKING:
@@ -53,7 +56,8 @@ class Grid:
         import pandas as pd
 
         header, names = self.header, [normalize_name(cell) or cell.strip() for cell in self.header]
-        if twice := [header[n].strip() for n in positions.values() if names.count(names[n]) > 1]:
+        counts = Counter(names)
+        if twice := [header[n].strip() for n in positions.values() if counts[names[n]] > 1]:
             raise InputError(f"two columns are called {twice[0]!r}. Keep one")
         needed, kept = max((positions[column] for column in required), default=0) + 1, {}
         for line, row in self.body:
@@ -65,6 +69,7 @@ class Grid:
                     f"line {line} has {counted(len(cells), 'cell')} under a header of {len(header)}. "
                     "Complete or delete it, and put quotation marks round a cell that holds the delimiter"
                 )
+            check_cells((len(kept) + 1) * len(header), f"line {line}")
             cells += [""] * (len(header) - len(cells))
             chosen = map(cells.__getitem__, positions.values())
             kept[line] = [_FORMULA_ESCAPE.sub("", cell) if cell[:1] == "'" else cell for cell in chosen]
@@ -73,7 +78,10 @@ class Grid:
 
 def read_bytes(path: Path) -> bytes:
     try:
+        check_whole(path.expanduser().stat().st_size)
         return path.expanduser().read_bytes()
+    except InputError as error:
+        raise InputError(f"{path}: {error}.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
@@ -111,6 +119,7 @@ def _only_file(raw: bytes) -> tuple[str, bytes]:
         raise InputError(f"it is damaged or cut short ({error}). Copy or download it again") from None
     if len(names) != 1:
         raise InputError(f"it is an archive of {counted(len(names), 'file')}. Unpack it, and name one table")
+    check_unpacked(archive.sizes[names[0]], len(raw))
     return names[0].lower().removesuffix(".gz"), gunzip(archive.read(names[0]))
 
 
@@ -157,32 +166,37 @@ def _json_grid(document: Document) -> Grid:
 
 
 def _parquet_grid(raw: bytes) -> Grid:
+    """The header comes from the schema, so that the rows of an unrelated file are never unpacked."""
     import pyarrow as pa
 
+    def with_short_floats(batch: Any) -> Any:  # by way of text, so that 0.7 stays 0.7
+        columns = [column.cast(pa.string()) if pa.types.is_float32(column.type) else column for column in batch.columns]
+        return pa.record_batch(columns, names=batch.schema.names)
+
+    def body() -> Rows:
+        check_parquet_size(raw)
+        for line, row in enumerate(map(_flattened, parquet_rows(raw, with_short_floats)), start=1):
+            yield line, [cell_text(row.get(name)) for name in header]
+
     with parquet_file(raw) as file:
-        table = file.read()
-        for n, column in enumerate(table.schema):
-            if pa.types.is_float32(column.type):  # by way of text, so that 0.7 stays 0.7
-                table = table.set_column(n, column.name, table.column(n).cast(pa.string()))
-        return records_grid(table.to_pylist())
+        header = list(dict.fromkeys(column.name for top in file.schema_arrow for column in top.flatten()))
+    return Grid(header, body())
 
 
 _Rank = Callable[[Sequence[str]], tuple[int, int]]
 
 
 def _workbook_grids(raw: bytes, rank: _Rank) -> Iterator[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    """A cell to the right of the header's last name is a remark or a stray, and no part of the table."""
+    for name, rows in workbook_sheets(raw):
+        if top := [list(map(cell_text, row)) for _, row in rows[:_HEADER_WITHIN]]:
+            header = max(top, key=rank)
+            width = max((n for n, cell in enumerate(header, start=1) if cell.strip()), default=1)
+            yield Grid(header[:width], _text_rows(rows[top.index(header) + 1 :], width), sheet=name)
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
-    except CalamineError as error:
-        raise InputError(f"it cannot be read as a workbook ({error}). Download or save it again") from None
-    for name, cells in sheets.items():
-        if top := [list(map(cell_text, row)) for row in cells[:_HEADER_WITHIN]]:
-            line = top.index(max(top, key=rank)) + 1
-            body = (list(map(cell_text, row)) for row in cells[line:])
-            yield Grid(top[line - 1], enumerate(body, start=line + 1), sheet=name)
+
+def _text_rows(rows: NumberedRows, width: int) -> Rows:
+    return ((line, list(map(cell_text, row[:width]))) for line, row in rows)
 
 
 def _delimited_grids(decoded: DecodedText, rank: _Rank) -> list[Grid]:

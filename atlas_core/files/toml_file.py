@@ -32,6 +32,8 @@ def load_toml(path: Path, shape: type[T], layout: str) -> T:
         return msgspec.toml.decode(text, type=shape)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except RecursionError:
+        raise InputError(f"{path}: its values are nested too deeply. It should be a TOML file with {layout}.") from None
     except InputError:
         raise InputError(f"{path}: it is not text. Save it as UTF-8.") from None
     except msgspec.DecodeError as error:

@@ -1,18 +1,28 @@
 """Step 1 of an import: finds the files in what a user names, be it files, folders, `.gz`, `.zip` and `.tar.gz`."""
 
-import gzip
 import io
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path, PurePath
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import MAX_IN_MEMORY_BYTES, UNPACK_ERRORS, Archive, is_archive, valid_unicode
+from atlas_core.files.archives import (
+    UNPACK_ERRORS,
+    Archive,
+    PrefixedStream,
+    gunzipped,
+    is_archive,
+    read_whole,
+    valid_unicode,
+)
 from atlas_core.files.folders import ArchiveFolder, DiskFolder, Folder, Stamp, stamp
 from atlas_core.files.json_parts import Part, split_json
+from atlas_core.files.limits import MAX_NESTING, OUT_OF_MEMORY, allowed_unpacked, check_unpacked, check_whole
 from atlas_core.importers.arft.layout import artifact_prefixes, holds_artifacts
 from atlas_core.importers.table_file import TABLE_SUFFIXES
 from atlas_core.ingest.jobs.results import JobPart
@@ -20,10 +30,6 @@ from atlas_core.ingest.run_folders import is_run_folder
 from atlas_core.records import digest
 
 WHOLE_BYTES = 16 * 2**20  # a larger file is read in parts, where its format allows
-MAX_UNPACKED_BYTES = 256 * 2**30  # all that one archive holds
-MAX_RATIO = 500  # of unpacked to packed size, past the first FREE_BYTES; real logs reach about 30
-FREE_BYTES = 256 * 2**20
-MAX_NESTING = 4  # layers of archive and compression
 WHOLE_FOLDER = "*"  # ends the name of a research run that is a folder, as in `runs/warm-up/*`
 _TELLING_BYTES = 2**13
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
@@ -145,7 +151,7 @@ def _run_folder(name: str, path: PurePath, share: float, folder: Folder, source:
     return File(name, path, b"", share, folder=folder, input=source, is_run_folder=True)
 
 
-def _run_folders_in(archive: Archive, file: File, ignored: tuple[str, ...]) -> Iterator[str]:
+def _run_folders_in(archive: Archive, file: File, ignored: Container[str]) -> Iterator[str]:
     """The prefixes of the members of each research run."""
     waiting = [""]
     while waiting:
@@ -158,8 +164,10 @@ def _run_folders_in(archive: Archive, file: File, ignored: tuple[str, ...]) -> I
             waiting += [each for each in inner if each not in ignored and each != "__MACOSX/"]
 
 
-def _gigabytes(size: int) -> str:
-    return f"{size / 2**30:.3g} GB"
+def _prefix_among(name: str, prefixes: Container[str]) -> str | None:
+    """The one of these folders that holds the member. Each ends in `/`, or is empty for the whole archive."""
+    folders = accumulate((f"{part}/" for part in name.split("/")[:-1]), initial="")
+    return next((folder for folder in folders if folder in prefixes), None)
 
 
 class _Unpacker:
@@ -167,37 +175,39 @@ class _Unpacker:
 
     def __init__(self, size: int, separable: Separable, selection: Selection | None) -> None:
         self.size, self.separable, self.selection = size, separable, selection
-        self.allowed = min(FREE_BYTES + MAX_RATIO * size, MAX_UNPACKED_BYTES)
         self.unpacked = 0
 
     def count(self, size: int) -> None:
         self.unpacked += size
-        if self.unpacked > self.allowed:
-            raise InputError(
-                f"it unpacks to over {_gigabytes(self.allowed)}, the limit for a packed file of its size. "
-                "Unpack it first"
-            )
+        check_unpacked(self.unpacked, self.size)
 
     def files(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
+        part = None  # the last one read, so that a refusal says that the others are stored
         try:
-            yield from self._opened(file, stream, on_disk, depth)
+            for found in self._opened(file, stream, on_disk, depth):
+                part = found.part if found.name == file.name else None
+                yield found
+            return
         except InputError as error:
-            if depth and self.unpacked > self.allowed:
+            if depth and self.unpacked > allowed_unpacked(self.size):
                 raise
-            yield replace(file, problem=str(error))
+            problem = str(error)
+        except MemoryError:
+            problem = OUT_OF_MEMORY
         except UNPACK_ERRORS as error:
-            yield replace(file, problem=_DAMAGED.format(error))
+            problem = _DAMAGED.format(error)
+        yield replace(file, problem=problem, part=part)  # only here has the error let go of what was read
 
     def _opened(self, file: File, stream: IO[bytes], on_disk: str | None, depth: int) -> Iterator[File]:
         start = stream.read(512)
         while start.startswith(b"\x1f\x8b") and depth <= MAX_NESTING:
-            stream = _PrefixedStream(b"", gzip.GzipFile(fileobj=_PrefixedStream(start, stream)), self.count)
+            stream = PrefixedStream(b"", gunzipped(PrefixedStream(start, stream)), self.count)
             start, on_disk, depth = stream.read(512), None, depth + 1
         if depth > MAX_NESTING:
             raise InputError(f"it is packed more than {MAX_NESTING} layers deep. Unpack it first")
         if is_archive(start) and not _is_workbook(file.name):
             yield from self._members(
-                file, Archive(on_disk) if on_disk else Archive.spooled(_PrefixedStream(start, stream)), depth
+                file, Archive(on_disk) if on_disk else Archive.spooled(PrefixedStream(start, stream)), depth
             )
             return
         if self.selection:
@@ -216,14 +226,16 @@ class _Unpacker:
 
     def _members(self, file: File, archive: Archive, depth: int) -> Iterator[File]:
         self.count(sum(archive.sizes.values()))
-        artifacts = artifact_prefixes(archive.sizes)
-        runs = tuple(_run_folders_in(archive, file, artifacts))
+        artifacts = set(artifact_prefixes(archive.sizes))
+        runs = dict.fromkeys(_run_folders_in(archive, file, artifacts))
+        members = Counter(_prefix_among(name, runs) for name in archive.sizes)
         for prefix in () if self.selection else runs:
-            share = file.share * sum(name.startswith(prefix) for name in archive.sizes) / len(archive.sizes)
+            share = file.share * members[prefix] / len(archive.sizes)
             folder = ArchiveFolder(archive, prefix)
             yield _run_folder(f"{file.name}/{prefix}", file.path / prefix, share, folder, file.input)
+        left_out = artifacts | runs.keys()
         for name in archive.sizes:
-            if name.startswith(artifacts) or name.startswith(runs):
+            if _prefix_among(name, left_out) is not None:
                 continue
             folder = ArchiveFolder(archive, posixpath.dirname(name))
             share = file.share / len(archive.sizes)
@@ -238,13 +250,13 @@ class _Unpacker:
         file_digest = digest([start[: 2**20].hex(), self.size], 16)
 
         def parts(source: IO[bytes]) -> Iterator[File]:
-            for n, piece in enumerate(split_json(start, lambda size: _limited(source, size))):
+            for n, piece in enumerate(split_json(start, source.read)):
                 part = Part(file_digest, piece.lines_before, piece.records_before, follows=n > 0)
                 yield replace(file, content=piece.content, part=part)
 
         first = next(parts(io.BytesIO(start)), None)
         if first and self.separable(first):
-            yield from parts(_PrefixedStream(start, stream))
+            yield from parts(PrefixedStream(start, stream))
         elif file.named or not file.name.lower().endswith(_MAYBE_LOG_SUFFIXES) or start.lstrip()[:1] == b"{":
             yield replace(file, content=self._whole(start, stream))
         else:
@@ -252,42 +264,15 @@ class _Unpacker:
 
     def _whole(self, start: bytes, stream: IO[bytes]) -> bytes:
         if not self.unpacked:
-            _check_size(self.size)
-        content = io.BytesIO(start)
-        content.seek(0, io.SEEK_END)
-        while more := stream.read(2**20):
-            _check_size(content.tell() + content.write(more))
-        return content.getvalue()
+            check_whole(self.size)
+            if self.size and stream.seekable():  # at once, which also fails at once if it does not fit in memory
+                stream.seek(0)
+                return stream.read()
+        return read_whole(PrefixedStream(start, stream))
 
 
 def _is_workbook(name: str) -> bool:
     return name.lower().endswith(TABLE_SUFFIXES)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_IN_MEMORY_BYTES:
-        raise InputError(f"it holds over {_gigabytes(MAX_IN_MEMORY_BYTES)} that cannot be read in parts. Split it")
-
-
-def _limited(stream: IO[bytes], size: int) -> bytes:
-    _check_size(size)
-    return stream.read(size)
-
-
-class _PrefixedStream(io.BytesIO):
-    """A stream whose start has been read already. `count` is called with the size of each further read."""
-
-    def __init__(self, start: bytes, rest: Any, count: Callable[[int], None] | None = None) -> None:
-        super().__init__(start)
-        self._rest, self._count = rest, count
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        assert size is not None and size >= 0, "a stream of unknown length is read in pieces"
-        start = super().read(size)
-        more: bytes = self._rest.read(size - len(start)) if len(start) < size else b""
-        if self._count:
-            self._count(len(more))
-        return start + more
 
 
 def files_in(

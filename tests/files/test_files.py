@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atlas_core.errors import InputError
+from atlas_core.files import limits
 from atlas_core.files.document import Document
 from atlas_core.ingest import finding
 from atlas_core.ingest.finding import File
@@ -103,7 +104,7 @@ def test_refusals_name_the_cause_and_create_nothing(atlas, tmp_path, content, ca
 
 
 def test_a_file_that_unpacks_past_the_limit(atlas, tmp_path, monkeypatch):
-    monkeypatch.setattr(finding, "MAX_IN_MEMORY_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 10_000)
     monkeypatch.setattr(finding, "WHOLE_BYTES", 1000)
     (tmp_path / "r.json.gz").write_bytes(gzip.compress(b" " * 20_000))
     assert "Split it" in atlas.import_runs(tmp_path / "r.json.gz").refused[0][1]

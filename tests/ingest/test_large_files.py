@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atlas_core import Atlas
-from atlas_core.files import json_parts
+from atlas_core.files import json_parts, limits
 from atlas_core.files.json_text import decode_document
 from atlas_core.ingest import finding, parallel, pipeline, writing
 from tests.logs import tau, tau2, tau2_run, write
@@ -100,7 +100,7 @@ def test_a_broken_line_that_was_finished_is_no_cut(atlas, tmp_path):
 
 @pytest.mark.parametrize("kind", ["gz", "zip"])
 def test_a_bomb_is_refused(atlas, tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(finding, "FREE_BYTES", 1000)
+    monkeypatch.setattr(limits, "FREE_BYTES", 1000)
     log, content = tmp_path / f"r.json.{kind}", b" " * 5_000_000
     log.write_bytes(gzip.compress(content))
     if kind == "zip":

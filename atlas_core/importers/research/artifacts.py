@@ -1,7 +1,6 @@
 """One run's folder, read-only. It is indexed once, and nothing outside the index can be opened."""
 
 import codecs
-import gzip
 import os
 import posixpath
 import stat
@@ -15,7 +14,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
 
 from atlas_core.errors import InputError
-from atlas_core.files.archives import UNPACK_ERRORS, Archive
+from atlas_core.files.archives import UNPACK_ERRORS, Archive, gunzipped
 from atlas_core.files.encoding import NON_ASCII, decode_text
 from atlas_core.files.folders import ArchiveFolder, Folder, Stamp, stamp
 from atlas_core.files.pdf import is_pdf, pdf_text
@@ -272,7 +271,7 @@ def _opened_archive(path: Path, cache_key: Stamp) -> Archive:
     with path.open("rb") as stream:
         packed = stream.read(2) == b"\x1f\x8b"
         stream.seek(0)
-        archive = Archive.spooled(gzip.GzipFile(fileobj=stream)) if packed else Archive(str(path))  # type: ignore[arg-type]
+        archive = Archive.spooled(gunzipped(stream)) if packed else Archive(str(path))
     _ = archive.folders  # listed here, under the lock
     return archive
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 from msgspec.structs import replace
 
 from atlas_core.errors import InputError
+from atlas_core.files.limits import MAX_STEPS
 from atlas_core.ingest.tables import cells
 from atlas_core.ingest.tables.mapping import Table
 from atlas_core.ingest.tables.matching import RowKey, row_keys
@@ -16,7 +17,6 @@ from atlas_core.taxonomy import DEFAULT_TAXONOMY, NO_LABEL, UNEXPLAINED, Categor
 from atlas_core.text import normalize_name
 
 KINDS = get_args(get_type_hints(Labeller)["kind"])
-MAX_STEPS = 100_000
 
 
 class LabelRow(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import InputError
+from atlas_core.files.limits import OUT_OF_MEMORY
 from atlas_core.importers.masking import Secrets, masked
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.options import ImportOptions
@@ -27,6 +28,8 @@ def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[
             yield file.name, read_table(file, options)
         except InputError as error:
             yield file.name, error
+        except MemoryError:
+            yield file.name, InputError(OUT_OF_MEMORY)
 
 
 def plan_table(connection: Connection, table: Table, options: ImportOptions) -> TableChanges:

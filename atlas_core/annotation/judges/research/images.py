@@ -4,11 +4,12 @@ import base64
 import io
 
 from atlas_core.annotation.judges.chat import IMAGE_PIXELS
+from atlas_core.files.limits import MAX_PIXELS
 from atlas_core.importers.research.artifacts import Unreadable
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")  # no other decoder may meet a run's bytes
-_MAX_PIXELS = 64_000_000
+_TOO_LARGE = f"it is too large an image, with over {MAX_PIXELS:,} pixels"
 
 
 def is_image(name: str) -> bool:
@@ -21,10 +22,12 @@ def image_url(raw: bytes) -> str:
 
     try:
         with Image.open(io.BytesIO(raw), formats=_FORMATS) as opened:
-            if opened.width * opened.height > _MAX_PIXELS:
-                raise Unreadable("it is too large an image")
+            if opened.width * opened.height > MAX_PIXELS:
+                raise Unreadable(_TOO_LARGE)
             image = opened.convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except Image.DecompressionBombError:
+        raise Unreadable(_TOO_LARGE) from None
+    except (OSError, ValueError, SyntaxError):
         raise Unreadable("it is not a whole PNG, JPEG, GIF or WebP image") from None
     image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS))
     flat, out = Image.new("RGB", image.size, "white"), io.BytesIO()
