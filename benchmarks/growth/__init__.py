@@ -1,0 +1,1 @@
+"""How an import's cost grows with its input, and what happens past each limit."""
