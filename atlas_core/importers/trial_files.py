@@ -79,7 +79,7 @@ def _logs_under(folder: Folder, path: str, depth: int = 6) -> Iterator[str]:
 
 
 def _messages_in(document: Document, path: str) -> tuple[Message, ...]:
-    from atlas_core.importers.registry import IMPORTERS  # which holds the importers that call this
+    from atlas_core.importers import IMPORTERS  # which holds the importers that call this
 
     raw, full = document.folder.read(path) or b"", document.path.parent / path
     with suppress(InputError):

@@ -9,8 +9,8 @@ from typing import Any
 
 from atlas_core.errors import UsageError
 from atlas_core.files.encoding import check_encoding
+from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import Importer
-from atlas_core.importers.registry import IMPORTERS
 from atlas_core.ingest.layout import Layout
 from atlas_core.ingest.plugins import Plugin, check_rule_codes, find_plugins, plugin_rules
 from atlas_core.ingest.source_hash import source_hash

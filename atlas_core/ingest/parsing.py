@@ -8,9 +8,8 @@ from atlas_core.errors import InputError
 from atlas_core.files.encoding import UTF_8, encoding_note
 from atlas_core.files.json_text import decode_document, decode_mixed_output
 from atlas_core.files.parquet import is_parquet, parquet_records
-from atlas_core.importers import general
+from atlas_core.importers import IMPORTERS, general
 from atlas_core.importers.base import Document, Importer, Note, Reading
-from atlas_core.importers.registry import IMPORTERS
 from atlas_core.importers.research import folder as research_folder
 from atlas_core.importers.table_file import TableFile, is_table
 from atlas_core.importers.trial_files import format_of_trial_around

@@ -15,8 +15,8 @@ from pathlib import Path
 from types import ModuleType
 
 from atlas_core.errors import InputError, UsageError
+from atlas_core.importers import IMPORTERS
 from atlas_core.importers.base import Document, Importer, Reading
-from atlas_core.importers.registry import IMPORTERS
 from atlas_core.ingest.source_hash import hash_files
 from atlas_core.labellers.engine import Finding, Rule
 from atlas_core.labellers.rules import RULES

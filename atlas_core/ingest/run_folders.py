@@ -10,9 +10,8 @@ from atlas_core.files.folders import Folder
 from atlas_core.files.json_parts import split_json
 from atlas_core.files.json_text import decode_document
 from atlas_core.files.parquet import is_parquet, parquet_records
-from atlas_core.importers import general
+from atlas_core.importers import IMPORTERS, general
 from atlas_core.importers.base import Document
-from atlas_core.importers.registry import IMPORTERS
 from atlas_core.importers.research.artifacts import Artifacts, Unreadable, artifacts_in
 from atlas_core.importers.research.folder import IMPORTER
 from atlas_core.importers.research.harnesses import harness_of, report_of

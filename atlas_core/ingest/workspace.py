@@ -12,7 +12,6 @@ from duckdb import DuckDBPyConnection as Connection
 
 from atlas_core.errors import ConfirmationNeeded, UsageError
 from atlas_core.files.output import Output
-from atlas_core.importers.masking import unmasked, without_paths
 from atlas_core.paths import default_database
 from atlas_core.procedure import Procedure
 from atlas_core.records import Run
@@ -20,7 +19,6 @@ from atlas_core.request import Request
 from atlas_core.store import bundled_tables, catalogue, input_files
 from atlas_core.store.database import Database
 from atlas_core.store.imported_samples import any_unrecorded, record_unrecorded
-from atlas_core.store.original_secrets import original_secrets
 from atlas_core.store.reference import add_taxonomies, load_reference_tables
 from atlas_core.store.run_rows import load_runs
 from atlas_core.store.search.labelling import apply_kept_searches
@@ -133,6 +131,8 @@ class Workspace:
             return self._load(connection, keys)
 
     def _load(self, connection: Connection, keys: Sequence[int]) -> dict[int, Run]:
+        from atlas_core.importers.masking import without_paths
+
         runs = load_runs(connection, keys)
         return {key: without_paths(run) for key, run in runs.items()} if self.database.read_only else runs
 
@@ -147,6 +147,9 @@ class Workspace:
 
     def exported_runs(self, options: Mapping[str, Any], keep_secrets: bool = False) -> Iterator[Run]:
         """Without this machine's paths. `keep_secrets` puts back what an upgrade of the database masked."""
+        from atlas_core.importers.masking import unmasked, without_paths
+        from atlas_core.store.original_secrets import original_secrets
+
         if keep_secrets and self.database.read_only:
             raise UsageError("This database is open read-only, so its secrets stay masked. Leave out --keep-secrets.")
 

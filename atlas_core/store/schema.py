@@ -11,18 +11,21 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
-from atlas_core.store.migrations.run_fields import fill_run_fields
-from atlas_core.store.original_secrets import mask_stored_secrets
-
 
 def _run_sql(name: str, connection: Connection) -> None:
     connection.execute((Path(__file__).parent / name).read_text(encoding="utf-8"))
 
 
+def _fill_run_fields(connection: Connection) -> None:
+    from atlas_core.store.migrations.run_fields import fill_run_fields  # which loads every importer
+
+    fill_run_fields(connection)
+
+
 # For each format, the steps that lead to it from the one before.
 MIGRATIONS: dict[int, list[Callable[[Connection], None]]] = {
     2: [partial(_run_sql, "migrations/to_format_2.sql")],
-    3: [partial(_run_sql, "migrations/to_format_3.sql"), fill_run_fields],
+    3: [partial(_run_sql, "migrations/to_format_3.sql"), _fill_run_fields],
     4: [partial(_run_sql, "migrations/to_format_4.sql")],
     5: [partial(_run_sql, "migrations/to_format_5.sql")],
 }
@@ -45,5 +48,7 @@ def migrate(connection: Connection, stored_format: int) -> None:
             step(connection)
     _run_sql("views.sql", connection)
     if stored_format < 3:  # last, since it reads whole runs from today's tables
+        from atlas_core.store.original_secrets import mask_stored_secrets
+
         mask_stored_secrets(connection)
     connection.execute("UPDATE atlas_meta SET format_version = ?", [current_format()])

@@ -16,7 +16,7 @@ FOR_OTHER_WORK = {
     "streamlit",
     "vl_convert",
 }
-IMPORTING = {"atlas_core.importers.registry", "atlas_core.ingest.pipeline", "cel", "loky", "yaml"}
+IMPORTING = {"atlas_core.importers", "atlas_core.ingest.pipeline", "cel", "loky", "yaml"}
 REPORTING = {"atlas_core.figures.canvas", "atlas_core.reports.registry", "scipy"}
 
 

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from atlas_core.files.output import Output
+from atlas_core.importers import IMPORTERS
 from atlas_core.importers.general.atif_export import atif_document, write_trials
-from atlas_core.importers.registry import IMPORTERS
 from atlas_core.ingest.pipeline import read_runs
 from atlas_core.records import Call, Message, Run
 from tests.conftest import ROOT
