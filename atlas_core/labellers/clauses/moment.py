@@ -1,31 +1,31 @@
 """The values that expressions can name at one call."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from atlas_core.labellers.clauses.expressions import Expression, Unknown, expression, new_context
+from atlas_core.labellers.clauses.expressions import Expression, Unknown, expression, no_value
 from atlas_core.labellers.clauses.knowledge import Call, known_records
 from atlas_core.labellers.values import as_text
 from atlas_core.labellers.view import RunView
 from atlas_core.procedure import Clause
 
-if TYPE_CHECKING:
-    import cel
-
 TEXTS = ("request", "user_said", "agent_said", "policy")
 CALLS = ("earlier", "later")
 VARIABLES = ("tool", "args", "result", "message", "next_reply", "has_user", *CALLS, *TEXTS, "unknown")
 _SHOWN_LENGTH = 90
+_NO_VALUE = object()
 
 
 def plain_text(text: str) -> str:
     return text.lower().replace("’", "'").replace("*", "")
 
 
+_plain_policy = lru_cache(maxsize=16)(plain_text)  # runs share it
+
+
 @lru_cache(maxsize=1)
 def policy_of(view: RunView) -> str:
-    return plain_text("\n".join([view.policy, *(m.content for m in view.messages[:2] if m.role == "system")]))
+    return _plain_policy("\n".join([view.policy, *(m.content for m in view.messages[:2] if m.role == "system")]))
 
 
 class Moment:
@@ -37,27 +37,24 @@ class Moment:
         self.earlier = earlier
         self.later = later
         self.causes: dict[str, str] = {}  # why a name has no value
-        self._bound: set[str] = set()
-        self._by_tool: dict[str, dict[str, list[dict[str, Any]]]] = {name: {} for name in CALLS}
-        self._context: cel.Context = new_context(self.more_functions())
+        self._values: dict[str, Any] = {}
 
-    def more_functions(self) -> dict[str, Callable[..., Any]]:
-        return {}
-
-    def compiled(self, found: Expression) -> Expression:
-        return found
+    def evaluate(self, found: Expression, variables: dict[str, Any]) -> Any:
+        return found.value(variables)
 
     def value(self, source: str) -> Any:
         """Raises Unknown where a fact is missing, unless the other side of `&&` or `||` settles it."""
-        found = expression(source)
+        found, variables = expression(source), {}
         for name in found.names:
             if name in CALLS:
-                self._bind_calls(name, found)
-            elif name not in self._bound:
-                self._bound.add(name)
+                variables[name] = self._calls_by_tool(name, found)
+                continue
+            if name not in self._values:
                 self._bind(name)
+            if self._values[name] is not _NO_VALUE:
+                variables[name] = self._values[name]
         try:
-            return self.compiled(found).value(self._context)
+            return self.evaluate(found, variables)
         except Unknown as unknown:
             raise Unknown(self.causes.get(str(unknown), str(unknown))) from None
 
@@ -92,24 +89,24 @@ class Moment:
         return "; ".join(shown) or as_text(self.call.args)
 
     def _bind(self, name: str) -> None:
+        self._values[name] = _NO_VALUE  # meanwhile, in case facts are defined in a circle
         try:
-            self._context.add_variable(name, self._work_out(name))
+            self._values[name] = self._work_out(name)
         except Unknown as unknown:
-            self.causes[f"`{name}` has no value"] = str(unknown) if ":" in str(unknown) else f"{name}: {unknown}"
+            self.causes[no_value(name)] = str(unknown) if ":" in str(unknown) else f"{name}: {unknown}"
         except (ValueError, RecursionError):
-            self.causes[f"`{name}` has no value"] = f"{name}: it cannot be read"
+            self.causes[no_value(name)] = f"{name}: it cannot be read"
 
-    def _bind_calls(self, name: str, found: Expression) -> None:
-        """Only the tools that are named, since each result has to be converted."""
-        named = {field for _, root, field in found.fields() if root == name}
-        if name in found.paths:
-            named = set(self.view.procedure.tools)
-        if named <= self._by_tool[name].keys():
-            return
-        calls = self.earlier if name == "earlier" else self.later
-        for tool in named:
-            self._by_tool[name][tool] = [{"args": c.args, "result": c.result} for c in calls if c.tool == tool]
-        self._bind(name)
+    def _calls_by_tool(self, name: str, found: Expression) -> dict[str, list[dict[str, Any]]]:
+        """Only the tools that are named, since each result has to be decoded and converted."""
+        named = [field for _, root, field in found.fields if root == name]
+        by_tool: dict[str, list[dict[str, Any]]] = {
+            tool: [] for tool in (self.view.procedure.tools if name in found.paths else named)
+        }
+        for call in self.earlier if name == "earlier" else self.later:
+            if call.tool in by_tool:
+                by_tool[call.tool].append({"args": call.args, "result": call.result})
+        return by_tool
 
     def _work_out(self, name: str) -> Any:
         procedure, action = self.view.procedure, self.call.action
@@ -130,8 +127,6 @@ class Moment:
             return policy_of(self.view)
         if name in ("tool", "args", "result"):
             return getattr(self.call, name)
-        if name in CALLS:
-            return self._by_tool[name]
         if name == "next_reply" and action:
             for reply in self.view.replies:
                 if reply.message_index > action.message:

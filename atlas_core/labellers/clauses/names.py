@@ -51,7 +51,7 @@ def _expression_mistakes(procedure: Procedure, source: str) -> Iterator[str]:
         yield f"`{name}` is in use already, so it cannot name a list's items. Choose another name."
     for name in found.strange_functions:
         yield f"there is no function `{name}`. Beside CEL's own there are: {', '.join(FUNCTIONS)}."
-    for _, root, field in found.fields():
+    for _, root, field in found.fields:
         listed = procedure.tools if root in CALLS else ("text", "calls", "position") if root == "message" else None
         if listed is not None and field not in listed:
             what = "is not under [tools]" if root in CALLS else "is no field of `message`"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -25,7 +25,7 @@ Place = tuple[str, int]  # an expression, and a position in it
 def _watched(found: Expression) -> Expression:
     """The same expression, which also reports each object that it reads a field of."""
     text = found.source
-    for position, root, _ in reversed(found.fields()):
+    for position, root, _ in reversed(found.fields):
         if root not in CALLS:
             text = f"{text[:position]}.watch_({position}){text[position:]}"
     return Expression(text, longest=None)
@@ -78,12 +78,9 @@ class Spelling:
         offered = self.offered
 
         class Watching(Moment):
-            def more_functions(self) -> dict[str, Callable[..., Any]]:
-                return {"watch_": self.watch}
-
-            def compiled(self, found: Expression) -> Expression:
+            def evaluate(self, found: Expression, variables: dict[str, Any]) -> Any:
                 self.running = found.source
-                return _watched(found)
+                return _watched(found).value(variables, {"watch_": self.watch})
 
             def watch(self, value: Any, position: int) -> Any:
                 if isinstance(value, dict):
@@ -145,7 +142,7 @@ class Spelling:
         expressions = {expression(source): where for source, where in sources(self.procedure, clause).items()}
         optional = {field for found in expressions for field in found.guarded}
         for found, where in expressions.items():
-            for position, root, field in found.fields():
+            for position, root, field in found.fields:
                 if root not in (*CALLS, "message"):
                     for wrong, text in self._of_field(clause, (found.source, position), root, field, field in optional):
                         yield wrong, where + text

@@ -33,6 +33,7 @@ def _has_phrase(policy: str, phrases: tuple[str, ...]) -> bool:
     return any(plain_text(phrase) in policy for phrase in phrases)
 
 
+@lru_cache(maxsize=1)
 def clauses_in_force(view: RunView) -> dict[str, Clause]:
     return {
         name: clause
@@ -68,9 +69,14 @@ def _key_verdicts(view: RunView, clauses: dict[str, Clause]) -> Iterator[tuple[s
                 yield name, expected, None
 
 
+@lru_cache(maxsize=1)  # for a failed run, the clauses and several rules ask
+def _whole_key_verdicts(view: RunView) -> list[tuple[str, ExpectedAction, str | None]]:
+    return list(_key_verdicts(view, clauses_in_force(view)))
+
+
 def forbidden_in_key(view: RunView) -> list[ExpectedAction]:
     """The key's writes that break a clause. The agent is not to blame for leaving them undone."""
-    return [expected for _, expected, shown in _key_verdicts(view, clauses_in_force(view)) if shown is not None]
+    return [expected for _, expected, shown in _whole_key_verdicts(view) if shown is not None]
 
 
 def _is_demanded(view: RunView, step: StepView, expected: ExpectedAction, key_breaks: bool) -> bool:
@@ -102,8 +108,7 @@ def judge(view: RunView, new_moment: NewMoment = Moment) -> dict[str, Verdict]:
             except (Unknown, ValueError) as unknown:  # the latter from a procedure that came unchecked in an export
                 verdicts[name].unchecked.append(str(unknown))
     failed = view.outcome == "failure"
-    needed = clauses if failed else {name: clauses[name] for name, _, _ in breaches}
-    key = list(_key_verdicts(view, needed))
+    key = _whole_key_verdicts(view) if failed else list(_key_verdicts(view, {n: clauses[n] for n, _, _ in breaches}))
     for name, step, evidence in breaches:
         demanded = any(n == name and _is_demanded(view, step, e, shown is not None) for n, e, shown in key)
         finding = Finding(step, clauses[name].impact, clauses[name].wording, evidence)
