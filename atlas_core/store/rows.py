@@ -10,19 +10,20 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, Any]
+Columns = Mapping[str, Sequence[Any]]
 
 
 @contextmanager
-def registered(connection: Connection, name: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[None]:
+def registered(connection: Connection, name: str, rows: Sequence[Mapping[str, Any]] | Columns) -> Iterator[None]:
     """Lets queries read `rows`, which may not be empty, as a table."""
     import pyarrow as pa  # here, since an import of unchanged files is over before it would have loaded
 
-    connection.register(name, pa.Table.from_pylist(rows))
+    connection.register(name, pa.table(rows) if isinstance(rows, Mapping) else pa.Table.from_pylist(rows))
     yield
     connection.unregister(name)  # not after an error, which it would hide: the connection is about to close
 
 
-def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]] | Columns) -> None:
     if rows:
         with registered(connection, "new_rows", rows):
             connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")

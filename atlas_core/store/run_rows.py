@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -26,7 +28,7 @@ from atlas_core.records import (
     Task,
     ToolSchema,
 )
-from atlas_core.store.rows import Row, insert, registered, select
+from atlas_core.store.rows import Columns, Row, insert, registered, select
 
 RUN_TABLES = (
     *("stored_runs", "stored_messages", "stored_steps", "stored_measures"),
@@ -75,14 +77,27 @@ def _run_row(run: Run, texts: _SharedTexts) -> Row:
     }
 
 
-def _message_row(message: Message, texts: _SharedTexts) -> Row:
-    shared = texts.add(message.content) if message.role == "system" else None
-    return {
-        **asdict(message),
-        "content": "" if shared else message.content,
-        "shared_text": shared,
-        "tool_calls": _json(message.tool_calls) if message.tool_calls else None,
-    }
+def _columns(records: Mapping[int, Sequence[msgspec.Struct]], numbered: bool = False) -> dict[str, Sequence[Any]]:
+    """Of each run's records, by its key. A dict for each of so many rows would take thrice the time and memory."""
+    every = list(chain.from_iterable(records.values()))
+    if not every:
+        return {}
+    columns: dict[str, Sequence[Any]] = {name: list(map(attrgetter(name), every)) for name in every[0].__struct_fields__}
+    columns["run_key"] = [key for key, own in records.items() for _ in own]
+    if numbered:
+        columns["position"] = [n for own in records.values() for n in range(len(own))]
+    return columns
+
+
+def _message_columns(runs: Mapping[int, Run], texts: _SharedTexts) -> Columns:
+    columns = _columns({key: run.messages for key, run in runs.items()}, numbered=True)
+    if columns:
+        roles, contents = columns["role"], columns["content"]
+        shared = [texts.add(text) if role == "system" else None for role, text in zip(roles, contents, strict=True)]
+        columns["shared_text"] = shared
+        columns["content"] = ["" if key else text for key, text in zip(shared, contents, strict=True)]
+        columns["tool_calls"] = [_json(calls) if calls else None for calls in columns["tool_calls"]]
+    return columns
 
 
 def _evidence_row(evidence: Evidence, texts: _SharedTexts) -> Row:
@@ -92,21 +107,15 @@ def _evidence_row(evidence: Evidence, texts: _SharedTexts) -> Row:
 
 
 def insert_runs(connection: Connection, runs: Mapping[int, Run]) -> None:
-    texts = _SharedTexts()
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for key, run in runs.items():
-        rows["stored_runs"].append({"run_key": key, **_run_row(run, texts)})
-        for n, message in enumerate(run.messages):
-            rows["stored_messages"].append({"run_key": key, "position": n, **_message_row(message, texts)})
-        rows["stored_steps"] += [{"run_key": key, **asdict(step)} for step in run.steps]
-        if run.measures:
-            rows["stored_measures"].append({"run_key": key, **asdict(run.measures)})
-        if run.evidence:
-            rows["stored_evidence"].append({"run_key": key, **_evidence_row(run.evidence, texts)})
-        rows["stored_labels"] += [{"run_key": key, "position": n, **asdict(x)} for n, x in enumerate(run.labels)]
-        rows["stored_checks"] += [{"run_key": key, **asdict(check)} for check in run.checks]
-    for table, table_rows in rows.items():
-        insert(connection, table, table_rows)
+    texts, each = _SharedTexts(), runs.items()
+    insert(connection, "stored_runs", [{"run_key": key, **_run_row(run, texts)} for key, run in each])
+    insert(connection, "stored_messages", _message_columns(runs, texts))
+    insert(connection, "stored_steps", _columns({key: run.steps for key, run in each}))
+    insert(connection, "stored_measures", _columns({key: [run.measures] for key, run in each if run.measures}))
+    evidence = [{"run_key": key, **_evidence_row(run.evidence, texts)} for key, run in each if run.evidence]
+    insert(connection, "stored_evidence", evidence)
+    insert(connection, "stored_labels", _columns({key: run.labels for key, run in each}, numbered=True))
+    insert(connection, "stored_checks", _columns({key: run.checks for key, run in each}))
     texts.store(connection)
 
 
