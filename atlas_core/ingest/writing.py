@@ -18,7 +18,7 @@ from atlas_core.store.writer import RunBatch, WriteResult, write_batches
 # A transaction costs about 0.2 s whatever it holds, and readers wait for at most one.
 TRANSACTION_RUNS = 2000
 _DOWNLOAD_TRANSACTION_RUNS = 500  # an interrupted fetch has to download its last transaction again
-_TRANSACTION_BYTES = 32 * 2**20
+_TRANSACTION_BYTES = 16 * 2**20  # decoded, as rows and in DuckDB, the runs take several times this much memory
 
 
 class RunWriter:

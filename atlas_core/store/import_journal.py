@@ -100,13 +100,26 @@ class _Comparison:
     def record(self, entry: Mapping[str, int]) -> None:
         changed = self._changed_tables()
         for table in (table for table in changed if table not in RUN_TABLES):
-            self._record_units(entry, table, self._hashes(table, unit(table)))
+            if not (table == "shared_texts" and self._record_added_texts(entry)):
+                self._record_units(entry, table, self._hashes(table, unit(table)))
         if of_runs := [table for table in RUN_TABLES if table in changed]:
             keys = self._differing(" UNION ALL ".join(self._hashes(table, "run_key") for table in of_runs))
             among = f"run_key IN (SELECT unnest('{keys}'::BIGINT[]))"
             for table in RUN_TABLES:
                 hashes = f"SELECT {unit(table)} AS key, hash(t) AS hash {self._rows(table)} AND {among}"
                 self._record_units(entry, table, hashes, among)
+
+    def _record_added_texts(self, entry: Mapping[str, int]) -> bool:
+        """False if any text was deleted. There is one for nearly every run, so comparing them all would not scale."""
+        ((old, last),) = self.before.execute("SELECT count(*), coalesce(max(rowid), -1) FROM shared_texts").fetchall()
+        if self.after.execute(f"SELECT count(*) FROM shared_texts WHERE rowid <= {last:d}").fetchall() != [(old,)]:
+            return False
+        self.after.execute(
+            f"""INSERT INTO import_changes SELECT $import_id, $step, 'shared_texts', {unit("shared_texts")}, [], []
+                FROM shared_texts WHERE rowid > {last:d}""",
+            entry,
+        )
+        return True
 
     def _record_units(self, entry: Mapping[str, int], table: str, hashes: str, among: str = "true") -> None:
         if not (units := self._differing(hashes)):

@@ -64,7 +64,7 @@ def grouped_jobs(rows: Iterable[_Row]) -> list[StoredJob]:
 
 def stored_jobs(connection: Connection, keys: Collection[int]) -> list[StoredJob]:
     """Every job. `counts["asked"]` is how many of its runs have one of these keys."""
-    with registered(connection, "asked", [{"run_key": key} for key in keys]):
+    with registered(connection, "asked", {"run_key": list(keys)}):
         query = f"""{JOB_PARTS}, count(*) FILTER (run_key IN (FROM asked)) AS asked,
                            count(*) FILTER (has_transcript) AS logs
                     FROM stored_runs GROUP BY ALL ORDER BY ALL"""
