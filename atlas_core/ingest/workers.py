@@ -50,6 +50,18 @@ def _ctrl_c_ignored() -> Iterator[None]:
         yield
 
 
+def _watch_for_cut_reply(pool: Any, stopped: threading.Event) -> None:
+    """If a worker is killed halfway through a reply, the pool waits for the rest until the pipe has no writer left."""
+    workers, replies, dead = pool._processes, pool._result_queue, False
+    while not stopped.wait(0.5):
+        was_dead, dead = dead, any(worker.exitcode for worker in list(workers.values()))
+        if was_dead and dead:  # in any other case the pool has noticed by now
+            for worker in list(workers.values()):
+                worker.terminate()
+            replies._writer.close()
+            return
+
+
 @contextmanager
 def _processes(count: int) -> Iterator[Submit]:
     # Not the standard pool, which runs a user's script again in each worker unless it guards against that.
@@ -63,7 +75,8 @@ def _processes(count: int) -> Iterator[Submit]:
             return pool.submit(call)
 
     pool = loky.ProcessPoolExecutor(count, timeout=60, initializer=_start_worker, initargs=(os.getpid(),))
-    finished = False
+    finished, stopped = False, threading.Event()
+    threading.Thread(target=_watch_for_cut_reply, args=(pool, stopped), daemon=True).start()
     try:
         yield submit
         finished = True
@@ -75,6 +88,7 @@ def _processes(count: int) -> Iterator[Submit]:
     finally:
         with _ctrl_c_ignored():
             pool.shutdown(kill_workers=not finished)
+            stopped.set()
 
 
 def _on_cluster(call: bytes, expected: str) -> Any:

@@ -14,6 +14,7 @@ from atlas_core import Atlas
 
 FORMAT_1 = Path(__file__).parents[2] / "tests" / "databases" / "format-1.duckdb.gz"
 RUNS_PER_FILE = 10
+WORKERS = 3
 _FINDING = {"step": 1, "quote": "user not found", "explanation": "A made-up finding.", "impact": "partial"}
 _ANSWER = {
     "findings": [_FINDING | {"code": "POLICY_VIOLATION"}],
@@ -24,8 +25,8 @@ _ANSWER = {
 
 def _record(task: int) -> dict[str, Any]:
     call = {"id": "c", "function": {"name": "get_user_details", "arguments": json.dumps({"user_id": f"ann_{task}"})}}
-    turns = [
-        {"role": "system", "content": "# Airline Agent Policy\nBe brief."},
+    turns = [  # a file's runs are more than a pipe holds, so that a worker can be killed in the middle of its reply
+        {"role": "system", "content": "# Airline Agent Policy\n" + "Be brief. " * 1000},
         {"role": "user", "content": f"Cancel trip {task}."},
         {"role": "assistant", "content": None, "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "c", "content": "Error: user not found"},
@@ -66,13 +67,17 @@ def _before_labelling(database: Path) -> None:
 class Scenario:
     set_up: Callable[[Path], object]
     work: Callable[[Atlas, Path, str], object]  # given the scenario's folder, and a judge's address
+    kill_a_worker: bool = False  # and not the process that started it
+
+
+def _import(atlas: Atlas, folder: Path, _: str) -> None:
+    atlas.import_runs(folder / "logs", model="made-up", workers=WORKERS)
 
 
 SCENARIOS = {
-    "importing": Scenario(
-        _before_import, lambda atlas, folder, _: atlas.import_runs(folder / "logs", model="made-up", workers=1)
-    ),
-    "labelling": Scenario(_before_labelling, lambda atlas, *_: atlas.label(workers=1)),
+    "importing": Scenario(_before_import, _import),
+    "importing, a worker killed": Scenario(_before_import, _import, kill_a_worker=True),
+    "labelling": Scenario(_before_labelling, lambda atlas, *_: atlas.label(workers=WORKERS)),
     "judging": Scenario(
         _reviewed, lambda atlas, _, url: atlas.judges.run("procedural", "scripted", url, concurrency=2)
     ),

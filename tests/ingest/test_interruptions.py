@@ -101,3 +101,22 @@ def test_the_next_import_removes_a_killed_upload_and_nothing_else(busy_import, t
     process.wait()
     load([row(2)])
     assert set(temporary.iterdir()) == others
+
+
+def test_a_worker_killed_halfway_through_its_reply_ends_the_work():
+    script = """
+import multiprocessing.connection, os
+from atlas_core.ingest.workers import Workers
+
+def die_while_replying():
+    def send(self, data):
+        os.write(self.fileno(), data[:1000])
+        if data[1000:]:
+            os._exit(9)
+    multiprocessing.connection.Connection._send = send
+    return bytes(10**6)
+
+list(Workers(2).results([(1, die_while_replying), (2, int)]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert "AtlasError: A worker process was killed" in done.stderr
