@@ -16,7 +16,9 @@ from duckdb import DuckDBPyConnection as Connection
 from atlas_core.files.temporary import temporary_path
 
 _MAX_IDLE_ENGINES = 2
-_STORAGE = "STORAGE_VERSION 'v1.4.0'"  # users' other tools still pin DuckDB 1.x, which cannot read the newest
+# Users' other tools still pin DuckDB 1.x, which cannot read the newest version. Each commit rewrites a table's last row
+# group in memory, and at the default size that is 100 MB of messages.
+_STORAGE = "STORAGE_VERSION 'v1.4.0', ROW_GROUP_SIZE 16384"
 _RESERVED_NAMES = ("memory", "main", "system", "temp")
 
 

@@ -82,7 +82,9 @@ def _columns(records: Mapping[int, Sequence[msgspec.Struct]], numbered: bool = F
     every = list(chain.from_iterable(records.values()))
     if not every:
         return {}
-    columns: dict[str, Sequence[Any]] = {name: list(map(attrgetter(name), every)) for name in every[0].__struct_fields__}
+    columns: dict[str, Sequence[Any]] = {
+        name: list(map(attrgetter(name), every)) for name in every[0].__struct_fields__
+    }
     columns["run_key"] = [key for key, own in records.items() for _ in own]
     if numbered:
         columns["position"] = [n for own in records.values() for n in range(len(own))]

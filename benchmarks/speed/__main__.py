@@ -1,32 +1,32 @@
-"""Times imports and pages: python -m benchmarks.speed SHARED_DIR"""
+"""Times imports: python -m benchmarks.speed SHARED_DIR. The modules `pages` and `start` here time the rest."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed.imports import atlas, import_table
+from benchmarks.speed.imports import HEADER, Checkout, coding_rows, tau_rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR", help="the folder that holds runs/")
-    parser.add_argument("--times", type=int, nargs="*", default=[1, 10, 100], help="import 2,000 runs times each")
+    parser.add_argument("--parts", nargs="+", choices=["tau", "coding"], default=["tau", "coding"])
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10, 100], help="import 2,000 tau runs times each")
+    parser.add_argument("--repeats", type=int, default=3, help="take the median of this many imports of 2,000 runs")
     parser.add_argument("--scout", type=Path, metavar="PYTHON", help="of an environment with inspect-scout")
-    parser.add_argument(
-        "--runs", type=int, nargs="*", default=[100_000, 1_000_000], help="time the pages on databases of these sizes"
-    )
+    parser.add_argument("--checkout", type=Path, default=Path(), help="time the Agent Atlas in this folder")
     arguments = parser.parse_args()
+    checkout, shared = Checkout(arguments.checkout.resolve()), arguments.shared.resolve()
+    checkout.compile()
+    print(HEADER)
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        print(f"`atlas --help`: {atlas('--help').seconds:.2f} s")
-        print(f"A first start's database: {atlas('sql', 'SELECT 1', '--db', scratch / 'first.duckdb').seconds:.1f} s\n")
-        for line in import_table(arguments.shared, scratch, arguments.times, arguments.scout):
-            print(line, flush=True)
-        if arguments.runs:
-            # Only now: a child's peak memory starts from this process's.
-            from benchmarks.speed.pages import page_table
-
-            print("", *page_table(arguments.shared, scratch, arguments.runs), sep="\n")
+        parts = {
+            "tau": tau_rows(checkout, shared, Path(folder), arguments.times, arguments.repeats, arguments.scout),
+            "coding": coding_rows(checkout, shared, Path(folder)),
+        }
+        for part in arguments.parts:
+            for row in parts[part]:
+                print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -52,4 +52,5 @@ def test_an_import_loads_no_report_and_its_workers_no_pandas(tmp_path):
     modules = loaded("import", *files, "--workers", 2, "--db", tmp_path / "new.duckdb")
     assert modules["atlas_core.labellers"] > 1
     assert modules["pandas"] <= 1
+    assert "cel.cli" not in modules
     assert not modules.keys() & {*FOR_OTHER_WORK, *REPORTING}
