@@ -9,6 +9,7 @@ import msgspec
 
 from atlas_core.errors import InputError, UsageError
 from atlas_core.files.folders import Folder, FolderUnavailable, Stamp
+from atlas_core.files.limits import OUT_OF_MEMORY
 from atlas_core.importers.base import Reading
 from atlas_core.importers.table_file import TableFile
 from atlas_core.ingest.finding import File
@@ -98,6 +99,8 @@ def _process(steps: Steps, file: File, options: ImportOptions) -> _Reply | None:
         raise
     except InputError as error:
         content = error
+    except MemoryError:
+        content = InputError(OUT_OF_MEMORY)
     except Exception as error:  # one odd file must not end an import of thousands
         content = _unexpected(error)
     return content, b"", file.folder.consulted
