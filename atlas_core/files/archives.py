@@ -150,14 +150,14 @@ class Archive:
         return int(entry.mtime if isinstance(entry, tarfile.TarInfo) else entry.CRC)
 
     @cached_property
-    def folders(self) -> dict[str, set[str]]:
+    def folders(self) -> dict[str, frozenset[str]]:
         """What each folder holds, the top one being `.`. The names of folders end in `/`."""
         held: dict[str, set[str]] = defaultdict(set)
         for name in self._entries:
             parts = name.split("/")
             for n, part in enumerate(parts):
                 held["/".join(parts[:n]) or "."].add(f"{part}/" if n < len(parts) - 1 else part)
-        return dict(held)
+        return {folder: frozenset(names) for folder, names in held.items()}
 
     def read(self, name: str, limit: int | None = None) -> bytes:
         check_whole(self.sizes[name], limit)

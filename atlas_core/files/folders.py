@@ -43,6 +43,11 @@ def unpacked_name(name: str) -> str:
     return _PACKED_LOG.sub(r"\1", name)
 
 
+@lru_cache(maxsize=16)  # each of a folder's thousands of files may ask for its listing
+def _in_order(names: frozenset[str], unpacked: bool) -> tuple[str, ...]:
+    return tuple(sorted({unpacked_name(name) if unpacked and name.endswith(".gz") else name for name in names}))
+
+
 class Folder:
     """A log's folder. Paths are relative to it, with `/`. This base class is empty, as for a download."""
 
@@ -67,14 +72,15 @@ class Folder:
         raw = (self.read(path) or b"").replace(b"\0", b"")
         return any(word.encode() in raw for word in words)
 
-    def log_names(self, path: str = ".") -> list[str]:
+    def log_names(self, path: str = ".") -> tuple[str, ...]:
         """As `names`, with packed logs under the names that `read` takes."""
-        return list(dict.fromkeys(unpacked_name(n) if n.endswith(".gz") else n for n in self.names(path)))
+        near = _allowed_path(path)
+        return () if near is None else _in_order(self._names(near), unpacked=True)
 
     def names(self, path: str = ".") -> list[str]:
         """What a folder holds, sorted. The names of folders end in `/`."""
         near = _allowed_path(path)
-        return [] if near is None else sorted(self._names(near))
+        return [] if near is None else list(_in_order(self._names(near), unpacked=False))
 
     def on_disk(self, path: str = ".") -> Path | None:
         """The path on disk, or None in an archive."""
@@ -83,8 +89,8 @@ class Folder:
     def _read(self, path: str) -> bytes | None:
         return None
 
-    def _names(self, path: str) -> set[str]:
-        return set()
+    def _names(self, path: str) -> frozenset[str]:
+        return frozenset()
 
 
 class DiskFolder(Folder):
@@ -115,7 +121,7 @@ class DiskFolder(Folder):
         except OSError as error:
             raise InputError(f"it cannot be read ({error.strerror}). Check its permissions") from None
 
-    def _names(self, path: str) -> set[str]:
+    def _names(self, path: str) -> frozenset[str]:
         folder = self._consult(path)
         # File times are coarse, so a listing is cached only if the folder has not changed in the last 3 seconds.
         found = stamp(folder)
@@ -123,12 +129,12 @@ class DiskFolder(Folder):
         return (_cached_listing if settled else _listing)(folder, found)
 
 
-def _listing(folder: Path, cache_key: Stamp) -> set[str]:
+def _listing(folder: Path, cache_key: Stamp) -> frozenset[str]:
     try:
         with os.scandir(folder) as entries:
-            return {f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries}
+            return frozenset(f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries)
     except OSError:
-        return set()
+        return frozenset()
 
 
 _cached_listing = lru_cache(maxsize=8)(_listing)  # each of a run's thousands of files may ask for it
@@ -181,5 +187,5 @@ class ArchiveFolder(Folder):
         archive, name = self._archive, self._member(path)
         return archive.read(name, MAX_NEIGHBOUR_BYTES) if name in archive.sizes else None
 
-    def _names(self, path: str) -> set[str]:
-        return self._archive.folders.get(self._member(path), set())
+    def _names(self, path: str) -> frozenset[str]:
+        return self._archive.folders.get(self._member(path), frozenset())

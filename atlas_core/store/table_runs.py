@@ -26,13 +26,21 @@ _CANDIDATES = f"""
     FROM stored_runs"""
 
 
-def candidates(connection: Connection, names: Collection[str]) -> list[Row]:
-    """The runs whose id or task is one of `names`, in any letter case, and with any leading zeros."""
+def candidates(connection: Connection, names: Collection[str], models: Collection[str] = ()) -> list[Row]:
+    """The runs whose id or task is one of `names`, in any letter case, and with any leading zeros.
+
+    With `models`, the placeholders that surely are and were of other models are left out.
+    """
     if not names:
         return []
+    test = f"({_TASK} IN (SELECT {_TASK.replace('task_id', 'name')} FROM named) OR run_id IN (FROM named))"
+    parameters = []
+    if models and all(map(str.isascii, models)):  # beyond ASCII, SQL and Python fold letter case differently
+        test += f""" AND (NOT {_IS_PLACEHOLDER} OR stated_system IS NULL OR strlen(model) <> length(model)
+                     OR list_has_any(?, [lower(model), lower(split_part(stated_system, chr(10), 1))]))"""
+        parameters.append([model.lower() for model in models])
     with registered(connection, "named", [{"name": name} for name in names]):
-        test = f"{_TASK} IN (SELECT {_TASK.replace('task_id', 'name')} FROM named) OR run_id IN (FROM named)"
-        return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key")
+        return select(connection, f"{_CANDIDATES} WHERE {test} ORDER BY run_key", parameters)
 
 
 def has_placeholders(connection: Connection, source: str) -> bool:

@@ -1,6 +1,7 @@
 """OpenHands: a list of events, a folder with a file for each, or an evaluation's `output.jsonl`."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -144,10 +145,15 @@ def _session(record: Event, events: list[Event]) -> Session:
     )
 
 
+@lru_cache(maxsize=1)  # each of the folder's files asks
+def _event_files(names: tuple[str, ...]) -> list[str]:
+    matches = filter(None, map(_EVENT_FILE.fullmatch, names))
+    return [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
+
+
 def _event_folder(document: Document) -> Reading:
     """Reads the whole folder when given its first file, and nothing when given another."""
-    matches = filter(None, map(_EVENT_FILE.fullmatch, {*document.folder.log_names(), document.name}))
-    names = [name for _, name in sorted((int(match[1]), match[0]) for match in matches)]
+    names = _event_files(document.folder.log_names()) or [document.name]
     if document.name != names[0]:
         return Reading([])
     files = [document, *filter(None, (read_neighbour(document, name) for name in names[1:]))]

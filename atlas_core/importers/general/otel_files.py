@@ -1,6 +1,7 @@
 """Finds the rest of a file's traces in the files around it, since collectors rotate their files in mid-trace."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -24,11 +25,11 @@ def _spans_of(traces: set[str], document: Document, name: str) -> list[Span]:
 
 def spans_around(document: Document, own: Sequence[Span]) -> Iterator[Span]:
     """Of the same traces, from the nearest files by name. So each file of a trace gives the same whole run."""
-    names = [name for name in document.folder.log_names() if name.endswith((".json", ".jsonl", ".ndjson", ".log"))]
-    traces = {span.trace for span in own}
-    for side in ([name for name in reversed(names) if name < document.name], [n for n in names if n > document.name]):
+    names, traces = document.folder.log_names(), {span.trace for span in own}
+    before, after = bisect_left(names, document.name), bisect_right(names, document.name)
+    for side in (reversed(range(before)), range(after, len(names))):
         unrelated = 0
-        for name in side:
+        for name in (names[n] for n in side if names[n].endswith((".json", ".jsonl", ".ndjson", ".log"))):
             yield from (found := _spans_of(traces, document, name))
             if (unrelated := 0 if found else unrelated + 1) > _MOST_UNRELATED:
                 break

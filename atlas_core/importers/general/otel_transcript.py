@@ -46,30 +46,35 @@ def _message_key(message: Message) -> object:
 @dataclass
 class Transcript:
     turns: list[tuple[Message, list[_TrackedCall]]] = field(default_factory=list)
-    tracked: list[_TrackedCall] = field(default_factory=list)
+    call_ids: set[str | None] = field(default_factory=set)
+    # Calls leave these once they have their result or their span, so that a long trace is not searched for each.
+    unanswered: list[_TrackedCall] = field(default_factory=list)
+    not_run: list[_TrackedCall] = field(default_factory=list)
     seen: Counter[object] = field(default_factory=Counter)
     output_missing: bool = False  # the last model call's output was not recorded
 
     def add(self, message: Message) -> list[_TrackedCall]:
         tracked = [_TrackedCall(call, ran=message.scripted) for call in message.tool_calls]
         self.turns.append((message, tracked))
-        self.tracked += tracked
+        self.call_ids.update(call.id for call in message.tool_calls)
+        self.unanswered += tracked
+        self.not_run += tracked
         return tracked
 
     def _add_result(self, result: Message) -> None:
-        waiting = [entry for entry in self.tracked if not entry.result_seen]
+        waiting = self.unanswered = [entry for entry in self.unanswered if not entry.result_seen]
         matching = [entry for entry in waiting if entry.call.id == result.tool_call_id]
         matching = matching or [entry for entry in waiting if not (entry.call.id and result.tool_call_id)]
         if matching:
             entry, known = matching[0], matching[0].result
             entry.result_seen = True
             entry.result = known if known and known.content else replace(result, error=(known or result).error)
-        elif not any(entry.call.id == result.tool_call_id for entry in self.tracked):
+        elif result.tool_call_id not in self.call_ids:
             self.add(result)
 
     def _add_input(self, message: Message) -> None:
         """Adds a message first seen in an input. A reply is scripted, unless the last output was not recorded."""
-        ran = [entry.call for entry in self.tracked if not entry.result_seen]
+        ran = [entry.call for entry in self.unanswered if not entry.result_seen] if message.tool_calls else []
         if message.tool_calls and all(any(_is_same(call, other) for other in ran) for call in message.tool_calls):
             return
         self.add(replace(message, scripted=message.role == "assistant" and not self.output_missing))
@@ -80,7 +85,7 @@ class Transcript:
             counts[key := _message_key(message)] += 1
             if counts[key] > self.seen[key]:
                 (self._add_result if message.role == "tool" else self._add_input)(message)
-        self.seen |= counts
+        self.seen.update({key: n - self.seen[key] for key, n in counts.items() if n > self.seen[key]})
         outputs = output_messages(span)
         self.output_missing = not outputs
         for message in outputs:
@@ -90,7 +95,7 @@ class Transcript:
     def tool_call(self, span: Span) -> None:
         call_id = as_text(span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id"))
         call = Call(tool_name(span), call_arguments(span.get(*_ARGUMENTS)), call_id)
-        waiting = [entry for entry in self.tracked if not entry.ran and not entry.result_seen]
+        waiting = self.not_run = [entry for entry in self.not_run if not entry.ran and not entry.result_seen]
         matching = [entry for entry in waiting if call_id and entry.call.id == call_id]
         if not matching:  # frameworks often give the span an id of their own
             named = [entry for entry in waiting if entry.call.name == call.name]

@@ -1,8 +1,8 @@
 """Joins the records of one conversation. A request repeats all that came before it, and so does a snapshot."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any
 
 from atlas_core.importers.chat import as_dict, as_number
@@ -101,9 +101,41 @@ class Conversation:
         self.exchanges.append(exchange)
 
 
+_Queue = deque[tuple[int, Conversation]]  # each with its place in the order of arrival
+
+
+class _Waiting:
+    """The open conversations, indexed so that a record is compared only with those that it could continue."""
+
+    def __init__(self) -> None:
+        # By messages, then by whether the request failed and how many images it showed, then by the last of those.
+        self._queues: dict[object, dict[tuple[bool, int], dict[tuple[str, ...], _Queue]]] = {}
+        self._arrivals = count()
+
+    def add(self, key: object, conversation: Conversation) -> None:
+        last = conversation.exchanges[-1]
+        failed = bool(last.error) and last.entry.response is not None
+        by_image = self._queues.setdefault(key, {}).setdefault((failed, len(last.unshown)), defaultdict(deque))
+        by_image[tuple(last.unshown[-1:])].append((next(self._arrivals), conversation))
+
+    def take(self, key: object, later: Exchange, only_failed: bool) -> Conversation | None:
+        """Removes and returns the earliest that showed the same."""
+        queues: list[_Queue] = []
+        for (failed, shown), by_image in self._queues.get(key, {}).items():
+            if failed or not only_failed:
+                image = tuple(later.unshown[:shown][-1:])
+                queues += by_image.values() if shown > len(later.unshown) else [by_image[image]]
+        firsts = ((next((each for each in queue if each[1].showed_the_same(later)), None), queue) for queue in queues)
+        if not (found := [(first, queue) for first, queue in firsts if first]):
+            return None
+        first, queue = min(found, key=lambda pair: pair[0][0])
+        queue.remove(first)
+        return first[1]
+
+
 def conversations(exchanges: list[Exchange]) -> list[Conversation]:
     found: list[Conversation] = []
-    waiting: defaultdict[object, list[Conversation]] = defaultdict(list)  # by group and hash of the messages
+    waiting = _Waiting()
     by_response: dict[str | None, Conversation] = {}
     for exchange in exchanges:
         group, prefixes = _group(exchange), _prefix_hashes(exchange.messages)
@@ -112,12 +144,8 @@ def conversations(exchanges: list[Exchange]) -> list[Conversation]:
         conversation = by_response.pop(previous, None) if previous else None
         repeated = 0
         for length in range(0 if conversation else len(prefixes), 0, -1):
-            earlier = waiting.get((group, prefixes[length - 1]), [])
-            alike = (c for c in earlier if c.showed_the_same(exchange))
             # Only a failed request is sent again unchanged; two runs that read alike stay two.
-            retried = (c for c in alike if c.exchanges[-1].error and c.exchanges[-1].entry.response is not None)
-            if conversation := next(alike if length < len(prefixes) else retried, None):
-                earlier.remove(conversation)
+            if conversation := waiting.take((group, prefixes[length - 1]), exchange, length == len(prefixes)):
                 repeated = length
                 break
         if conversation:
@@ -127,5 +155,5 @@ def conversations(exchanges: list[Exchange]) -> list[Conversation]:
         if conversation.is_open:
             by_response[first_text(exchange.response, "id")] = conversation
             if prefixes and not previous:
-                waiting[group, prefixes[-1]].append(conversation)
+                waiting.add((group, prefixes[-1]), conversation)
     return found

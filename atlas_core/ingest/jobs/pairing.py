@@ -76,6 +76,8 @@ def _folder(row: Row) -> PurePath:
 
 def runs_of_folder(rows: Sequence[Row], file: str) -> list[Row]:
     """The runs of the job in whose folder the file lies. Runs that only a table has described are no job's."""
+    if not any(row["job"] or row["has_transcript"] for row in rows):
+        return []
     home = home_of(PurePath(file).parent)
     near = [row for row in rows if _folder(row) == home]
     jobs = {(row["job"], row["model"]) for row in near if row["job"] or row["has_transcript"]}

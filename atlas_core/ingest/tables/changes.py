@@ -39,6 +39,7 @@ class TableChanges:
     notes: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)  # the placeholders of those that were masked
     contents: str = ""  # such as "12 labels by 2 labellers"
+    only_adds: bool = False  # it changes no stored run, and its new runs have just the names that its rows give
 
     @property
     def is_empty(self) -> bool:

@@ -165,21 +165,21 @@ def _replace_values(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     return rows
 
 
-def _unified(rows: pd.DataFrame, field: str, notes: list[str]) -> pd.Series:
+def _unified(names: pd.Series, field: str, notes: list[str]) -> pd.Series:
     """Each name takes its first spelling in the column."""
     first: dict[str, str] = {}
-    spellings = {name: first.setdefault(spelling_key(field, name), name) for name in rows[field].unique()}
+    spellings = {name: first.setdefault(spelling_key(field, name), name) for name in dict.fromkeys(names.tolist())}
     notes += dict.fromkeys(respelling_note(field, name, kept) for name, kept in spellings.items() if name != kept)
-    return rows[field].map(spellings).astype(str)
+    return names if len(first) == len(spellings) else names.map(spellings).astype(str)
 
 
 def _without_totals(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    totals = pd.Series(total_rows(rows), index=rows.index, dtype=bool).to_numpy()
-    if totals.any():
-        names = rows[totals].filter(["task_id", "model"]).agg(" ".join, axis=1).groupby(level=0).first()
-        named = [f"line {line} ({name.strip()})" for line, name in names.items()]
-        notes.append(f"left out as summing up other rows: {', '.join(named[:3])}{', ...' * (len(named) > 3)}")
-    return rows[~totals]
+    if not any(totals := total_rows(rows)):
+        return rows
+    names = rows[totals].filter(["task_id", "model"]).agg(" ".join, axis=1).groupby(level=0).first()
+    named = [f"line {line} ({name.strip()})" for line, name in names.items()]
+    notes.append(f"left out as summing up other rows: {', '.join(named[:3])}{', ...' * (len(named) > 3)}")
+    return rows[[not total for total in totals]]
 
 
 def map_columns(file: str, cells: pd.DataFrame, options: Options) -> Table:
@@ -188,10 +188,10 @@ def map_columns(file: str, cells: pd.DataFrame, options: Options) -> Table:
     kind = options.holds or _guess_kind(list(cells), options)
     sources = _guess_sources(cells, kind, options)
     constants = {name: value for name, value in options.constant.items() if name in fields_of(kind)}
-    rows = pd.DataFrame({name: _source_column(cells, source) for name, source in sources.items()}, index=cells.index)
+    read = {name: _source_column(cells, source) for name, source in sources.items()}
     notes: list[str] = []
-    rows = rows.assign(**{name: _unified(rows, name, notes) for name in _NAME_FIELDS if name in rows})
-    rows = rows.assign(**constants)
+    read |= {name: _unified(read[name], name, notes) for name in _NAME_FIELDS if name in read}
+    rows = pd.DataFrame(read, index=cells.index).assign(**constants)
     header = [name for name in cells if normalize_name(name) not in map(normalize_name, options.split)]
     for name, listed in options.wide.items():
         used = {normalize_name(part) for source in sources.values() for part in _template_columns(source)}

@@ -122,10 +122,43 @@ def by_task(runs: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def same_tasks(key: RowKey, of_task: Mapping[str, Sequence[Row]], named: Collection[str | None]) -> list[Row]:
-    """The runs that may be of the row's task. `named` are the table's tasks: one with 7 and 007 has lost no zeros."""
-    runs = of_task.get(task_key(key.task_id), [])
-    return [r for r in runs if r["task_id"] == key.task_id or not (r["task_id"].isdecimal() and r["task_id"] in named)]
+class RunIndex:
+    """Runs by task and model, so that a row is not compared with every other model's run of its task."""
+
+    def __init__(self, runs: Iterable[Row], aliases: Aliases | None = None) -> None:
+        self._aliases = aliases
+        self._runs: dict[tuple[str, object], list[Row]] = defaultdict(list)
+        self._of_task: dict[str, list[Row]] = defaultdict(list)
+        self._examples: dict[object, Row] = {}
+        self._fitting: dict[str, list[object]] = {}
+        for run in runs:
+            task = task_key(run["task_id"])
+            system = run["model"], run["stated_system"], run["placeholder"]  # all that a model's agreement depends on
+            self._examples[system] = run
+            self._runs[task, system].append(run)
+            self._of_task[task].append(run)
+
+    def _systems(self, model: str) -> list[object]:
+        if model not in self._fitting:
+            examples = self._examples.items()
+            self._fitting[model] = [each for each, run in examples if _agreement("model", model, run) != "different"]
+        return self._fitting[model]
+
+    def near(self, key: RowKey, named: Collection[str | None] = ()) -> list[Row]:
+        """The runs that may be of the row's task and model, by run key.
+
+        `named` are the table's tasks: one with 7 and 007 has lost no zeros.
+        """
+        task = task_key(key.task_id)
+        runs = self._of_task.get(task, [])
+        if key.model and len(runs) > 1:
+            renamed = _renamed(key, self._aliases).model if self._aliases and self._aliases.pairs else None
+            systems = {*self._systems(key.model), *self._systems(renamed or key.model)}
+            runs = [run for system in systems for run in self._runs.get((task, system), ())]
+            runs.sort(key=lambda run: run["run_key"])
+        return [
+            r for r in runs if r["task_id"] == key.task_id or not (r["task_id"].isdecimal() and r["task_id"] in named)
+        ]
 
 
 def _renamed(key: RowKey, aliases: Aliases) -> RowKey:
@@ -142,7 +175,7 @@ def fits(key: RowKey, run: Row, aliases: Aliases) -> bool:
 
 def match(keys: Iterable[RowKey], runs: Sequence[Row], aliases: Aliases | None = None) -> dict[RowKey, list[Row]]:
     """Each key's runs: the one with its run_id, else its own placeholder, else those that match its names."""
-    by_id, of_task = {run["run_id"]: run for run in runs}, by_task(runs)
+    by_id = {run["run_id"]: run for run in runs}
     placeholders = {run["base_id"]: run for run in runs if run["placeholder"]}
     matches, rest = {}, []
     for key in dict.fromkeys(keys):
@@ -154,10 +187,10 @@ def match(keys: Iterable[RowKey], runs: Sequence[Row], aliases: Aliases | None =
         else:
             rest.append(key)
     taken = {run["run_key"] for (run,) in matches.values() if run["placeholder"]}
-    free = {task: [run for run in found if run["run_key"] not in taken] for task, found in of_task.items()}
+    free = RunIndex((run for run in runs if run["run_key"] not in taken), aliases)
     named = {key.task_id for key in (*matches, *rest)}
     for key in rest:
-        same_task = same_tasks(key, free, named)
+        same_task = free.near(key, named)
         matches[key] = _matching_runs(key, same_task)
         if same_task and not matches[key] and aliases and aliases.pairs:
             matches[key] = _matching_runs(_renamed(key, aliases), same_task)
@@ -169,12 +202,13 @@ def _offset_trials(matches: Mapping[RowKey, Sequence[Row]], runs: Sequence[Row])
     systems = defaultdict(list)
     for key in (key for key in matches if key.trial is not None and not key.run_id):
         systems[key._replace(task_id=None, trial=None, variant=None, repeat=0)].append(key)
-    logs = by_task(run for run in runs if run["has_transcript"] and run["trial"] is not None)
+    numbered = [run for run in runs if run["has_transcript"] and run["trial"] is not None]
+    logs = RunIndex(numbered)
     found: dict[RowKey, str] = {}
-    for keys in (keys for keys in systems.values() if logs and not all(matches[key] for key in keys)):
+    for keys in (keys for keys in systems.values() if numbered and not all(matches[key] for key in keys)):
         tasks = {key._replace(trial=None, repeat=0) for key in keys}
         given = {key.trial or 0 for key in keys}
-        logged = {run["trial"] for key in tasks for run in _matching_runs(key, logs.get(task_key(key.task_id), []))}
+        logged = {run["trial"] for key in tasks for run in _matching_runs(key, logs.near(key))}
         if len(given) > 1 and 0 in given | logged and logged in ({n - 1 for n in given}, {n + 1 for n in given}):
             why = f"the table counts trials from {min(given)} and the logs from {min(logged)}. Number them alike"
             found |= dict.fromkeys(keys, why)

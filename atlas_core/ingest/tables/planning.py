@@ -1,4 +1,4 @@
-"""Reads table files, works out what each would change, and stores those changes."""
+"""Reads table files and works out what each would change."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -16,9 +16,7 @@ from atlas_core.ingest.tables.labels import plan_labels
 from atlas_core.ingest.tables.mapping import Table, read_table
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.results import plan_results
-from atlas_core.store import table_runs
-from atlas_core.store.imported_samples import record_unrecorded
-from atlas_core.store.writer import RunBatch, WriteResult, write_batches
+from atlas_core.ingest.tables.unstored import Unstored
 
 
 def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[str, Table | InputError | None]]:
@@ -32,7 +30,9 @@ def read_tables(files: Sequence[TableFile], options: Options) -> Iterator[tuple[
             yield file.name, InputError(OUT_OF_MEMORY)
 
 
-def plan_table(connection: Connection, table: Table, options: ImportOptions) -> TableChanges:
+def plan_table(
+    connection: Connection, table: Table, options: ImportOptions, unstored: Unstored | None = None
+) -> TableChanges:
     if cause := table.why_not_importable():
         raise InputError(cause)
     file_digest = hashlib.sha256(table.rows.to_csv(index=False).encode()).hexdigest()[:16]
@@ -40,19 +40,13 @@ def plan_table(connection: Connection, table: Table, options: ImportOptions) -> 
     if not options.keep_secrets:
         texts = {name: list(table.rows[name]) for name in ("note", "evidence", "termination") if name in table.rows}
         table = replace(table, rows=table.rows.assign(**masked(texts, found)))
-    changes = (plan_labels if table.kind == "labels" else plan_results)(connection, table, file_digest, options)
+    unstored = unstored or Unstored(connection)
+    if table.kind == "labels":
+        unstored.store()
+        changes = plan_labels(connection, table, file_digest, options)
+    else:
+        changes = plan_results(connection, table, file_digest, options, unstored)
     changes.secrets = set(found)
     changes.notes[:0] = table.notes
     changes.problems.sort(key=lambda problem: problem.line or 0)
     return changes
-
-
-def store_changes(connection: Connection, changes: TableChanges) -> WriteResult:
-    """The result counts only the new runs."""
-    (result,) = write_batches(connection, [RunBatch(changes.new, changes.taxonomies, changes.labellers)], {})
-    if result.refusal:
-        raise InputError(result.refusal)
-    table_runs.replace_runs(connection, changes.changed)
-    table_runs.save_outcomes(connection, changes.outcomes)
-    record_unrecorded(connection, sizes=changes.frame_sizes)
-    return result

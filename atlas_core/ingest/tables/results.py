@@ -25,10 +25,10 @@ from atlas_core.ingest.tables.matching import (
 )
 from atlas_core.ingest.tables.result_rows import Result, read_results
 from atlas_core.ingest.tables.unnumbered import earlier_rows, with_unused_ids
+from atlas_core.ingest.tables.unstored import Unstored
 from atlas_core.records import BUILT_IN_LABELLERS, Run
 from atlas_core.store import table_runs
 from atlas_core.store.identity import TASK_IN_LOG
-from atlas_core.store.library_names import stored_aliases
 from atlas_core.store.rows import Row
 from atlas_core.store.run_rows import load_runs
 from atlas_core.text import counted
@@ -88,21 +88,27 @@ def unjoined_notes(keys: Sequence[RowKey], unscored: Sequence[Row]) -> list[str]
     ]
 
 
-def _candidates(connection: Connection, keys: Collection[RowKey], source: str, file_digest: str) -> list[Row]:
-    runs = table_runs.candidates(connection, {name for key in keys for name in (key.task_id, key.run_id) if name})
-    if any(key.model for key in keys):
-        return runs
-    if own := runs_of_folder(runs, source):  # a table in a job's folder describes that job
-        return own
-    # Two tables that name no model are of two systems, so another table's results are not candidates.
-    return [
-        run
-        for run in runs
-        if not run["placeholder"]
-        or run["outcome"] == "unscored"
-        or run["source"] == source
-        or run["file_digest"] == file_digest
-    ]
+def _candidates(
+    connection: Connection, keys: Collection[RowKey], source: str, file_digest: str, unstored: Unstored
+) -> list[Row]:
+    def may_be_own(run: Row) -> bool:
+        """Two tables that name no model are of two systems, so another table's results are not candidates."""
+        is_own = run["source"] == source or run["file_digest"] == file_digest
+        return is_own or not run["placeholder"] or run["outcome"] == "unscored"
+
+    names = {name for key in keys for name in (key.task_id, key.run_id) if name}
+    by_names_alone = not (unstored.aliases.pairs or any(key.run_id for key in keys))
+    if not by_names_alone:
+        unstored.store()
+    if models := {key.model for key in keys if key.model}:
+        unstored.store_if_fitting(keys)
+        return table_runs.candidates(connection, names, models if by_names_alone else ())
+    unstored.store_if_fitting(keys, may_be_own)
+    runs = table_runs.candidates(connection, names)
+    if not (own := runs_of_folder(runs, source)):
+        return list(filter(may_be_own, runs))
+    # A table in a job's folder describes that job.
+    return runs_of_folder(table_runs.candidates(connection, names), source) if unstored.store_if_fitting(keys) else own
 
 
 def _corrects_own_row(result: Result, run: Row) -> bool:
@@ -164,11 +170,13 @@ def _update_matched(
         changes.labellers = [labeller for labeller in options.labellers if labeller.name not in BUILT_IN_LABELLERS]
 
 
-def plan_results(connection: Connection, table: Table, file_digest: str, options: ImportOptions) -> TableChanges:
+def plan_results(
+    connection: Connection, table: Table, file_digest: str, options: ImportOptions, unstored: Unstored
+) -> TableChanges:
     rows = read_results(table, options.tables.threshold)
     changes = TableChanges(contents=counted(len(rows), "result"))
-    runs = _candidates(connection, rows, table.file, file_digest)
-    aliases = stored_aliases(connection)
+    aliases = unstored.aliases
+    runs = _candidates(connection, rows, table.file, file_digest, unstored)
     earlier = earlier_rows(table, rows, runs, aliases, options.tables)
     taken = {run["run_key"] for found in earlier.runs.values() for run in found}
     free = [run for run in runs if run["run_key"] not in taken]
@@ -206,4 +214,5 @@ def plan_results(connection: Connection, table: Table, file_digest: str, options
             "if this corrects that import, undo it first, or both sets of runs count"
         )
     changes.notes += unjoined_notes(unmatched, unscored)
+    changes.only_adds = not (changes.changed or (logs and changes.new))
     return changes

@@ -1,7 +1,8 @@
 """The import pipeline's step for tables. It loads pandas only when there is a table to read or join."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from atlas_core.errors import InputError
@@ -10,10 +11,15 @@ from atlas_core.ingest.options import ImportOptions
 from atlas_core.ingest.summary import ImportSummary, short_path
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.store import table_runs
+from atlas_core.store.writer import WriteResult
 from atlas_core.text import counted
 
 if TYPE_CHECKING:
+    from atlas_core.ingest.tables.changes import TableChanges
     from atlas_core.ingest.tables.mapping import Table
+
+# Readers wait for a transaction, and each costs about 0.1 s whatever it holds.
+_TRANSACTION_ROWS, _TRANSACTION_TABLES = 2000, 50
 
 
 def import_tables(
@@ -25,7 +31,8 @@ def import_tables(
         _join_late_logs(workspace, options, summary)
     if not files:
         return
-    from atlas_core.ingest.tables.planning import read_tables
+    from atlas_core.ingest.tables.planning import plan_table, read_tables
+    from atlas_core.ingest.tables.unstored import Unstored
 
     tables, unclear = [], dict[str, list[str]]()
     # One that only lies among logs, and is not clearly their results, must not fail their import.
@@ -37,16 +44,32 @@ def import_tables(
             summary.refused.append((name, str(table)))
         else:
             tables.append(table)
+
+    def refuse(table: "Table", cause: str) -> None:
+        if table.file in by_chance and not _is_clearly_results(table):
+            unclear.setdefault(cause, []).append(table.file)
+        else:
+            summary.refused.append((table.file, cause))
+
+    def report(table: "Table", changes: "TableChanges", result: WriteResult) -> None:
+        if cause := _add_to_summary(summary, table, changes, result, after_logs):
+            refuse(table, cause)
+
     # Results first, since labels may belong to the runs that they create.
-    for table in sorted(tables, key=lambda table: table.kind == "labels"):
-        try:
-            _import_table(workspace, summary, table, options, after_logs)
-            summary.files += 1
-        except InputError as error:
-            if table.file in by_chance and not _is_clearly_results(table):
-                unclear.setdefault(str(error), []).append(table.file)
-            else:
-                summary.refused.append((table.file, str(error)))
+    for group in _transactions(sorted(tables, key=lambda table: table.kind == "labels")):
+        if cause := group[0].why_not_importable():  # which must not create a database
+            refuse(group[0], cause)
+            continue
+        with workspace.ready(bundled=False).write() as connection:
+            unstored = Unstored(connection)
+            for table in group:
+                try:
+                    changes = plan_table(connection, table, options, unstored)
+                except InputError as error:
+                    refuse(table, str(error))
+                else:
+                    unstored.add(changes, partial(report, table, changes))
+            unstored.store()
     for cause, names in unclear.items():
         listed = ", ".join(map(short_path, names[:3])) + ", ..." * (len(names) > 3)
         summary.lines.append(f"Left out {counted(len(names), 'table')} ({listed}). Import one by itself: {cause}.")
@@ -57,22 +80,32 @@ def _is_clearly_results(table: "Table") -> bool:
     return table.kind == "results" and not table.rows.empty and table.sources.get("success", "").lower() != "status"
 
 
-def _import_table(
-    workspace: Workspace, summary: ImportSummary, table: "Table", options: ImportOptions, after_logs: bool
-) -> None:
-    from atlas_core.ingest.tables.planning import plan_table, store_changes
+def _transactions(tables: Iterable["Table"]) -> Iterator[list["Table"]]:
+    """The tables in order, in groups that are stored together. One that cannot be imported leads no others."""
+    group: list[Table] = []
+    for table in tables:
+        group.append(table)
+        rows = sum(len(each.rows) for each in group)
+        if rows >= _TRANSACTION_ROWS or len(group) == _TRANSACTION_TABLES or group[0].why_not_importable():
+            yield group
+            group = []
+    if group:
+        yield group
 
-    if cause := table.why_not_importable():
-        raise InputError(cause)
-    with workspace.ready(bundled=False).write() as connection:
-        changes = plan_table(connection, table, options)
-        summary.notes |= {(table.file, note): None for note in (table.describe_columns(), *changes.notes)}
-        if changes.is_empty:
-            if changes.problems:
-                summary.lines += [f"{table.file}:", *changes.problem_lines()]
-            kinds = " or ".join(dict.fromkeys(problem.problem for problem in changes.problems))
-            raise InputError(f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in")
-        result = store_changes(connection, changes)
+
+def _add_to_summary(
+    summary: ImportSummary, table: "Table", changes: "TableChanges", result: WriteResult, after_logs: bool
+) -> str | None:
+    """Returns the cause if the table was refused."""
+    summary.notes |= {(table.file, note): None for note in (table.describe_columns(), *changes.notes)}
+    if changes.is_empty:
+        if changes.problems:
+            summary.lines += [f"{table.file}:", *changes.problem_lines()]
+        kinds = " or ".join(dict.fromkeys(problem.problem for problem in changes.problems))
+        return f"no row could be applied ({kinds})" if kinds else "no row has a code. Fill some in"
+    if result.refusal:
+        return result.refusal
+    summary.files += 1
     summary.notes |= {(table.file, note): None for note in result.notes}
     summary.changes += result.changes
     summary.run_keys |= {*result.keys, *changes.matched}
@@ -83,6 +116,7 @@ def _import_table(
         summary.changes += Counter({"updated": len(changes.changed), "unchanged": changes.unchanged})
     summary.collections |= result.collections | changes.collections
     summary.lines += [f"{short_path(table.file)}: {changes.headline()}.", *changes.problem_lines()]
+    return None
 
 
 def _join_late_logs(workspace: Workspace, options: ImportOptions, summary: ImportSummary) -> None:

@@ -15,8 +15,8 @@ _TOTAL = re.compile(rf"(?:{_WORD}){{1,2}}(?:scores?|results?|tasks|runs|models|s
 _NAMES = ("benchmark", "suite", "condition", "model", "agent", "task_id", "trial")
 
 
-def _is_word(cells: pd.Series) -> pd.Series:
-    return cells.isin([cell for cell in cells.unique() if len(cell) < 40 and _TOTAL.fullmatch(normalize_name(cell))])
+def _words(cells: pd.Series) -> list[str]:
+    return [cell for cell in set(cells.tolist()) if len(cell) < 40 and _TOTAL.fullmatch(normalize_name(cell))]
 
 
 def _is_summed(cells: pd.Series, is_run: pd.Series, systems: list[pd.Series]) -> pd.Series:
@@ -36,10 +36,12 @@ def total_rows(table: pd.DataFrame) -> list[bool]:
 
     The row must also lack a name that every run has, hold a summed result, or follow its system's last run.
     """
-    rows, names = table.reset_index(names="line"), [name for name in _NAMES if name in table]
-    worded = pd.DataFrame({name: _is_word(rows[name]) for name in names})
-    if "task_id" not in rows or not worded.any(axis=None):
-        return [False] * len(rows)
+    names = [name for name in _NAMES if name in table]
+    words = {name: _words(table[name]) for name in names}
+    if "task_id" not in table or not any(words.values()):
+        return [False] * len(table)
+    rows = table.reset_index(names="line")
+    worded = pd.DataFrame({name: rows[name].isin(words[name]) for name in names})
     no_task = (rows.task_id == "") & worded.any(axis=1) & (rows.get("run_id", "") == "")
     suspect = worded.task_id | no_task | worded.get("model", False)
     systems = [rows[name] for name in names if name not in ("task_id", "trial")] or [rows.line * 0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from atlas_core.errors import InputError
 from atlas_core.ingest.tables.mapping import Table
-from atlas_core.ingest.tables.matching import RowKey, by_task, first_three, fits, same_tasks
+from atlas_core.ingest.tables.matching import RowKey, RunIndex, first_three, fits
 from atlas_core.ingest.tables.options import Options
 from atlas_core.ingest.tables.result_rows import EXTRAS, Result
 from atlas_core.store.further_trials import Results, StoredFile, is_namesake, relation
@@ -24,13 +24,14 @@ class EarlierRows(NamedTuple):
 
 def _earlier_runs(names: Sequence[RowKey], runs: Sequence[Row], aliases: Aliases) -> dict[RowKey, list[Row]]:
     from_tables = [run for run in runs if run["outcome_from"]]
-    of_task, placeholders = by_task(from_tables), {run["base_id"]: run for run in from_tables if run["placeholder"]}
+    index = RunIndex(from_tables, aliases)
+    placeholders = {run["base_id"]: run for run in from_tables if run["placeholder"]}
     found, named = {}, {key.task_id for key in names}
     for key in names:
-        same_task = same_tasks(key, of_task, named)
+        same_task = index.near(key, named)
         # A table that names no model may be another system's, so a log does not count as its earlier trial.
         fitting = {r["run_key"]: r for r in same_task if (key.model or r["placeholder"]) and fits(key, r, aliases)}
-        for repeat in range(len(same_task)):  # its own placeholders, however they have been renamed
+        for repeat in range(len(placeholders)):  # its own placeholders, however they have been renamed
             if not (run := placeholders.get(key._replace(repeat=repeat).base_id)):
                 break
             fitting[run["run_key"]] = run
