@@ -205,8 +205,9 @@ def _delimited_grids(decoded: DecodedText, rank: _Rank) -> list[Grid]:
     lines = io.StringIO(decoded.text.replace("\ufeff", "").rstrip("\x1a"), newline=None).readlines()
     candidates = []
     for start in range(min(len(lines), _HEADER_WITHIN)):
-        for delimiter in _DELIMITERS:
-            reader = csv.reader(lines[start : start + _HEADER_LINES], delimiter=delimiter, skipinitialspace=True)
+        window = lines[start : start + _HEADER_LINES]
+        for delimiter in (each for each in _DELIMITERS if each == "\t" or any(each in line for line in window)):
+            reader = csv.reader(window, delimiter=delimiter, skipinitialspace=True)
             header = next(reader)
             body = _delimited_rows(lines, start + reader.line_num, delimiter)
             candidates.append(Grid(header, body, delimiter=delimiter, encoding=decoded.encoding))
