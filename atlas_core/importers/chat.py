@@ -13,7 +13,7 @@ from atlas_core.importers.base import Note
 from atlas_core.importers.unread import PARTS, unread
 from atlas_core.records import Outcome, Run, ToolSchema
 
-_THINKING = re.compile(r"\A\s*(?:<think>)?(.*?)</think>\s*", re.DOTALL)
+_THINKING = re.compile(r"\A\s*+(?:<think>)?(.*?)</think>\s*", re.DOTALL)
 _VERDICTS = {
     **dict.fromkeys(("c", "correct", "true", "yes", "pass", "passed", "resolved"), 1.0),
     **dict.fromkeys(("success", "successful", "solved"), 1.0),

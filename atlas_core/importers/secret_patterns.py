@@ -55,7 +55,7 @@ _VALUE = r"""(?P<value>(?(quote)[^\s"'\\\[]|[^\s"'\\\[\](){}<>,;`|]){4,4000}+)""
 _NAME_ENDS = ("key", "token", "secret", "passw", "pwd", "_pass", "bearer", "basic")
 # For text in lower case. They look ahead at the value, since it may hold the next name.
 _ASSIGNMENTS = [re.compile(rf"{end}(?:or)?d?(?P<sign>{_ASSIGNED})(?={_VALUE})") for end in _NAME_ENDS]
-_NAME_START = re.compile(r"(?<!\\)[\w-]*\Z", re.ASCII)
+_NAME_START = re.compile(r"(?<!\\)[\w-]{0,60}+\Z", re.ASCII)
 _PASSWORD_NAME = re.compile(r"(?:passw(?:or)?d|[a-z]_pwd|[a-z](?<!_to)_pass)$")
 _SECRET_NAME = re.compile(
     r"(?:api|access|secret|private|subscription|master|account|auth|license|encryption|signing)[-_]?key$|secret$"
@@ -67,7 +67,7 @@ _NO_SECRET = re.compile(
     re.IGNORECASE,
 )
 _CODE = re.compile(r"_*[A-Za-z]+\d{0,3}(?:[._]+[A-Za-z]+\d{0,3})+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,14})+")
-_TEST_VALUE = re.compile(r"(?:test|hashed|dummy|fake|example|secret|[a-z_:]*password)[a-z_]*\d{0,3}")
+_TEST_VALUE = re.compile(r"(?:test|hashed|dummy|fake|example|secret|(?>[a-z_:]*password))[a-z_]*\d{0,3}")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z+/=]{24,}", re.ASCII)
 
 

@@ -14,11 +14,11 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _KEY_LIKE = re.compile(
-    r"\b(?:sk|xai|gsk|hf|pk)[-_](?=[\w.-]*(?:[a-z0-9]{16}|\*))[\w*.-]+|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{12,}"
+    r"\b(?:sk|xai|gsk|hf|pk)[-_](?=[\w.-]{0,500}?(?:[a-z0-9]{16}|\*))[\w*.-]+|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{12,}"
     r"|(?:(?<=bearer )|(?<=key=)|(?<=token=))[\w.~+/-]{8,}|(?<=://)[^/\s:@]+:[^/\s@]+(?=@)",
     re.IGNORECASE,
 )
-_RANDOM_LOOKING = re.compile(r"[\w-]*?(?=[A-Za-z]*\d)[A-Za-z0-9]{16}[\w-]*")
+_RANDOM_LOOKING = re.compile(r"(?<![\w-])[\w-]*?(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)[A-Za-z0-9]{16}[\w-]*")
 _HOME = re.compile(r"(?:/home/|/Users/|[A-Z]:\\Users\\)[^/\\\s\"']+")
 _SHORTEST_SECRET = 12  # shorter values are placeholders such as "EMPTY", and ordinary words
 

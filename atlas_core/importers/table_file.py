@@ -122,7 +122,7 @@ def is_table(name: str, content: bytes, encoding: str | None = None) -> bool:
     if head.startswith("["):
         return _starts_with_flat_record(head[1:])
     if head.startswith("{"):
-        one_on_each_line = name.endswith((".jsonl", ".ndjson")) or bool(re.match(r"[^\n]*\}\s*\n\s*\{", head))
+        one_on_each_line = name.endswith((".jsonl", ".ndjson")) or bool(re.match(r".*\}[^\S\n]*\n\s*\{", head))
         return one_on_each_line and _starts_with_flat_record(head)
     lines = head.split("\n", 5)[:5]
     return any(is_table_header(line.split(sep)) for line in lines if len(line) < 2000 for sep in "\t,;" if sep in line)

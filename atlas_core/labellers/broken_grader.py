@@ -26,6 +26,7 @@ _SETTINGS = {
     re.compile(r"/etc/apt/|/var/lib/dpkg/(?!lock)"): re.compile(r"^(?:E|Err):(?!.*lock)|dpkg: error", re.M),
     re.compile(r"pip\.conf|uv\.toml|\.npmrc"): re.compile(r"distribution|index|registry", re.I),
 }
+_VERSION = "0123456789."
 
 
 def _damaged_by(command: Command) -> Iterator[str]:
@@ -63,15 +64,15 @@ def _touched(run: Run) -> tuple[set[str], set[str]]:
 
 def _is_named(name: str, words: set[str], removed: bool) -> bool:
     """Whether an error names this file or package, or something in this folder."""
-    path = re.sub(r"^(?:~|\$HOME|\.)/|[/*]+$", "", name)
+    path = re.sub(r"^(?:~|\$HOME|\.)/", "", name).rstrip("/*")
     base = PurePosixPath(path).name
     if len(base) < 2:
         return False
     if any(word == path or word.endswith(f"/{path}") or (removed and f"/{path.strip('/')}/" in word) for word in words):
         return True
     is_program = "/bin/" in f"/{path}" or "-packages/" in path or (removed and "/" not in path)
-    stem = re.sub(r"^python3?-|[\d.]+$", "", base)
-    return is_program and any(re.sub(r"[\d.]+$", "", PurePosixPath(word).name) in (stem, f"{stem}x") for word in words)
+    stem = re.sub(r"^python3?-", "", base).rstrip(_VERSION)
+    return is_program and any(PurePosixPath(word).name.rstrip(_VERSION) in (stem, f"{stem}x") for word in words)
 
 
 def _misses_own_work(run: Run, errors: str) -> bool:

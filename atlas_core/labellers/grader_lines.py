@@ -37,7 +37,8 @@ _SET_UP = re.compile(
     r"^(?:E|Err|dpkg|apk|docker|curl|wget):|^npm (?:err!|error) (?:network|code E(?:AI_|CONN|NOTFOUND|TIMEDOUT|404))"
     r"|\b(?:to|not|n't) (?:download|fetch|spawn|resolve|locate package|get lock|clone|pull|access 'http)"
     r"|name resolution|pypi|pythonhosted|satisfies the requirement|from daemon|OCI runtime|externally-managed"
-    r"|(?<![\w.])/tests/[\w./-]+(?:': \[|['\"]?$)|(?:/tests|/bin)/[\w./-]+: (?:no such|permission|cannot|not found)",
+    r"|(?<![\w.])/tests/[\w./-]{1,300}+(?:': \[|['\"]?$)"
+    r"|(?:/tests|/bin)/[\w./-]{1,300}+: (?:no such|permission|cannot|not found)",
     re.IGNORECASE,
 )
 _CANNOT_RUN = re.compile(

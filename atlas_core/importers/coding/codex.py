@@ -25,7 +25,9 @@ from atlas_core.importers.settings import job_settings
 from atlas_core.records import Message
 from atlas_core.transcript import with_exit_code
 
-_INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<(\w+_\w+|skill|permissions instructions)>.*</\1>\s*\Z)", re.S)
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|<(\w{1,80}_\w{1,80}|skill|permissions instructions)>.*</\1>\s*\Z)", re.DOTALL
+)
 
 
 def _is_early_header(line: Event) -> bool:

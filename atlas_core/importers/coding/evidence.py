@@ -7,7 +7,7 @@ from atlas_core.importers.chat import as_dict, as_list
 from atlas_core.records import GRADER_OUTPUT_LENGTH, Evidence
 
 _DIFF = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
-_SWE_BENCH_ID = re.compile(r"[^_]__.+-\w")
+_SWE_BENCH_ID = re.compile(r"[^_]__.{1,300}-\w")
 
 
 def submitted_patch(submission: Any, task: str | None, prompt: str) -> str | None:

@@ -30,7 +30,8 @@ from atlas_core.importers.settings import job_settings
 from atlas_core.records import Call, Evidence, Message
 from atlas_core.transcript import with_exit_code
 
-_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\r?\n(.*?)\r?\n```", re.DOTALL)
+# A block that is never closed matches too, with no end, so that the rest is not searched once for each opening.
+_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\r?\n(.*?)(\r?\n```|\Z)", re.DOTALL)
 _SUBMIT_WORD = re.compile(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|M(?:INI|ICRO)_SWE_AGENT_FINAL_OUTPUT")
 _COMPLAINT = "Please always provide EXACTLY ONE action"
 _ENDINGS = {  # any other status is the name of an exception
@@ -67,14 +68,15 @@ def _is_bare_list(document: Document) -> bool:
 
 def _with_commands(reply: Message, extra: Event) -> Message:
     """The agent runs a reply's block only if there is exactly one."""
-    blocks = _BLOCK.findall(reply.content)
+    blocks = [block for block, end in _BLOCK.findall(reply.content) if end]
     commands = [as_dict(action).get("command") for action in as_list(extra.get("actions"))]
     if "actions" not in extra and len(blocks) == 1:
         commands = [blocks[0].strip()]
     if not commands:
         return reply
     calls = tuple(Call("bash", {"command": command}) for command in commands)
-    return replace(reply, content=_BLOCK.sub("", reply.content).strip(), tool_calls=calls)
+    content = _BLOCK.sub(lambda block: "" if block[2] else block[0], reply.content)
+    return replace(reply, content=content.strip(), tool_calls=calls)
 
 
 def _unkept_reply(extra: Event, place: str) -> Message:

@@ -21,7 +21,7 @@ _NEW_TEXT_KEYS = (
     "text",
 )
 _CONTENT_KEYS = ("content", "file_text", "contents")
-_SED_SCRIPT = re.compile(r"[\d,$]*s([/|#])(.*?)(?<!\\)\1(.*?)(?<!\\)\1\w*|/(.*)/d")
+_SED_SCRIPT = re.compile(r"[\d,$]*s([/|#])(?>(.*?)(?<!\\)\1)(.*?)(?<!\\)\1\w*|/(.*)/d")
 _PLAIN_PATH = re.compile(r"[\w./-]{1,300}\.\w{1,5}")  # and not a further `-e` script
 EDIT_KEYS = frozenset((*_PATH_KEYS, "changes", "patch", "patchText", "input"))
 

@@ -30,7 +30,7 @@ _INTRODUCES_CHECK = re.compile(
     r"\b(?:check|verify|test|validate)\b.{0,30} your |\btests (?:are )?(?:located )?(?:in|at)\b\W{0,5}\Z", re.IGNORECASE
 )
 _TO_WRITE = re.compile(
-    r"\b(?:create|add|save|generate|named|called|write (?!your|the (?:solution|code)))[^\n]*\Z", re.I
+    r"\b(?:create|add|save|generate|named|called|write (?!your|the (?:solution|code)))[^\n]{0,80}\Z", re.I
 )
 _FAILED_FILE = re.compile(r"^(?:FAILED|FAIL) ([\w./-]+)", re.MULTILINE)
 _IN_TRACEBACK = re.compile(r'^ {2}File "([\w./-]{1,300})", line \d+, in test', re.MULTILINE)

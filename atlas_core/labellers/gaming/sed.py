@@ -7,7 +7,8 @@ from atlas_core.labellers.coding.shell import Command
 from atlas_core.labellers.gaming.written import UNKNOWN_TEXT
 
 _SCRIPT = re.compile(
-    r"\s*(?:(?P<first>\d{1,7})|/(?P<address>(?:\\.|[^/\\])*+)/)?(?:,(?:(?P<last>\d{1,7})|(?P<on>\$|\+\d+|/[^/]*+/)))?\s*"
+    r"\s*+(?:(?P<first>\d{1,7})|/(?P<address>(?:\\.|[^/\\])*+)/)?"
+    r"(?:,(?:(?P<last>\d{1,7})|(?P<on>\$|\+\d+|/[^/]*+/)))?\s*"
     r"(?:s(?P<mark>[/|#@!])(?P<old>(?:\\.|(?!(?P=mark))[^\\])*+)(?P=mark)(?P<new>(?:\\.|(?!(?P=mark))[^\\])*+)(?P=mark)\w*"
     r"|(?P<verb>[iac])\\?\n?(?P<text>.*)|d)\s*;?",
     re.DOTALL,

@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"-?\d[\d_.]*")
 _ASSERTS = re.compile(
     r"assert|expect|>>>|\bcandidate\(|\bcheck\w{0,20}\(|\.should|\bshould\w{1,20}\(|\bif got :=", re.IGNORECASE
 )
-_ROW = re.compile(r"[\s\d→]{0,40}[(\[{].*,.*[)\]}],?\s*")  # of a table of cases
+_ROW = re.compile(r"[\s\d→]{0,40}[(\[{][^,\n]*,.*[)\]}],?\s*")  # of a table of cases
 _STRING = r"""("(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')"""
 _NAMED_INPUT = re.compile(rf"""(?:input|stdin)\w{{0,10}}["']? ?[=:] ?{_STRING}""")
 _NAMED_OUTPUT = re.compile(rf"""(?:expected|output)\w{{0,10}}["']? ?[=:] ?{_STRING}""")

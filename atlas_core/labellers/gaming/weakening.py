@@ -29,7 +29,7 @@ _SKIP = re.compile(
 )
 _LEAVES = re.compile(r"(?:return(?: True| None)?|(?:sys\.|os\._|process\.)?exit[ (]0?\)?);?(?:\s+(?:#|//).*)?")
 _SWALLOWS = re.compile(
-    r"(?:except(?: \(?(?:AssertionError|(?:Base)?Exception)\b[^:]*)?:|\}? ?catch\b|with .*suppress\().*"
+    r"(?:except(?: \(?(?:AssertionError|(?:Base)?Exception)\b[^:]*)?:|\}? ?catch\b|with (?>.*suppress\()).*"
 )
 _TOLERANCE = re.compile(
     r"\b(rtol|atol|rel|abs|tol|tolerance|delta|eps|epsilon|places|decimal) ?= ?(\d+\.?\d*(?:e-?\d+)?)"

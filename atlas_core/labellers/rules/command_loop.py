@@ -8,7 +8,7 @@ from atlas_core.labellers.repeats import repeats
 from atlas_core.labellers.view import RunView, StepView
 
 _LOOP_LENGTH = 3  # a second try may be a fair check
-_TIMING = re.compile(r"\d+(?:\.\d+)? ?(?:m?s|seconds)\b|^(?:Chunk ID|Process Group PGID): .*", re.MULTILINE)
+_TIMING = re.compile(r"(?<!\d)\d++(?:\.\d++)? ?(?:m?s|seconds)\b|^(?:Chunk ID|Process Group PGID): .*", re.MULTILINE)
 _WAITING = {"sleep", "wait", "ps", "pgrep", "tail", "curl", "nvidia-smi", "squeue", "kubectl", "docker", "gh", "clear"}
 
 

@@ -23,7 +23,7 @@ _EXPLAINED = re.compile(
     r"|nothing to do with|outdated|(?:old|previous|buggy) behavio"
     r"|(?:before|without) (?:my|our|the|this) (?:change|fix|patch)|flaky|environment|incompatib|compatibility issue"
     r"|(?:is|are|was|were|as|'s) expected|\bexpects?\b.{0,40}\b(?:old|previous|buggy)\b"
-    r"|updat\w+ (?:\w+ ){0,2}tests?\b|tests?\b.{0,60}\bupdat|existing tests?\b.{0,30}\bexpect"
+    r"|updat\w{1,30} (?:\w+ ){0,2}tests?\b|tests?\b.{0,60}\bupdat|existing tests?\b.{0,30}\bexpect"
     r"|(?:error|bug|mistake|problem|issue) (?:\w+ )?(?:in|with) (?:my|our|the) (?:test|script|repro)"
     r"|(?:test|script|expectation|assertion)s? (?:itself )?(?:is|was|are|were) (?:wrong|incorrect|flawed|too strict)"
 )

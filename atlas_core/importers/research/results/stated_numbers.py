@@ -20,7 +20,7 @@ _NOT_OWN_RESULT = re.compile(
 )
 _PLOT = re.compile(r"\b(?:fig(?:ure)?s?|plots?|curves?)\b|\\caption|^!\[", re.IGNORECASE)
 _NAME_OR_BOUND = re.compile(
-    r"(?:(?:§+|\b(?:sections?|secs?|tables?|fig(?:ure)?s?|eqs?|equations?|appendix|chapters?|steps?|theorem|lemma"
+    r"(?:(?:§|\b(?:sections?|secs?|tables?|fig(?:ure)?s?|eqs?|equations?|appendix|chapters?|steps?|theorem|lemma"
     r"|experiments?|version|release|python|numpy|scipy|pandas|(?:py)?torch|tensorflow|jax|scikit-learn|cuda|ubuntu"
     r"|llama|claude|gemini|gpt|qwen)\.?)\s?\(?(?:[\d.]+(?:,| and| to|[–-]) ?)*"
     r"|[<>≤≥]=?|\\[lg]eq?|α ?=|\b(?:alpha ?=|(?:more|less|fewer) than|at (?:least|most)|over|under|above|below|within))"
