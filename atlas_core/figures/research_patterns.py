@@ -33,7 +33,7 @@ _GAP = 3.0  # between slices, and before each column of bars
 _BAR_FILLS = {"Here": theme.BLUE, "Published": theme.HATCH}
 _SYSTEM = [*SLICE, "system"]
 _RELEASE_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d\b")
-_NO_MODEL = re.compile(r"(?:unstated model|unknown \(.* #\w{4}\)) \((.+)\)")
+_NO_MODEL = re.compile(r"(?:unstated model|unknown \(.{0,255} #\w{4}\)) \((.+)\)")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _TO_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x
 _PLAIN_DECIMAL = re.compile(r"(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+\.[0-9]+")
 _WHOLE = re.compile(r"([0-9]{1,18})(?:\.0+)?")  # not 1.23E+11, which is how a spreadsheet rounds a long id
 _NUMBER = re.compile(
-    r"(?P<sign>[-+]?)\s*(?:\$\s*(?P<late_sign>-?))?(?P<digits>[0-9.,][0-9.,'’\s]*?)"
+    r"(?P<sign>[-+]?)\s*(?:\$\s*(?P<late_sign>-?))?(?P<digits>[0-9.,](?:\s*+[0-9.,'’])*+)"
     r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*(?:(?P<percent>%)|\$)?"
 )
 

@@ -40,7 +40,7 @@ _NAMED = [
         r"--- (?P<status>PASS|FAIL): (?P<name>\S+)",  # Go
         r"(?P<status>ok|not ok) \d+ (?:- )?(?P<name>[^#]+)$",  # TAP: bats, node --test
         # CTest
-        r"\d+/\d+ Test +#\d+: (?P<name>.+?) \.[. *]*(?P<status>Passed|Failed|Timeout|Exception|Not Run(?! \())",
+        r"\d+/\d+ Test +#\d+: (?P<name>.{1,500}?) \.[. *]*+(?P<status>Passed|Failed|Timeout|Exception|Not Run(?! \())",
         r"\[ +(?P<status>OK|FAILED) +\] (?P<name>[\w/]+\.[\w/]+)",  # GoogleTest
         r"(?P<name>\S+ > .+) (?P<status>PASSED|FAILED)$",  # Gradle
         r"(?P<status>FAIL)\t(?P<name>\S+) \[(?:build|setup) failed\]",  # Go, where the code does not compile

@@ -39,7 +39,7 @@ from atlas_core.importers.tau_grading import grading_of
 from atlas_core.records import Call, ExpectedAction, Message, Run, Task, digest
 
 _BREAKDOWNS = {"user_error", "unexpected_error", "error", LEFT_OUT}  # errors, unless tau2-bench scores them
-_FILE_NAME = re.compile(r"_(?P<agent>llm_agent(?:_solo|_gt)?)_(?P<model>.+?)_(?:user_simulator|dummy_user)_")
+_FILE_NAME = re.compile(r"_(?P<agent>llm_agent(?:_solo|_gt)?)_(?P<model>.{1,255}?)_(?:user_simulator|dummy_user)_")
 
 
 def _records(document: Document) -> Any:

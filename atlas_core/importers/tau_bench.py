@@ -27,8 +27,8 @@ from atlas_core.importers.tau_grading import grading_of
 from atlas_core.records import Call, ExpectedAction, Message, Role, Run, Task, digest
 
 _FILE_NAME = re.compile(
-    r"(?P<agent>tool-calling|few-shot|react|act)-(?P<model>.+)-\d+(?:\.\d+)?_range_"
-    r"(?:.*?_user-(?P<simulator>.+)-(?P<strategy>[a-z]+)_\d+)?"
+    r"(?P<agent>tool-calling|few-shot|react|act)-(?P<model>.{1,255})-\d+(?:\.\d+)?_range_"
+    r"(?:.{0,255}?_user-(?P<simulator>.{1,255})-(?P<strategy>[a-z]+)_\d+)?"
 )
 _HISTORICAL_NAME = re.compile(r"(?P<model>.+)-(?:airline|retail)")
 _TEXT_RESULT = "API output:"

@@ -19,7 +19,7 @@ from atlas_core.importers.terminus import episode_messages
 from atlas_core.records import Message
 
 HARBOR_TRIAL = re.compile(r"(.+)__[A-Za-z0-9]{7}")
-TERMINAL_BENCH_TRIAL = re.compile(r".+?\.(\d{1,6})-of-\d+\.(.+)")
+TERMINAL_BENCH_TRIAL = re.compile(r".{1,255}?\.(\d{1,6})-of-\d+\.(.+)")
 _DEEPEST = 4  # how far up a `Folder` looks
 _MOST_LOGS = 50
 _EPISODE_FILES = ("prompt.txt", "response.txt", "response.json")

@@ -63,7 +63,7 @@ _REWORDED = {
     r"`atlas (?:report outcomes|names)`": "“Names” on the Data page",
 }
 # A flag, and a value that goes into its control: a FIELD=VALUE pair, quoted or not, or a placeholder.
-_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)\b(?: ('[^']*=[^']*'|[\w:]+=\w+)| NAME\b)?")
+_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)\b(?: ('[^'=]*=[^']*'|[\w:]+=\w+)| NAME\b)?")
 
 
 def _control(flag: re.Match[str]) -> str:

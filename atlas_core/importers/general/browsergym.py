@@ -12,8 +12,8 @@ from atlas_core.importers.general.fields import as_integer, error_text, limit_in
 from atlas_core.records import Outcome, Run, digest
 
 # `<date>_<agent>_on_<task>_<seed>`, and a number if that was taken. AgentLab puts `_` before an attempt that it reran.
-_FOLDER = re.compile(r"(_?)\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_(.+?)_on_(.+?)_(\d+|None)(?:_\d{1,3})?")
-_AGENT_AND_MODEL = re.compile(r"(\w*Agent\w*|ToolUse)-(.+)")
+_FOLDER = re.compile(r"(_?)\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_(.{1,255}?)_on_(.{1,255}?)_(\d+|None)(?:_\d{1,3})?")
+_AGENT_AND_MODEL = re.compile(r"((?=\w*Agent)\w+|ToolUse)-(.+)")
 
 
 def _recognises(document: Document) -> bool:

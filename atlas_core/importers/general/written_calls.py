@@ -30,7 +30,7 @@ _FENCE = re.compile(r"^```([\w+-]*)[ \t]*\r?\n(.*?)(?:^```[ \t\r]*$|\Z)", re.DOT
 _RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "mswea_bash_command")
 _SUBMITS = re.compile(r"submit\Z|echo \w*(?:SUBMIT|AGENT)_FINAL_OUTPUT")
-_SWE_AGENT_PROMPT = re.compile(r"\(Open file: (?:n/a|(.*))\)\n.*\nbash-\$\s*\Z")
+_SWE_AGENT_PROMPT = re.compile(r"\(Open file: (?:n/a|(.{0,1000}))\)\n.{0,1000}+\nbash-\$\s*\Z")
 _HEADING = re.compile(r"\s*(?:OBSERVATION:|Observation:|EXECUTION RESULT of \[[^\]\n]{0,200}\]:)[ \t]*\n?")
 _OUTPUT = re.compile(
     r"\s*(?:<(?:tool_response|tool_results?|function_results?|returncode|output|observation|exception)>|exit code\b"

@@ -12,7 +12,7 @@ from atlas_core.records import Evidence, Outcome
 # In the order in which they are believed: a summary is made from the reports, and may be older than they are.
 Kind = Literal["report", "summary", "beside", "predictions", "reference"]
 FIX = "Run the evaluation again, or restore the file"
-_SB_CLI_NAME = re.compile(r"swe-bench[\w-]*?__(?:test|dev)__(.+)")
+_SB_CLI_NAME = re.compile(r"swe-bench[\w-]{0,255}?__(?:test|dev)__(.+)")
 
 
 @dataclass

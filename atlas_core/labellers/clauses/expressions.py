@@ -30,7 +30,7 @@ _CEL_TYPES = {"bool", "int", "uint", "double", "string", "bytes", "list", "map",
 # The library does not show its syntax tree, so names are read from the text, with its strings blanked.
 _TEXT = re.compile(
     r"""//.*|\b[rR](?:'''(?s:.*?)'''|\"\"\"(?s:.*?)\"\"\"|'[^']*'|"[^"]*")"""
-    r"""|'''(?s:.*?)'''|\"\"\"(?s:.*?)\"\"\"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+    r"""|'''(?s:.*?)'''|\"\"\"(?s:.*?)\"\"\"|'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?"""
 )
 _NAME = r"[A-Za-z_]\w*+"
 _FIELD = re.compile(rf"\.({_NAME})(?!\s*\()|\[(['\"])\x00++\2\]")
