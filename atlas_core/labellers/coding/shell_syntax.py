@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Point
 
 _BASH = Language(tree_sitter_bash.language())
 _MAX_SCRIPT_LENGTH = 50_000
 _MAX_PIPES = 2000  # the grammar takes quadratic time over one pipeline
+# It also reads broken syntax, and a here-document's line with many `$`, again and again. Real scripts stay far below.
+_MAX_BYTES_READ = 10_000_000
+_ALWAYS_READABLE = 4000  # bytes, which even read from each one to the end are within that limit
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _GROUPS = {"subshell", "compound_statement", "for_statement", "while_statement", "if_statement"}
@@ -77,12 +80,31 @@ def _simple(parts: list[Node], redirects: list[Node], piped: bool) -> SimpleComm
     return command
 
 
+def _is_quick_to_parse(source: bytes) -> bool:
+    left = _MAX_BYTES_READ
+
+    def read(position: int, _: Point) -> bytes:
+        nonlocal left
+        chunk = source[position : position + 64] if left > 0 else b""
+        left -= len(chunk)
+        return chunk
+
+    Parser(_BASH).parse(read)
+    return left > 0
+
+
+def _syntax_tree(script: str) -> Node:
+    """Of a script that would take too long, that of its start."""
+    source = "|".join(script[:_MAX_SCRIPT_LENGTH].split("|")[:_MAX_PIPES]).encode(errors="replace")
+    if len(source) > _ALWAYS_READABLE and not _is_quick_to_parse(source):
+        source = source[:_ALWAYS_READABLE]
+    return Parser(_BASH).parse(source + b"\n").root_node
+
+
 def simple_commands(script: str) -> Iterator[SimpleCommand]:
     """In the order in which they run: a `$(…)` comes before the command that holds it. Broken syntax is skipped."""
-    script = "|".join(script[:_MAX_SCRIPT_LENGTH].split("|")[:_MAX_PIPES])
-    root = Parser(_BASH).parse(script.encode(errors="replace") + b"\n").root_node
     # A node, the redirections that apply to its last command, and whether that feeds a pipe.
-    stack: list[SimpleCommand | tuple[Node, list[Node], bool]] = [(root, [], False)]
+    stack: list[SimpleCommand | tuple[Node, list[Node], bool]] = [(_syntax_tree(script), [], False)]
     while stack:
         entry = stack.pop()
         if isinstance(entry, SimpleCommand):
