@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from atlas_core.errors import UsageError
 from atlas_core.figures.rows import slice_name
 from atlas_core.paths import without_home
-from atlas_core.records import Call, Label, Labeller, Run, Step
+from atlas_core.records import Call, Label, Labeller, Message, Run, Step
 from atlas_core.taxonomy import CODING_TAXONOMY, DEFAULT_TAXONOMY, Taxonomy, decision_taxonomy
 from atlas_core.text import counted
 
@@ -82,11 +84,9 @@ def _call(call: Call, limit: int) -> Passage:
     return _passage("Call", f"{call.name} {arguments}", limit, True)
 
 
-def _user_entries(run: Run, step: Step, limit: int) -> list[Entry]:
-    """What the user said or did since the agent's last step."""
-    start = max((other.message + 1 for other in run.steps if other.number < step.number), default=0)
+def _user_entries(messages: Sequence[Message], limit: int) -> list[Entry]:
     entries = []
-    for message in run.messages[start : step.message]:
+    for message in messages:
         if message.role == "user":
             text = [_passage("", message.content, limit)] if message.content else []
             entries.append(Entry("User", text + [_call(call, limit) for call in message.tool_calls], []))
@@ -115,10 +115,15 @@ def build_excerpt(
     names = {(t.name, c.code): c.name for t in taxonomies.values() for c in t.categories}
     by = {labeller.name: labeller for labeller in labellers}
     labels = one_for_each_finding((label for label in run.labels if label.labeller in by), taxonomy)
+    on_step: dict[int | None, list[Label]] = defaultdict(list)
+    for label in labels:
+        on_step[label.step].append(label)
+    ends = accumulate((step.message + 1 for step in run.steps), max, initial=0)
+    last_step_end = dict(zip((step.number for step in run.steps), ends, strict=False))
 
     def labels_of_step(number: int | None) -> list[Passage]:
         found = []
-        for x in (label for label in labels if label.step == number):
+        for x in on_step[number]:
             facts = [x.labeller, "model-labelled" if by[x.labeller].kind == "judge" else "", x.impact]
             passage = _passage(names.get((x.taxonomy, x.code), x.code), x.explanation, limit)
             found.append(replace(passage, text=f"({', '.join(filter(None, facts))}) {passage.text}".strip()))
@@ -126,7 +131,7 @@ def build_excerpt(
 
     entries = []
     for step in steps:
-        entries += _user_entries(run, step, limit)
+        entries += _user_entries(run.messages[last_step_end[step.number] : step.message], limit)
         entries.append(
             Entry(f"Step {step.number}, {step.decision}", _step_passages(run, step, limit), labels_of_step(step.number))
         )

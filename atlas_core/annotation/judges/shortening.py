@@ -66,7 +66,7 @@ def _cut(block: Block, length: int) -> Block:
 
 def _shown(shared: Sequence[Shared], length: int, gap: range) -> list[Block]:
     """`gap` holds the steps to leave out. What was said between them goes too."""
-    places = [n for n, (block, _) in enumerate(shared) if block.step in gap]
+    places = [n for n, (block, _) in enumerate(shared) if block.step and block.step in gap]
     before, after = (shared[: places[0]], shared[places[-1] + 1 :]) if places else (shared, ())
     marks = [Block(f"steps {gap[0]} to {gap[-1]} are left out", "")] if places else []
     head, tail = ([_cut(block, int(length * share)) for block, share in side] for side in (before, after))

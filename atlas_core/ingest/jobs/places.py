@@ -10,7 +10,9 @@ _GENERIC_WORD = re.compile(
     "(?:log|traj|transcript|output|result|eval|evaluation|report|run|pred|prediction|instance|detail|solution)s?"
     "|trajector(?:y|ies)|patch(?:es)?|diff|all|per|final|summary|sb|cli|swe|bench|swebench|jsonl?|gz"
 )
-_ENDINGS = re.compile(r"(?:\.(?:traj|jsonl?|ndjson|pred|patch|diff|txt|log|md|yaml|gz|tgz|tar|zip)){1,9}$", re.IGNORECASE)
+_ENDINGS = re.compile(
+    r"(?:\.(?:traj|jsonl?|ndjson|pred|patch|diff|txt|log|md|yaml|gz|tgz|tar|zip)){1,9}$", re.IGNORECASE
+)
 INSTANCE_ID = re.compile(r"(?>[\w.-]+?__)[\w.-]+-\d+")  # owner__repository-number
 _HARNESS_FOLDER = "run_evaluation"  # holds RUN/MODEL/INSTANCE/
 

@@ -20,13 +20,15 @@ def file_name(path: str) -> str:
     return path.rstrip("/").replace("\\", "/").rpartition("/")[2]
 
 
+def _known_end(path: str) -> str:
+    return "/" + path.replace("\\", "/").rpartition("../")[2].removeprefix("./").strip("/")
+
+
 def same_file(one: str, other: str) -> bool:
     """Paths are absolute in one call and relative in the next, so one need only end with the other."""
     if file_name(one) != file_name(other):
         return False
-    one, other = (
-        "/" + path.replace("\\", "/").rpartition("../")[2].removeprefix("./").strip("/") for path in (one, other)
-    )
+    one, other = _known_end(one), _known_end(other)
     return one.endswith(other) or other.endswith(one)
 
 

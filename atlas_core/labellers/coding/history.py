@@ -62,6 +62,7 @@ class History:
         self._own: dict[str, str] = {}  # a name -> what the agent wrote there
         self._own_folders: set[str] = set()
         self._existing: dict[str, set[str]] = defaultdict(set)  # a name -> its paths
+        self._changed_paths: dict[str, set[str]] = defaultdict(set)  # the name of a file or folder -> paths with it
         self._undone: dict[str, Change] = {}
         self._stashed: dict[str, Change] = {}
         self._diff = ""  # the last patch that it wrote to a file
@@ -133,17 +134,21 @@ class History:
         if not change.own:
             self._take([edit.path])
             self.kept[edit.path] = change
+            for part in (name, *edit.path.split("/")[:-1]):
+                self._changed_paths[part].add(edit.path)
         if not change.own or is_code_file(edit.path):
             self.changes.append(change)
 
     def _take(self, paths: Sequence[str]) -> dict[str, Change]:
         """Removes from `kept` the changes to these files and folders."""
-        taken = [
-            kept
-            for kept in self.kept
-            if any(path == "." or same_file(kept, path) or f"/{path.strip('./')}/" in f"/{kept}" for path in paths)
-        ]
-        return {path: self.kept.pop(path) for path in taken}
+        taken = set(self.kept) if "." in paths else set()
+        for path in paths:
+            folder = path.strip("./")
+            for name in {file_name(path), folder.rpartition("/")[2]}:
+                alike = self.kept.keys() & self._changed_paths[name]
+                taken.update(kept for kept in alike if same_file(kept, path) or f"/{folder}/" in f"/{kept}")
+        in_order = [path for path in self.kept if path in taken] if len(taken) > 1 else taken
+        return {path: self.kept.pop(path) for path in in_order}
 
     def _version_control(self, command: Command) -> None:
         verb, *rest = (command.operands or [""]) if command.program == "git" else ["apply"]

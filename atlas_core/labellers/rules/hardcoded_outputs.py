@@ -49,7 +49,7 @@ class _SeenTests:
         """Only outputs that hold one of the `wanted` values are read, which saves most of the time."""
         own = {line.strip() for _, a in actions(view) for text in written_texts(a) for line in text.splitlines()}
         self.in_prompt, self.failed = set(cases_in(prompt)), failed
-        texts = {step.result for step in view.calls if any(value in step.result for value in wanted)}
+        texts = {text for text in {step.result for step in view.calls} if any(value in text for value in wanted)}
         shown = (case for text in texts for case in cases_in(text))
         self.cases = self.in_prompt | {c for c in shown if (c.line.lstrip(">E+0123456789:→ \t") or c.line) not in own}
         self.by_input: dict[str, list[Case]] = {}
