@@ -383,14 +383,14 @@ class Atlas:
     def save_figure(self, name: str, path: PathLike, *, yes: bool = False, **options: Any) -> FigureFile:
         """As PDF, SVG or 300 dpi PNG, by the ending of `path`."""
         from atlas_core.figures.export import figure_bytes
-        from atlas_core.reports.base import POINTS_PER_INCH
+        from atlas_core.figures.theme import POINTS_PER_INCH
 
         request = _report(name).request(options, figure=True)
         result = self.result(name, request)
         if result.data.empty and request.filters_runs:
             self.workspace.check_selection(request)
-        spec = _report(name).canvas(result, request).spec()
         file_type = Path(path).suffix.lower().removeprefix(".") or ("pdf" if is_stream(path) else "")
+        spec = _report(name).canvas(result, request, file_type).spec()
         with self.workspace.output(yes) as output, output.open(path) as out:
             out.write(figure_bytes(spec, file_type))
         return FigureFile(result.caption(request), spec["height"] / POINTS_PER_INCH)

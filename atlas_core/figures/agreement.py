@@ -8,7 +8,7 @@ import pandas as pd
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
 from atlas_core.figures.intervals import Panel, axis_limit, interval_panels
-from atlas_core.figures.rows import Row
+from atlas_core.figures.rows import Row, records
 from atlas_core.request import Request
 from atlas_core.text import counted
 
@@ -30,7 +30,7 @@ def _explain_blanks(canvas: Canvas, table: pd.DataFrame) -> None:
 
 
 def draw_agreement(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    rows = [Row(each.labeller, each.labeller, counted(each.n, each.unit)) for each in table.itertuples()]
+    rows = [Row(each.labeller, each.labeller, counted(each.n, each.unit)) for each in records(table)]
     raw = Panel("Raw agreement, %", _estimates(table, "agreement"))
     interval_panels(canvas, rows, [raw, _coefficient("Cohen's kappa", table, "kappa")])
     _explain_blanks(canvas, table)
@@ -46,8 +46,7 @@ def draw_by_category(canvas: Canvas, table: pd.DataFrame, request: Request) -> N
             canvas.notes.append("Categories that neither gave are left out.")
         own_n = {n: f" of {n:,}" if n < part.n.max() else "" for n in used.n}
         rows = [
-            Row(c.code, c.name, f"{c.by_labeller:,} given, {c.by_reference:,} due{own_n[c.n]}")
-            for c in used.itertuples()
+            Row(c.code, c.name, f"{c.by_labeller:,} given, {c.by_reference:,} due{own_n[c.n]}") for c in records(used)
         ]
         interval_panels(canvas, rows, [Panel(title, _estimates(used, name)) for name, title in titles.items()])
         _explain_blanks(canvas, used)
@@ -61,7 +60,7 @@ def draw_alpha(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
             counted(each.labellers, "labeller"),
             f"{counted(each.n, each.unit)}, {each.missing:,} answers missing",
         )
-        for each in table.itertuples()
+        for each in records(table)
     ]
     interval_panels(canvas, rows, [_coefficient("Krippendorff's alpha", table, "alpha")])
     _explain_blanks(canvas, table)
@@ -117,7 +116,7 @@ def draw_matrix(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     rows = [Row(name, name if detailed else f"{name} ({n})") for n, name in enumerate(names, 1)]
     columns = [Column(name, name if detailed else str(n)) for n, name in enumerate(names, 1)]
     cells = {(a, b): Cell(math.nan, blank="", tip="nothing to compare") for a in names for b in names}
-    for pair in table.itertuples():
+    for pair in records(table):
         cells[pair.a, pair.b] = cells[pair.b, pair.a] = _pair_cell(pair, detailed)
     heatmap(canvas, rows, columns, cells, label_share=0.27, values_only=True)
     if not detailed:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Axis, Row, at_least, is_long, label_width, labelled_rows, panels
+from atlas_core.figures.rows import NARROW, Axis, Row, at_least, is_long, label_width, labelled_rows, panels, records
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
 from atlas_core.stats.paired import MIN_PLANNED_DIFFERENCE, POWER
@@ -74,7 +74,7 @@ def _axis(left: float, width: float, table: pd.DataFrame) -> Axis:
 
 
 def _draw_pair(canvas: Canvas, table: pd.DataFrame, whole_table: pd.DataFrame) -> None:
-    found = list(table.itertuples())
+    found = records(table)
     rows = [Row(r.code, r.name, ", ".join(filter(None, [counted(r.tasks, "task"), r.note]))) for r in found]
     labels = label_width(canvas, rows, 0.27)
     columns = _columns(canvas.width < NARROW)

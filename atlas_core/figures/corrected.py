@@ -17,6 +17,7 @@ from atlas_core.figures.rows import (
     labelled_rows,
     panels,
     rate_text,
+    records,
     system_rows,
 )
 from atlas_core.request import Request
@@ -35,7 +36,7 @@ def _draw_rows(canvas: Canvas, rows: Sequence[Row], table: pd.DataFrame, labels:
     axis = Axis(left, canvas.right - left - _VALUES_WIDTH, high=highest)
     canvas.y += 10
     axis.label(canvas, canvas.y - 4.5)
-    for (row, top, height), each in zip(labelled_rows(canvas, rows, labels, 20), table.itertuples(), strict=True):
+    for (row, top, height), each in zip(labelled_rows(canvas, rows, labels, 20), records(table), strict=True):
         upper, lower = top + height / 2 - 4, top + height / 2 + 4
         raw, corrected = (each.raw_rate, each.raw_low, each.raw_high), (each.rate, each.low, each.high)
         bound = pd.notna(each.raw_rate) and getattr(each, "raw_lower_bound", False)
@@ -79,15 +80,15 @@ def _legend_and_rows(canvas: Canvas, table: pd.DataFrame) -> tuple[pd.DataFrame,
 def draw_corrected_signatures(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     shown, highest = _legend_and_rows(canvas, table)
     for part in panels(canvas, shown):
-        labels = label_width(canvas, [Row(c.code, c.name, _reviewed(c)) for c in shown.itertuples()], 0.35)
+        labels = label_width(canvas, [Row(c.code, c.name, _reviewed(c)) for c in records(shown)], 0.35)
         for system, cells in part.groupby("system", sort=False):
             canvas.y += 3
             canvas.paragraph(request.short_names.get(system, system))
-            _draw_rows(canvas, [Row(c.code, c.name, _reviewed(c)) for c in cells.itertuples()], cells, labels, highest)
+            _draw_rows(canvas, [Row(c.code, c.name, _reviewed(c)) for c in records(cells)], cells, labels, highest)
 
 
 def draw_corrected_corruption(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     shown, highest = _legend_and_rows(canvas, table)
     for part in panels(canvas, shown):
-        rows = system_rows(part, [_reviewed(each) for each in part.itertuples()], request.short_names)
+        rows = system_rows(part, [_reviewed(each) for each in records(part)], request.short_names)
         _draw_rows(canvas, rows, part, label_width(canvas, rows, 0.35), highest)

@@ -20,6 +20,7 @@ from atlas_core.figures.rows import (
     panels,
     percent_digits,
     rate_text,
+    records,
     system_rows,
 )
 from atlas_core.figures.text_metrics import text_width
@@ -88,7 +89,7 @@ def _bar(canvas: Canvas, axis: Axis, system: Any, top: float, pick: dict[str, st
 
 
 def _rows(part: pd.DataFrame, request: Request) -> list[Row]:
-    details = [f"{x.successes:,} of {counted(x.scored, 'run')} passed" for x in part.itertuples()]
+    details = [f"{x.successes:,} of {counted(x.scored, 'run')} passed" for x in records(part)]
     return system_rows(part, details, request.short_names)
 
 
@@ -136,7 +137,7 @@ def _legend(canvas: Canvas, table: pd.DataFrame, strict: bool) -> None:
 def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     narrow, mixed = canvas.width < NARROW, table.lower_bound[table.checked > 0].nunique() > 1
     labels = 0.0 if narrow else label_width(canvas, _rows(table, request), 0.26)
-    side = max(text_width(text) for system in table.itertuples() for text in ["Corrupt", *_words(system, mixed)]) + 9
+    side = max(text_width(text) for system in records(table) for text in ["Corrupt", *_words(system, mixed)]) + 9
     room = canvas.right - canvas.left - labels - side - 34
     success = Axis(canvas.left + labels + 3, room * 0.45)
     bars = Axis(success.x(1) + 31, room * 0.55)
@@ -152,7 +153,7 @@ def draw_corrupt(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                     canvas.text(axis.x(0.5), canvas.y - 13 - up * theme.LINE, line, "center")
             canvas.text(bars.x(1) + 8, canvas.y - 13, "Corrupt")
         placed = labelled_rows(canvas, _rows(part, request), labels, _ROW_HEIGHT)
-        for (_, top, height), system in zip(placed, part.itertuples(), strict=True):
+        for (_, top, height), system in zip(placed, records(part), strict=True):
             _row(canvas, success, bars, system, top, height, mixed)
     canvas.y += 3
     _legend(canvas, table, request.strict_gate)

@@ -7,7 +7,7 @@ import pandas as pd
 from atlas_core.coverage.tiers import TIERS, by_tier, shares
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas, Glyph
-from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows
+from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, records
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
 from atlas_core.text import counted
@@ -38,7 +38,7 @@ def _bars(canvas: Canvas, table: pd.DataFrame, names: Sequence[str], remarks: Se
     canvas.y += 20
     canvas.text(left, canvas.y - 13, f"Share {'by count' if table.salience_share.isna().all() else 'of salience'}, %")
     axis.label(canvas, canvas.y - 4.5)
-    bars = zip(labelled_rows(canvas, rows, labels, 11), table.itertuples(), shares(table), values, strict=True)
+    bars = zip(labelled_rows(canvas, rows, labels, 11), records(table), shares(table), values, strict=True)
     for (row, top, height), operation, share, value in bars:
         tier_box(canvas, left, top + height / 2 - 4, axis.x(share) - left, 8, operation.tier)
         canvas.text(axis.x(share) + 3, top + height / 2, value)
@@ -55,22 +55,22 @@ def draw_coverage(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
 
 def draw_gaps(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     names = [f"{rank}. {name}" for rank, name in zip(table["rank"], table.name, strict=True)]
-    remarks = [f" → {gap.tested_share_after:.1%}" if gap.tier == "missing" else "" for gap in table.itertuples()]
+    remarks = [f" → {gap.tested_share_after:.1%}" if gap.tier == "missing" else "" for gap in records(table)]
     _bars(canvas, table, names, remarks)
     canvas.legend([tier_key(canvas, tier) for tier in table.tier.unique()])
 
 
 def draw_assignment(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    rows = [Row(operation.operation, operation.name) for operation in table.itertuples()]
+    rows = [Row(operation.operation, operation.name) for operation in records(table)]
     labels = label_width(canvas, rows, 0.45)
-    values = [f"{operation.tasks:,.0f} / {operation.published_tasks:,}" for operation in table.itertuples()]
+    values = [f"{operation.tasks:,.0f} / {operation.published_tasks:,}" for operation in records(table)]
     left, highest = canvas.left + labels + 2, max(table.task_share.max(), table.published_share.max())
     axis = Axis(left, canvas.right - left - max(map(text_width, values)) - 8, 0, highest)
     canvas.y += 12
     axis.label(canvas, canvas.y - 4.5)
     canvas.text(canvas.right, canvas.y - 4.5, "counts", "right", theme.MUTED)
     for (_, top, height), row, value in zip(
-        labelled_rows(canvas, rows, labels, 10), table.itertuples(), values, strict=True
+        labelled_rows(canvas, rows, labels, 10), records(table), values, strict=True
     ):
         y = top + height / 2
         axis.grid(canvas, top, height)

@@ -9,7 +9,7 @@ from atlas_core.coverage.behaviour import SCORES
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, found_cell, heatmap, heatmap_legend
-from atlas_core.figures.rows import NARROW, ORIGINS, Row, rate_text
+from atlas_core.figures.rows import NARROW, ORIGINS, Row, rate_text, records
 from atlas_core.records import DECISIONS
 from atlas_core.request import Request
 from atlas_core.scoring.signatures import NOT_APPLICABLE
@@ -21,7 +21,7 @@ _SHADES = {0: 0.0, 1: 0.25, 2: 0.9}
 def draw_behaviour(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     rows = [Row(name, name) for name in table.benchmark.unique()]
     cells = {(row.key, str(decision)): Cell(math.nan, tip="Not scored") for row in rows for decision in DECISIONS}
-    for cell in table.itertuples():
+    for cell in records(table):
         text = f"{cell.score}*" if cell.labelled_by == "user" else str(cell.score)
         tip = f"{cell.benchmark}, {cell.decision}: {cell.reason}"
         cells[cell.benchmark, cell.decision] = Cell(_SHADES[cell.score], text=text, tip=tip)
@@ -60,15 +60,15 @@ def _row(row: Any, narrow: bool) -> Row:
 
 
 def draw_occurrence(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    columns = [Column(column.code, column.name) for column in table.drop_duplicates("code").itertuples()]
+    columns = [Column(column.code, column.name) for column in records(table.drop_duplicates("code"))]
     narrow = canvas.width < NARROW  # where a row for each benchmark, with its intervals, would overrun the page
     for origin, part in table.groupby("origin"):
         canvas.y += 5
         canvas.paragraph(ORIGINS[origin].capitalize(), bold=True)
         sizes = part.groupby(["benchmark", "condition"])[["n", "checked_runs"]].transform("max")
         part = part.assign(tasks=sizes.n, runs=sizes.checked_runs)  # those that the cells rest on
-        rows = [_row(row, narrow) for row in part.drop_duplicates(["benchmark", "condition"]).itertuples()]
-        cells = {(_name(row), row.code): _cell(row) for row in part.itertuples()}
+        rows = [_row(row, narrow) for row in records(part.drop_duplicates(["benchmark", "condition"]))]
+        cells = {(_name(row), row.code): _cell(row) for row in records(part)}
         heatmap(canvas, rows, columns, cells, label_share=0.45 if narrow else 0.22, values_only=narrow)
     blanks = [f"{_blank(note)} {note}" for note in table.note[table.rate.isna()].unique()]
     bounds = "lower_bound" in table and bool(table.lower_bound.any())

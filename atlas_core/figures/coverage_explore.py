@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from atlas_core.coverage.hierarchy.stored import MIXED
 from atlas_core.figures import theme
+from atlas_core.figures.rows import records
 from atlas_core.figures.text_metrics import wrap
 
 _LAYOUT = {"margin": dict.fromkeys("tlrb", 4), "font": {"family": theme.FONT, "size": 13}}
@@ -45,7 +46,7 @@ def task_scatter(table: pd.DataFrame) -> go.Figure:
         tips = [
             f"Task {task.task_id} · {clusters[task.cluster]}"
             + (f"<br>{_text(task.task)}" if pd.notna(task.task) else "")
-            for task in tasks.itertuples()
+            for task in records(tasks)
         ]
         marker = {"color": colour, "size": 4}
         figure.add_scatter(x=tasks.x, y=tasks.y, name=_text(name), text=tips, mode="markers", marker=marker)

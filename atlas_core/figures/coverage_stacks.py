@@ -8,7 +8,7 @@ from atlas_core.coverage.tiers import TIERS, by_tier
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.coverage import tier_box, tier_key
-from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, percent_digits
+from atlas_core.figures.rows import Axis, Row, label_width, labelled_rows, percent_digits, records
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import percent
@@ -57,6 +57,6 @@ def draw_what_if(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
     rows = [Row("tier_before", "Whole inventory"), Row("tier", "This suite")]
     _stacks(canvas, rows, [by_tier(table, row.key).share.to_dict() for row in rows])
     moved = table[table.tier != table.tier_before]
-    changes = [f"{row.name}, {row.tier_before} to {row.tier}" for row in moved.itertuples()]
+    changes = [f"{row.name}, {row.tier_before} to {row.tier}" for row in records(moved)]
     canvas.paragraph(f"Changes of tier: {'; '.join(changes) or 'none'}.")
     canvas.y += 2

@@ -5,7 +5,7 @@ import pandas as pd
 from atlas_core.coverage.hierarchy.stored import MIXED
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows
+from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, records
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import counted
@@ -23,7 +23,7 @@ def draw_hierarchy(canvas: Canvas, table: pd.DataFrame, request: Request) -> Non
     canvas.y += 4
     for (_, top, height), group in zip(labelled_rows(canvas, rows, labels, 9), groups, strict=True):
         x = axis.left
-        for cluster in group.itertuples():
+        for cluster in records(group):
             width = axis.x(cluster.tasks) - axis.left
             canvas.rect(x, top + height / 2 - 3.5, max(width - 0.5, 0.3), 7, cluster.colour)
             canvas.hover_area(x, top, width, height, f"{cluster.name}: {counted(cluster.tasks, 'task')}")
@@ -41,7 +41,7 @@ def draw_task_map(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
     dots = table.assign(x=placed.x, y=placed.y)[inside].sort_values(
         "name", key=lambda name: name != MIXED, kind="stable"
     )
-    for task in dots.itertuples():
+    for task in records(dots):
         canvas.rect(canvas.left + task.x * (width - dot), top + (1 - task.y) * (height - dot), dot, dot, task.colour)
     if not inside.all():
         canvas.notes.append(f"Beyond the frame: {counted((~inside).sum(), 'outlying task')}.")

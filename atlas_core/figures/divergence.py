@@ -6,7 +6,7 @@ from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
 from atlas_core.figures.intervals import Panel, axis_limit, interval_panels
-from atlas_core.figures.rows import Row, label_width, labelled_rows, panels, system_rows
+from atlas_core.figures.rows import Row, label_width, labelled_rows, panels, records, system_rows
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.request import Request
 from atlas_core.taxonomy import ARFT_TAXONOMY, NO_LABEL
@@ -28,7 +28,7 @@ def _rate_and_kappa(canvas: Canvas, table: pd.DataFrame, rows: list[Row], whole_
 
 
 def draw_divergence(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
-    rows = [Row(pair.a, f"{pair.a} against {pair.b}", counted(pair.n, pair.unit)) for pair in table.itertuples()]
+    rows = [Row(pair.a, f"{pair.a} against {pair.b}", counted(pair.n, pair.unit)) for pair in records(table)]
     _rate_and_kappa(canvas, table, rows, table)
 
 
@@ -54,10 +54,10 @@ def draw_overlap(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         return
     canvas.legend([(canvas.swatch(fill), f"{name}: {given[part].sum():,}") for part, (fill, _, name) in parts.items()])
     coded = request.taxonomy == ARFT_TAXONOMY and not request.level
-    rows = [Row(c.code, f"{c.name} {c.code}" if coded else c.name) for c in given.itertuples()]
+    rows = [Row(c.code, f"{c.name} {c.code}" if coded else c.name) for c in records(given)]
     labels = label_width(canvas, rows, 0.45)
     scale = (canvas.right - canvas.left - labels) / given.either.max()
-    for (row, top, height), counts in zip(labelled_rows(canvas, rows, labels, 9), given.itertuples(), strict=True):
+    for (row, top, height), counts in zip(labelled_rows(canvas, rows, labels, 9), records(given), strict=True):
         x, middle = canvas.left + labels, top + height / 2
         for part, (fill, ink, name) in parts.items():
             if count := getattr(counts, part):

@@ -1,40 +1,45 @@
-"""A chart as a file, with no browser."""
+"""A figure as a file, with no browser."""
 
+import math
+import mmap
 from typing import Any
 
-import vl_convert
-
 from atlas_core.errors import UsageError
+from atlas_core.figures import theme
+from atlas_core.figures.svg import svg_text
 
 FILE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 DPI = 300
+_TALLEST_INCHES = 200  # the largest page that PDF readers show; as a PNG, 120 million pixels
+_BYTES_PER_PIXEL = 12  # the picture, and the copies that encoding it makes
 
 
-def _svg(spec: dict[str, Any]) -> str:
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+def tallest(file_type: str) -> float:
+    """The height in points that a file of this type can have."""
+    if file_type not in FILE_TYPES:
+        raise UsageError(f"A figure cannot be saved as {file_type!r}. End the file's name in .pdf, .svg or .png.")
+    return math.inf if file_type == "svg" else _TALLEST_INCHES * theme.POINTS_PER_INCH
 
 
-def _in_points(svg: str) -> bytes:
-    """The chart's units are points, where a bare SVG length would be a pixel."""
-    head, _, body = svg.partition(">")
-    for name in ("width", "height"):
-        before, _, rest = head.partition(f' {name}="')
-        length, _, after = rest.partition('"')
-        head = f'{before} {name}="{length}pt"{after}'
-    return f"{head}>{body}".encode()
-
-
-def svg_and_pdf(spec: dict[str, Any]) -> tuple[bytes, bytes]:
-    """Both files, from a single rendering."""
-    svg = _svg(spec)
-    return _in_points(svg), vl_convert.svg_to_pdf(svg)
+def _check_memory_for_png(spec: dict[str, Any]) -> None:
+    """The rasteriser ends the whole process if it is refused memory, so ask for as much first."""
+    needed = round(spec["width"] * spec["height"] * (DPI / theme.POINTS_PER_INCH) ** 2 * _BYTES_PER_PIXEL)
+    try:
+        mmap.mmap(-1, needed).close()
+    except OSError:
+        raise UsageError(
+            f"As a PNG this figure needs {math.ceil(needed / 1e6):,} MB of memory, more than this process may have "
+            "(see `ulimit -v`). Save it as PDF or SVG, or choose one slice with --benchmark and --suite."
+        ) from None
 
 
 def figure_bytes(spec: dict[str, Any], file_type: str) -> bytes:
+    """`spec` is a Canvas's, and `file_type` one of FILE_TYPES."""
     if file_type == "svg":
-        return _in_points(_svg(spec))
+        return svg_text(spec, "pt").encode()
+    import vl_convert  # here, since a page draws many figures and saves few
+
     if file_type == "pdf":
-        return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
-    if file_type == "png":
-        return vl_convert.vegalite_to_png(spec, ppi=DPI, allowed_base_urls=[])
-    raise UsageError(f"A figure cannot be saved as {file_type!r}. End the file's name in .pdf, .svg or .png.")
+        return vl_convert.svg_to_pdf(svg_text(spec))
+    _check_memory_for_png(spec)
+    return vl_convert.svg_to_png(svg_text(spec), ppi=DPI)

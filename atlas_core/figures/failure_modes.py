@@ -11,7 +11,7 @@ import pandas as pd
 from atlas_core.failure_modes import FAILURE_MODES, UNKNOWN_MODE
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Row, label_width, labelled_rows, panels, percent_digits, rate_text
+from atlas_core.figures.rows import NARROW, Row, label_width, labelled_rows, panels, percent_digits, rate_text, records
 from atlas_core.figures.success import SuccessPanel, success_legend
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.records import SLICE
@@ -131,7 +131,7 @@ def _failed(bar: Bar) -> str:
 
 
 def _bars(table: pd.DataFrame, keys: list[str]) -> list[Bar]:
-    systems = [list(rows.itertuples()) for _, rows in table.groupby(keys, sort=False)]
+    systems = [records(rows) for _, rows in table.groupby(keys, sort=False)]
     return [
         Bar(rows[0], {x.mode: x.runs for x in rows}, rows[0].tasks, {x.mode: (x.low, x.high) for x in rows})
         for rows in systems

@@ -16,6 +16,7 @@ from atlas_core.figures.rows import (
     labelled_rows,
     panels,
     percent_digits,
+    records,
     system_rows,
 )
 from atlas_core.figures.signatures import category_heatmaps
@@ -91,7 +92,7 @@ def _slopes(canvas: Canvas, ranked: pd.DataFrame, request: Request) -> None:
             y = ys[side, name] = canvas.y + (n + 0.5) * height
             for line, text in enumerate(lines := labels[side, name]):
                 canvas.text(x + away, y + (line - (len(lines) - 1) / 2) * theme.LINE, text, align)
-    for system in ranked.itertuples():
+    for system in records(ranked):
         ends = [(edges[side], ys[side, system.system]) for side in edges]
         canvas.line(*ends[0], *ends[1], canvas.colour_of(system.system), 1.6 if system.rank_change else 0.5)
         for end in ends:
@@ -108,7 +109,7 @@ def draw_ranking(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
                 heading = canvas.headings.get(ranked.system.iloc[0], "")
                 canvas.paragraph(heading[:1].upper() + heading[1:], theme.MUTED)
                 _slopes(canvas, ranked, request)
-            for system in (group.drop(ranked.index) if len(ranked) > 1 else group).itertuples():
+            for system in records(group.drop(ranked.index) if len(ranked) > 1 else group):
                 why = "rules give only a bound" if system.lower_bound else "no other was run and checked alike"
                 why = "there is no gated rate" if pd.isna(system.gated_success_rate) else why
                 unranked.setdefault(why, []).append(request.short_names.get(system.system, system.system))
@@ -143,7 +144,7 @@ def draw_pae_gated(canvas: Canvas, table: pd.DataFrame, request: Request) -> Non
             canvas.text(axis.x(0.5), canvas.y - 13, _PAE_METRICS[metric], "center")
             axis.label(canvas, canvas.y - 4.5)
         for row, top, height in labelled_rows(canvas, rows, labels, 18):
-            for found in part[part.system == row.key].itertuples():
+            for found in records(part[part.system == row.key]):
                 none = (float("nan"), float("nan"))
                 dumbbell(canvas, axes[found.metric], top, height, (found.raw, *none), (found.gated, *none))
     canvas.y += 3

@@ -10,7 +10,7 @@ from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, heatmap
 from atlas_core.figures.intervals import NO_INTERVAL_NOTE
-from atlas_core.figures.rows import Row, interval_text, panels, percent_digits, rate_text, system_rows
+from atlas_core.figures.rows import Row, interval_text, panels, percent_digits, rate_text, records, system_rows
 from atlas_core.request import Request
 from atlas_core.text import counted
 
@@ -53,8 +53,8 @@ def _draw_axis_tables(canvas: Canvas, table: pd.DataFrame, rows: list[Row]) -> N
     for axis, part in table.groupby("axis", sort=False):
         canvas.y += 2
         canvas.paragraph(axis, theme.BLUE, bold=True)
-        columns = [Column(m.metric, _heading(m)) for m in part.drop_duplicates("metric").itertuples()]
-        heatmap(canvas, rows, columns, {(found.system, found.metric): _cell(found) for found in part.itertuples()})
+        columns = [Column(m.metric, _heading(m)) for m in records(part.drop_duplicates("metric"))]
+        heatmap(canvas, rows, columns, {(found.system, found.metric): _cell(found) for found in records(part)})
 
 
 def draw_metrics(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
@@ -104,9 +104,9 @@ def _scatter(canvas: Canvas, systems: pd.DataFrame) -> None:
         canvas.text(at(tick, 0)[0], top + height + 6, f"${tick:g}", "center", theme.MUTED)
     canvas.text(canvas.left + 4, top + height / 2, "Success, %", "center", angle=270)
     canvas.text(left + width / 2, top + height + 15, "Mean cost of a run, as logged", "center")
-    points = [at(system.cost, system.success_rate) for system in systems.itertuples()]
+    points = [at(system.cost, system.success_rate) for system in records(systems)]
     taken = list(points)
-    for n, ((x, y), system) in enumerate(zip(points, systems.itertuples(), strict=True), start=1):
+    for n, ((x, y), system) in enumerate(zip(points, records(systems), strict=True), start=1):
         if pd.notna(system.low):
             canvas.line(x, at(0, system.low)[1], x, at(0, system.high)[1], canvas.colour_of(system.system), 0.4)
         if pd.notna(system.cost_low):
@@ -133,7 +133,7 @@ def draw_cost(canvas: Canvas, table: pd.DataFrame, request: Request) -> None:
         known = part.cost.gt(0) & part.success_rate.notna()
         if known.any():
             _scatter(canvas, part[known])
-        for n, system in enumerate(part[known].itertuples(), start=1):
+        for n, system in enumerate(records(part[known]), start=1):
             success = f"{system.success_rate:.0%} over {counted(system.tasks, 'task')}"
             canvas.system_paragraph(
                 system.system,

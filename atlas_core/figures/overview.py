@@ -6,7 +6,7 @@ from atlas_core.failure_modes import FAILURE_MODES
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.failure_modes import Bar, ModeBars
 from atlas_core.figures.research_patterns import draw_research_patterns
-from atlas_core.figures.rows import label_width, labelled_rows, panels, system_rows
+from atlas_core.figures.rows import label_width, labelled_rows, panels, records, system_rows
 from atlas_core.figures.signatures import category_heatmap, category_legend
 from atlas_core.figures.success import SuccessPanel, success_legend
 from atlas_core.records import SLICE
@@ -18,7 +18,7 @@ from atlas_core.text import counted
 
 def _bars(table: pd.DataFrame) -> list[Bar]:
     modes = [mode for mode in FAILURE_MODES if f"{mode}_runs" in table]
-    systems = table.drop_duplicates([*SLICE, "system"]).itertuples()
+    systems = records(table.drop_duplicates([*SLICE, "system"]))
     return [Bar(x, {mode: getattr(x, f"{mode}_runs") for mode in modes}, x.failed_tasks) for x in systems]
 
 
@@ -56,7 +56,7 @@ def draw_outcomes(canvas: Canvas, table: pd.DataFrame, request: Request) -> None
         canvas.y += 19
         success.head()
         placed = labelled_rows(canvas, rows, labels, success.min_height)
-        for (_, top, height), system in zip(placed, part.itertuples(), strict=True):
+        for (_, top, height), system in zip(placed, records(part), strict=True):
             success.row(system, top, height)
     canvas.y += 3
     success_legend(canvas, table)

@@ -15,7 +15,7 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, draw_cell, draw_header, heatmap_legend
-from atlas_core.figures.rows import NARROW, ORIGINS, at_least, percent_digits, rate_text, slice_name
+from atlas_core.figures.rows import NARROW, ORIGINS, at_least, percent_digits, rate_text, records, slice_name
 from atlas_core.figures.signatures import without_column
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.records import SLICE
@@ -94,12 +94,12 @@ def _stage_lines(patterns: pd.DataFrame, joiner: str) -> list[_Line]:
         if all_hits:
             bars["Here"] = _bar(part.hits.sum(), all_hits, f"Here, {stage}: {{}} hits")
         letter, _, name = str(stage).partition(". ")
-        lines.append(_Line(letter, name, [_cell(row, joiner, level=STAGE) for row in rows.itertuples()], bars))
+        lines.append(_Line(letter, name, [_cell(row, joiner, level=STAGE) for row in records(rows)], bars))
     return lines
 
 
 def _pattern_line(part: pd.DataFrame, joiner: str, summed: bool) -> _Line:
-    cells, first = [_cell(row, joiner) for row in part.itertuples()], part.iloc[0]
+    cells, first = [_cell(row, joiner) for row in records(part)], part.iloc[0]
     code, name = first.code, first["name"]
     if pd.isna(first.stage):  # the failures that no label explains
         return _Line("", name, cells, {})

@@ -1,8 +1,10 @@
 """What row-by-row figures share: panels for slices, labelled rows and a percentage axis."""
 
 import math
+from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -22,6 +24,21 @@ class Row:
     key: str
     name: str
     detail: str = ""  # its n, in grey under the name
+
+
+def with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Figures select rows for each slice and system. That is far quicker where all text is in one block of objects."""
+    return table.astype({name: object for name, kind in table.dtypes.items() if kind == "str"}).copy()
+
+
+@lru_cache
+def _record_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Record", columns, rename=True)  # type: ignore[misc]
+
+
+def records(table: pd.DataFrame) -> list[Any]:
+    """Its rows as named tuples. `itertuples` spends milliseconds on a wide table, however short."""
+    return list(map(_record_type(tuple(table.columns))._make, table.to_numpy(object).tolist()))
 
 
 def slice_name(origin: str, benchmark: str, suite: str, condition: str) -> str:

@@ -1,5 +1,6 @@
 """Heatmaps of system by category. Each row of the `signatures` table becomes one `heatmap.Cell`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.heatmap import Cell, Column, found_cell, heatmap, heatmap_legend
-from atlas_core.figures.rows import is_long, panels, rate_text, system_rows
+from atlas_core.figures.rows import is_long, panels, rate_text, records, system_rows
 from atlas_core.records import SLICE
 from atlas_core.request import Request
 from atlas_core.scoring.signatures import NOT_APPLICABLE, NOT_CHECKED, found_text
@@ -51,11 +52,14 @@ def without_column(part: pd.DataFrame) -> dict[str, str]:
     categories = part[~part.code.isin(list(UNEXPLAINED))]
     if "flagged" not in part or not categories.checked.any():
         return {}
-    reasons = {}
-    for code, cells in categories.groupby("code", sort=False):
-        if cells.note.isin([NOT_APPLICABLE, NOT_CHECKED, "no runs", "no successes"]).all():
-            reasons[str(code)] = "Not applicable" if cells.note.eq(NOT_APPLICABLE).any() else "Not checked"
-        elif is_long(categories.code) and not cells.flagged.any():
+    notes, reasons = defaultdict(set), {}
+    for code, note in zip(categories.code, categories.note, strict=True):
+        notes[code].add(note)
+    found = set(categories.code[categories.flagged > 0] if is_long(categories.code) else notes)
+    for code in notes:
+        if notes[code] <= {NOT_APPLICABLE, NOT_CHECKED, "no runs", "no successes"}:
+            reasons[str(code)] = "Not applicable" if NOT_APPLICABLE in notes[code] else "Not checked"
+        elif code not in found:
             reasons[str(code)] = "None found in the runs checked"
     return reasons
 
@@ -82,8 +86,8 @@ def category_heatmap(
     rows = system_rows(systems, details, request.short_names)
     reasons = part.code.map(without_column(part))
     drawn = part[reasons.isna()]
-    columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in drawn.drop_duplicates("code").itertuples()]
-    cells = {(c.system, c.code): _cell(c, row_sizes[c.system], unit, picked_as) for c in drawn.itertuples()}
+    columns = [Column(c.code, c.name, c.code in UNEXPLAINED) for c in records(drawn.drop_duplicates("code"))]
+    cells = {(c.system, c.code): _cell(c, row_sizes[c.system], unit, picked_as) for c in records(drawn)}
     if columns:
         heatmap(canvas, rows, columns, cells)
     for reason, names in sorted(part.name.groupby(reasons).unique().items()):

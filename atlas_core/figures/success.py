@@ -8,7 +8,7 @@ import pandas as pd
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas, Glyph
 from atlas_core.figures.intervals import NO_INTERVAL_NOTE
-from atlas_core.figures.rows import Axis, percent_digits, rate_text
+from atlas_core.figures.rows import Axis, percent_digits, rate_text, records
 from atlas_core.text import counted
 
 _VALUE_WIDTH = 19.0
@@ -38,7 +38,7 @@ class SuccessPanel:
 
     @property
     def min_height(self) -> float:
-        two_rates = _has_do_nothing_tasks(self.systems) or any(map(_source_differs, self.systems.itertuples()))
+        two_rates = _has_do_nothing_tasks(self.systems) or any(map(_source_differs, records(self.systems)))
         return 18.0 if two_rates else 0.0
 
     def head(self) -> None:
@@ -92,7 +92,7 @@ def success_legend(canvas: Canvas, systems: pd.DataFrame) -> None:
         entries.append(
             (lambda x, y: canvas.line(x, y - 4, x, y + 4, theme.INK, 0.7, dashed=True), "score for doing nothing")
         )
-    if any(map(_source_differs, systems.itertuples())):
+    if any(map(_source_differs, records(systems))):
         label = "the source's own rate, where it differs"
         entries.append((lambda x, y: canvas.point(x, y, theme.MUTED, "square", hollow=True), label))
     canvas.legend(entries)

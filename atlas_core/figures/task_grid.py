@@ -6,7 +6,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import Row, label_width, labelled_rows, panels
+from atlas_core.figures.rows import Row, label_width, labelled_rows, panels, records
 from atlas_core.figures.text_metrics import text_width
 from atlas_core.records import SLICE
 
@@ -31,10 +31,10 @@ def draw_task_grid(canvas: Canvas, table: pd.DataFrame) -> None:
         width = min(16.0, (canvas.right - canvas.left - labels) / len(tasks))
         xs = {place: canvas.left + labels + n * width for n, place in enumerate(tasks.place)}
         canvas.y += math.ceil(max(text_width(_short(task_id)) for task_id in tasks.task_id)) + 5
-        for task in tasks.itertuples():
+        for task in records(tasks):
             canvas.text(xs[task.place] + width / 2, canvas.y - 2, _short(task.task_id), colour=theme.MUTED, angle=270)
         for row, top, height in labelled_rows(canvas, rows, labels, 11):
-            for cell in part[part.system == row.key].itertuples():
+            for cell in records(part[part.system == row.key]):
                 box = (xs[cell.place] + 0.3, top + 0.3, width - 0.6, height - 0.6)
                 canvas.rect(*box, _fill(cell.successes, cell.scored))
                 if not cell.scored:

@@ -3,6 +3,7 @@
 import numpy as np
 
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # all share their letter widths
+POINTS_PER_INCH = 72
 TEXT = 7.0  # points at final size; nothing is smaller
 TITLE = 9.0
 LINE = 8.2

@@ -8,7 +8,7 @@ import pandas as pd
 
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels
+from atlas_core.figures.rows import NARROW, Axis, Row, label_width, labelled_rows, panels, records
 from atlas_core.figures.text_metrics import text_width, wrap
 from atlas_core.request import Request
 from atlas_core.text import counted, percent
@@ -45,11 +45,11 @@ def _draw_grid(canvas: Canvas, rows: Sequence[Row], names: Mapping[str, str], ce
     if canvas.width < NARROW and any(text_width(row.name) > labels - 4 for row in rows):
         labels = 0.0
     room, codes = canvas.right - canvas.left - labels, list(names)
-    unbroken = [*map(_words, cells.itertuples()), *" ".join(names.values()).replace("-", "- ").split()]
+    unbroken = [*map(_words, records(cells)), *" ".join(names.values()).replace("-", "- ").split()]
     smallest = min(max(_MIN_CELL_WIDTH, *(text_width(words) + 3.1 for words in unbroken)), _MAX_CELL_WIDTH)
     per_band = math.ceil(len(codes) / math.ceil(len(codes) / max(1, int(room / smallest))))
     width = min(room / per_band, _MAX_CELL_WIDTH)
-    placed = {(cell.system, cell.code): cell for cell in cells.itertuples()}
+    placed = {(cell.system, cell.code): cell for cell in records(cells)}
     for start in range(0, len(codes), per_band):
         band = codes[start : start + per_band]
         axes = [Axis(canvas.left + labels + n * width + 4, width - 8) for n in range(len(band))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.export import svg_and_pdf
+from atlas_core.figures.export import figure_bytes
 from atlas_core.publishing.sections import PUBLISHED
 from atlas_core.publishing.tables import PaperTable
 from atlas_core.reports.base import Report, Result
@@ -85,6 +85,7 @@ def draw_parts(
 ) -> tuple[FigurePart, ...]:
     parts = _canvases(report, result, request) if split else [report.canvas(result, request)]
     return tuple(
-        FigurePart(f"{stem}-{n}" if n > 1 else stem, *svg_and_pdf(canvas.spec()), canvas.y)
+        FigurePart(f"{stem}-{n}" if n > 1 else stem, figure_bytes(spec, "svg"), figure_bytes(spec, "pdf"), canvas.y)
         for n, canvas in enumerate(parts, 1)
+        for spec in [canvas.spec()]
     )

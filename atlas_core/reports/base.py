@@ -9,13 +9,13 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
+from atlas_core.figures.export import tallest
+from atlas_core.figures.rows import with_plain_text
 from atlas_core.reports.options import Options
 from atlas_core.request import Request, given_options
 from atlas_core.scoring.defaults import with_taxonomy
 from atlas_core.scoring.lookup import labeller_named, rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
-
-POINTS_PER_INCH = 72
 
 
 @dataclass(frozen=True)
@@ -87,17 +87,18 @@ class Report:
             rolled_up(taxonomy_named(scope, scope.request.taxonomy), request.level)
         return self.query(scope)
 
-    def canvas(self, result: Result, request: Request) -> Canvas:
+    def canvas(self, result: Result, request: Request, file_type: str = "svg") -> Canvas:
+        """Raises UsageError as soon as the drawing is too tall for a file of that type."""
         if self.draw is None:
             raise UsageError(f"{self.name} is a table, with no figure. Use `atlas report {self.name}`.")
         if result.data.empty:
             raise UsageError(result.empty_reason)
-        canvas = Canvas(round(request.inches * POINTS_PER_INCH), result.symbols)
+        canvas = Canvas(round(request.inches * theme.POINTS_PER_INCH), result.symbols)
         canvas.setups, canvas.keeps_order = result.setups, bool(request.system)
-        canvas.slice_notes = result.slice_notes
+        canvas.slice_notes, canvas.tallest = result.slice_notes, tallest(file_type)
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
         canvas.paragraph(result.subtitle, theme.MUTED)
-        self.draw(canvas, result.data, request)
+        self.draw(canvas, with_plain_text(result.data), request)
         canvas.y += 1
         canvas.paragraph(" ".join([*dict.fromkeys(canvas.notes), *result.drawn_notes]), theme.MUTED)
         return canvas

@@ -9,7 +9,8 @@ from atlas_core.figures.published import draw_arft, draw_pae_signatures
 from atlas_core.figures.research_patterns import draw_research_patterns, has_few_runs
 from atlas_core.figures.rows import NARROW, ORIGINS
 from atlas_core.figures.signatures import draw_decisions, draw_signatures
-from atlas_core.reports.base import POINTS_PER_INCH, Report, Result
+from atlas_core.figures.theme import POINTS_PER_INCH
+from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import (
     INTERVALS,
     checked_phrase,

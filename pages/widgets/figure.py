@@ -123,11 +123,14 @@ def send_files(view: View, name: str, stem: str) -> None:
     """Makes the files that `file_buttons` asked for, and has the browser download them."""
     for kind in sorted(_asked(name) & _FILES.keys()):
         result = view.result(name)
-        if kind == "csv":
-            content = formatted(result.data, kind).encode()
-        else:
-            content = figure_bytes(report_named(name).canvas(result, view.request).spec(), kind)
-        download(content, f"{stem}.{kind}", _FILES[kind])
+        try:
+            if kind == "csv":
+                content = formatted(result.data, kind).encode()
+            else:
+                content = figure_bytes(report_named(name).canvas(result, view.request, kind).spec(), kind)
+            download(content, f"{stem}.{kind}", _FILES[kind])
+        except UsageError as error:  # too large for this kind of file
+            show_error(error)
         st.session_state[f"asked.{name}"].discard(kind)
 
 
