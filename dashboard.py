@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+import pages  # noqa: F401  # first, since it makes loading the rest quicker
 from atlas_core.reports.headline import Headline, broken_grader_warning, do_nothing_warning, headline
 from pages.widgets.failure_modes import explain_modes, judged_fault_links
 from pages.widgets.figure import figure

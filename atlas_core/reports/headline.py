@@ -1,13 +1,14 @@
 """One sentence on what the success rate hides, computed from the data."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
 from atlas_core.failure_modes import FAILURE_MODES, UNKNOWN_MODE
-from atlas_core.figures.rows import at_least
+from atlas_core.figures.rows import at_least, records
 from atlas_core.records import SLICE
 from atlas_core.scoring.signatures import found_text
 from atlas_core.taxonomy import UNEXPLAINED
@@ -39,10 +40,12 @@ def _contrast(cells: pd.DataFrame) -> Headline | None:
 
     A lower bound has no `high`, and so is never contrasted.
     """
+    keys = [*SLICE, "code", "task_set", "setup"]
+    ordered = records(cells.dropna(subset=["high", "success_low", *keys]).sort_values([*keys, "rate", "system"]))
     found = [
         (high.rate - low.rate, low, high)
-        for _, column in cells.dropna(subset=["high", "success_low"]).groupby([*SLICE, "code", "task_set", "setup"])
-        for low, high in combinations(column.sort_values(["rate", "system"]).itertuples(), 2)
+        for _, column in groupby(ordered, attrgetter(*keys))
+        for low, high in combinations(column, 2)
         if abs(low.success_rate - high.success_rate) <= _ALIKE and low.high < high.low
     ]
     if not found:
@@ -61,7 +64,7 @@ def _contrast(cells: pd.DataFrame) -> Headline | None:
 
 def _commonest_mode(overview: pd.DataFrame) -> Headline | None:
     modes = [mode for mode in FAILURE_MODES if mode != UNKNOWN_MODE and f"{mode}_runs" in overview]
-    systems = overview.drop_duplicates([*SLICE, "system"]).itertuples()
+    systems = records(overview.drop_duplicates([*SLICE, "system"]))
     found = [(getattr(system, f"{mode}_runs"), mode, system) for system in systems for mode in modes]
     if not found:
         return None
