@@ -401,7 +401,7 @@ class Atlas:
             try:
                 return frame(connection, query)
             except duckdb.Error as error:
-                if is_damage(error):
+                if is_damage(error) or isinstance(error, duckdb.OutOfMemoryException):
                     raise
                 raise UsageError(f"{error}\nThe connection only reads; docs/database.md lists the views.") from None
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
+from atlas_core.files.address_space import address_space_limit
 from atlas_core.files.temporary import temporary_path
 
 _MAX_IDLE_ENGINES = 2
@@ -26,6 +27,14 @@ def _quoted(text: str, quote: str) -> str:
     return quote + text.replace(quote, 2 * quote) + quote
 
 
+def _within_limit() -> dict[str, str]:
+    """Under `ulimit -v`, a thread for each of a large machine's cores would reserve all the memory before any query."""
+    if not (limit := address_space_limit()):
+        return {}
+    limit = min(limit, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return {"threads": str(max(1, min(os.cpu_count() or 1, limit // 2**30))), "memory_limit": f"{limit // 2}B"}
+
+
 class _Engine:
     """A DuckDB instance for one database file."""
 
@@ -33,8 +42,9 @@ class _Engine:
         self.path, self.open_connections, self.sandboxed, self.reusable = path, 0, False, True
         name = path.name.lstrip(".").partition(".")[0]  # as DuckDB itself would call it
         self.name = _quoted(f"{name}_db" if name.lower() in ("", *_RESERVED_NAMES) else name, '"')
-        spill = temporary_path()
-        self.instance = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
+        self.instance = duckdb.connect(
+            config={"autoinstall_known_extensions": False, "temp_directory": temporary_path(), **_within_limit()}
+        )
 
     def sandbox(self) -> None:
         """Blocks queries from reaching any other file. DuckDB cannot undo this."""

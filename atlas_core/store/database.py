@@ -75,6 +75,7 @@ class Database:
                     ) from None
                 if (
                     is_damage(error)
+                    or isinstance(error, duckdb.OutOfMemoryException)
                     or "no space" in message
                     or "permission denied" in message
                     or "read-only" in message
@@ -104,6 +105,11 @@ class Database:
             with file_lock(self.path, write):
                 yield
         except (OSError, duckdb.Error) as error:
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise StoreError(
+                    f"Memory ran out while using {self._shown}. What was stored before is safe. "
+                    "Select fewer runs, or allow more memory (see `ulimit -v`)."
+                ) from None
             if is_damage(error):
                 raise StoreError(
                     f"{self._shown} is damaged ({self._cause(error)}). It was left untouched; restore it from a copy."

@@ -110,3 +110,11 @@ def test_only_a_read_only_dashboard_is_served_to_other_machines():
     assert "--server.allowedHosts=lab.example" in streamlit_flags(None, True, True, ["lab.example"])
     with pytest.raises(UsageError, match="needs --read-only"):
         streamlit_flags(None, True, False, ["lab.example"])
+
+
+def test_under_a_cap_on_memory_duckdb_keeps_within_it_and_says_when_it_cannot(bundled_copy, monkeypatch):
+    monkeypatch.setattr("atlas_core.store.connections.address_space_limit", lambda: 2**27)
+    settings = bundled_copy.sql("SELECT current_setting('threads'), current_setting('memory_limit')")
+    assert settings.iloc[0].tolist() == [1, "64.0 MiB"]
+    with pytest.raises(StoreError, match=r"Memory ran out.*ulimit -v"):
+        bundled_copy.sql("SELECT len(list(range)) FROM range(100_000_000)")
