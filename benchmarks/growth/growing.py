@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 _TASKS = 33
@@ -29,7 +30,8 @@ def _run(task: object, model: str = "m") -> dict[str, Any]:
 
 
 def _results(model: int) -> str:
-    return "".join(f"model-{model},task-{task},{hash((model, task)) // 8 % 2}\n" for task in range(_TASKS))
+    outcomes = Random(model)
+    return "".join(f"model-{model},task-{task},{outcomes.randrange(2)}\n" for task in range(_TASKS))
 
 
 def alike_conversations(folder: Path, size: int) -> None:
@@ -62,11 +64,6 @@ def wide_table(folder: Path, size: int) -> None:
     header = ",".join(f"metric {n}" for n in range(size))
     rows = "".join(f"m,task-{task},1{',0.5' * size}\n" for task in range(10))
     (folder / "results.csv").write_text(f"model,task_id,success,{header}\n{rows}")
-
-
-def repeated_rows(folder: Path, size: int) -> None:
-    rows = "".join(f"m,task,{n // 3 % 2}\n" for n in range(size))
-    (folder / "results.csv").write_text(f"model,task_id,success\n{rows}")
 
 
 def sheets(folder: Path, size: int) -> None:
@@ -143,9 +140,8 @@ GROWING = [
     Growing("The same, joined to their logs", 20, table_beside_logs),
     Growing(f"Small CSVs, of one model and {_TASKS} tasks each", 30, small_tables),
     Growing("The same, imported again", 30, small_tables, again=True),
-    Growing("The same, with no model column", 10, small_tables_without_models),
+    Growing("The same, with no model column", 20, small_tables_without_models),
     Growing("Columns of a CSV", 2000, wide_table),
-    Growing("Rows of one task with no trial number, imported again", 500, repeated_rows, again=True),
     Growing("Sheets of a workbook", 50, sheets),
     Growing("Rows of a label table", 500, label_rows),
     Growing("Label tables", 5, label_tables),
