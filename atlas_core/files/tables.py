@@ -59,7 +59,8 @@ class Grid:
         counts = Counter(names)
         if twice := [header[n].strip() for n in positions.values() if counts[names[n]] > 1]:
             raise InputError(f"two columns are called {twice[0]!r}. Keep one")
-        needed, kept = max((positions[column] for column in required), default=0) + 1, {}
+        needed = max((positions[column] for column in required), default=0) + 1
+        kept: dict[int, list[str]] = {}
         for line, row in self.body:
             cells = [cell.strip() for cell in row]
             if not any(cells) or row == header or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
