@@ -8,7 +8,6 @@ from typing import Any, ParamSpec, TypeVar
 import pandas as pd
 
 from atlas_core.errors import UsageError
-from atlas_core.ingest.fetch import source_of
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.labellers import first_mistake
 from atlas_core.labellers.clauses import built_in_clause_rules
@@ -82,7 +81,11 @@ class Browse:
 
     def _query(self, query: Callable[..., T], options: Mapping[str, Any], *args: Any) -> T:
         with self._workspace.scope(Request.of(**options)) as scope:
-            return query(defaults.with_taxonomy(scope), *args)
+            return query(scope, *args)
+
+    def _query_labels(self, query: Callable[..., T], options: Mapping[str, Any], *args: Any) -> T:
+        """For a query that reads the request's taxonomy. Finding the default one takes a pass over the checks."""
+        return self._query(lambda scope: query(defaults.with_taxonomy(scope), *args), options)
 
     # What there is to choose from
 
@@ -102,6 +105,11 @@ class Browse:
     @_takes()
     def only_research_runs(self, **options: Any) -> bool:
         return self._query(browse.only_research_runs, options)
+
+    @_takes()
+    def has_outcomes(self, **options: Any) -> bool:
+        """False if every selected run is unscored."""
+        return self._query(browse.has_outcomes, options)
 
     @_takes()
     def systems(self, **options: Any) -> list[str]:
@@ -136,7 +144,7 @@ class Browse:
     @_takes("taxonomy", "among")
     def best_labellers(self, **options: Any) -> pd.DataFrame:
         """Each slice with the `labeller` that its heatmap shows unless one is named."""
-        return self._query(defaults.best_labellers, options)
+        return self._query_labels(defaults.best_labellers, options)
 
     def labeller_accuracy(self) -> pd.DataFrame:
         """The measured `recall` and `precision` of each labeller that has them, as text, with their `basis`."""
@@ -177,8 +185,8 @@ class Browse:
         }
         if report not in queries:
             raise UsageError(f"The report {report!r} has no reference. Choose from: {', '.join(queries)}.")
-        names = self._query(queries[report], options)
-        return names, self._query(references.trusted, options, names)
+        names = self._query_labels(queries[report], options)
+        return names, self._query_labels(references.trusted, options, names)
 
     # Lists of runs
 
@@ -188,7 +196,9 @@ class Browse:
     ) -> pd.DataFrame:
         """A page of runs. `narrowing` takes the fields of `RunFilter`, such as system, outcome, mode and code."""
         cell = browse.RunFilter(**narrowing or {})
-        return self._query(lambda scope: browse.list_runs(defaults.of_cell(scope, cell), cell, limit, offset), options)
+        return self._query_labels(
+            lambda scope: browse.list_runs(defaults.of_cell(scope, cell), cell, limit, offset), options
+        )
 
     def cell_selection(self, cell: Mapping[str, str], pooled: bool) -> tuple[dict[str, str], dict[str, str | None]]:
         """The options and the `narrowing` with which `runs` lists what a figure's cell counts."""
@@ -215,6 +225,8 @@ class Browse:
 
     def fetch_names(self, sources: Iterable[str]) -> dict[str, str]:
         """For each run's `source` that can be downloaded, the name with which `Atlas.fetch` gets its whole set."""
+        from atlas_core.ingest.fetch import source_of
+
         return {source: public.name for source in sources if (public := source_of(source))}
 
     def audit_findings(self) -> dict[str, tuple[str, str]]:
@@ -252,7 +264,7 @@ class Browse:
     @_takes("labeller", "a", "b", "taxonomy")
     def unmapped(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
         """The faults that a blind judge described and that fit no category."""
-        return self._query(judged.unmapped, options, run_id)
+        return self._query_labels(judged.unmapped, options, run_id)
 
     @_takes("labeller", "a", "b")
     def judge_failures(self, run_id: str | None = None, **options: Any) -> pd.DataFrame:
@@ -303,21 +315,21 @@ class Browse:
     @_takes(*_PAIR)
     def comparable_labellers(self, **options: Any) -> list[str]:
         """The labellers that share a checked run with another, the likeliest reference first."""
-        return self._query(agreement.labellers, options)
+        return self._query_labels(agreement.labellers, options)
 
     @_takes(*_PAIR)
     def labeller_pairs(self, **options: Any) -> list[tuple[str, str]]:
         """The pairs that checked the same runs. The first is the one that reports compare by default."""
-        return self._query(divergence.pairs, options)
+        return self._query_labels(divergence.pairs, options)
 
     @_takes(*_PAIR)
     def aware_and_blind(self, **options: Any) -> list[tuple[str, str]]:
         """The pairs of labellers of one kind of which only the first saw the taxonomy."""
-        return self._query(agreement.aware_and_blind, options)
+        return self._query_labels(agreement.aware_and_blind, options)
 
     @_takes(*_PAIR)
     def disagreements(
         self, limit: int, offset: int = 0, answers: tuple[str, str] | None = None, *, a: str, b: str, **options: Any
     ) -> pd.DataFrame:
         """A page of the steps on which the labellers `a` and `b` differ, or to which they gave these `answers`."""
-        return self._query(divergence.disagreements, options | {"a": a, "b": b}, (a, b), answers, limit, offset)
+        return self._query_labels(divergence.disagreements, options | {"a": a, "b": b}, (a, b), answers, limit, offset)

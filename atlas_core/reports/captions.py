@@ -143,11 +143,14 @@ def runs_result(
         notes.append(f"Compare with care: {join_words(differing)} differ within a slice.")
     if excluded := comparability.excluded_tasks(scope):
         foot.append(f"Left out as flawed: {'; '.join(excluded)}.")
-    symbols = system_symbols(scope.connection) if "system" in data else {}
-    differing_setups = comparability.setups(scope).query("setup != ''")[[*SLICE, "system", "setup"]]
+    symbols, setups = {}, {}
+    if "system" in data:
+        symbols = scope.cached("symbols", lambda: system_symbols(scope.connection))
+        rows = comparability.setups(scope)[[*SLICE, "system", "setup"]].to_numpy()
+        setups = {tuple(key): setup for *key, setup in rows if setup}
     return Result(
         *(data, title, subtitle, _source(scope, slices), (*notes, *foot), method, f"{sizes}." if sizes else ""),
         symbols=symbols,
-        setups={tuple(key): setup for *key, setup in differing_setups.itertuples(index=False)},
+        setups=setups,
         foot=tuple(foot),
     )

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
+from atlas_core.scoring.check_sets import set_labellers
 from atlas_core.scoring.divergence import PairCounts, pairs
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW
-from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, query_ratings
+from atlas_core.scoring.ratings import answer_counts, category_names, query_ratings
 from atlas_core.scoring.scope import Scope
 from atlas_core.stats import agreement as estimators
 from atlas_core.stats.estimators import MIN_TASKS, Floats
@@ -31,11 +32,10 @@ def labellers(scope: Scope) -> list[str]:
     """The labellers that share a selected run with another. People come first, then those that checked most runs."""
     taxonomy_named(scope, scope.request.taxonomy)
     found = scope.table(
-        f""", others AS NOT MATERIALIZED (FROM {checked_runs(scope)} WHERE labeller <> 'hints'),
-            valid AS (SELECT labeller, origin, sum(runs) AS runs FROM system_names JOIN (
-                          SELECT labeller, system_no, count(*) AS runs FROM others
-                          SEMI JOIN (SELECT run_key FROM others GROUP BY ALL HAVING count(*) > 1) USING (run_key)
-                          GROUP BY ALL) USING (system_no) GROUP BY ALL)
+        f""", others AS NOT MATERIALIZED (FROM {set_labellers(scope)} WHERE labeller <> 'hints'),
+            valid AS (SELECT labeller, origin, sum(runs) AS runs FROM others JOIN system_names USING (system_no)
+                      SEMI JOIN (SELECT check_set FROM others GROUP BY ALL HAVING count(*) > 1) USING (check_set)
+                      GROUP BY ALL)
             SELECT labeller FROM valid JOIN labellers ON name = labeller WHERE origin = (SELECT min(origin) FROM valid)
             ORDER BY kind <> 'person', NOT aware, kind = 'rules', runs DESC, 1"""
     )

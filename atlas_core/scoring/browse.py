@@ -9,11 +9,11 @@ from atlas_core.records import Labeller
 from atlas_core.request import SIDEBAR_FILTERS, Request
 from atlas_core.scoring.audit import AUDITED, FLAWS, audit_parameters
 from atlas_core.scoring.cells import ROLLUP, cell_tables, label_parameters
+from atlas_core.scoring.checks import check_counts
 from atlas_core.scoring.compared_sides import SIDES, chosen_sides, paired
 from atlas_core.scoring.gate import corrupting_labels, gated_tables
 from atlas_core.scoring.scope import BUNDLED, KEYS, SLICE_KEYS, Scope
 from atlas_core.store import catalogue
-from atlas_core.store.research import IS_RESEARCH
 from atlas_core.store.rows import select
 from atlas_core.taxonomy import Taxonomy
 
@@ -112,12 +112,18 @@ def facets(scope: Scope) -> pd.DataFrame:
 
 def research_benchmarks(scope: Scope) -> tuple[str, ...]:
     """The benchmarks whose selected runs are all research runs."""
-    found = scope.table(f"SELECT benchmark FROM picked GROUP BY ALL HAVING bool_and({IS_RESEARCH}) ORDER BY 1")
+    found = scope.table(
+        "SELECT benchmark FROM run_counts GROUP BY ALL HAVING bool_and(research_runs = runs) ORDER BY 1"
+    )
     return tuple(found.benchmark)
 
 
 def only_research_runs(scope: Scope) -> bool:
-    return bool(scope.table(f"SELECT bool_and({IS_RESEARCH}) IS TRUE AS research FROM picked").research[0])
+    return bool(scope.table("SELECT bool_and(research_runs = runs) IS TRUE AS research FROM run_counts").research[0])
+
+
+def has_outcomes(scope: Scope) -> bool:
+    return not scope.table("SELECT 1 FROM run_counts WHERE outcome <> 'unscored' LIMIT 1").empty
 
 
 def opening_filters(scope: Scope) -> dict[str, tuple[str, ...]]:
@@ -144,19 +150,16 @@ def opening_filters(scope: Scope) -> dict[str, tuple[str, ...]]:
 
 
 def systems(scope: Scope) -> list[str]:
-    return list(scope.table("SELECT DISTINCT system FROM system_names ORDER BY 1").system)
+    return list(scope.table("SELECT DISTINCT system FROM run_counts ORDER BY 1").system)
 
 
 def job_names(scope: Scope) -> list[str]:
-    return list(scope.table("SELECT DISTINCT job_name FROM picked WHERE job_name IS NOT NULL ORDER BY 1").job_name)
+    return list(scope.table("SELECT DISTINCT job_name FROM run_counts WHERE job_name IS NOT NULL ORDER BY 1").job_name)
 
 
 def labellers_in_use(scope: Scope) -> pd.DataFrame:
     """Each labeller and taxonomy with checks on the selected runs."""
-    return scope.table(
-        """SELECT DISTINCT labeller, taxonomy FROM stored_checks SEMI JOIN numbered USING (run_key)
-           ORDER BY labeller <> 'rules', labeller, taxonomy"""
-    )
+    return check_counts(scope)[["labeller", "taxonomy"]].drop_duplicates(ignore_index=True)
 
 
 def run_keys(scope: Scope) -> list[int]:
@@ -175,7 +178,7 @@ def taxonomies(scope: Scope) -> dict[str, Taxonomy]:
 
 
 def labellers(scope: Scope) -> dict[str, Labeller]:
-    return catalogue.stored_labellers(scope.connection)
+    return scope.cached("labellers", lambda: catalogue.stored_labellers(scope.connection))
 
 
 def sources_without_transcripts(scope: Scope) -> list[str]:

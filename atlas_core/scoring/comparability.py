@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from atlas_core.scoring.checks import check_counts
 from atlas_core.scoring.scope import BUNDLED, KEYS, SYSTEM_IN_SLICE, Scope
 from atlas_core.taxonomy import CODING_TAXONOMY
 
@@ -29,7 +30,7 @@ def _version_clashes(scope: Scope) -> set[tuple[int, int]]:
 def _version_names(systems: pd.DataFrame, clashes: set[tuple[int, int]]) -> dict[int, str]:
     """Names one slice's task versions, if it has several: as the logs do, or else by a number."""
     groups: list[list[int]] = []
-    for system in systems.system_no[systems.versions > 0]:
+    for system in systems.system_no[systems.version.notna()]:
         fitting = (group for group in groups if not any((system, other) in clashes for other in group))
         if (group := next(fitting, None)) is None:
             groups.append(group := [])
@@ -40,7 +41,7 @@ def _version_names(systems: pd.DataFrame, clashes: set[tuple[int, int]]) -> dict
     commonness = dict(zip(systems.system_no, systems.commonness, strict=True))
     for number, group in enumerate(sorted(groups, key=lambda group: -commonness[group[0]]), start=1):
         members = systems[systems.system_no.isin(group)]
-        stated = members.versions.max() == 1 == members.version.nunique()  # and not a digest of each task
+        stated = len({*members.version, *members.last_version}) == 1  # and not a digest of each task
         names |= dict.fromkeys(group, members.version.iloc[0] if stated else f"{number} of {len(groups)}")
     return names
 
@@ -52,17 +53,18 @@ def setups(scope: Scope) -> pd.DataFrame:
 
 def _setups(scope: Scope) -> pd.DataFrame:
     systems = scope.table(
-        f"""SELECT slice_no, system_no, {KEYS}, simulator, versions, version FROM system_counts JOIN (
+        f"""SELECT slice_no, system_no, {KEYS}, simulator, version, last_version FROM system_counts JOIN (
                 SELECT {KEYS}, string_agg(DISTINCT simulator, ' and ' ORDER BY simulator) AS simulator,
-                       count(DISTINCT task_version) AS versions, min(task_version) AS version
-                FROM picked GROUP BY ALL) USING ({KEYS}) ORDER BY runs DESC, system_no"""
+                       min(first_version) AS version, max(last_version) AS last_version
+                FROM run_counts GROUP BY ALL) USING ({KEYS}) ORDER BY runs DESC, system_no"""
     )
-    clashes = _version_clashes(scope) if systems.versions.any() else set()
+    clashes = _version_clashes(scope) if systems.version.notna().any() else set()
     if clashes:  # versions are numbered by how many stored runs have them, so that no filter swaps their numbers
         commonness = scope.table(
             """SELECT system_no, avg(alike) AS commonness FROM numbered JOIN (
                    SELECT run_key, count(*) OVER (PARTITION BY benchmark, suite, task_id, task_version) AS alike
-                   FROM stored_runs) USING (run_key) GROUP BY ALL"""
+                   FROM stored_runs WHERE benchmark IN $benchmarks) USING (run_key) GROUP BY ALL""",
+            benchmarks=sorted(set(systems.benchmark)),
         )
         systems = systems.merge(commonness, on="system_no", how="left")
     names = {}
@@ -111,11 +113,13 @@ def excluded_tasks(scope: Scope) -> list[str]:
 
 
 def runs_without_procedure(scope: Scope) -> int:
-    return int(scope.table("SELECT coalesce(sum(without_procedure), 0) AS n FROM system_counts").n[0])
+    return int(scope.table("SELECT runs FROM run_counts WHERE procedure = 'default'").runs.sum())
 
 
 def only_coding_runs(scope: Scope) -> bool:
     """True if the rules took each selected run that they checked for a coding run, whatever the request's taxonomy."""
+    if CODING_TAXONOMY not in set(check_counts(scope).taxonomy):
+        return False
     found = scope.table(
         """SELECT count(DISTINCT run_key) FILTER (taxonomy = $coding) AS coding, count(DISTINCT run_key) AS runs
            FROM stored_checks SEMI JOIN numbered USING (run_key) WHERE labeller = 'rules'""",
@@ -130,8 +134,11 @@ def has_public_runs(scope: Scope) -> bool:
 
 def versions(scope: Scope, labeller: str) -> list[str]:
     """The versions of a labeller that have a valid check of a selected run."""
-    sql = "SELECT DISTINCT version FROM valid_checks SEMI JOIN numbered USING (run_key) WHERE labeller = $labeller"
-    return sorted(scope.table(sql, labeller=labeller).version)
+    counts = check_counts(scope)
+    valid = """SELECT 1 FROM valid_checks SEMI JOIN numbered USING (run_key)
+               WHERE labeller = $labeller AND version = $version LIMIT 1"""
+    stored = sorted(set(counts.version[counts.labeller == labeller]))
+    return [version for version in stored if len(scope.table(valid, labeller=labeller, version=version))]
 
 
 def category_of_injections(scope: Scope) -> str | None:

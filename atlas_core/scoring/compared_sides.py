@@ -53,7 +53,7 @@ def sides(scope: Scope) -> dict[str, Side]:
     found = scope.table(
         """SELECT DISTINCT 'system' AS kind, system AS name FROM system_names
            UNION SELECT 'collection', unnest(collections) FROM picked
-           UNION SELECT 'job', job_name FROM picked WHERE job_name IS NOT NULL"""
+           UNION SELECT 'job', job_name FROM run_counts WHERE job_name IS NOT NULL"""
     )
     named: dict[str, Side] = {}
     for kind, name in sorted(found.itertuples(index=False), key=lambda side: (side.kind != "system", *side)):

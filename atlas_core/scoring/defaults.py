@@ -1,5 +1,6 @@
 """The labels that a page, a command or a bundle takes, where the user has named none."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from atlas_core.records import BUILT_IN_LABELLERS, SLICE
 from atlas_core.scoring import agreement
 from atlas_core.scoring.browse import RunFilter, labellers_in_use, only_research_runs
 from atlas_core.scoring.cells import AMONG
+from atlas_core.scoring.checks import check_counts
 from atlas_core.scoring.covering import default_rank, labeller_cover, ranked_labellers
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named, taxonomy_named
 from atlas_core.scoring.questions import latest_labeller
@@ -26,19 +28,15 @@ def default_taxonomy(scope: Scope) -> str:
     for name in (*request.labeller, request.a, request.b):
         if name.startswith(LABELLER_PREFIX) and (found := asked(scope.connection).get(name)):
             return found[0].taxonomy  # the only one that it has
-    used = scope.table(
-        """SELECT labeller, count(*) FILTER (taxonomy = $coding) AS coding,
-                  count(*) FILTER (taxonomy = $usual) AS usual, count(*) FILTER (taxonomy = $arft) AS arft
-           FROM stored_checks SEMI JOIN picked USING (run_key) GROUP BY ALL""",
-        coding=CODING_TAXONOMY,
-        usual=DEFAULT_TAXONOMY,
-        arft=ARFT_TAXONOMY,
-    )
-    rules = used[used.labeller == "rules"]  # they check every run in the usual taxonomy, and coding runs in both
-    named = used[used.labeller.isin([*request.labeller, request.a, request.b, request.reference])]
-    if only_research_runs(scope) and named.arft.all():
+    used: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in check_counts(scope).itertuples():
+        used[each.labeller][each.taxonomy] += each.checks
+    named = [used[name] for name in (*request.labeller, request.a, request.b, request.reference) if name in used]
+    if only_research_runs(scope) and all(checks[ARFT_TAXONOMY] for checks in named):
         return ARFT_TAXONOMY
-    coding = 0 < rules.coding.sum() >= rules.usual.sum() and not ((named.coding == 0) & (named.usual > 0)).any()
+    rules = used["rules"]  # they check every run in the usual taxonomy, and coding runs in both
+    only_usual = any(checks[DEFAULT_TAXONOMY] and not checks[CODING_TAXONOMY] for checks in named)
+    coding = 0 < rules[CODING_TAXONOMY] >= rules[DEFAULT_TAXONOMY] and not only_usual
     return CODING_TAXONOMY if coding else DEFAULT_TAXONOMY
 
 
@@ -93,12 +91,12 @@ def best_labellers(scope: Scope) -> pd.DataFrame:
         return slices.assign(labeller=chosen_labeller(scope).name)
     if latest := latest_wording(scope):
         return slices.assign(labeller=latest)
-    others = f"""SELECT 1 FROM stored_checks SEMI JOIN numbered USING (run_key)
-                 WHERE taxonomy = $taxonomy AND labeller NOT IN {sorted(BUILT_IN_LABELLERS)} LIMIT 1"""
+    counts = check_counts(scope)
+    others = set(counts.labeller[counts.taxonomy == request.taxonomy]).difference(BUILT_IN_LABELLERS)
     if request.taxonomy == ARFT_TAXONOMY:
         cover = labeller_cover(scope, [request.taxonomy], AMONG[request.among])
         best = {key: _best_for_research(scope, part) for key, part in cover.groupby(SLICE)}
-    elif scope.table(others, taxonomy=request.taxonomy).empty:  # the usual case, which needs no count of each run
+    elif not others:  # the usual case, which needs no count of each run
         return slices.assign(labeller="rules")
     else:
         categories = len(taxonomy_named(scope, request.taxonomy).codes)

@@ -1,6 +1,8 @@
 """How often two labellers differ, by step or by run."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
@@ -9,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from atlas_core.errors import UsageError
+from atlas_core.scoring.check_sets import set_labellers
 from atlas_core.scoring.frames import left_join
 from atlas_core.scoring.lookup import labeller_named, taxonomy_named
 from atlas_core.scoring.outcomes import TOO_FEW, in_order_of, outcomes
-from atlas_core.scoring.ratings import answer_counts, category_names, checked_runs, query_ratings
+from atlas_core.scoring.ratings import answer_counts, category_names, query_ratings
 from atlas_core.scoring.scope import KEYS, Scope
 from atlas_core.scoring.units import compare_by_step
 from atlas_core.stats.agreement import closed_form_rate
@@ -75,9 +78,9 @@ def pairs(scope: Scope) -> list[tuple[str, str]]:
             raise UsageError(f"--a and --b are both {request.a!r}. Name two different labellers.")
         return [(request.a, request.b)]
     found = scope.table(
-        f""", valid AS NOT MATERIALIZED (FROM {checked_runs(scope)} WHERE labeller <> 'hints'),
-            shared AS (SELECT x.labeller AS a, y.labeller AS b, count(*) AS runs
-                       FROM valid x JOIN valid y USING (run_key) WHERE a <> b GROUP BY ALL)
+        f""", valid AS NOT MATERIALIZED (FROM {set_labellers(scope)} WHERE labeller <> 'hints'),
+            shared AS (SELECT x.labeller AS a, y.labeller AS b, sum(x.runs) AS runs
+                       FROM valid x JOIN valid y USING (check_set) WHERE a <> b GROUP BY ALL)
             SELECT a, b FROM shared JOIN labellers x ON x.name = a JOIN labellers y ON y.name = b
             WHERE (NOT x.aware, a) < (NOT y.aware, b) ORDER BY x.aware = y.aware, runs DESC, a DESC, b"""
     )
@@ -102,16 +105,18 @@ def _estimates(counts: PairCounts) -> list[Any]:
 
 def _table(scope: Scope, chosen: Sequence[tuple[str, str]], keys: list[str]) -> pd.DataFrame:
     """A row for each pair and value of `keys`. Pairs may differ in their unit, so each unit is queried apart."""
-    rows, keys = [], [*keys, "unit"]
+    parts, keys = [], [*keys, "unit"]
     by_step = {pair: bool(scope.request.unit) or compare_by_step(scope, [pair], 2) for pair in chosen}
     for same_unit in (True, False):
         if batch := [pair for pair in chosen if by_step[pair] == same_unit]:
-            for (rater_set, *group), part in answer_counts(scope, batch, keys).groupby(["rater_set", *keys]):
-                rows.append(
-                    (chosen.index(batch[rater_set]), [*group, *batch[rater_set], *_estimates(PairCounts.of(part))])
-                )
-    rows.sort(key=lambda row: row[0])
-    return pd.DataFrame([row for _, row in rows], columns=[*keys, "a", "b", *_ESTIMATES]).round(12)
+            counts = answer_counts(scope, batch, by_system="system_no" in keys)
+            for (rater_set, *group), part in counts.groupby(["rater_set", *keys]):
+                parts.append((batch[rater_set], group, part))
+    parts.sort(key=lambda part: chosen.index(part[0]))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # resampling thousands of tasks is slow, and frees the GIL
+        estimates = pool.map(_estimates, (PairCounts.of(part) for *_, part in parts))
+    rows = [[*group, *pair, *found] for (pair, group, _), found in zip(parts, estimates, strict=True)]
+    return pd.DataFrame(rows, columns=[*keys, "a", "b", *_ESTIMATES]).round(12)
 
 
 def divergence(scope: Scope) -> pd.DataFrame:

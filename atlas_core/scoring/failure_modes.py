@@ -13,10 +13,10 @@ from atlas_core.stats.estimators import MIN_TASKS
 
 def _shares(scope: Scope) -> pd.DataFrame:
     """A row for each system with a failure, and each mode that its slice shows."""
-    tables = """, failures AS (SELECT slice_no, system_no, task, mode
-                               FROM numbered JOIN (SELECT run_key, mode FROM picked) USING (run_key) WHERE passed = 0),
+    tables = """, failures AS (SELECT slice_no, system_no, task, mode, count(*) AS runs FROM numbered
+                               WHERE passed = 0 GROUP BY ALL),
                   modes AS (SELECT DISTINCT slice_no, mode FROM failures)"""
-    items = """SELECT system_no, task, modes.mode, (failures.mode = modes.mode)::INT AS y, 1 AS m
+    items = """SELECT system_no, task, modes.mode, if(failures.mode = modes.mode, runs, 0) AS y, runs AS m
                FROM failures JOIN modes USING (slice_no)"""
     rates = scope.rates(items, ["system_no", "mode"], tables)
     return rates.rename(columns={"hits": "runs", "n": "failed", "rate": "share"})
@@ -51,5 +51,5 @@ def mode_counts(modes: pd.DataFrame) -> pd.DataFrame:
 
 def broken_graders(scope: Scope) -> pd.DataFrame:
     """Each system and slice with its number of runs whose `grader_broke`."""
-    count = "count(*) FILTER (mode = 'grader_broke')"
-    return scope.table(f"SELECT {KEYS}, {count} AS grader_broke FROM picked GROUP BY ALL")
+    count = "coalesce(sum(runs) FILTER (mode = 'grader_broke'), 0)::BIGINT"
+    return scope.table(f"SELECT {KEYS}, {count} AS grader_broke FROM run_counts GROUP BY ALL")

@@ -56,7 +56,7 @@ def unseen_coding_successes(scope: Scope) -> int:
 def clause_shares(scope: Scope) -> dict[str, tuple[int, int, int]]:
     """For each procedure of the selected successes that lists its policy: the clauses checked, gating, and in all."""
     known = {each.name: each for each in (*built_in_procedures(), *stored_procedures(scope.connection))}
-    names = scope.table("SELECT DISTINCT procedure FROM picked WHERE passed = 1 ORDER BY 1").procedure
+    names = scope.table("SELECT DISTINCT procedure FROM run_counts WHERE passed = 1 ORDER BY 1").procedure
     ungated, shares = set(ungated_rules()), {}
     for procedure in (known[name] for name in names if name in known):
         checked, undecidable = procedure.clause_counts()

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from atlas_core.records import IMPACTS
+from atlas_core.scoring.check_sets import check_sets, distinct_checks, set_labellers, step_counts
 from atlas_core.scoring.lookup import rolled_up, taxonomy_named
 from atlas_core.scoring.scope import Scope
 from atlas_core.scoring.units import compare_by_step
@@ -21,15 +22,6 @@ RaterSet = Sequence[str]
 _IMPACT_LEVELS = " ".join(f"WHEN '{impact}' THEN {n}" for n, impact in enumerate(IMPACTS, start=1))
 _RATERS = """, raters AS (
     SELECT unnest($rater_sets) AS rater_set, unnest($rater_indexes) AS rater_index, unnest($raters) AS labeller)"""
-
-
-def checked_runs(scope: Scope) -> TempTable:
-    """A row for each selected run and each labeller with a valid check of it in the request's taxonomy."""
-    return scope.temp_table(
-        """SELECT run_key, system_no, labeller FROM valid_checks JOIN numbered USING (run_key)
-           WHERE taxonomy = $taxonomy""",
-        taxonomy=scope.request.taxonomy,
-    )
 
 
 def category_names(scope: Scope) -> dict[str, str]:
@@ -44,15 +36,12 @@ def _per_rater(sql: str, size: int, separator: str = ", ") -> str:
 
 
 def _check_groups(scope: Scope, parameters: dict[str, Any]) -> TempTable:
-    """The raters' checks, with identical ones in one row. A blind labeller saw no taxonomy, so it covers every code."""
+    """The `codes` that each group of checks covers. A blind labeller saw no taxonomy, so it covers every code."""
     return scope.temp_table(
-        """SELECT row_number() OVER ()::INT AS check_group, labeller, failed_steps, run_keys,
-                  CASE WHEN aware OR labellers.kind = 'benchmark' THEN answered
-                       ELSE list_filter($category_codes, lambda code: NOT list_contains(failed, code)) END AS codes
-           FROM (SELECT labeller, answered, failed, failed_steps, whole_run, list(run_key) AS run_keys
-                 FROM valid_checks SEMI JOIN numbered USING (run_key)
-                 WHERE taxonomy = $taxonomy AND labeller IN $raters GROUP BY ALL)
-           JOIN labellers ON name = labeller WHERE $by_step OR whole_run""",
+        f"""SELECT check_group, failed_steps,
+                   CASE WHEN aware OR labellers.kind = 'benchmark' THEN answered
+                        ELSE list_filter($category_codes, lambda code: NOT list_contains(failed, code)) END AS codes
+            FROM {distinct_checks(scope)} JOIN labellers ON name = labeller WHERE $by_step OR whole_run""",
         **parameters,
     )
 
@@ -62,36 +51,36 @@ def _run_groups(scope: Scope, size: int, parameters: dict[str, Any]) -> TempTabl
     check_groups, group_columns = _check_groups(scope, parameters), _per_rater("check_group_#", size)
     return scope.temp_table(
         f"""{_RATERS},
-            by_run AS (
-                SELECT rater_set, run_key,
+            by_set AS (
+                SELECT rater_set, check_set,
                        {_per_rater("min(check_group) FILTER (rater_index = #) AS check_group_#", size)}
-                FROM (SELECT check_group, labeller, unnest(run_keys) AS run_key FROM {check_groups})
+                FROM {set_labellers(scope)} SEMI JOIN {check_groups} USING (check_group)
                 JOIN raters USING (labeller) GROUP BY ALL HAVING count(*) >= $min_raters),
             grouped AS (
                 SELECT row_number() OVER ()::INT AS run_group, *
-                FROM (SELECT rater_set, {group_columns}, list(run_key) AS run_keys FROM by_run GROUP BY ALL)),
+                FROM (SELECT rater_set, {group_columns}, list(check_set) AS check_sets FROM by_set GROUP BY ALL)),
             overlap AS (
                 SELECT run_group, list_reduce(list(codes), lambda x, y: list_intersect(x, y)) AS shared_codes,
                        {_per_rater("any_value(failed_steps) FILTER (rater_index = #) AS failed_steps_#", size)}
                 FROM (SELECT run_group, unnest([{group_columns}]) AS check_group, unnest(range({size})) AS rater_index
                       FROM grouped)
                 JOIN {check_groups} USING (check_group) GROUP BY run_group HAVING len(shared_codes) > 0)
-            SELECT rater_set, run_keys, overlap.* FROM grouped JOIN overlap USING (run_group)""",
+            SELECT rater_set, check_sets, overlap.* FROM grouped JOIN overlap USING (run_group)""",
         **parameters,
     )
 
 
 def _rated_runs(scope: Scope, run_groups: TempTable, by_step: bool) -> TempTable:
     """A row for each rater set and run, with its `item_count`. Synthetic runs count only if no measured run does."""
-    steps = "SELECT run_key, count(*) AS steps FROM stored_steps SEMI JOIN set_runs USING (run_key) GROUP BY ALL"
     return scope.temp_table(
-        f""", set_runs AS (SELECT rater_set, run_group, unnest(run_keys) AS run_key FROM {run_groups}),
-            with_origin AS (FROM set_runs JOIN numbered USING (run_key) JOIN system_names USING (system_no))
+        f""", with_origin AS (
+                FROM (SELECT rater_set, run_group, unnest(check_sets) AS check_set FROM {run_groups})
+                JOIN {check_sets(scope)} USING (check_set) JOIN system_names USING (system_no)
+                QUALIFY origin = min(origin) OVER (PARTITION BY rater_set))
             SELECT rater_set, run_group, run_key, system_no, task, origin,
                    {"coalesce(steps, 0)" if by_step else "1"} AS item_count
-            FROM with_origin
-            SEMI JOIN (SELECT rater_set, min(origin) AS origin FROM with_origin GROUP BY ALL) USING (rater_set, origin)
-            {f"LEFT JOIN ({steps}) USING (run_key)" if by_step else ""}"""
+            FROM (SELECT rater_set, run_group, origin, unnest(run_keys) AS run_key FROM with_origin)
+            JOIN numbered USING (run_key) {f"LEFT JOIN {step_counts(scope)} USING (run_key)" if by_step else ""}"""
     )
 
 
@@ -189,10 +178,17 @@ def _parameters(scope: Scope, rater_sets: Sequence[RaterSet], min_raters: int | 
 
 
 def answer_counts(
-    scope: Scope, rater_sets: Sequence[RaterSet], keys: Sequence[str] = (), min_raters: int | None = None
+    scope: Scope, rater_sets: Sequence[RaterSet], by_system: bool = False, min_raters: int | None = None
 ) -> pd.DataFrame:
-    """The count of `items` for each rater set, task and combination of answers, also split by `keys`."""
-    answers = [f"answer_{index}" for index in range(len(rater_sets[0]))]
-    columns = ", ".join(dict.fromkeys(["rater_set", "origin", "unit", *keys, *answers]))
-    sql = f"SELECT {columns}, task, sum(items)::BIGINT AS items FROM ratings GROUP BY ALL"
-    return query_ratings(scope, rater_sets, sql, min_raters)
+    """Counts of `items` by `rater_set`, `task` and answers, and `system_no` if asked, with `origin` and `unit`."""
+    # Numbers are far quicker than text to group and to fetch, so the words are added afterwards.
+    size, parameters = len(rater_sets[0]), _parameters(scope, rater_sets, min_raters)
+    sql = f"""SELECT rater_set, {"system_no" if by_system else "min(system_no)"} AS system_no, task,
+                     {_per_rater("answer_index_#", size)}, sum(items)::BIGINT AS items FROM ratings GROUP BY ALL"""
+    counts = query_ratings(scope, rater_sets, sql, min_raters)
+    answers, systems = pd.array(parameters["answers"], dtype=str), scope.table("FROM system_names ORDER BY system_no")
+    for index in range(size):
+        given = counts.pop(f"answer_index_{index}").to_numpy(int, na_value=-1)
+        counts[f"answer_{index}"] = answers.take(given, allow_fill=True)
+    origins = systems.origin.array.take(counts.system_no.to_numpy() - 1)  # a rater set has only one
+    return counts.assign(origin=origins, unit="step" if parameters["by_step"] else "run")

@@ -17,6 +17,7 @@ from atlas_core.request import RUN_FILTERS, Request
 from atlas_core.stats.estimators import clustered_mean, clustered_rate
 from atlas_core.store.publishing import SYSTEM_NAME
 from atlas_core.store.query_cache import QueryCache, TempTable, cached_query, temp_table
+from atlas_core.store.research import IS_RESEARCH
 
 T = TypeVar("T")
 SLICE_KEYS = ", ".join(SLICE)
@@ -30,19 +31,26 @@ _MODE = f"""CASE outcome WHEN 'failure' THEN coalesce(failure_mode, '{UNKNOWN_MO
 _FAULT = f"""CASE outcome WHEN 'failure' THEN coalesce(fault, 'undetermined')
                           WHEN 'error' THEN if(failure_mode = '{GRADER_BROKE}', 'task', 'environment') END"""
 
+_IDENTITY = f"{SLICE_KEYS}, model, agent"  # these decide `system`, which is quicker to add after grouping
+_RUN_COUNTS = f"""
+    SELECT *, {SYSTEM_NAME} AS system, job ->> 'name' AS job_name
+    FROM (SELECT {_IDENTITY}, own_suite, job, simulator, procedure, outcome, passed, mode, failure_mode,
+                 count(*) AS runs, count(*) FILTER ({IS_RESEARCH}) AS research_runs,
+                 min(task_version) AS first_version, max(task_version) AS last_version
+          FROM picked GROUP BY ALL)"""
 _SYSTEMS = f"""
     SELECT row_number() OVER (ORDER BY {KEYS})::INT AS system_no,
            dense_rank() OVER (ORDER BY {SLICE_KEYS})::INT AS slice_no, *
-    FROM (SELECT {KEYS}, count(*) AS runs, count(passed) AS scored, sum(passed) AS successes,
-                 count_if(outcome = 'error') AS errors, count_if(outcome = 'unscored') AS unscored,
-                 count(*) FILTER (procedure = 'default') AS without_procedure,
+    FROM (SELECT {KEYS}, sum(runs)::BIGINT AS runs, sum(runs * (passed IS NOT NULL)::INT)::BIGINT AS scored,
+                 sum(runs * passed) AS successes, sum(runs * (outcome = 'error')::INT) AS errors,
+                 sum(runs * (outcome = 'unscored')::INT) AS unscored,
                  min(simulator) AS first_simulator, max(simulator) AS last_simulator
-          FROM picked GROUP BY ALL)"""
+          FROM run_counts GROUP BY ALL)"""
 _NUMBERED = f""",
     tasks AS (SELECT *, row_number() OVER (ORDER BY benchmark || '/' || own_suite || '/' || task_id)::INT AS task_no
               FROM (SELECT DISTINCT benchmark, own_suite, task_id FROM picked))
-    SELECT run_key, slice_no, system_no, task_no AS task, variant, task_version, outcome, passed
-    FROM picked JOIN system_counts USING ({KEYS}) JOIN tasks USING (benchmark, own_suite, task_id)"""
+    SELECT run_key, slice_no, system_no, task_no AS task, variant, task_version, outcome, passed, mode
+    FROM picked JOIN system_counts USING ({_IDENTITY}) JOIN tasks USING (benchmark, own_suite, task_id)"""
 
 
 def filter_column(name: str) -> str:
@@ -118,6 +126,8 @@ class Scope:
     def _query(self, sql: str) -> str:
         """`sql` preceded by the definitions of the tables that it names."""
         tables = {"picked": self._picked()}
+        if "run_counts" in sql:
+            tables["run_counts"] = f"FROM {self.temp_table(_RUN_COUNTS)}"
         if "system_counts" in sql or "system_names" in sql:
             tables["system_counts"] = f"FROM {self.temp_table(_SYSTEMS)}"
             tables["system_names"] = f"SELECT system_no, {KEYS} FROM system_counts"
@@ -132,6 +142,7 @@ class Scope:
         `mode` and `whose_fault` are those of a run that failed or errored.
         `numbered` has them too, with numbers for slice, system and task, which are far quicker to group by.
         `system_names` gives each `system_no` its names, and `system_counts` also its counts of runs.
+        `run_counts` counts the `runs` of each system by job, simulator, procedure, outcome and mode. It is small.
         """
         return cached_query(self.connection, self.query_cache, self._query(sql), self._values() | parameters)
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from atlas_core.records import DECISIONS
 from atlas_core.scoring.cells import AMONG, cell_tables, column_codes, in_denominator
+from atlas_core.scoring.checks import check_groups
 from atlas_core.scoring.covering import is_lower_bound, labeller_cover
 from atlas_core.scoring.frames import fill_counts, first_note, left_join
 from atlas_core.scoring.lookup import category_columns, chosen_labeller
@@ -24,10 +25,9 @@ def found_text(count: int) -> str:
 
 def partly_answered_runs(scope: Scope) -> int:
     """The runs that the signatures leave out because some of their steps got no answer."""
-    sql = f"""SELECT count(*) AS runs FROM valid_checks
-              SEMI JOIN (FROM numbered WHERE {AMONG[scope.request.among]}) USING (run_key)
-              WHERE labeller = $labeller AND taxonomy = $taxonomy AND NOT whole_run"""
-    return int(scope.table(sql, labeller=chosen_labeller(scope).name, taxonomy=scope.request.taxonomy).runs[0])
+    checks = check_groups(scope, [chosen_labeller(scope).name], [scope.request.taxonomy], AMONG[scope.request.among])
+    sql = f"SELECT len(run_keys) AS runs FROM {checks.groups} WHERE len(answered_codes) > 0 AND NOT whole_run"
+    return int(scope.table(sql).runs.sum())
 
 
 def unevenly_sampled(scope: Scope) -> bool:
@@ -51,12 +51,8 @@ def _heatmap_columns(scope: Scope) -> pd.DataFrame:
 
 def _heatmap_rows(scope: Scope) -> pd.DataFrame:
     """Each system and slice in display order, with its count of `runs`."""
-    run_counts = scope.table(
-        f"""SELECT {KEYS}, runs FROM system_names JOIN (
-                SELECT system_no, count_if({AMONG[scope.request.among]}) AS runs FROM numbered GROUP BY ALL
-            ) USING (system_no)"""
-    )
-    return in_order_of(outcomes(scope), run_counts)
+    counts = f"SELECT {KEYS}, sum(runs * ({AMONG[scope.request.among]})::INT) AS runs FROM run_counts GROUP BY ALL"
+    return in_order_of(outcomes(scope), scope.table(counts))
 
 
 def _cell_rates(scope: Scope) -> pd.DataFrame:

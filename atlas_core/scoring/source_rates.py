@@ -37,11 +37,11 @@ def source_rates(scope: Scope) -> pd.DataFrame:
         return list(table.where(table.notna(), None).to_dict("records"))
 
     rates = []
-    if rows(f"SELECT 1 FROM stored_runs WHERE job LIKE '%stated_rate%' OR failure_mode = '{GRADER_BROKE}' LIMIT 1"):
+    if rows(f"SELECT 1 FROM run_counts WHERE job LIKE '%stated_rate%' OR failure_mode = '{GRADER_BROKE}' LIMIT 1"):
         jobs = grouped_jobs(rows(f"{JOB_PARTS} FROM stored_runs GROUP BY ALL"))
         job_of = {(place_of(part), part["job"]): job for job in jobs for part in job.parts}
         systems = defaultdict(list)
-        for row in rows(f"SELECT {KEYS}, own_suite, job, count(*) AS runs FROM picked GROUP BY ALL"):
+        for row in rows(f"SELECT {KEYS}, own_suite, job, sum(runs)::BIGINT AS runs FROM run_counts GROUP BY ALL"):
             job = job_of[place_of(row | {"suite": row["own_suite"]}), row["job"]]
             systems[tuple(row[key] for key in SYSTEM_IN_SLICE)].append((job, row["runs"]))
         rates = [(*system, _source_rate(parts)) for system, parts in systems.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from atlas_core.errors import UsageError
+from atlas_core.scoring.check_sets import check_sets, set_labellers, step_counts
 from atlas_core.scoring.scope import Scope
 
 
@@ -21,19 +22,19 @@ def _shared_run_counts(scope: Scope, rater_sets: Sequence[Sequence[str]], min_ra
     """For each set that shares any run: how many runs it shares, and how many of those have steps."""
     members = [(n, labeller) for n, raters in enumerate(rater_sets) for labeller in raters]
     counts = scope.table(
-        """, raters AS (SELECT unnest($rater_sets) AS rater_set, unnest($raters) AS labeller),
-            shared AS (SELECT rater_set, run_key, system_no
-                       FROM valid_checks JOIN raters USING (labeller) JOIN numbered USING (run_key)
-                       WHERE taxonomy = $taxonomy GROUP BY ALL HAVING count(*) >= $min_raters),
-            with_steps AS (SELECT run_key, true AS has_steps FROM shared SEMI JOIN stored_steps USING (run_key)
-                           GROUP BY run_key)
-           SELECT count(*), count(has_steps)
-           FROM shared JOIN system_names USING (system_no) LEFT JOIN with_steps USING (run_key)
-           GROUP BY rater_set, origin QUALIFY origin = min(origin) OVER (PARTITION BY rater_set)""",
+        f""", raters AS (SELECT unnest($rater_sets) AS rater_set, unnest($raters) AS labeller),
+            shared AS (SELECT rater_set, check_set, system_no, runs
+                       FROM {set_labellers(scope)} JOIN raters USING (labeller)
+                       GROUP BY ALL HAVING count(*) >= $min_raters),
+            with_steps AS (SELECT check_set, count(*) AS with_steps
+                           FROM (SELECT check_set, unnest(run_keys) AS run_key FROM {check_sets(scope)})
+                           SEMI JOIN {step_counts(scope)} USING (run_key) GROUP BY ALL)
+            SELECT sum(runs), coalesce(sum(with_steps), 0)
+            FROM shared JOIN system_names USING (system_no) LEFT JOIN with_steps USING (check_set)
+            GROUP BY rater_set, origin QUALIFY origin = min(origin) OVER (PARTITION BY rater_set)""",
         rater_sets=[n for n, _ in members],
         raters=[labeller for _, labeller in members],
         min_raters=min_raters,
-        taxonomy=scope.request.taxonomy,
     )
     return list(counts.itertuples(index=False, name=None))
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
@@ -10,6 +9,7 @@ from scipy.optimize import brentq
 
 from atlas_core.api.atlas import Atlas
 from atlas_core.records import BUILT_IN_LABELLERS
+from atlas_core.store.connections import connected
 
 STEPS_PER_RUN = 20
 TRIALS = 4
@@ -82,12 +82,12 @@ def build(real: Path, path: Path, runs: int) -> None:
     draft = path.with_suffix(".part")
     draft.unlink(missing_ok=True)
     Atlas(draft).workspace.ready(bundled=False)
-    with duckdb.connect(draft) as connection:
-        connection.execute("SET enable_progress_bar = false")
+    with connected(draft.resolve(), write=True, sandboxed=False, reusable=False) as connection:  # as an import would
         connection.execute("ATTACH '{}' AS real (READ_ONLY)".format(str(real).replace("'", "''")))
         connection.execute("INSERT INTO collections VALUES ('repeated', 'synthetic', false)")
         connection.execute("INSERT INTO shared_texts FROM real.shared_texts")
         copies = _copies(connection.execute(_REAL_RUNS).df(), runs)
         for start in range(0, runs, _BATCH_SIZE):
             _insert(connection, copies[start : start + _BATCH_SIZE])
+        connection.execute("CHECKPOINT")
     draft.replace(path)

@@ -32,7 +32,8 @@ class Visit:
 _VISITS = {
     "Search": Visit("table", "q=price"),
     "Review": Visit(_CAPTION),
-    "Publish": Visit(""),  # nothing on it changes with the filters, so its first draw is its end
+    "Judge": Visit(".headline"),  # the count of requests
+    **dict.fromkeys(("Ask", "Discover", "Publish"), Visit("")),  # the filters change nothing shown: timed to their end
     "Coverage": Visit(query="section=method", section="Behaviour: measured"),
     "Data": Visit("table", section="Collections"),
 }

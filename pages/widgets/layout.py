@@ -36,14 +36,17 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
                     st.page_link(PAGES[name], label=name, query_params=menu_params(name))
     st.title(title, anchor=False)
     st.markdown(sentence)
+    notice = st.empty()
     try:
         atlas = Atlas()
-        with atlas.read_session():
+        with atlas.read_session() as session:
             view = _open(atlas)
             if filters:
                 with st.sidebar:
                     view = sidebar_filters(view)
             yield view
+            if session.was_interrupted and atlas.revision() != view.revision:
+                notice.warning("The database changed while this page was drawn, so its parts may not agree. Reload it.")
     except AtlasError as error:
         show_error(error)
         st.stop()  # also where the page's own body was never reached
@@ -51,8 +54,7 @@ def page(title: str, sentence: str, filters: bool = True) -> Iterator[View]:
 
 def has_outcomes(view: View) -> bool:
     """False if every selected run is unscored, as research runs mostly are."""
-    outcomes = view.result("outcomes").data
-    return bool(outcomes.scored.any() or outcomes.errors.any())
+    return view.query(view.atlas.browse.has_outcomes)
 
 
 def has_scores(view: View, lacking: str) -> bool:
