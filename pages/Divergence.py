@@ -105,7 +105,7 @@ def disagreements(view: View) -> None:
 
 
 def two_labellers(view: View) -> None:
-    if view.result("divergence").data.empty:
+    if view.result("divergence-by-system").data.empty:
         st.info("No run here was checked by both of these labellers for the same category. Choose another pair.")
         return
     known = view.lookup(view.atlas.browse.labellers)
@@ -115,8 +115,10 @@ def two_labellers(view: View) -> None:
         overlap(view)
         if not url.toggle("Also compare one pattern for each run, the first of its most severe", "most_severe"):
             return
-    summary(view)
+    headline = st.container()
     figure(view, "divergence-by-system")
+    with headline:  # after the figure, which need not wait for it
+        summary(view)
     if cell := figure(view, "confusion", clickable=True):
         url.update({"answer_a": [cell["a"]], "answer_b": [cell["b"]], "page": []})
         st.rerun()

@@ -21,7 +21,7 @@ from atlas_core.scoring.covering import is_lower_bound, labeller_cover
 from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.precision import labeller_accuracy
 from atlas_core.scoring.scope import Scope
-from atlas_core.scoring.selection import slice_sizes
+from atlas_core.scoring.selection import slices_of
 from atlas_core.scoring.signatures import partly_answered_runs, unevenly_sampled
 from atlas_core.taxonomy import FAULT_TAXONOMY
 from atlas_core.text import counted
@@ -72,9 +72,9 @@ def labelled_result(
 ) -> Result:
     """As `runs_result`. `scopes` are the `labelled_scopes` of `scope`."""
     request = scope.request
-    by_slice = {
-        tuple(key): _labeller(each) for each in scopes for *key, _, _ in slice_sizes(each).itertuples(index=False)
-    }
+    by_slice: dict[tuple[str, ...], str] = {}
+    for each in scopes:
+        by_slice |= dict.fromkeys(slices_of(each).itertuples(index=False, name=None), _labeller(each))
     if len(scopes) == 1:
         subtitle += f" Labeller: {_labeller(scopes[0])}."
     else:

@@ -89,18 +89,22 @@ def _gated(pairing: Pairing) -> pd.DataFrame:
 def _categories(pairing: Pairing) -> pd.DataFrame:
     scope = pairing.scope
     tables, parameters = cell_tables(scope)
+    by_side = scope.temp_table(
+        f"""{tables} SELECT pair, side, code, bool_or(checked) AS applies, count_if(checked OR inapplicable) AS answered
+            FROM cells JOIN {pairing.compared} USING (run_key) WHERE is_category GROUP BY ALL""",
+        **parameters,
+    )
     # Where a category applies to no run of one side, as with a harness that cannot show it, there is no measured zero.
-    values = f"""SELECT DISTINCT run_key, code, CASE WHEN {in_denominator(scope)} THEN flagged::INT END AS value
-                 FROM cells JOIN {pairing.compared} USING (run_key) WHERE is_category
-                 QUALIFY bool_or(checked) OVER (PARTITION BY pair, side, code)"""
+    values = f"""SELECT run_key, code, CASE WHEN {in_denominator(scope)} THEN flagged::INT END AS value FROM cells
+                 SEMI JOIN (FROM {pairing.compared} JOIN {by_side} USING (pair, side) WHERE applies)
+                     USING (run_key, code) WHERE is_category"""
     names = category_columns(scope)
     table = _rows(pairing, CATEGORY, names, _sums(pairing, values, tables, **parameters))
     coverage = scope.table(
         f"""{tables}, sizes AS (SELECT pair, count(*) AS runs
                                 FROM counted_runs JOIN {pairing.compared} USING (run_key) GROUP BY ALL)
-            SELECT pair, code, count_if(checked OR inapplicable) = any_value(runs) AS complete
-            FROM cells JOIN {pairing.compared} USING (run_key) JOIN sizes USING (pair)
-            WHERE is_category GROUP BY ALL""",
+            SELECT pair, code, sum(answered) = any_value(runs) AS complete
+            FROM {by_side} JOIN sizes USING (pair) GROUP BY ALL""",
         **parameters,
     )
     complete = left_join(table, coverage, ["pair", "code"]).complete.fillna(False).astype(bool)

@@ -96,6 +96,10 @@ def _with_ranks(scope: Scope, table: pd.DataFrame) -> pd.DataFrame:
 
 def corrupt(scope: Scope) -> pd.DataFrame:
     """Raw and gated success for each system and slice. `low` and `high` bound the gated rate."""
+    return scope.cached(("corrupt", scope.selection, repr(scope.request)), lambda: _corrupt(scope)).copy()
+
+
+def _corrupt(scope: Scope) -> pd.DataFrame:
     gates = best_gates(scope)
     tables = gated_tables(scope, gates)
     table = outcomes(scope).rename(columns={"low": "success_low", "high": "success_high"})

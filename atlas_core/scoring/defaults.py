@@ -16,6 +16,7 @@ from atlas_core.scoring.covering import default_rank, labeller_cover, ranked_lab
 from atlas_core.scoring.lookup import chosen_labeller, labeller_named, taxonomy_named
 from atlas_core.scoring.questions import latest_labeller
 from atlas_core.scoring.scope import SLICE_KEYS, Scope
+from atlas_core.scoring.selection import slices_of
 from atlas_core.store.questions import asked
 from atlas_core.taxonomy import ARFT_TAXONOMY, CODING_TAXONOMY, DEFAULT_TAXONOMY, QUESTION_PREFIX
 
@@ -86,7 +87,7 @@ def best_labellers(scope: Scope) -> pd.DataFrame:
     Where none does, it is the rules, or without them whoever checked most runs. A question has its latest wording.
     """
     request = scope.request
-    slices = scope.table(f"SELECT DISTINCT {SLICE_KEYS} FROM system_names ORDER BY ALL")
+    slices = slices_of(scope)
     if request.labeller:
         return slices.assign(labeller=chosen_labeller(scope).name)
     if latest := latest_wording(scope):

@@ -13,7 +13,7 @@ from atlas_core.store.research import IS_RESEARCH
 from atlas_core.store.samples import SYSTEM_COLUMNS
 
 STRATA = {
-    "system": KEYS,
+    "system": "system_no",
     "outcome": "outcome",
     "flagged": "run_key IN (SELECT run_key FROM stored_labels WHERE labeller = $labeller AND taxonomy = $taxonomy)",
 }
@@ -76,12 +76,17 @@ def candidates(
     stratum = ", ".join(sql for name, sql in STRATA.items() if name in strata) or "readable"
     return scope.table(
         f"""{_candidates(scope, needs, "run_id IN $run_ids" if run_ids else "true")},
-            cells AS (SELECT {_CELL}, count(*) AS stored FROM stored_runs GROUP BY ALL)
+            stored_cells AS (SELECT {_CELL}, count(*) AS stored FROM stored_runs GROUP BY ALL),
+            cells AS (
+                SELECT {_CELL}, dense_rank() OVER (ORDER BY {_CELL}) AS cell,
+                       dense_rank() OVER (ORDER BY {KEYS}) AS system_no,
+                       dense_rank() OVER (ORDER BY {SLICE_KEYS}, system) AS name_no,
+                       (readable_runs = stored) IS TRUE AS whole_cell
+                FROM (SELECT {_CELL}, system, count(*) FILTER (readable) AS readable_runs FROM among GROUP BY ALL)
+                LEFT JOIN stored_cells USING ({_CELL}))
             SELECT run_key, run_id, readable, held_back, dense_rank() OVER (alike ORDER BY {stratum}) AS stratum,
-                   dense_rank() OVER (alike ORDER BY {SLICE_KEYS}, system, task) AS task,
-                   dense_rank() OVER (ORDER BY {_CELL}) AS cell, dense_rank() OVER (ORDER BY {KEYS}) AS system_no,
-                   (count(*) FILTER (readable) OVER (PARTITION BY {_CELL}) = stored) IS TRUE AS whole_cell
-            FROM candidates LEFT JOIN cells USING ({_CELL})
+                   dense_rank() OVER (alike ORDER BY name_no, task) AS task, cell, system_no, whole_cell
+            FROM candidates JOIN cells USING ({_CELL})
             WINDOW alike AS (PARTITION BY readable, held_back) ORDER BY run_id""",
         labeller=chosen_labeller(scope).name if "flagged" in strata else None,
         taxonomy=scope.request.taxonomy,

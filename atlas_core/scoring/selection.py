@@ -67,6 +67,10 @@ def errored_and_unscored(scope: Scope) -> tuple[int, int]:
     return errors, unscored
 
 
+def slices_of(scope: Scope) -> pd.DataFrame:
+    return scope.table(f"SELECT DISTINCT {SLICE_KEYS} FROM system_names ORDER BY ALL")
+
+
 def slice_sizes(scope: Scope, counted_runs: str = "true") -> pd.DataFrame:
     """Each slice with the number of its `runs` that pass the SQL condition, and of their `tasks`."""
     return scope.table(
