@@ -130,7 +130,7 @@ def _in_order(calls: Iterable[tuple[T, Callable[[], R]]], submit: Submit, width:
     waiting: deque[tuple[T, Any]] = deque()
     for tag, call in calls:
         waiting.append((tag, submit(call)))
-        if len(waiting) > 2 * width + 4:
+        if len(waiting) > 2 * width + 2:
             tag, future = waiting.popleft()
             yield tag, future.result()
     while waiting:
