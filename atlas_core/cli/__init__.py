@@ -29,6 +29,7 @@ from atlas_core.cli import (
     tables,
 )
 from atlas_core.errors import AtlasError, UsageError
+from atlas_core.files.address_space import reserve_less
 
 # The sections of `atlas --help`. A command that is in none must be declared with hidden=True.
 HELP_SECTIONS = {
@@ -90,9 +91,10 @@ class _Commands(click.Group):
 
 
 def _tune_process(command: str | None) -> None:
-    """Spares a short command the work that its libraries would do for nothing."""
+    """Spares a command the work and the memory that its libraries would take for nothing."""
     from atlas_core.ingest.workers import raise_gc_threshold
 
+    reserve_less()
     # NumPy and SciPy each start a thread for every core, which spins and reserves memory, in every worker too.
     if command != "coverage":  # only its hierarchy multiplies large matrices
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
