@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -100,9 +100,8 @@ class Database:
     def _locked(self, write: bool) -> Iterator[None]:
         if write:
             self.check_writable()
-            self._release_sessions()
         try:
-            with file_lock(self.path, write):
+            with self._sessions_giving_way() if write else nullcontext(), file_lock(self.path, write):
                 yield
         except (OSError, duckdb.Error) as error:
             if isinstance(error, duckdb.OutOfMemoryException):
@@ -214,10 +213,13 @@ class Database:
         session = self._sessions.get(threading.get_ident())
         return session.query_cache if session else {}
 
-    def _release_sessions(self) -> None:
+    @contextmanager
+    def _sessions_giving_way(self) -> Iterator[None]:
         """Those of every thread: a page may wait for an import that it started in another."""
-        for session in list(self._sessions.values()):
-            session.give_way()
+        with ExitStack() as stack:
+            for session in list(self._sessions.values()):
+                stack.enter_context(session.giving_way())
+            yield
 
     @contextmanager
     def _open_for_reading(self, reusable: bool = True) -> Iterator[Connection]:
@@ -227,8 +229,8 @@ class Database:
     def read(self, users_sql: bool = False) -> AbstractContextManager[Connection]:
         """Writers wait until it ends, so keep it short. A user's own SQL, which may change settings, is kept apart."""
         if users_sql:
-            self._release_sessions()
-            return self._open_for_reading(reusable=False)
+            with self._sessions_giving_way():  # or a writer between the two connections would wait for this thread
+                return self._open_for_reading(reusable=False)
         session = self._sessions.get(threading.get_ident())
         return session.read() if session else self._open_for_reading()
 

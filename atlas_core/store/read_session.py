@@ -31,7 +31,8 @@ class ReadSession:
         self._reading = False
         self._opened = self._last_read = time.monotonic()
         self._connections = 0
-        self._gives_way = False
+        self._gave_way = False
+        self._giving_way_to: set[int] = set()  # threads
         self._closed = threading.Event()
         self.query_cache: dict[Any, Any] = {}
         self._watcher = threading.Thread(target=self._watch, name="atlas-read-session", daemon=True)
@@ -39,12 +40,12 @@ class ReadSession:
 
     @property
     def was_interrupted(self) -> bool:
-        """True if another writer may have come between two of its reads, although it had not given way."""
-        return self._connections > 1 and not self._gives_way
+        """True if another writer may have come between two of its reads, although it never gave way."""
+        return self._connections > 1 and not self._gave_way
 
     def _must_release(self) -> bool:
         overdue = time.monotonic() - self._opened > _MAX_HOLD_SECONDS
-        return self._connection is not None and (self._gives_way or overdue) and writer_is_waiting(self._path)
+        return bool(self._giving_way_to) or (overdue and writer_is_waiting(self._path))
 
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_SECONDS):
@@ -52,14 +53,20 @@ class ReadSession:
                 if time.monotonic() - self._last_read > _MAX_IDLE_SECONDS or self._must_release():
                     self._release()
 
-    def give_way(self) -> None:
-        """From now on writers go first. For a session whose owner writes, and so expects the revision to change."""
-        self._gives_way = True
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Holds nothing between reads meanwhile. For a write by the session's owner, who expects a new revision."""
+        self._gave_way = True
+        self._giving_way_to.add(threading.get_ident())
         if self._mutex.acquire(blocking=False):  # else its thread is reading, and the watcher releases it afterwards
             try:
                 self._release()
             finally:
                 self._mutex.release()
+        try:
+            yield
+        finally:
+            self._giving_way_to.discard(threading.get_ident())
 
     def _release(self) -> None:
         """Closes the connection, unless a read is using it. The next read opens another."""

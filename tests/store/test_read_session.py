@@ -80,12 +80,13 @@ def test_another_writer_proceeds_after_a_limit_and_the_session_says_so(session, 
 def test_all_reads_of_a_session_see_one_revision_while_another_writer_waits(atlas, load):
     load([row(1), row(2, "failure"), row(2, model="other")])
     with atlas.read_session() as session:
+        atlas.mark_flawed("b", "default", "1")  # its own writes are no reason to give way to others
         revision = atlas.revision()
         writer = started(mark_flawed, Atlas(atlas.path))
         eventually(lambda: writer_is_waiting(atlas.path) and writer.is_alive())
-        assert (runs(atlas), atlas.revision(), session.was_interrupted) == (3, revision, False)
+        assert (runs(atlas), atlas.revision(), session.was_interrupted) == (2, revision, False)
     writer.join(TIMEOUT_S)
-    assert runs(atlas) == 1
+    assert runs(atlas) == 0
 
 
 def test_an_idle_session_releases_the_file(session, monkeypatch):
