@@ -33,7 +33,7 @@ def with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
 
 @lru_cache
 def _record_type(columns: tuple[str, ...]) -> Any:
-    return namedtuple("Record", columns, rename=True)  # type: ignore[misc]
+    return namedtuple("Record", columns, rename=True)
 
 
 def records(table: pd.DataFrame) -> list[Any]:

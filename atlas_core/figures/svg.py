@@ -13,7 +13,7 @@ from atlas_core.figures import theme
 Fields = dict[str, Any]
 _ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 _HEIGHT, _ARM = math.sqrt(3) / 2, 0.4  # of a triangle and a cross, in radii
-_CORNERS = {
+_CORNERS: dict[str, list[tuple[float, float]]] = {
     "diamond": [(-1, 0), (0, -1), (1, 0), (0, 1)],
     "triangle-up": [(0, -_HEIGHT), (-1, _HEIGHT), (1, _HEIGHT)],
     "triangle-down": [(0, _HEIGHT), (-1, -_HEIGHT), (1, -_HEIGHT)],
