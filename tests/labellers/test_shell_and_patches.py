@@ -104,3 +104,11 @@ def test_shuffled_pieces_never_raise():
     for _ in range(300):
         assert all(isinstance(edit.path, str) for edit in patch_edits("\n".join(rng.choices(lines, k=12))))
         assert all(isinstance(command.program, str) for command in commands(" ".join(rng.choices(words, k=12))))
+
+
+def test_of_a_script_that_the_grammar_reads_again_and_again_only_the_start_is_parsed():
+    def programs(middle):
+        return {command.program for command in commands(f"ls\ncat <<E\n{middle}\nE\npytest")}
+
+    assert programs("$a\n" * 10_000) == {"ls", "cat", "pytest"}
+    assert programs("$a " * 10_000) & {"ls", "pytest"} == {"ls"}

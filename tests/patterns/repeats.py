@@ -24,6 +24,7 @@ _SCREENED_TIMES = 400
 _CONFIRMED = 4  # texts for each pattern: the slowest of those screened
 _GROWTH = 16  # so linear time grows 16 times, and quadratic time 256 times
 _ALLOWED_GROWTH = 56
+_NEGLIGIBLE = 0.005  # seconds of CPU
 _LIMIT = 3  # seconds of CPU for one text
 
 
@@ -135,11 +136,12 @@ def slow_text(pattern: re.Pattern, method: str) -> Repeat | None:
 
     def seconds(repeat: Repeat, times: int) -> float:
         text = repeat.text(times)
-        return _seconds(getattr(pattern, method), text if isinstance(pattern.pattern, str) else text.encode("latin-1"))
+        given = text if isinstance(pattern.pattern, str) else text.encode("latin-1")
+        return _seconds(getattr(pattern, method), given)
 
     def grows(repeat: Repeat) -> bool:
-        small, large = (seconds(repeat, _UNBOUNDED * factor) for factor in (1, _GROWTH))
-        return large > _ALLOWED_GROWTH * small and large > 0.005
+        times = max(_UNBOUNDED // len(repeat.piece), _SCREENED_TIMES)
+        return seconds(repeat, times * _GROWTH) > max(_ALLOWED_GROWTH * seconds(repeat, times), _NEGLIGIBLE)
 
     signal.signal(signal.SIGVTALRM, _give_up)
     costs = {}

@@ -79,6 +79,14 @@ def test_a_pattern_is_tried_as_it_is_applied():
     assert slow_uses(uses_in_source('import re\nTIME = re.compile(r"\\d+ms")\nTIME.match("")')) == []
 
 
-def test_a_pattern_that_is_built_at_run_time_cannot_escape():
-    with pytest.raises(AssertionError, match="builds a pattern from `name`"):
-        uses_in_source("import re\ndef f(text, name): return re.search(name, text)")
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import re\ndef f(text, name): return re.search(name, text)", "builds a pattern from `name`"),
+        ("import re\nTABLE = list(map(re.compile, ['a']))", "Call re.compile"),
+        ("from re import search", "Write `import re`"),
+    ],
+)
+def test_no_pattern_escapes(source, message):
+    with pytest.raises(AssertionError, match=message):
+        uses_in_source(source)

@@ -24,7 +24,7 @@ class Use(NamedTuple):
     method: str
 
 
-def source_files() -> list[Path]:
+def _source_files() -> list[Path]:
     return sorted([*(ROOT / "atlas_core").rglob("*.py"), *(ROOT / "pages").rglob("*.py"), ROOT / "dashboard.py"])
 
 
@@ -54,6 +54,8 @@ def _function(node: ast.AST) -> str | None:
             return "compile"
         case ast.ImportFrom("re") | ast.alias("re", str()):
             raise AssertionError("Write `import re`, so that this test finds the file's patterns.")
+        case ast.Attribute(ast.Name("re"), name) if name in (*_METHODS, "compile"):
+            assert getattr(node.parent, "func", None) is node, f"Call re.{name}, so that this test finds its pattern."
     return None
 
 
@@ -117,7 +119,7 @@ def _uses(
 
 def all_uses(run_time_values: dict[str, list[dict]], table_methods: dict[str, str]) -> list[Use]:
     """A pattern that is put in a table or passed on counts as applied in the costliest way, or by `table_methods`."""
-    files = {path.relative_to(ROOT).as_posix(): _nodes(path.read_text("utf-8")) for path in source_files()}
+    files = {path.relative_to(ROOT).as_posix(): _nodes(path.read_text("utf-8")) for path in _source_files()}
     public = defaultdict(set)
     for nodes in files.values():
         for name, methods in _methods_by_name(nodes).items():
