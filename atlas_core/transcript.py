@@ -89,7 +89,7 @@ _AT_START = re.compile(
     re.IGNORECASE,
 )
 _AT_END = re.compile(
-    rf"(?:^\[(?:(?:the )?command (?:completed|finished) with )?exit code {_CODE}\.?\](?:\n\[(?!exit code).*\]){0, 99}"
+    rf"(?:^\[(?:(?:the )?command (?:completed|finished) with )?exit code {_CODE}\.?\](?:\n\[(?!exit code).*\]){{0,99}}"
     rf"|^(?:exit code:|command exited with code) {_CODE}(?:\n(?:signal|background pids|process group pgid):.*+)*"
     rf'|"(?:exit_?code|return_?code)": ?{_CODE}(?:,\s*"\w+": ?[\w.]+)*[\s}}]*\}})\s*\Z',
     re.IGNORECASE | re.MULTILINE,
