@@ -18,6 +18,9 @@ from atlas_core.ingest.workspace import PathLike, Workspace
 from atlas_core.store import catalogue, research
 from atlas_core.store.identity import in_stored_order
 from atlas_core.store.run_rows import delete_runs, insert_runs, load_runs
+from atlas_core.text import one_line
+
+_MOST_LISTED = 40
 
 
 def _run_folders(root: Path) -> dict[str, Path]:
@@ -104,17 +107,31 @@ class Research:
         with self._workspace.ready().read() as connection:
             return research.stored_analyses(connection, run_id)
 
-    def analysis(self, run_id: str, labeller: str | None = None) -> str:
-        self._workspace.run(run_id)
-        stored = self.analyses(run_id)
-        if not stored:
-            raise UsageError(f"The run {run_id} has no analysis. `atlas judge research` writes one.")
+    def _analysed_run(self, name: str | None) -> str:
+        """The id of the one analysed run that has this id or task. Any will do without a name."""
+        with self._workspace.ready().read() as connection:
+            runs = research.analysed_runs(connection)
+        named = [run for run in runs if run["run_id"] == name] or [run for run in runs if run["task_id"] == name]
+        if len(choices := named or runs) == 1 and (named or name is None):
+            return str(choices[0]["run_id"])
+        lead = f"No run or task named {name!r} has an analysis. " if name is not None and not named else ""
+        if not runs:
+            raise UsageError("No run has an analysis. `atlas judge research` writes them.")
+        lines = [one_line(f"{run['run_id']}  {run['task_id']}  {run['model']}") for run in choices[:_MOST_LISTED]]
+        lines += [f"and {len(choices) - _MOST_LISTED:,} more"] if choices[_MOST_LISTED:] else []
+        raise UsageError("\n  ".join([f"{lead}Name one of these runs:", *lines]))
+
+    def analysis(self, run_id: str | None = None, labeller: str | None = None) -> str:
+        """`run_id` may also be a task with one analysed run, or None if only one run has an analysis."""
+        stored = self.analyses(self._analysed_run(run_id))
         if labeller is None and len(stored) == 1:
             (labeller,) = stored
         if labeller not in stored:
             raise UsageError(f"Choose one of this run's analyses with --labeller: {', '.join(stored)}.")
         return stored[labeller]
 
-    def save_analysis(self, run_id: str, path: PathLike, labeller: str | None = None, *, yes: bool = False) -> None:
+    def save_analysis(
+        self, run_id: str | None, path: PathLike, labeller: str | None = None, *, yes: bool = False
+    ) -> None:
         with self._workspace.output(yes) as output:
             output.write(path, self.analysis(run_id, labeller).encode())

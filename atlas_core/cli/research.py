@@ -29,13 +29,16 @@ def artifacts(folder: str | None, run_id: str | None, forget_lost: bool, db: str
 
 
 @click.command()
-@click.argument("run_id")
+@click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--labeller", help="Whose analysis, where the run has several.")
 @click.option("-o", "--output", metavar="FILE", help="Save it, as analysis.md for instance.")
 @yes_option
 @db_option
-def analysis(run_id: str, labeller: str | None, output: str | None, yes: bool, db: str | None) -> None:
-    """Print or save a judge's analysis of a research run."""
+def analysis(run_id: str | None, labeller: str | None, output: str | None, yes: bool, db: str | None) -> None:
+    """Print or save a judge's analysis of a research run.
+
+    RUN is the run's id or its task. Without it, the runs that have an analysis are listed, unless there is only one.
+    """
     research = atlas_core.Atlas(db).research
     if output and output != "-":
         confirmed(lambda yes: research.save_analysis(run_id, output, labeller, yes=yes), yes)

@@ -11,6 +11,10 @@ from atlas_core.store.rows import Row, insert, registered, select
 
 IS_RESEARCH = "research IS NOT NULL"
 
+# One whose check has been removed is left out, and so is the reason for a question's answer.
+_ANALYSES = """FROM research_analyses JOIN stored_runs USING (run_key)
+               SEMI JOIN stored_checks USING (run_key, labeller) WHERE NOT starts_with(labeller, ?)"""
+
 
 @dataclass(frozen=True)
 class Link:
@@ -59,13 +63,13 @@ def put_analyses(connection: Connection, analyses: Sequence[tuple[int, str, str]
     insert(connection, "research_analyses", [row for row in rows if row["text"]])
 
 
+def analysed_runs(connection: Connection) -> list[Row]:
+    """The names of each run that has an analysis."""
+    return select(connection, f"SELECT DISTINCT task_id, model, run_id {_ANALYSES} ORDER BY ALL", [LABELLER_PREFIX])
+
+
 def stored_analyses(connection: Connection, run_id: str) -> dict[str, str]:
-    """By labeller. One whose check has been removed is left out, and so is the reason for a question's answer."""
-    rows = select(
-        connection,
-        """SELECT labeller, text FROM research_analyses JOIN stored_runs USING (run_key)
-           SEMI JOIN stored_checks USING (run_key, labeller) WHERE run_id = ? AND NOT starts_with(labeller, ?)
-           ORDER BY labeller""",
-        [run_id, LABELLER_PREFIX],
-    )
+    """By labeller."""
+    query = f"SELECT labeller, text {_ANALYSES} AND run_id = ? ORDER BY labeller"
+    rows = select(connection, query, [LABELLER_PREFIX, run_id])
     return {row["labeller"]: row["text"] for row in rows}
