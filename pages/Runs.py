@@ -41,6 +41,8 @@ def back_to_list(view: View) -> Html:
 
 def grid(view: View) -> None:
     cells = paged("tasks", lambda limit, offset: view.query(view.atlas.browse.task_grid, limit, offset), GRID_TASKS)
+    if not cells.scored.any() and cells.total.max() <= GRID_TASKS:
+        return  # every square would be alike
     canvas = Canvas(GRID_WIDTH)
     draw_task_grid(canvas, cells)
     if cell := draw(canvas.spec(SCREEN_ZOOM, clickable=True), "grid", clickable=True):
@@ -121,7 +123,8 @@ def run_table(view: View, cell: dict[str, str]) -> None:
     kind = "Findings" if holds_findings(view.request.taxonomy) else "Labels"
     findings = "Counted for" if for_labels else f"{kind} ({(*view.request.labeller, 'rules')[0]})"
     header = [counted(runs.total[0], "run"), "Slice", "System", "Task", "Trial", "Outcome", "Failure mode", findings]
-    show(table(header, rows))
+    used = [n for n in range(len(header)) if any(row[n] not in (None, "") for row in rows)]
+    show(table([header[n] for n in used], [[row[n] for n in used] for row in rows]))
 
 
 with page("Runs", "What happened in each run, down to the step and the words that earned a label.") as view:

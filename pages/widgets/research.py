@@ -75,6 +75,13 @@ def show_mismatches(labels: Sequence[Label], describe: Callable[..., Html]) -> N
         show(heading, *rows[:_MISMATCHES_OPEN], more, css="verdict")
 
 
+def without_mismatch(describe: Callable[..., Html]) -> Callable[..., Html]:
+    """For findings that are listed under `show_mismatches`, which has already quoted both sides."""
+    return lambda label, *lead: describe(
+        replace(label, evidence="") if Mismatch.from_evidence(label.evidence) else label, *lead
+    )
+
+
 def analysis(view: View, run: Run) -> None:
     """Shows the agent's report and each judge's analysis.md."""
     facts = run.research

@@ -19,7 +19,7 @@ from pages.widgets.findings import show_findings
 from pages.widgets.judged import judge_replies
 from pages.widgets.log_text import printable, shortened
 from pages.widgets.markup import Html, badge, show, tag
-from pages.widgets.research import analysis, show_mismatches
+from pages.widgets.research import analysis, show_mismatches, without_mismatch
 from pages.widgets.transcript import show_transcript, step_linker
 from pages.widgets.verdict import expected_actions, failure_mode, grader_output, patches, summary_of, tests
 from pages.widgets.view import View
@@ -130,7 +130,8 @@ def _show_verdict(view: View, run: Run, labels: Sequence[Label], describe: Calla
         evidence += [tag("h4", "Task"), task]
     if expected:
         evidence += [tag("h4", "Expected against actual actions"), tag("div", *expected, css="key")]
-    left, right = st.columns(2, gap="medium") if evidence or diffs else (st.container(), st.container())
+    widths = [2, 3] if diffs else [1, 1]
+    left, right = st.columns(widths, gap="medium") if evidence or diffs else (st.container(), st.container())
     if evidence:
         with left:
             show(*evidence, css="verdict")
@@ -171,7 +172,7 @@ def show_run(view: View, run_id: str) -> None:
         if counted_label:
             show(tag("b", "The cell counted this run for"), describe(counted_label), css="counted")
         show_mismatches(labels, describe)
-        _show_verdict(view, run, labels, describe)
+        _show_verdict(view, run, labels, without_mismatch(describe))
     if run.messages or run.steps:
         show_transcript(view, run, labels, describe, opened, query=query, in_view=bool(asked or query))
     outcome = f", with its outcome from {run.outcome_from}" if run.outcome_from else ""

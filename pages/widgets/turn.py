@@ -1,6 +1,7 @@
 """One turn of a transcript as HTML: a step of the agent, or anybody else's message."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from pages.widgets.log_text import block, first_words, folded, shortened
 from pages.widgets.markup import Html, badge, tag
 
 Calls = Mapping[tuple[int, int], ReadableCall]
+_LEADING_CD = re.compile(r"\Acd \S+ && ")  # some agents start every command with it
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Harness (scripted)", "tool": "A result with no call"}
 
 
@@ -73,7 +75,7 @@ def gist(run: Run, calls: Calls, step: Step) -> str:
         return first_words("Edit " + ", ".join(edit.path.rpartition("/")[2] for edit in call.edits), 80)
     values = call.arguments.values() if isinstance(call.arguments, dict) else ()
     subject = next((value for value in values if isinstance(value, str)), "")
-    return first_words(call.command or "", 80) or first_words(f"{call.tool} {subject}", 80)
+    return first_words(_LEADING_CD.sub("", call.command or ""), 80) or first_words(f"{call.tool} {subject}", 80)
 
 
 def step_turn(run: Run, calls: Calls, step: Step, link: Html, findings: Sequence[Html]) -> Html:

@@ -15,6 +15,7 @@ from pages.widgets.turn import arguments_text
 from pages.widgets.view import View
 
 _SHOWN_TESTS = 4
+_NO_TEST_PASSED = "Not one test passed, so they may never have started. The patch or the environment can cause that."
 
 
 def summary_of(view: View, run: Run) -> RunSummary:
@@ -58,6 +59,8 @@ def tests(run: Run) -> list[Html]:
         _test_group("target test", evidence.targets_passed, evidence.targets_failed, "failed"),
         _test_group("other test", evidence.others_passed, evidence.others_failed, "broke"),
     ]
+    if evidence.others_failed[1:] and not (evidence.others_passed or evidence.targets_passed):
+        groups.append(tag("div", _NO_TEST_PASSED, css="quiet"))
     return [tag("h4", "Tests"), *filter(None, groups)] if any(groups) else []
 
 

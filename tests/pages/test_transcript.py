@@ -156,6 +156,25 @@ def test_a_run_opens_on_its_verdict_also_without_a_transcript(atlas, load, open_
     assert (blocks(page_html(app), "removed"), blocks(page_html(app), "added")) == (["-rate = 1"], ["+rate = 2"])
 
 
+def test_tests_that_all_failed_may_never_have_started(atlas, load, open_page):
+    all_failed = graded() | {"run_id": "s", "task_id": "2"}
+    all_failed["evidence"] = all_failed["evidence"] | {"targets_passed": []}
+    load([graded(), all_failed])
+    assert ["never have started" in page_text(open_page(atlas, "Runs", run=run)) for run in "rs"] == [False, True]
+
+
+def test_the_outline_leaves_out_a_leading_change_of_folder(parts):
+    outline, shown = parts(*exchange("bash", {"command": "cd /testbed && git log"}))
+    assert "<span>git log</span>" in outline and "cd /testbed" in shown
+
+
+def test_the_list_of_unscored_runs_has_no_grid_and_no_empty_column(atlas, load, open_page):
+    load([msgspec.to_builtins(Run("lab", "m", "1", "unscored", "r"))])
+    app = open_page(atlas, "Runs")
+    assert re.findall("<th>(.*?)</th>", page_html(app))[:-1] == ["1 run", "Slice", "System", "Task", "Outcome"]
+    assert "Tasks across" not in page_text(app)
+
+
 def test_reruns_are_told_apart_by_their_jobs(atlas, load, open_page):
     load([graded() | {"run_id": name, "job": {"name": f"launch-{name}"}} for name in "rs"])
     for page, parameters in (("Runs", {}), ("Compare", {"left": "r", "right": "s"})):
