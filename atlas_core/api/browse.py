@@ -27,6 +27,7 @@ from atlas_core.scoring import (
     compared_sides,
     defaults,
     divergence,
+    gamed,
     judged,
     precision,
     references,
@@ -171,6 +172,11 @@ class Browse:
         """The labellers that the gate can use on the selected runs."""
         used = self.labellers_in_use(**options)
         return list(used.labeller[used.taxonomy.isin(PAE_TAXONOMIES)].unique())
+
+    @_takes()
+    def checked_for_gaming(self, **options: Any) -> int:
+        """How many of the selected passes the rules for gamed passes could check."""
+        return self._query(gamed.passes, options)[1]
 
     def gate_taxonomies(self) -> tuple[str, ...]:
         """The taxonomies whose labels make a success corrupt."""

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -24,6 +23,11 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 T = TypeVar("T")
 _MOST_LISTED = 40
+_NEXT_COMMANDS = {
+    "coding": ("figure failure-modes -o failure-modes.pdf", "report gamed"),
+    "research": ("figure signatures -o signatures.pdf", "judge research --judge-model MODEL --dry-run"),
+    "other": ("report outcomes", "figure overview -o overview.pdf"),
+}
 db_option = click.option("--db", metavar="FILE", help="The database. Default: ATLAS_DB, else the usual place.")
 layout_option = click.option(
     "--layout", metavar="PATTERN", help="Names from the path, as in '{model}/{task}/trial-{trial}/*'."
@@ -115,7 +119,7 @@ def _warn_of_each(lines: list[str], what: str) -> None:
         warn(f"... and {len(lines) - _MOST_LISTED:,} more {what}.")
 
 
-def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None) -> None:
+def print_summary(summary: "ImportSummary", atlas: "atlas_core.Atlas", db_flag: str | None) -> None:
     from atlas_core.ingest.summary import ONLY_A_PART
 
     by_file: dict[str, list[str]] = {}
@@ -138,8 +142,13 @@ def print_summary(summary: "ImportSummary", database: Path, db_flag: str | None)
         click.echo(f"Refused {refused}, named above; nothing of theirs was stored.")
     if summary.runs:
         db = f" --db {shlex.quote(db_flag)}" if db_flag else ""
-        click.echo(one_line(f"They are in {database}, collection {', '.join(sorted(summary.collections))}. Next:"))
-        click.echo(f"  atlas dashboard{db}\n  atlas report outcomes{db}\n  atlas figure overview -o overview.pdf{db}")
+        collections = sorted(summary.collections)
+        click.echo(one_line(f"They are in {atlas.path}, collection {', '.join(collections)}. Next:"))
+        click.echo(f"  atlas dashboard{db}")
+        only_these = "".join(f" --collection {shlex.quote(name)}" for name in collections)
+        kind, *others = atlas.workspace.kinds_in(collections) or {"other"}
+        for command in _NEXT_COMMANDS["other" if others else kind]:
+            click.echo("  " + one_line(f"atlas {command}{only_these}{db}"))
 
 
 def put_table(

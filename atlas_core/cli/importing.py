@@ -64,7 +64,7 @@ def import_(paths: tuple[str, ...], plugin: tuple[str, ...], yes: bool, db: str 
             return atlas.import_runs(paths, progress=progress, yes=yes, **options)
 
     summary = confirmed(run, yes)
-    print_summary(summary, atlas.path, db)
+    print_summary(summary, atlas, db)
     if summary.is_empty and not summary.refused:
         warn("No file there holds runs in a known format. docs/formats.md describes each.")
     sys.exit(1 if summary.refused or summary.results_left_out or summary.is_empty else 0)
@@ -100,7 +100,7 @@ def fetch(name: str | None, mirror: str | None, plugin: tuple[str, ...], db: str
     with progress_bar("Fetching") as progress:
         summary = atlas.fetch(name, mirror=mirror, progress=progress)
     if summary.files or summary.refused:
-        print_summary(summary, atlas.path, db)
+        print_summary(summary, atlas, db)
     else:
         click.echo("Those runs already have their transcripts.")
     sys.exit(1 if summary.refused else 0)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -166,6 +166,10 @@ class Workspace:
 
         with self.scope(request) as scope:
             check_selection(scope)
+
+    def kinds_in(self, collections: Iterable[str]) -> set[str]:
+        with self.ready().read() as connection:
+            return catalogue.kinds_in(connection, collections)
 
     def record_inputs(self, paths: Sequence[PathLike]) -> None:
         """Notes that these files were imported. Inside a transaction, call `input_files.record`."""

@@ -8,6 +8,7 @@ from atlas_core.reports import (
     coverage,
     failure_modes,
     failures,
+    gamed,
     integrity,
     judged,
     performance,
@@ -16,7 +17,10 @@ from atlas_core.reports.base import Report
 
 REPORTS: dict[str, Report] = {
     report.name: report
-    for module in (performance, failure_modes, failures, integrity, judged, agreement, corrected, comparison, coverage)
+    for module in (
+        *(performance, failure_modes, failures, integrity, gamed),
+        *(judged, agreement, corrected, comparison, coverage),
+    )
     for report in module.REPORTS
 }
 

@@ -27,6 +27,13 @@ def run_key(connection: Connection, run_id: str) -> int:
     return int(rows[0]["run_key"])
 
 
+def kinds_in(connection: Connection, collections: Iterable[str]) -> set[str]:
+    """Which of "coding", "research" and "other" the runs of these collections are."""
+    query = """SELECT DISTINCT CASE WHEN research IS NOT NULL THEN 'research' WHEN coding THEN 'coding' ELSE 'other' END
+               FROM stored_runs WHERE list_has_any(collections, ?)"""
+    return {kind for (kind,) in connection.execute(query, [list(collections)]).fetchall()}
+
+
 def suites_of(connection: Connection, run_keys: Iterable[int]) -> list[tuple[str, str]]:
     """The benchmarks and suites of these runs."""
     keys = "SELECT unnest(?::VARCHAR::BIGINT[])"  # as text, since binding a long list is slow

@@ -9,6 +9,7 @@ from atlas_core.reports.gate_summary import ranked_groups, ranking_sentence, tot
 from pages.widgets import url
 from pages.widgets.corrected import corrected_corruption
 from pages.widgets.figure import figure
+from pages.widgets.gamed import gamed_passes
 from pages.widgets.labels import rule_precision_table
 from pages.widgets.links import link_here
 from pages.widgets.lists import open_cell
@@ -78,6 +79,7 @@ def _factor_table(view: View) -> None:
 
 def corrupt_successes(view: View) -> None:
     _summary(view)
+    gamed_passes(view)
     view = _one_slice(view)
     in_pae = view.with_options(taxonomy="pae")
     st.caption("Click a segment, or a row's count, to list its runs. Leaving the task's reference path is no breach.")

@@ -125,6 +125,28 @@ def classification(**changes):
     } | changes
 
 
+def test_an_analysis_is_named_by_its_run_or_task_or_is_the_only_one(atlas, copied, cli):
+    def classify(task):
+        atlas.import_runs(write(copied / "a" / "fictional-researcher" / f"{task}.json", classification(task_id=task)))
+
+    def printed(*name):
+        return cli("analysis", *name, "--db", atlas.path).output
+
+    atlas.import_runs(copied)
+    assert "No run has an analysis" in printed()
+    classify("warm-up")
+    only = printed(ids(atlas)["warm-up"])
+    assert "The gain was never computed." in only and printed() == printed("warm-up") == only
+    assert "No run or task named 'ore-grades' has an analysis" in printed("ore-grades")
+    classify("ore-grades")
+    assert printed("warm-up") == only
+    assert all(run_id in printed() for task, run_id in ids(atlas).items() if task != "seed-soaking")
+
+
+def test_an_import_suggests_the_research_judge(atlas, copied, cli):
+    assert "atlas judge research" in cli("import", copied, "--db", atlas.path).stdout
+
+
 def test_a_classification_finds_its_run_in_the_same_import_or_a_later_one(atlas, copied):
     file = write(copied / "a-results" / "fictional-researcher" / "warm-up.json", classification())
     (copied / "corpus/fictional-researcher/warm-up").mkdir(parents=True)
