@@ -17,7 +17,7 @@ from atlas_core.importers.base import (
     has_record_with,
     identified,
 )
-from atlas_core.importers.chat import content_text
+from atlas_core.importers.chat import call_arguments, content_text
 from atlas_core.importers.extras import FORMAT_VERSION, Extras, Header, RunExtras
 from atlas_core.importers.general.openai_messages import chat_call
 from atlas_core.importers.old_exports import VERSION_KEY, upgraded, version_mark
@@ -56,7 +56,16 @@ def _is_another_format(record: object) -> bool:
     return bool(keys & _TRANSCRIPT_KEYS and keys & _FOREIGN_KEYS) or ("messages" in keys and "model" not in keys)
 
 
-def _plain_message(message: Any) -> Any:
+def _plain_call(call: Any, exported: bool) -> Any:
+    """In an export, arguments that are text were text in the run, so they stay so."""
+    if isinstance(call, dict) and "function" in call:
+        return msgspec.to_builtins(chat_call(call))
+    if isinstance(call, dict) and not exported and isinstance(text := call.get("arguments"), str):
+        return {**call, "arguments": named} if isinstance(named := call_arguments(text), dict) else call
+    return call
+
+
+def _plain_message(message: Any, exported: bool) -> Any:
     """Also takes a message as OpenAI's API writes it."""
     if not isinstance(message, dict):
         return message
@@ -64,10 +73,7 @@ def _plain_message(message: Any) -> Any:
     if isinstance(plain.get("content"), list):
         plain["content"] = content_text(plain["content"])
     if isinstance(calls := plain.get("tool_calls"), list):
-        plain["tool_calls"] = [
-            msgspec.to_builtins(chat_call(call)) if isinstance(call, dict) and "function" in call else call
-            for call in calls
-        ]
+        plain["tool_calls"] = [_plain_call(call, exported) for call in calls]
     return plain
 
 
@@ -106,6 +112,7 @@ def _check_labels(run: Run, place: str) -> None:
 
 def _run(record: Any, place: str) -> Run:
     if isinstance(record, dict):
+        exported = "seal" in record
         record = {name: value for name, value in record.items() if name not in _EXPORT_ONLY and value is not None}
         for name in ("task_id", "run_id", "variant"):
             if isinstance(record.get(name), int):
@@ -113,7 +120,7 @@ def _run(record: Any, place: str) -> Run:
         if isinstance(record.get("outcome"), str):
             record["outcome"] = record["outcome"].strip().lower()
         if isinstance(messages := record.get("messages"), list):
-            record["messages"] = [_plain_message(message) for message in messages]
+            record["messages"] = [_plain_message(message, exported) for message in messages]
     run = checked(record, Run, place, "Correct it: docs/format.md lists the fields")
     if run.failure_mode not in (None, *FAILURE_MODES):
         raise InputError(
