@@ -172,4 +172,12 @@ def draft_procedure(name: str, applies_to: Sequence[str], tools: Mapping[str, in
                 "# confirm = true  # the user must agree first",
                 '# after = [["a_tool", "or_this_one"]]  # what must be called first',
             ]
+    lines += [
+        "",
+        "# A clause is checked on each call of its tools. docs/procedures.md shows how it can use earlier results.",
+        "# [clauses.my_clause]",
+        '# wording = "No amount may exceed 100."',
+        '# tools = ["a_tool"]',
+        '# require = "args.amount <= 100"  # what must be true of the call',
+    ]
     return "\n".join(lines) + "\n"

@@ -439,12 +439,12 @@ class Atlas:
         _store_procedures(self.workspace, [], [name])
         follow_procedures(self.workspace, [name])
 
-    def try_procedure(self, path: PathLike, **options: Any) -> ProcedureTrial:
+    def try_procedure(self, path: PathLike, content: bytes | None = None, **options: Any) -> ProcedureTrial:
         """What a procedure file would find in the selected runs that it fits. Nothing is kept."""
         from atlas_core.api.procedure_trial import try_procedure
 
         Request.checked("procedure", _RUN_SELECTION, options)
-        return try_procedure(self.workspace, Path(path), options)
+        return try_procedure(self.workspace, Path(path), content, options)
 
     def draft_procedure(self, **options: Any) -> str:
         """A procedure file to correct by hand, from the tools that the selected runs call."""

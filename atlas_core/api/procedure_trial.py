@@ -10,10 +10,13 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.ingest.procedure_checks import check_names, checked_procedure, fitting_keys, views
+from atlas_core.ingest.uploads import load_file
 from atlas_core.ingest.workspace import Workspace
 from atlas_core.labellers.clauses.verdicts import judge
 from atlas_core.labellers.rules import exceeded_limit, skipped_check, unconfirmed_write
+from atlas_core.text import counted
 
+_SUSPECT = 5  # a clause that this many calls broke, and none kept, is probably miswritten
 _TOOL_RULES = (unconfirmed_write.RULE, skipped_check.RULE, exceeded_limit.RULE)  # `confirm`, `after` and `at_most`
 _COUNTS = ["runs", "calls", "decided", "not_checked", "breaches"]
 _HITS = ["clause", "run_id", "task_id", "outcome", "step", "impact", "fault", "evidence"]
@@ -26,9 +29,28 @@ class ProcedureTrial:
     hits: pd.DataFrame
     unconfirmed: list[str]  # the names that these runs neither show nor contradict
 
+    @property
+    def doubts(self) -> list[str]:
+        """A sentence or two on each clause that may not do what its writer meant."""
+        lines = []
+        for row in self.clauses.itertuples():
+            if row.not_checked:
+                calls = counted(row.not_checked, "call")
+                lines.append(f"{row.clause} was not checked on {calls}. The usual cause: {row.why_not_checked}.")
+            if not row.calls:
+                lines.append(f"{row.clause} met no call, so it is untried. Check its `tools`, `when` and `in_policy`.")
+            if row.breaches == row.decided >= _SUSPECT:
+                lines.append(
+                    f"{row.clause} was broken by every call that it decided. Check that its `require` says what is "
+                    "allowed, and that it compares no number with text."
+                )
+        return lines
 
-def try_procedure(workspace: Workspace, path: Path, options: Mapping[str, Any]) -> ProcedureTrial:
-    procedure = checked_procedure(path)
+
+def try_procedure(
+    workspace: Workspace, path: Path, content: bytes | None, options: Mapping[str, Any]
+) -> ProcedureTrial:
+    procedure = load_file(checked_procedure, path, content)
     selected = {key for batch in workspace.key_batches(options) for key in batch}
     keys = [key for key in fitting_keys(workspace, procedure) if key in selected]
     if not keys:

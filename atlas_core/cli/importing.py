@@ -150,17 +150,15 @@ def procedure(file: str | None, hits: int, db: str | None, **options: Any) -> No
     if not trial.clauses.empty:
         table = trial.clauses.drop(columns="why_not_checked").rename(columns={"not_checked": "not checked"})
         click.echo(f"\n{table.to_markdown(index=False, tablefmt='simple')}\n")
-    for clause in trial.clauses[trial.clauses.not_checked > 0].itertuples():
-        calls = counted(clause.not_checked, "call")
-        click.echo(one_line(f"{clause.clause} was not checked on {calls}. The usual cause: {clause.why_not_checked}."))
-    for name in trial.clauses.clause[trial.clauses.calls == 0]:
-        click.echo(one_line(f"{name} met no call, so it is untried. Check its `tools`, `when` and `in_policy`."))
+    for line in trial.doubts:
+        click.echo(one_line(line))
     for name, found in trial.hits.groupby("clause"):
         click.echo(f"\n{name}: {counted(len(found), 'hit')}" + (f", the first {hits}" if 0 < hits < len(found) else ""))
         for hit in found.head(hits).fillna({"step": 0}).itertuples():
             place = f"step {hit.step}" if hit.step else "the answer key"
             demanded = ", demanded by the key" if hit.step and hit.fault == "task" else ""
-            click.echo("  " + one_line(f"{hit.run_id} ({hit.outcome}), {place}{demanded}: {hit.evidence}")[:400])
+            run = f"task {hit.task_id} ({hit.outcome}, run {hit.run_id})"
+            click.echo("  " + one_line(f"{run}, {place}{demanded}: {hit.evidence}")[:400])
     for line in trial.unconfirmed:
         warn(one_line(line))
     warn("Nothing was kept. `atlas label --procedure FILE` keeps it.")

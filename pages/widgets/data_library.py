@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from atlas_core.errors import InputError, UsageError
 from atlas_core.reports.formats import markdown_text
@@ -15,6 +16,7 @@ from atlas_core.text import counted
 from pages.widgets.confirm import agreed, confirmed
 from pages.widgets.markup import show, table, tag
 from pages.widgets.messages import show_error
+from pages.widgets.procedure_trial import show_trial
 from pages.widgets.table_import import export_labels
 from pages.widgets.view import View
 
@@ -104,10 +106,13 @@ def names(view: View) -> None:
 _LAYOUTS = {"taxonomy": "docs/format.md", "procedure": "docs/procedures.md"}
 
 
-def _upload_definition(what: str, add: Callable[..., Any]) -> None:
+def _upload_definition(what: str, add: Callable[..., Any], can_try: bool = False) -> UploadedFile | None:
+    """Returns the file if the user asked to try it."""
     if not (file := st.file_uploader(f"A {what} file", type="toml", help=f"TOML, as {_LAYOUTS[what]} shows.")):
-        return
-    pressed = st.button(f"Load the {what}", type="primary")
+        return None
+    with st.container(horizontal=True):
+        trying = can_try and st.button("Try it on the stored runs")
+        pressed = st.button(f"Load the {what}", type="primary")
 
     def load(yes: bool) -> Any:
         with st.spinner("Loading", show_time=True):
@@ -117,13 +122,14 @@ def _upload_definition(what: str, add: Callable[..., Any]) -> None:
         added = confirmed(file.file_id, pressed, load, "Replace it")
     except InputError as error:
         show_error(error)
-        return
+        return None
     if added:
         _rerun_with_message(f"Stored the {what} {added.name}.")
+    return file if trying else None
 
 
 def definitions(view: View) -> None:
-    writable = not view.atlas.read_only
+    writable, tried = not view.atlas.read_only, None
     left, right = st.columns(2, gap="large")
     with left:
         rows = [[t.name, len(t.categories)] for t in view.lookup(view.atlas.browse.taxonomies).values()]
@@ -134,7 +140,7 @@ def definitions(view: View) -> None:
         own = [[p.name, ", ".join(p.applies_to) or "every run"] for p in view.lookup(view.atlas.library.procedures)]
         show(tag("h4", "Your procedures"), table(["Name", "Applies to"], own) if own else "None yet.")
         if writable:
-            _upload_definition("procedure", view.atlas.add_procedure)
+            tried = _upload_definition("procedure", view.atlas.add_procedure, can_try=True)
             st.caption("It applies to the stored runs that it fits, and to later imports.")
             if st.button("Apply the rules to stored runs"):
                 with st.spinner("Labelling", show_time=True):
@@ -143,6 +149,8 @@ def definitions(view: View) -> None:
                 _rerun_with_message(
                     f"Labelled {labelled}: {counts['changed']:,} changed. People's and judges' labels stay."
                 )
+    if tried:
+        show_trial(view, tried.name, tried.getvalue())
 
 
 def downloads(view: View) -> None:

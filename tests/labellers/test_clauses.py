@@ -56,6 +56,20 @@ def test_a_breach_shows_the_clause_and_its_facts(file):
 
 
 @pytest.mark.parametrize(
+    "read",
+    [
+        "orders[args.order_id].age_in_days",
+        "orders[args['order_id']]['age_in_days']",
+        "earlier.get_order[0].result.age_in_days",
+        "last(earlier.get_order).result.age_in_days",
+    ],
+)
+def test_a_breach_shows_a_value_that_the_clause_looks_up_itself(file, read):
+    run = label_run(run_of(ASK, order(45), REFUND), checked_procedure(file("order.age_in_days <=", f"{read} <=")))
+    assert next(x.evidence for x in run.labels if x.rule == "late_refund").startswith(f"{read}: 45; ")
+
+
+@pytest.mark.parametrize(
     ("turns", "steps"),
     [
         ((order(30), REFUND), []),
@@ -110,6 +124,9 @@ def test_the_key_is_blamed_for_what_it_demands(file):
         ("orders[args.order_id]", "orders[days_to_return]", "in a circle"),
         ('tools = ["refund_order"]', 'tools = ["refund_ordr"]', "clause late_refund names refund_ordr"),
         ("wording =", 'categories = ["planing"]\nwording =', "mean `planning`"),
+        ("|| user_said", "or user_said", r"write && for and, \|\| for or"),
+        ("order.age_in_days <=", "amount <=", "argument is `args.amount`"),
+        ("order.member ?", "order.member == True ?", "Write `true`"),
         ("clauses.late_refund", "clauses.false_claim", "a built-in rule has that name"),
     ],
 )
@@ -147,10 +164,24 @@ def test_trying_a_file_keeps_nothing(atlas, log, file):
     assert trial.hits.query("clause == 'late_refund'")[["task_id", "step"]].to_numpy().tolist() == [["0", 4]]
     assert (trial.unconfirmed, atlas.library.procedures()) == ([], [])
     output = CliRunner().invoke(procedure_command, [str(file()), "--db", str(atlas.database.path)]).output
-    assert "step 4: order.age_in_days: 45" in output
+    assert re.search(r"task 0 \(success, run \w+\), step 4: order.age_in_days: 45", output)
     assert why in output
     with pytest.raises(UsageError, match="fits no selected run"):
         atlas.try_procedure(file("my-benchmark/shop", "other"))
+
+
+def test_a_trial_doubts_a_clause_that_no_call_keeps(atlas, log, file):
+    atlas.import_runs(log, workers=1)
+    trial = atlas.try_procedure(file(new='[clauses.inverted]\nwording = "No shell."\nrequire = "tool == \'shell\'"'))
+    assert [line.split()[0] for line in trial.doubts if "broken by every call" in line] == ["inverted"]
+
+
+def test_a_field_one_object_deeper_is_pointed_to(file):
+    procedure = checked_procedure(file())
+    nested = call("get_order", json.dumps({"order_id": "A1B2C3", "member": False, "dates": {"age_in_days": 1}}))
+    run, spelling = run_of(ASK, nested, REFUND), Spelling(procedure)
+    spelling.add(RunView(run, procedure, derive_steps(run, procedure)))
+    assert any("Did you mean `dates.age_in_days`?" in mistake for mistake in spelling.findings()[0])
 
 
 def test_names_that_the_runs_contradict(atlas, log, file):

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from atlas_core.paths import DATA_DIR
 from tests.logs import tau
 from tests.pages.app import page_text, press
 from tests.test_cases import CASES
@@ -32,6 +33,18 @@ def test_an_uploaded_procedure_is_stored(open_page, empty_atlas):
     assert not empty_atlas.library.procedures()[0].applies_to
     press(app, "Replace it")
     assert list(empty_atlas.library.procedures()[0].applies_to) == ["b"]
+
+
+def test_an_uploaded_procedure_can_be_tried_first(open_page, empty_atlas):
+    empty_atlas.import_runs(DATA_DIR.parent / "docs/guides/shop.jsonl")
+    file = """name = "shop"
+        tools.refund_order.kind = "write"
+        clauses.not_a1 = { wording = "Never A1.", tools = ["refund_order"], require = "args.order_id != 'A1'" }"""
+    app = open_page(empty_atlas, "Data", section="definitions")
+    app.file_uploader[1].set_value(("shop.toml", file.encode(), "text/plain")).run()
+    press(app, "Try it on the stored runs")
+    assert "Tried on 2 runs: 2 hits." in page_text(app) and "args.order_id: A1" in page_text(app)
+    assert empty_atlas.library.procedures() == []
 
 
 def test_a_name_typed_for_a_second_file_is_not_offered_to_the_first(open_page, empty_atlas):

@@ -40,6 +40,9 @@ _GUARDED = re.compile(rf"\bhas\([^()]*\.({_NAME})\s*\)")
 _PATTERN = re.compile(r"\.matches\(\s*(['\"]\x00*+['\"])\s*\)")
 _WORD = re.compile(rf"(?<!\w)({_NAME})(?=\.({_NAME})(?!\s*\()|\[({_NAME}(?:\.{_NAME})*+)\]|)")
 _LOOKUP = re.compile(rf"({_NAME})\[({_NAME}(?:\.{_NAME})*+)\]")
+_INDEX = r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]"
+_CHAIN = re.compile(rf"(?<![\w.])(?:last\(([\w.]++)\)|({_NAME}))(?:\.{_NAME}(?!\s*\()|{_INDEX})++")
+_OTHER_SYNTAX = re.compile(r"\b(?:and|or|not)\b|(?<![=!<>])=(?!=)", re.IGNORECASE)
 _ROOT = re.compile(rf"(?<![\w.])({_NAME})\Z")
 
 
@@ -71,7 +74,9 @@ class Expression:
         except ValueError as error:
             place = re.search(r"<input>:(\d+):(\d+): (.{1,60})", str(error))
             where = f" at line {place[1]}, column {place[2]} ({place[3].split(' expecting')[0]})" if place else ""
-            raise ValueError(f"it is not valid CEL{where}; correct it") from None
+            is_other = _OTHER_SYNTAX.search(_TEXT.sub("", source))
+            fix = "write && for and, || for or, ! for not, and == for equals" if is_other else "correct it"
+            raise ValueError(f"it is not valid CEL{where}; {fix}") from None
         self.source = source
         self._code = _TEXT.sub(lambda text: _blank(text[0]), source)
         self.names = sorted(set(self._program.variables()) - set(_BOUND.findall(self._code)) - _CEL_TYPES)
@@ -107,6 +112,15 @@ class Expression:
                 name = match[1] or self.source[match.start() + 2 : match.end() - 2]
                 found.append((match.start(), root[1] if root else "", name))
         return found
+
+    @cached_property
+    def picked(self) -> list[str]:
+        """What it picks out of a map or list, as written: `orders[args.order_id].age`, or `last(items).price`."""
+        return [
+            self.source[slice(*chain.span())]
+            for chain in _CHAIN.finditer(self._code)
+            if (chain[1] or "[" in chain[0]) and (chain[1] or chain[2]).partition(".")[0] in self.names
+        ]
 
     def bad_patterns(self) -> list[str]:
         """The regular expressions, as written, that would fail on every text."""

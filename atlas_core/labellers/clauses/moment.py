@@ -7,7 +7,7 @@ from atlas_core.labellers.clauses.expressions import Expression, Unknown, expres
 from atlas_core.labellers.clauses.knowledge import Call, known_records
 from atlas_core.labellers.values import as_text
 from atlas_core.labellers.view import RunView
-from atlas_core.procedure import Clause
+from atlas_core.procedure import Clause, built_in_procedures
 
 TEXTS = ("request", "user_said", "agent_said", "policy")
 CALLS = ("earlier", "later")
@@ -73,7 +73,10 @@ class Moment:
     def evidence(self, clause: Clause) -> str:
         """The values that the clause names, then those behind its facts. Long lists are left out."""
         facts = self.view.procedure.facts
-        paths = [*expression(clause.require).paths, *expression(clause.when).paths]
+        conditions = expression(clause.require), expression(clause.when)
+        paths = [path for found in conditions for path in found.paths]
+        if self.view.procedure not in built_in_procedures():  # whose evidence is published, and chosen through facts
+            paths[:0] = [picked for found in conditions for picked in found.picked]
         for path in paths:  # grows as it goes
             inner = expression(facts.get(path, "true")).paths
             paths += [each for each in inner if each not in paths and each.partition(".")[0] not in CALLS]

@@ -37,6 +37,12 @@ def sources(procedure: Procedure, clause: Clause) -> dict[str, str]:
     return found
 
 
+def _meant_variable(name: str, known: Collection[str]) -> str:
+    if literal := {"True": "true", "False": "false", "None": "null"}.get(name):
+        return f"Write `{literal}`."
+    return f"{correction(name, known)} A call's argument is `args.{name}`, and text needs quotes: '{name}'."
+
+
 def _expression_mistakes(procedure: Procedure, source: str) -> Iterator[str]:
     try:
         found = expression(source)
@@ -46,7 +52,7 @@ def _expression_mistakes(procedure: Procedure, source: str) -> Iterator[str]:
     known = [*VARIABLES, *procedure.records, *procedure.facts]
     for name in found.names:
         if name not in known:
-            yield f"`{name}` is no variable, record or fact. {correction(name, known)}"
+            yield f"`{name}` is no variable, record or fact. {_meant_variable(name, known)}"
     for name in sorted(found.bound.intersection(known)):
         yield f"`{name}` is in use already, so it cannot name a list's items. Choose another name."
     for name in found.strange_functions:

@@ -40,6 +40,7 @@ class Spelling:
         self.fields: set[str] = set()  # of any result
         self.answered: set[str] = set()  # the tools that gave one
         self.offered: dict[Place, set[str]] = defaultdict(set)  # the fields of the objects that were read there
+        self.nested: dict[Place, dict[str, str]] = defaultdict(dict)  # those one object deeper, each with its parent
         self.record_fields: dict[str, set[str]] = defaultdict(set)  # for records of which none has been found
         self.records_found: set[str] = set()
         self.in_force: set[str] = set()
@@ -75,7 +76,7 @@ class Spelling:
                     self.records_found.add(name)
 
     def _watching(self) -> type[Moment]:
-        offered = self.offered
+        offered, nested = self.offered, self.nested
 
         class Watching(Moment):
             def evaluate(self, found: Expression, variables: dict[str, Any]) -> Any:
@@ -85,6 +86,9 @@ class Spelling:
             def watch(self, value: Any, position: int) -> Any:
                 if isinstance(value, dict):
                     offered[self.running, position].update(map(str, value))
+                    for parent, inner in value.items():
+                        if isinstance(inner, dict):
+                            nested[self.running, position].update(dict.fromkeys(inner, parent))
                 return value
 
         return Watching
@@ -158,6 +162,8 @@ class Spelling:
             yield from ((wrong and not optional, text) for wrong, text in self._of_argument(tools, name))
         elif offered and not optional:
             hint = f"{correction(name, offered)} If it is there only at times, test for it with has()."
+            if parent := self.nested[at].get(name):
+                hint = f"Did you mean `{parent}.{name}`?"
             yield True, f" reads the field `{name}` of objects that never have it. {hint}"
         elif name not in (known := self.fields.union(("args", "result"), *self.arguments.values())):
             near = nearest(name, known - {f"{name}s"}, _A_SLIP)  # a list of ids is often seen before any one of them
