@@ -108,7 +108,8 @@ def draw_for_judge(
 ) -> JudgeDraw:
     """All judges share one order, so they draw the same runs, and a larger sample holds a smaller one.
 
-    A run counts as drawn at random only if the draw could have reached every run of its system, slice and outcome.
+    A run counts as drawn at random only if the draw could have reached every run of its system, slice and outcome,
+    apart from a few that cannot be read, which stay outside the frame.
     With no `size` all are drawn, so that a failed check or an early stop still leaves a rate. With `per_system`,
     `size` runs are drawn of each system in each slice.
     """

@@ -7,6 +7,7 @@ import pandas as pd
 
 from atlas_core.errors import UsageError
 from atlas_core.scoring.cells import AMONG
+from atlas_core.scoring.covering import SLACK
 from atlas_core.scoring.lookup import chosen_labeller
 from atlas_core.scoring.scope import KEYS, SLICE_KEYS, Scope
 from atlas_core.store.research import IS_RESEARCH
@@ -69,7 +70,7 @@ def candidates(
     """The selected runs by `run_id`, with `run_key`, `readable` and `held_back`, and numbers for `stratum` and `task`.
 
     `system_no` numbers each system and slice, and `cell` each of their outcomes. A cell is `whole_cell` if all its
-    stored runs are selected and readable.
+    stored runs are selected, and either they are all readable or at most `SLACK` of the system's runs are not.
     """
     if unknown := [name for name in strata if name not in STRATA]:
         raise UsageError(f"A sample cannot be stratified by {unknown[0]!r}. Choose from: {', '.join(STRATA)}.")
@@ -81,9 +82,11 @@ def candidates(
                 SELECT {_CELL}, dense_rank() OVER (ORDER BY {_CELL}) AS cell,
                        dense_rank() OVER (ORDER BY {KEYS}) AS system_no,
                        dense_rank() OVER (ORDER BY {SLICE_KEYS}, system) AS name_no,
-                       (readable_runs = stored) IS TRUE AS whole_cell
-                FROM (SELECT {_CELL}, system, count(*) FILTER (readable) AS readable_runs FROM among GROUP BY ALL)
-                LEFT JOIN stored_cells USING ({_CELL}))
+                       sum(unreadable) OVER of_system <= {SLACK} * sum(selected) OVER of_system AS few_unreadable,
+                       (selected = stored AND (unreadable = 0 OR few_unreadable)) IS TRUE AS whole_cell
+                FROM (SELECT {_CELL}, system, count(*) AS selected, count(*) FILTER (NOT readable) AS unreadable
+                      FROM among GROUP BY ALL)
+                LEFT JOIN stored_cells USING ({_CELL}) WINDOW of_system AS (PARTITION BY {KEYS}))
             SELECT run_key, run_id, readable, held_back, dense_rank() OVER (alike ORDER BY {stratum}) AS stratum,
                    dense_rank() OVER (alike ORDER BY name_no, task) AS task, cell, system_no, whole_cell
             FROM candidates JOIN cells USING ({_CELL})
