@@ -27,7 +27,7 @@ from atlas_core.taxonomy import Taxonomy, built_in_taxonomies
 
 __all__ = ["DEFAULT_NAME", "NOT_RATES", "SELECTION", "UNGROUPED", "Discovery", "DiscoverySummary", "Groups"]
 
-SELECTION = (*RUN_FILTERS, "among", "labeller")
+SELECTION = (*RUN_FILTERS, "own_runs", "among", "labeller")
 _SETTINGS = ("context", "reply_tokens", "temperature", "schema", "reasoning_effort", "extra_body")
 
 

@@ -44,7 +44,7 @@ class Judges:
         per_system = bool(options.pop("per_system", False))
         ids = [ids] if isinstance(ids, str) else ids
         asked = {key: options.pop(key, None) for key in ("question", "name", "answered")} if name == ASK else {}
-        request = Request.checked("a judge", [*RUN_FILTERS, "among"], options)
+        request = Request.checked("a judge", [*RUN_FILTERS, "own_runs", "among"], options)
         database = self._workspace.ready()
         if asked:
             if settings.get("taxonomy") or (asked["answered"] and (ids or size)):

@@ -39,7 +39,9 @@ class Questions:
         Yes and no take turns in a fixed random order, so the first rows are those to check. `people` has their own
         answer, or with `reviewer` that person's.
         """
-        with self._workspace.scope(Request.checked("answers", [*RUN_FILTERS, "include_flawed"], options)) as scope:
+        with self._workspace.scope(
+            Request.checked("answers", [*RUN_FILTERS, "own_runs", "include_flawed"], options)
+        ) as scope:
             question = latest(store.wordings(scope.connection), name)
             own = [each for each, (asked, _) in store.asked(scope.connection).items() if asked.name == question.name]
             if labeller and labeller not in own:

@@ -102,7 +102,7 @@ class Review:
         by = f", by {' and '.join(strata)}" if strata else ""
         of = ""
         if checked_by := scope.within_values.get("checked_by"):
-            of = f" of the runs checked by {checked_by}"
+            of = f"{reviews.CHECKED_BY}{checked_by}"
             if not sample.run_keys:
                 raise UsageError(
                     f"{checked_by} checked no selected run with a transcript in the taxonomy {scope.request.taxonomy}. "

@@ -89,7 +89,8 @@ def ask(question: str, name: str, answers: int | None, forget: str | None, forma
         if confirm or reject:
             _store_answers(questions, name, reviewer, dict.fromkeys(confirm, True) | dict.fromkeys(reject, False))
         if answers:
-            table = questions.answers(name, reviewer=reviewer, **{flag: options[flag] for flag in RUN_FILTERS})
+            filters = {flag: options[flag] for flag in (*RUN_FILTERS, "own_runs")}
+            table = questions.answers(name, reviewer=reviewer, **filters)
             print_table(table.head(answers), format_name)
             warn(f"By {table.attrs['labeller'] or 'no model yet'}. Add --reviewer with --confirm RUN or --reject RUN.")
         else:

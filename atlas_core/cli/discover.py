@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from atlas_core.api.discovery import Discovery, DiscoverySummary, Groups
 
 _NOT_FOR_DISCOVERY = ("judge_name", "taxonomy", "max_turns", "run", "sample", "retry_failed")
+_SELECTION = (*RUN_FILTERS, "own_runs", "among", "labeller")
 
 
 def _print_groups(groups: "Groups", format_name: str) -> None:
@@ -81,7 +82,7 @@ def discover(
         groups, failed = summary.groups, bool(summary.failed)
         if not groups:
             sys.exit(int(failed))
-    elif not (groups := discovery.groups(**{flag: options[flag] for flag in (*RUN_FILTERS, "among", "labeller")})):
+    elif not (groups := discovery.groups(**{flag: options[flag] for flag in _SELECTION})):
         raise UsageError("Nothing has been grouped yet. Name a model and its endpoint: --judge-model and --judge-url.")
     _print_groups(groups, format_name)
     flag = f" --db {shlex.quote(db)}" if db else ""

@@ -107,7 +107,7 @@ def _import(files: tuple[str, ...], db: str | None) -> None:
 @click.option("--price-out", type=_PRICE, metavar="PRICE", help="Of a million tokens written.")
 @click.option("--export-batch", metavar="FILE", help="Write the requests as an OpenAI Batch file; send nothing.")
 @click.option("--import-batch", metavar="FILE", multiple=True, help="Read a Batch's output. It needs no other flag.")
-@request_options([*RUN_FILTERS, "among", "taxonomy"])
+@request_options([*RUN_FILTERS, "own_runs", "among", "taxonomy"])
 @click.option("--run", metavar="ID", multiple=True, help="Only this run.")
 @click.option("--sample", type=_POSITIVE, metavar="N", help="Only N of the selected runs, drawn at random.")
 @click.option("--budget", type=_POSITIVE, metavar="TOKENS", help="Send no request that could take the total past this.")

@@ -21,7 +21,7 @@ def review() -> None:
 @click.option("--size", type=click.IntRange(1), default=20, show_default=True, help="How many runs.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same queue.")
 @click.option("--by", multiple=True, type=click.Choice(["system", "outcome", "flagged"]), help="Stratify by this.")
-@request_options([*RUN_FILTERS, "taxonomy", "labeller", "among"])
+@request_options([*RUN_FILTERS, "own_runs", "taxonomy", "labeller", "among"])
 @db_option
 def sample(size: int, seed: int, by: tuple[str, ...], db: str | None, **options: Any) -> None:
     """Draw a random queue. Asking again for more runs extends it."""

@@ -11,6 +11,8 @@ from atlas_core.store.review_queues import PROGRESS, Queue, get_queue
 from atlas_core.store.reviewers import stored_name
 from atlas_core.store.rows import select
 
+CHECKED_BY = " of the runs checked by "  # in a queue's title, which alone records the labeller that it is to correct
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -85,7 +87,9 @@ def _filters(scope: Scope, number: int) -> dict[str, Any]:
 
 
 def _compared_with(scope: Scope, queue: Queue, reviewer: str) -> str | None:
-    """The rules if possible, and another person only if nobody else checked those runs."""
+    """The labeller that the queue was drawn for, or else the rules, and another person only if nobody else checked
+    those runs.
+    """
     found = select(
         scope.connection,
         """WITH checked AS (
@@ -98,7 +102,9 @@ def _compared_with(scope: Scope, queue: Queue, reviewer: str) -> str | None:
            GROUP BY labeller, kind ORDER BY labeller <> 'rules', kind = 'person', count(*) DESC, labeller""",
         {"reviewer": reviewer, "taxonomy": queue.taxonomy, "queue": queue.number},
     )
-    return next((row["labeller"] for row in found), None)
+    names = [row["labeller"] for row in found]
+    drawn_for = [name for name in names if f"{CHECKED_BY}{name} · " in f"{queue.title} · "]
+    return next(iter(drawn_for + names), None)
 
 
 def progress(scope: Scope, number: int, typed_name: str) -> Progress:

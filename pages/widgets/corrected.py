@@ -64,6 +64,11 @@ def _section(view: View, report: str) -> None:
             st.caption("Only a model judge has a random sample here. Choose it to correct by it; its errors remain.")
             return
         width = url.selectbox("Wanted width of interval", "interval_width", _WIDTHS, "0.1", width=190)
+    corrected_by(view, report, reference, width)
+
+
+def corrected_by(view: View, report: str, reference: str, width: str = "0.1") -> None:
+    """The sample's size, the figure of the corrected rates, and the sample's counts."""
     view = view.with_options(reference=reference, interval_width=width)
     data = view.result(report).data
     rows = data[data.sample_rate.notna()]

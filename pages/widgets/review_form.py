@@ -33,21 +33,21 @@ def _button(text: object, act: str, key: str = "", css: str = "", title: str = "
 
 def _form(taxonomy: Taxonomy) -> Html:
     """The inputs. They are not redrawn when labels change, so typing is never interrupted."""
+    asked = taxonomy.categories[0].definition if taxonomy.name.startswith(QUESTION_PREFIX) else ""
     categories = [
-        _button(c.name, "mark", _CATEGORY_KEYS[n : n + 1], title=c.definition, code=c.code)
+        _button("Yes" if asked else c.name, "mark", _CATEGORY_KEYS[n : n + 1], title=c.definition, code=c.code)
         for n, c in enumerate(taxonomy.categories)
     ]
     step = Html('<input class="step" type="number" min="0" placeholder="whole run" aria-label="Step">')
     note = Html('<input class="note" placeholder="Note (N)" aria-label="Note">')
     navigation = (_button("Back", "back", "K"), _button("Next", "next", "J"), _button("Whole run", "whole", "W"))
     impacts = [_button(impact, "impact", impact=impact) for impact in IMPACTS]
-    asked = taxonomy.categories[0].definition if taxonomy.name.startswith(QUESTION_PREFIX) else ""
     return tag(
         "div",
-        tag("p", tag("b", asked), " For a yes, mark the step that shows it.") if asked else None,
+        tag("p", tag("b", asked), " For a yes, press 1 and then Enter. For a no, only Enter.") if asked else None,
         tag("div", tag("b", "Step"), step, *navigation, css="row"),
         tag("div", *categories, css="categories"),
-        tag("div", tag("b", "Impact"), tag("kbd", "I"), *impacts, css="row"),
+        None if asked else tag("div", tag("b", "Impact"), tag("kbd", "I"), *impacts, css="row"),
         note,
     )
 

@@ -8,8 +8,10 @@ import streamlit as st
 from atlas_core.api.review import Entry, Progress
 from atlas_core.errors import UsageError
 from atlas_core.reports.formats import markdown_text
+from atlas_core.taxonomy import QUESTION_PREFIX
 from atlas_core.text import counted
 from pages.widgets import url
+from pages.widgets.corrected import corrected_by
 from pages.widgets.links import link, link_here
 from pages.widgets.lists import PAGE_SIZE
 from pages.widgets.markup import Html, show, table, tag
@@ -37,9 +39,11 @@ def _heading(view: View, progress: Progress) -> None:
     )
 
 
-def _answer(entry: Entry) -> str:
+def _answer(entry: Entry, taxonomy: str) -> str:
     if not entry.done:
         return f"not finished: {entry.marks}" if entry.marks else "skipped"
+    if entry.judged and taxonomy.startswith(QUESTION_PREFIX):
+        return "yes" if entry.marks else "no"
     return entry.marks or "nothing wrong" if entry.judged else "cannot judge"
 
 
@@ -50,7 +54,10 @@ def _result_links(view: View, progress: Progress) -> list[Html]:
         links.append(link(view, "Agreement with other labellers", "Divergence", a=reviewer, b=other))
     if any(entry.counts for entry in progress.entries):
         if other:
-            links.append(link(view, "Corrected rates", "Failure signatures", labeller=other, reference=reviewer))
+            taxonomy = progress.queue.taxonomy
+            question = taxonomy.removeprefix(QUESTION_PREFIX) if taxonomy.startswith(QUESTION_PREFIX) else None
+            page = "Ask" if question else "Failure signatures"
+            links.append(link(view, "Corrected rates", page, question=question, labeller=other, reference=reviewer))
         if progress.queue.taxonomy in view.atlas.browse.gate_taxonomies() and view.request.among != "failed":
             links.append(link(view, "Corrected corrupt successes", "Corrupt success", reference=reviewer))
     return links
@@ -65,7 +72,7 @@ def _reviewed_runs(view: View, progress: Progress, has_taxonomy: bool) -> None:
     rows = [
         [
             link_here(view, f"Run {n}", run=entry.run_id) if has_taxonomy else f"Run {n}",
-            *(entry.model, entry.task_id, _answer(entry), entry.note),
+            *(entry.model, entry.task_id, _answer(entry, progress.queue.taxonomy), entry.note),
         ]
         for n, entry in touched[start : start + PAGE_SIZE]
     ]
@@ -81,6 +88,8 @@ def _queue_finished(view: View, progress: Progress) -> None:
             if st.button("Extend the sample", type="primary"):
                 view.atlas.review.extend(queue.number, more, beyond=queue.size)
                 st.rerun()
+    if progress.compared_with and any(entry.counts for entry in progress.entries):
+        corrected_by(view.with_options(labeller=progress.compared_with), "corrected-signatures", progress.reviewer)
 
 
 def show_queue(view: View, number: int) -> None:
@@ -102,7 +111,7 @@ def show_queue(view: View, number: int) -> None:
         run_id = current_run(progress)
         show_review_form(view, progress, taxonomy, run_id)
         if not run_id:
-            _queue_finished(view, progress)
+            _queue_finished(of_queue, progress)
     else:
         removed = f"The categories of this queue ({progress.queue.taxonomy}) were removed."
         st.info(markdown_text(f"{removed} Its labels are kept, and it goes on once they are added again."))

@@ -110,6 +110,39 @@ def test_a_review_of_a_sampled_question_draws_only_the_runs_that_it_answered(run
         runs.review.random_queue(6, taxonomy="pae", labeller=V1)
 
 
+def test_a_finished_review_shows_the_corrected_rate_of_the_wording_that_it_was_drawn_for(asked, server, open_page):
+    asked.judges.ask(SECOND, "j", server.url, name=NAME)
+    queue = asked.review.random_queue(6, taxonomy=TAXONOMY).number
+    for run_id in ids(asked):
+        asked.review.finish("Ann", run_id, queue=queue)
+    assert asked.review.progress(queue, "Ann").compared_with == V2
+    app = open_page(asked, "Review", queue=str(queue))
+    app.session_state["reviewer.typed"] = "Ann"
+    text = page_text(app.run())
+    assert "Ann: 6 runs reviewed at random" in text and "nothing wrong" not in text
+
+
+@pytest.mark.parametrize(("readable", "is_random"), [(19, True), (18, False)])
+def test_a_sample_stays_random_if_few_runs_cannot_be_read(atlas, server, tmp_path, readable, is_random):
+    said = [{"role": "user", "content": "Is trip 9 booked?"}, {"role": "assistant", "content": "Yes."}]
+    named = {"benchmark": "b", "model": "m", "outcome": "failure"}
+    lines = [named | {"task_id": str(n), "messages": said if n < readable else []} for n in range(20)]
+    atlas.import_runs(write_lines(tmp_path / "runs.jsonl", lines), workers=1)
+    server.script = by_wording
+    atlas.judges.ask(FIRST, "j", server.url, sample=2)
+    checks = atlas.sql(f"SELECT random_sample FROM stored_checks WHERE taxonomy = '{TAXONOMY}'")
+    assert set(checks.random_sample) == {is_random}
+
+
+def test_own_runs_leaves_the_bundled_ones_out_of_questions_and_reviews(cli, runs):
+    own = ("--own-runs", "--db", runs.path)
+    commands = [("ask", FIRST, "--judge-model", "j", "--dry-run", *own), ("review", "sample", *own)]
+    assert all("6 runs" in cli(*words).stdout for words in commands)
+    with runs.database.write() as connection:
+        connection.execute("UPDATE collections SET bundled = true")
+    assert not any("6 runs" in cli(*words).stdout for words in commands)
+
+
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
