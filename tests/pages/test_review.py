@@ -52,7 +52,7 @@ def test_a_questions_queue_shows_its_wording_and_asks_for_yes_or_no(atlas, open_
     queue = atlas.review.random_queue(1, taxonomy="question:polite").number
     text = page_text(at_the_desk(open_page, atlas, queue))
     assert "Was it polite?" in text and "Done: no" in text and "Nothing wrong" not in text
-    assert "1Yes" in text and "Impact" not in text
+    assert "Yes</button>" in text and "Impact" not in text
 
 
 def test_links_are_offered_only_to_the_reviewers_own_results(atlas, open_page):
