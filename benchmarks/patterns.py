@@ -3,12 +3,13 @@
 import json
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from atlas_core import Atlas
 
 # Each gives a run's commands and their results.
-CASES = {
+CASES: dict[str, Callable[[int], list[tuple[str, str]]]] = {
     "Ten results of 8,000 digits": lambda scale: [("python run.py", "7" * 8000 * scale)] * 10,
     'One 50 KB command of `\\"`': lambda scale: [("echo " + '\\"' * 25_000 * scale, "")],
 }
