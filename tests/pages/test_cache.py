@@ -3,6 +3,7 @@ import threading
 from atlas_core import Atlas
 from atlas_core.request import Request
 from atlas_core.store import read_session
+from pages.widgets import layout
 from pages.widgets.view import View
 from tests.logs import row
 
@@ -48,3 +49,16 @@ def test_a_tab_that_waits_for_another_tabs_query_does_not_block_a_writer(atlas, 
     waiting.start()
     waiting.join(TIMEOUT_S)
     assert (answers, view.cached("same", lambda: "again")) == (["first"], "first")
+
+
+def test_a_page_says_so_if_a_write_came_between_its_reads(atlas, load, open_page, monkeypatch):
+    load([row(1), row(2)])
+    assert not open_page(atlas, "Search").warning
+    monkeypatch.setattr(read_session, "_MAX_HOLD_SECONDS", 0)
+
+    def write_meanwhile(view):
+        Atlas(atlas.path).mark_flawed("b", "default", "2")
+        return view.atlas.browse.systems()
+
+    monkeypatch.setattr(layout, "has_runs", write_meanwhile)
+    assert "The database changed" in open_page(atlas, "Search").warning[0].value
