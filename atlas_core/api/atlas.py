@@ -390,7 +390,7 @@ class Atlas:
         if result.data.empty and request.filters_runs:
             self.workspace.check_selection(request)
         file_type = Path(path).suffix.lower().removeprefix(".") or ("pdf" if is_stream(path) else "")
-        spec = _report(name).canvas(result, request, file_type).spec()
+        spec = _report(name).canvas(result, request).spec()
         with self.workspace.output(yes) as output, output.open(path) as out:
             out.write(figure_bytes(spec, file_type))
         return FigureFile(result.caption(request), spec["height"] / POINTS_PER_INCH)

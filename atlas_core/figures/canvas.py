@@ -5,11 +5,9 @@ hatching. Placing the marks ourselves gives both, and the same picture on screen
 """
 
 import json
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.figures.text_metrics import printable, text_width, wrap
 
@@ -28,7 +26,6 @@ class Canvas:
         self.symbols = symbols or {}  # each system's colour and shape, as indexes into the theme's lists
         self.left, self.right = theme.MARGIN, width - theme.MARGIN
         self.y = theme.MARGIN  # the top of the free space
-        self.tallest = math.inf  # what its file can hold
         self.notes: list[str] = []  # what the drawing could not fit, for the foot of the figure
         self.setups: Mapping[tuple[str, ...], str] = {}  # by slice and system, where a slice's systems differ
         self.slice_notes: Mapping[tuple[str, ...], str] = {}  # drawn under a slice's heading
@@ -37,11 +34,6 @@ class Canvas:
         self._layers: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
 
     def _add(self, layer: tuple[Any, ...], **mark: Any) -> None:
-        if self.y > self.tallest:
-            raise UsageError(
-                f"This figure is over {self.tallest / theme.POINTS_PER_INCH:.0f} inches tall, too tall for a PDF or a "
-                "PNG. Choose one slice with --benchmark and --suite, or fewer systems with --system, or save it as SVG."
-            )
         self._layers.setdefault(layer, []).append(mark)
 
     def rect(self, x: float, y: float, width: float, height: float, fill: str) -> None:

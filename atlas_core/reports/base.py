@@ -9,7 +9,6 @@ import pandas as pd
 from atlas_core.errors import UsageError
 from atlas_core.figures import theme
 from atlas_core.figures.canvas import Canvas
-from atlas_core.figures.export import tallest
 from atlas_core.figures.rows import with_plain_text
 from atlas_core.reports.options import Options
 from atlas_core.request import Request, given_options
@@ -87,15 +86,14 @@ class Report:
             rolled_up(taxonomy_named(scope, scope.request.taxonomy), request.level)
         return self.query(scope)
 
-    def canvas(self, result: Result, request: Request, file_type: str = "svg") -> Canvas:
-        """Raises UsageError as soon as the drawing is too tall for a file of that type."""
+    def canvas(self, result: Result, request: Request) -> Canvas:
         if self.draw is None:
             raise UsageError(f"{self.name} is a table, with no figure. Use `atlas report {self.name}`.")
         if result.data.empty:
             raise UsageError(result.empty_reason)
         canvas = Canvas(round(request.inches * theme.POINTS_PER_INCH), result.symbols)
         canvas.setups, canvas.keeps_order = result.setups, bool(request.system)
-        canvas.slice_notes, canvas.tallest = result.slice_notes, tallest(file_type)
+        canvas.slice_notes = result.slice_notes
         canvas.paragraph(request.title or result.title, size=theme.TITLE, bold=True)
         canvas.paragraph(result.subtitle, theme.MUTED)
         self.draw(canvas, with_plain_text(result.data), request)

@@ -39,10 +39,10 @@ class Checkout:
             stderr=subprocess.DEVNULL,
         )
 
-    def cpu_seconds(self, *words: str | Path, database: str = "bundled.duckdb", may_refuse: bool = False) -> float:
+    def cpu_seconds(self, *words: str | Path, database: str = "bundled.duckdb") -> float:
         with self.python("atlas_core", *words, database=database) as process:
             _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in ((0, 2) if may_refuse else (0,)):
+        if status:
             raise RuntimeError(f"`atlas {' '.join(map(str, words))}` failed in {self.root}.")
         return usage.ru_utime + usage.ru_stime
 
@@ -71,8 +71,7 @@ class Checkout:
             runs = self.scratch / f"{benchmarks}.jsonl"
             runs.write_text("".join(f"{json.dumps(run)}\n" for run in _runs(benchmarks)), encoding="utf-8")
             self.cpu_seconds("import", runs, database=database)
-        seconds = self.cpu_seconds("figure", "overview", "-o", figure, database=database, may_refuse=True)
-        return f"{seconds:.1f}" if figure.exists() else f"{seconds:.1f}, refused"
+        return f"{self.cpu_seconds('figure', 'overview', '-o', figure, database=database):.1f}"
 
 
 def _wait_for(server: subprocess.Popen[bytes], port: int) -> None:

@@ -127,9 +127,9 @@ def send_files(view: View, name: str, stem: str) -> None:
             if kind == "csv":
                 content = formatted(result.data, kind).encode()
             else:
-                content = figure_bytes(report_named(name).canvas(result, view.request, kind).spec(), kind)
+                content = figure_bytes(report_named(name).canvas(result, view.request).spec(), kind)
             download(content, f"{stem}.{kind}", _FILES[kind])
-        except UsageError as error:  # too large for this kind of file
+        except UsageError as error:  # too large for the memory that the server may use
             show_error(error)
         st.session_state[f"asked.{name}"].discard(kind)
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 import vl_convert
+from PIL import Image
 
-from atlas_core.errors import UsageError
 from atlas_core.figures import export, theme
 from atlas_core.figures.canvas import Canvas
 from atlas_core.figures.svg import svg_text
@@ -54,19 +54,13 @@ def test_every_kind_of_mark_is_written_as_vega_writes_it():
     assert svg_text(spec).split("><") == vl_convert.vegalite_to_svg(spec).split("><")
 
 
-def test_a_figure_too_tall_for_its_file_is_refused_before_it_is_finished(atlas, load, tmp_path, monkeypatch):
+def test_a_very_tall_figure_is_saved_whole_and_its_png_at_a_lower_resolution(atlas, load, tmp_path, monkeypatch):
     load([row(1, benchmark=f"b{n}") for n in range(12)])
-    monkeypatch.setattr(export, "_TALLEST_INCHES", 2)
-    headings, paragraph = [], Canvas.paragraph
-    monkeypatch.setattr(
-        Canvas, "paragraph", lambda c, text, *a, **k: (headings.append(text), paragraph(c, text, *a, **k))
-    )
-    for kind in ("pdf", "png"):
-        with pytest.raises(UsageError, match=r"over 2 inches tall.*--benchmark"):
-            atlas.save_figure("outcomes", tmp_path / f"f.{kind}")
-        assert not (tmp_path / f"f.{kind}").exists()
-    assert 0 < sum("measured on runs" in text for text in headings) < 12
-    assert atlas.save_figure("outcomes", tmp_path / "f.svg").height_inches > 2
+    monkeypatch.setattr(export, "_MAX_PIXELS", 1_000_000)
+    inches = atlas.save_figure("outcomes", tmp_path / "f.png").height_inches
+    with Image.open(tmp_path / "f.png") as image:
+        assert image.width * image.height == pytest.approx(1_000_000, rel=0.01)
+        assert image.height / image.width == pytest.approx(inches / 6.75, rel=0.01)
 
 
 @pytest.mark.slow
