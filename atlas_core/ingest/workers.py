@@ -36,7 +36,8 @@ def _start_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     raise_gc_threshold()
-    if os.name == "posix":
+    if sys.platform != "win32":
+        os.nice(10)  # pages, and the writer that they wait for, come first
         threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
