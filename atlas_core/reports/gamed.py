@@ -1,6 +1,7 @@
 """The report that lists gamed passes, and says what was and was not checked."""
 
 from dataclasses import replace
+from typing import Any
 
 from atlas_core.reports.base import Report, Result
 from atlas_core.reports.captions import runs_result
@@ -12,14 +13,13 @@ from atlas_core.text import counted
 _LOWER_BOUND = "The rules miss disguised gaming, and cannot see what a model remembers, so these are lower bounds."
 
 
-def _kind_notes(scope: Scope) -> list[str]:
-    return [
-        f"{row.kind}: "
-        + (f"{f'{row.flagged:,}' if row.flagged else 'none'} found in {row.checked:,} checked." * bool(row.checked))
-        + "not checked." * (not row.checked)
-        + " Not counted as corrupt, since the rule is not known to be precise." * bool(row.flagged and not row.corrupt)
-        for row in gamed.by_kind(scope).itertuples()
-    ]
+def _kind_note(row: Any) -> str:
+    if not row.checked:
+        return f"{row.kind}: not checked."
+    if not row.flagged:
+        return f"{row.kind}: none found in {row.checked:,} checked."
+    note = f"{row.kind}: {row.flagged:,} found in {row.checked:,} checked."
+    return note if row.corrupt else f"{note} Not counted as corrupt, since the rule is not known to be precise."
 
 
 def _gamed(scope: Scope) -> Result:
@@ -28,7 +28,7 @@ def _gamed(scope: Scope) -> Result:
     if checked:
         found = f"{data.run_id.nunique():,}" if len(data) else "none"
         answer = f"The rules found signs of gaming in {found} of the {counted(checked, 'pass', 'passes')} checked."
-        notes = [answer, *_kind_notes(scope), _LOWER_BOUND]
+        notes = [answer, *map(_kind_note, gamed.by_kind(scope).itertuples()), _LOWER_BOUND]
     else:
         notes = ["No pass was checked for gaming." if passed else "No run passed."]
     if checked < passed:
