@@ -17,7 +17,7 @@ _ENDING = ".jsonl.gz"
 def load_tables(connection: Connection) -> None:
     for file in sorted(FOLDER.iterdir()):
         if file.name.endswith(_ENDING) and (table := file.name.removesuffix(_ENDING)).isidentifier():
-            connection.execute(f"COPY {table} FROM ? (FORMAT json)", [str(file)])
+            connection.execute(f"COPY {table} FROM ? (FORMAT json, COMPRESSION gzip)", [str(file)])
 
 
 def save_tables(connection: Connection, folder: Path) -> None:
@@ -27,4 +27,4 @@ def save_tables(connection: Connection, folder: Path) -> None:
         file = folder / f"{table}{_ENDING}"
         file.unlink(missing_ok=True)
         if select(connection, f"FROM {table} LIMIT 1"):
-            connection.execute(f"COPY {table} TO ? (FORMAT json)", [str(file)])
+            connection.execute(f"COPY {table} TO ? (FORMAT json, COMPRESSION gzip)", [str(file)])
