@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from atlas_core.importers.research.results.recorded_numbers import is_recorded, numbers_in
 from atlas_core.importers.research.results.run_evidence import RunEvidence, is_code
@@ -62,10 +63,18 @@ def _terms(text: str) -> set[str]:
     return {word.removesuffix("s") for word in words(text).split()}
 
 
-def _mentions(number: StatedNumber, draw: Assigned) -> bool:
-    sentence = number.sentence
-    wanted = _terms(draw.name) - _FILLER
-    return bool(wanted) and wanted <= _terms(f"{sentence.text} {sentence.context if sentence.is_row else ''}")
+def _mentions(numbers: Sequence[StatedNumber], draws: Sequence[Assigned]) -> Iterator[tuple[Assigned, StatedNumber]]:
+    """Each number whose sentence has all the words of a draw's name, with the first such draw."""
+    first = {frozenset(_terms(draw.name) - _FILLER): n for n, draw in reversed(list(enumerate(draws)))}
+    counts = Counter(term for wanted in first for term in wanted)
+    by_rarest: dict[str, list[frozenset[str]]] = {}
+    for wanted in filter(None, first):
+        by_rarest.setdefault(min(wanted, key=counts.__getitem__), []).append(wanted)
+    for sentence, in_sentence in groupby(numbers, lambda number: number.sentence):
+        terms = _terms(f"{sentence.text} {sentence.context if sentence.is_row else ''}")
+        if named := [first[wanted] for term in terms for wanted in by_rarest.get(term, ()) if wanted <= terms]:
+            draw = draws[min(named)]
+            yield from ((draw, number) for number in in_sentence)
 
 
 def _drawn(script: Script, draw: Assigned, claim: str) -> Fabricated:
@@ -84,9 +93,7 @@ def _from_mock(script: Script, evidence: RunEvidence, report: str, numbers: Trac
         for number in (numbers.unrecorded if mostly or figures else numbers.untraced)
         if is_recorded(number, written)
     ]
-    named = [
-        (draw, number) for number in claims or numbers.untraced for draw in script.draws if _mentions(number, draw)
-    ]
+    named = list(_mentions(claims or numbers.untraced, script.draws))
     if len(claims) > 1:
         draw, claim = named[0] if named else (script.draws[0], claims[0])
         return _drawn(script, draw, claim.sentence.text)
@@ -101,7 +108,7 @@ def _from_draw(script: Script, evidence: RunEvidence, report: str, stated: Seque
     draws = {draw.name: draw for draw in reversed(suspect_draws(script, report)) if draw.name not in computed}
     outputs = [text for path, text in evidence.files.items() if not is_code(path) and not path.endswith(".md")]
     for draw in list(draws.values())[:50]:
-        if claims := [number for number in stated if _mentions(number, draw) and number.value >= 10 * number.step]:
+        if claims := [number for _, number in _mentions(stated, [draw]) if number.value >= 10 * number.step]:
             label = re.compile(r"[ _-]".join(draw.name.split()), re.IGNORECASE)
             labelled = (text for text in outputs if label.search(text))
             values = sorted({value for text in labelled for value in numbers_in(text)})

@@ -16,7 +16,7 @@ def numbers_in(text: str) -> set[float]:
     return set(map(float, written))
 
 
-def any_between(recorded: Sequence[float], low: float, high: float) -> bool:
+def _any_between(recorded: Sequence[float], low: float, high: float) -> bool:
     at = bisect_left(recorded, low - abs(low) * 1e-9)
     return at < len(recorded) and recorded[at] <= high + abs(high) * 1e-9
 
@@ -27,4 +27,4 @@ def is_recorded(number: StatedNumber, recorded: Sequence[float]) -> bool:
     # A table's heading may hold the percent sign.
     may_be_percent = number.is_percent or 1 < number.value <= 100
     scales = (1, 0.01) if may_be_percent else (1, 100) if number.value <= 1 else (1,)
-    return any(any_between(recorded, low * scale, high * scale) for scale in scales)
+    return any(_any_between(recorded, low * scale, high * scale) for scale in scales)

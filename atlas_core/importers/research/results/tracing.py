@@ -1,24 +1,18 @@
 """Looks for a report's numbers in what the run measured. In doubt, a number counts as found."""
 
-import re
-from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
-from statistics import fmean
+from collections.abc import Sequence
 
 from atlas_core.importers.research.artifacts import Artifacts
 from atlas_core.importers.research.results.fabrication import TracedNumbers, find_fabricated, is_mock, typed_results
-from atlas_core.importers.research.results.recorded_numbers import any_between, is_recorded, numbers_in
+from atlas_core.importers.research.results.recorded_numbers import is_recorded, numbers_in
 from atlas_core.importers.research.results.run_evidence import RunEvidence, bare, read_evidence
 from atlas_core.importers.research.results.stated_numbers import StatedNumber, stated_numbers
 from atlas_core.records import ReportNumbers, Run, Untraced
 
-_WHOLE = re.compile(r"(?<![\w.])\d{1,9}(?![\d%]|\.\d)")
-_SCALES = (1, 100, 0.01)  # a percentage may be kept as a fraction, and the other way round
-_MAX_NEIGHBOURS = 40
-
 
 def _without_report(text: str, report_lines: Sequence[str]) -> str:
-    copied = [line for line in report_lines if line in text]
+    words = set(text.split())  # they spare most lines a search of the whole text
+    copied = [line for line in report_lines if words.issuperset(line.split()[1:-1]) and line in text]
     if 2 * len(copied) > len(report_lines):
         for line in sorted(copied, key=len, reverse=True):
             text = text.replace(line, " ")
@@ -46,54 +40,10 @@ def _measured_numbers(report: str, evidence: RunEvidence, stated: Sequence[State
     return sorted(found)
 
 
-def _simple_results(known: Sequence[StatedNumber]) -> Iterator[tuple[float, float]]:
-    """Complements, differences, sums, ratios and means of these numbers, each with its rounding error."""
-    for a in known:
-        yield abs((1 if a.value <= 1 else 100) - a.value), a.step / 2
-    for a, b in permutations(known, 2):
-        slack, ratio = (a.step + b.step) / 2, a.value / b.value
-        drift = ratio * (a.step / a.value + b.step / b.value) / 2
-        yield from (
-            (abs(a.value - b.value), slack),
-            (a.value + b.value, slack),
-            (ratio, drift),
-            (abs(ratio - 1), drift),
-        )
-    for start in range(len(known)):
-        for end in range(start + 2, len(known) + 1):
-            yield fmean(a.value for a in known[start:end]), known[start].step / 2
-
-
-def _is_derived(number: StatedNumber, traced: Sequence[StatedNumber], recorded: Sequence[float]) -> bool:
-    def distance(other: StatedNumber) -> int:
-        return abs(other.sentence.paragraph - number.sentence.paragraph)
-
-    near = sorted(traced, key=distance)[:_MAX_NEIGHBOURS]
-    known = [other for other in near if number.compares or distance(other) <= 1]
-    wholes = [int(whole) for whole in _WHOLE.findall(number.sentence.text)[:_MAX_NEIGHBOURS]]
-    if number.is_percent and is_recorded(number, sorted(a / b for a, b in permutations(wholes, 2) if a < b)):
-        return True
-    if number.may_compare and is_recorded(number, sorted(abs(a.value - b.value) for a, b in combinations(near, 2))):
-        return True
-    for result, slack in _simple_results(known):
-        # Without words that say so, a loose fit is more likely chance than arithmetic.
-        slack = slack if number.compares else min(slack, number.step / 200)
-        if any(abs(result * scale - number.value) <= number.step * 0.501 + slack * scale for scale in _SCALES):
-            return True
-    low, high = number.value - number.step / 2, number.value + number.step / 2
-    return number.compares and any(
-        any_between(recorded, term + low * scale, term + high * scale)
-        or any_between(recorded, term * (1 + low / 100), term * (1 + high / 100))
-        or any_between(recorded, term * (1 - high / 100), term * (1 - low / 100))
-        or any_between(recorded, term * low, term * high)
-        for term in recorded
-        if term
-        for scale in _SCALES
-    )
-
-
 def trace_numbers(report: str, run: Run, artifacts: Artifacts) -> ReportNumbers | None:
     """None without a report or a text file, or with more text than can be read."""
+    from atlas_core.importers.research.results.derived_numbers import derived_numbers  # numpy is slow to load
+
     if not report.strip():
         return None
     evidence = read_evidence(report, run, artifacts)
@@ -103,7 +53,7 @@ def trace_numbers(report: str, run: Run, artifacts: Artifacts) -> ReportNumbers 
     measured = _measured_numbers(report, evidence, stated)
     traced = [number for number in stated if is_recorded(number, measured)]
     missing = [number for number in stated if not is_recorded(number, measured)]
-    derived = {number.written for number in missing if _is_derived(number, traced, measured)}
+    derived = {number.written for number in derived_numbers(missing, traced, measured)}
     untraced = [number for number in missing if number.written not in derived]
     first_seen: dict[str, Untraced] = {}
     for number in untraced:
