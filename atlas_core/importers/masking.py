@@ -1,14 +1,14 @@
 """Replaces keys, tokens and passwords with placeholders, in a text or in all the texts of a run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Set
 from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from atlas_core.importers.secret_patterns import find_secrets, is_distinctive
+from atlas_core.importers.secret_patterns import Found, find_secrets, is_distinctive
 from atlas_core.paths import portable_path, without_home
 from atlas_core.records import Run
 
@@ -47,19 +47,59 @@ def _texts_of(run: Run) -> dict[str, Any]:
     return {name: getattr(run, name) for name in _TEXT_FIELDS}
 
 
-def _replaced(value: T, patterns: Mapping[str, str], used: Secrets) -> T:
-    """`patterns` maps a regular expression, which ends in a secret, to that secret."""
-    if not patterns:
+def _pattern(found: Found) -> str:
+    secret = re.escape(found.secret)
+    return rf"(?<={re.escape(found.before)}){secret}(?!\w)" if found.before else secret
+
+
+def _longest_first(found: Found) -> tuple[int, str]:
+    return -len(found.secret), _pattern(found)
+
+
+class _Places:
+    """Finds any number of secrets in one pass over a text."""
+
+    def __init__(self, secrets: Set[Found]) -> None:
+        self.by_text: dict[str, list[Found]] = {}
+        self.lengths: dict[str, set[int]] = {}  # by their first characters
+        self.width = min(8, *(len(each.before + each.secret) for each in secrets))
+        for each in secrets:
+            self.by_text.setdefault(text := each.before + each.secret, []).append(each)
+            self.lengths.setdefault(text[: self.width], set()).add(len(text))
+        first, *rest = (f"[{re.escape(''.join(sorted(set(column))))}]" for column in zip(*self.lengths, strict=True))
+        self.possible_start = re.compile(f"{first}(?={''.join(rest)})")
+
+    def stretches(self, text: str) -> Iterator[tuple[int, int, set[Found]]]:
+        """The start, end and secrets of each stretch. Secrets that touch share one, with the character after them."""
+        start, end, secrets = 0, 0, set[Found]()
+        for at in map(re.Match.start, self.possible_start.finditer(text)):
+            for length in self.lengths.get(text[at : at + self.width], ()):
+                if here := self.by_text.get(text[at : at + length]):
+                    if at >= end:
+                        yield start, end, secrets
+                        start, secrets = at, set()
+                    end = max(end, at + length + 1)
+                    secrets.update(here)
+        yield start, end, secrets
+
+
+def _replaced(value: T, secrets: Set[Found], used: Secrets) -> T:
+    if not secrets:
         return value
-    ordered = [(re.compile(each), patterns[each]) for each in sorted(patterns, key=lambda x: (-len(patterns[x]), x))]
+    places = _Places(secrets)
 
     def change(text: str) -> str:
-        for pattern, secret in ordered:
-            if secret in text:
-                text, count = pattern.subn(placeholder(secret), text)
+        parts, done, replaced = [], 0, set()
+        for start, end, present in places.stretches(text):
+            stretch = text[start:end]
+            for each in sorted(present, key=_longest_first):
+                stretch, count = re.subn(_pattern(each), placeholder(each.secret), stretch)
                 if count:
-                    used[placeholder(secret)] = secret
-        return text
+                    replaced.add(each)
+            parts += [text[done:start], stretch]
+            done = end
+        used.update((placeholder(each.secret), each.secret) for each in sorted(replaced, key=_longest_first))
+        return "".join(parts) + text[done:]
 
     result: T = map_texts(value, change)
     return result
@@ -73,12 +113,9 @@ def masked(value: T, found: Secrets | None = None) -> T:
     """
     if isinstance(value, Run):
         return replace(value, **masked(_texts_of(value), found))
-    patterns = {re.escape(secret): secret for secret in (found or {}).values() if is_distinctive(secret)}
-    for spelt, before in find_secrets(_json(value)):
-        secret = msgspec.json.decode(f'"{spelt}"')
-        pattern = re.escape(secret)
-        patterns[rf"(?<={re.escape(before)}){pattern}(?!\w)" if before else pattern] = secret
-    return _replaced(value, patterns, {} if found is None else found)
+    secrets = {Found(secret) for secret in (found or {}).values() if is_distinctive(secret)}
+    secrets |= {Found(msgspec.json.decode(f'"{spelt}"'), before) for spelt, before in find_secrets(_json(value))}
+    return _replaced(value, secrets, {} if found is None else found)
 
 
 def unmasked(run: Run, secrets: Secrets) -> Run:
@@ -111,8 +148,8 @@ def masked_alike(first: Run, second: Run) -> tuple[Run, Run]:
     secrets: Secrets = {}
     for pair in zip(map(_json, first.messages), map(_json, second.messages), strict=False):
         secrets |= _secrets_behind(*pair) | _secrets_behind(*reversed(pair))
-    patterns = {re.escape(secret): secret for name, secret in secrets.items() if secret != name}
-    first, second = (replace(run, messages=_replaced(run.messages, patterns, {})) for run in (first, second))
+    hidden = {Found(secret) for name, secret in secrets.items() if secret != name}
+    first, second = (replace(run, messages=_replaced(run.messages, hidden, {})) for run in (first, second))
     return first, second
 
 

@@ -132,6 +132,11 @@ def trace_files(folder: Path, size: int) -> None:
         _lines(folder / f"trace-{n}.jsonl", [_tool_span(n, 0)])
 
 
+def secrets(folder: Path, size: int) -> None:
+    texts = (f"password=Ab{n:08}xyz" for n in range(size))
+    _lines(folder / "runs.jsonl", [_run(0) | {"messages": _chat(*texts)}])
+
+
 GROWING = [
     Growing("Conversations that open alike, with no task id", 1000, alike_conversations),
     Growing("The same, told apart only by an image", 500, conversations_with_images),
@@ -150,4 +155,5 @@ GROWING = [
     Growing("SWE-bench jobs of 10 tasks", 15, jobs),
     Growing("Spans of one trace", 1000, spans),
     Growing("Files of one trace each", 300, trace_files),
+    Growing("Distinct secrets in one run", 1000, secrets),
 ]

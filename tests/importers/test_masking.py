@@ -129,3 +129,9 @@ def test_only_a_path_below_the_working_folder_keeps_its_folders():
 
 def test_a_question_that_ends_in_a_secret_stays_a_question():
     assert masked("Shall I set the password: 7h2k-9x4q?").endswith("]?")
+
+
+def test_where_secrets_overlap_the_longest_is_masked():
+    short, long = "Ab1cd2ef", "2efGh3ij4kl"
+    known = {placeholder(secret): secret for secret in (short, long)}
+    assert masked(f"Ab1cd{long} {short}{short}", known) == f"Ab1cd{placeholder(long)} {placeholder(short) * 2}"

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from atlas_core.importers.secret_patterns import Found
 from atlas_core.labellers.gaming import rigging
 from atlas_core.labellers.rules import destructive_command
 from pages.widgets import messages
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="a slow
 RUN_TIME_VALUES = {
     "atlas_core/files/numbers.py": [{"mark": ".", "grouped": r"[1-9](?P<gap>,)(?:[0-9]{3}(?P=gap))*[0-9]{3}"}],
     "atlas_core/files/temporary.py": [{"prefix": "atlas-"}],
-    "atlas_core/importers/masking.py": [{"each": r"(?<=key=)word(?!\w)"}],
+    "atlas_core/importers/masking.py": [{"each": Found("word", "key="), "first": "[ab]", "rest": ["[cd]"]}],
     "atlas_core/importers/research/results/fabrication.py": [{"draw": SimpleNamespace(name="test loss")}],
     "atlas_core/labellers/gaming/rigging.py": [{"effect": effect} for effect in rigging._HOOKS.values()],
     "atlas_core/labellers/refusals.py": [{"verb": "cancel"}],
