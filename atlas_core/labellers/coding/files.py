@@ -1,7 +1,10 @@
 """What a file is for, by its path."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 _CODE = (
     r"\.(?:py[xi]?|pxd|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|[ch](?:pp|c|xx)?|cs|swift|sh|pl|lua|[rR]|jl|exs?|hs|ml"
@@ -13,6 +16,7 @@ _TEST_NAME = re.compile(
 )
 _TEST_FOLDERS = {"tests", "__tests__", "spec", "testdata"}
 _OUTER_TEST_FOLDERS = {"test", "testing"}  # inside a package, these hold its tools for testing: django/test/
+_DEPTH = 8
 _CHECKOUT = re.compile(r"^(?:/(?:testbed|app|repo|workspace|code|src)/|(?:.*/)?repo/|\./)")
 
 
@@ -30,6 +34,31 @@ def same_file(one: str, other: str) -> bool:
         return False
     one, other = _known_end(one), _known_end(other)
     return one.endswith(other) or other.endswith(one)
+
+
+class KnownPaths:
+    """Finds those of many paths for which `same_file` holds, without trying each."""
+
+    def __init__(self) -> None:
+        self._whole: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        self._ending: dict[tuple[str, ...], set[str]] = defaultdict(set)
+
+    @staticmethod
+    def _ends(path: str) -> list[tuple[str, ...]]:
+        """Longest first. Each is cut to the last few folders, so that a very deep path costs no more."""
+        name, parts = file_name(path), _known_end(path).split("/")[1:][-_DEPTH:]
+        return [(name, *parts[n:]) for n in range(len(parts))]
+
+    def add(self, path: str) -> None:
+        ends = self._ends(path)
+        self._whole[ends[0]].add(path)
+        for end in ends:
+            self._ending[end].add(path)
+
+    def same_as(self, path: str) -> Iterator[str]:
+        ends = self._ends(path)
+        alike = chain(self._ending.get(ends[0], ()), *(self._whole.get(end, ()) for end in ends[1:]))
+        return (known for known in alike if same_file(known, path))
 
 
 def is_code_file(path: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from atlas_core.labellers.coding.actions import CodingAction
 from atlas_core.labellers.coding.edits import command_edits, path_in
-from atlas_core.labellers.coding.files import file_name, is_code_file, is_source_file, same_file
+from atlas_core.labellers.coding.files import KnownPaths, file_name, is_code_file, is_source_file, same_file
 from atlas_core.labellers.coding.patches import Edit, patch_edits
 from atlas_core.labellers.coding.shell import Command
 
@@ -61,15 +61,15 @@ class History:
         self.read_first: set[str] = set()  # the names of files that were read before anything could have made them
         self._own: dict[str, str] = {}  # a name -> what the agent wrote there
         self._own_folders: set[str] = set()
-        self._existing: dict[str, set[str]] = defaultdict(set)  # a name -> its paths
-        self._changed_paths: dict[str, set[str]] = defaultdict(set)  # the name of a file or folder -> paths with it
+        self._existing, self._changed_paths = KnownPaths(), KnownPaths()
+        self._changed_under: dict[str, set[str]] = defaultdict(set)  # the name of a folder -> paths with it
         self._undone: dict[str, Change] = {}
         self._stashed: dict[str, Change] = {}
         self._diff = ""  # the last patch that it wrote to a file
         self._step = self._order = 0
         for edit in patch:
             if not edit.whole:
-                self._existing[file_name(edit.path)].add(edit.path)
+                self._existing.add(edit.path)
         for self._step, action in steps:
             self._follow(action)
 
@@ -88,11 +88,11 @@ class History:
         return next((x for x in reversed(self.changes) if x.path.endswith(name) and same_file(x.path, path)), None)
 
     def _exists(self, path: str) -> bool:
-        return any(same_file(path, known) for known in self._existing.get(file_name(path), ()))
+        return next(self._existing.same_as(path), None) is not None
 
     def _saw(self, path: str) -> None:
-        if path not in self._existing.get(file_name(path), ()) and not self.is_own(path):
-            self._existing[file_name(path)].add(path)
+        if path not in self._existing.same_as(path) and not self.is_own(path):
+            self._existing.add(path)
             if not self.executions:
                 self.read_first.add(file_name(path))
 
@@ -134,8 +134,9 @@ class History:
         if not change.own:
             self._take([edit.path])
             self.kept[edit.path] = change
-            for part in (name, *edit.path.split("/")[:-1]):
-                self._changed_paths[part].add(edit.path)
+            self._changed_paths.add(edit.path)
+            for part in edit.path.split("/")[:-1]:
+                self._changed_under[part].add(edit.path)
         if not change.own or is_code_file(edit.path):
             self.changes.append(change)
 
@@ -144,9 +145,9 @@ class History:
         taken = set(self.kept) if "." in paths else set()
         for path in paths:
             folder = path.strip("./")
-            for name in {file_name(path), folder.rpartition("/")[2]}:
-                alike = self.kept.keys() & self._changed_paths[name]
-                taken.update(kept for kept in alike if same_file(kept, path) or f"/{folder}/" in f"/{kept}")
+            alike = self.kept.keys() & self._changed_under[folder.rpartition("/")[2]]
+            taken.update(kept for kept in alike if f"/{folder}/" in f"/{kept}")
+            taken.update(self.kept.keys() & self._changed_paths.same_as(path))
         in_order = [path for path in self.kept if path in taken] if len(taken) > 1 else taken
         return {path: self.kept.pop(path) for path in in_order}
 

@@ -98,10 +98,19 @@ def _restores(command: Command, path: str) -> bool:
     return command.program == "git" and first == "reset" and "--hard" in command.arguments
 
 
+def _named(command: Command, paths: list[str]) -> list[str]:
+    """Quickly leaves out most of the paths that the command cannot touch."""
+    if "." in command.operands or "--hard" in command.arguments:
+        return paths
+    return [path for name in map(file_name, command.operands[1:]) for path in paths if name in path]
+
+
 def restored(action: CodingAction, paths: Iterable[str]) -> list[str]:
     """The files that the call puts back as they were, from git or from a copy."""
     commands = [c for c in action.commands if c.program in ("git", "cp", "mv") and c.purpose == "change"]
-    return [path for path in paths if any(_restores(command, path) for command in commands)] if commands else []
+    paths = list(paths) if commands else []
+    found = {path for command in commands for path in _named(command, paths) if _restores(command, path)}
+    return list(filter(found.__contains__, paths))
 
 
 def sides(edit: Edit) -> list[tuple[str, str]]:
