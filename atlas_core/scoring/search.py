@@ -40,8 +40,7 @@ def find(scope: Scope, text: str, places: str | Sequence[str] | None, limit: int
     tables = f""", searched AS (SELECT run_key FROM picked WHERE has_transcript) {MATCHES}"""
     parameters = {**patterns(text), "places": checked_places(places)}
     runs = scope.table(
-        f"""{tables},
-            counts AS (FROM (SELECT run_key, count_if(found) AS found FROM tested GROUP BY run_key) WHERE found > 0),
+        f"""{tables}, counts AS (SELECT run_key, count(*) AS found FROM matches GROUP BY run_key),
             ordered AS (SELECT run_key, found, sum(found) OVER () AS total, count(*) OVER () AS runs,
                                sum(found) OVER (ORDER BY {SLICE_KEYS}, {TASK_ORDER}, system, variant, trial, run_key)
                                    - found AS before

@@ -22,11 +22,7 @@ _ESCAPED = re.compile(
 )
 _TEXT_MATCHES = "CASE WHEN regexp_matches(text, $prefilter) THEN regexp_matches(text, $pattern) END"
 
-_CALLS = """from_json(tool_calls, '[{"name": "VARCHAR", "arguments": "VARCHAR"}]')"""
-
 # Reads `searched`, a table of run keys. Gives `matches`: each text that holds $pattern, with its place in the run.
-# `tested` also has the texts that are not `found`. To count in many runs, sum that column: DuckDB would apply a filter
-# on it while scanning, to the runs that are not searched too.
 MATCHES = f""",
     run_messages AS NOT MATERIALIZED (FROM stored_messages SEMI JOIN searched USING (run_key)),
     texts AS NOT MATERIALIZED (
@@ -36,18 +32,16 @@ MATCHES = f""",
         UNION ALL SELECT run_key, position, NULL, reasoning, if(role = 'user', 'user', 'agent') FROM run_messages
                   WHERE reasoning <> ''
         UNION ALL SELECT run_key, position, (n - 1)::INT,
-                         concat_ws(' ', tool_call.name, tool_call.arguments), 'arguments'
+                         concat_ws(' ', tool_call ->> 'name', tool_call ->> 'arguments'), 'arguments'
                   FROM (SELECT run_key, position, unnest(calls) AS tool_call, generate_subscripts(calls, 1) AS n
-                        FROM (SELECT run_key, position, {_CALLS} AS calls FROM run_messages
+                        FROM (SELECT run_key, position, json_extract(tool_calls, '$[*]') AS calls FROM run_messages
                               WHERE tool_calls IS NOT NULL))),
     prompts AS (FROM shared_texts WHERE list_contains($places, 'system') AND {_TEXT_MATCHES}),
-    tested AS NOT MATERIALIZED (
-        SELECT *, CASE WHEN list_contains($places, place) THEN {_TEXT_MATCHES} END AS found FROM texts
-        UNION ALL SELECT run_key, position, NULL, text, 'system', true
-                  FROM run_messages JOIN prompts ON digest = shared_text
-        UNION ALL SELECT run_key, NULL, NULL, text, 'system', true
-                  FROM stored_runs SEMI JOIN searched USING (run_key) JOIN prompts ON digest = policy_text),
-    matches AS NOT MATERIALIZED (SELECT * EXCLUDE (found) FROM tested WHERE found)"""
+    matches AS NOT MATERIALIZED (
+        FROM texts WHERE list_contains($places, place) AND {_TEXT_MATCHES}
+        UNION ALL SELECT run_key, position, NULL, text, 'system' FROM run_messages JOIN prompts ON digest = shared_text
+        UNION ALL SELECT run_key, NULL, NULL, text, 'system'
+                  FROM stored_runs SEMI JOIN searched USING (run_key) JOIN prompts ON digest = policy_text)"""
 
 # Reads `hits`, some rows of `matches`. Gives `located`: each with its `marked` text, the `step` that it is part of,
 # if any, that step's anchor, and the `nearest_step`: its own, else the next, else the last.
