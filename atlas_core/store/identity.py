@@ -1,6 +1,6 @@
 """Decides whether an incoming run is one that is already stored."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -79,6 +79,15 @@ def _same_record(stored: Run, incoming: Run, context: MatchContext) -> bool:
     return from_same_file and (bool(context.overrides) or alike or not (old.system and new.system))
 
 
+def match_keys(run: Run, file_digests: Iterable[str]) -> set[tuple[str, str, str]]:
+    """A record with no transcript or id of its own can only be a run with which it shares one of these."""
+    known = provenance(run)
+    facts = [("model", run.model), *(("file", file) for file in file_digests)]
+    if known.system:
+        facts.append(("stated model", known.system.partition("\n")[0]))
+    return {(known.base_id, *fact) for fact in facts}
+
+
 def _continues(short: Message, long: Message) -> bool:
     return short == long or (
         short.role == long.role == "assistant"
@@ -144,11 +153,12 @@ def find_match(candidates: Mapping[int, Run], incoming: Run, context: MatchConte
     return same[0] if same else next(related, None)
 
 
-def unused_id(incoming: Run, taken: Set[str]) -> str:
-    """The run's id, extended by a hash of its fingerprint if another run already has it."""
-    run_id = incoming.run_id
+def unused_id(incoming: Run, taken: Set[str], last: dict[tuple[str, str], str]) -> str:
+    """The run's id, extended by a hash of its fingerprint if another run already has it. `last` saves retracing."""
+    run_id = last.get(start := (incoming.run_id, provenance(incoming).fingerprint), incoming.run_id)
     while run_id in taken:
         run_id = f"{incoming.run_id}-{digest([run_id, provenance(incoming).fingerprint], 6)}"
+    last[start] = run_id
     return run_id
 
 

@@ -26,15 +26,22 @@ _CANDIDATES = f"""
     FROM stored_runs"""
 
 
-def candidates(connection: Connection, names: Collection[str], models: Collection[str] = ()) -> list[Row]:
+def candidates(
+    connection: Connection, names: Collection[str], models: Collection[str] = (), table: Sequence[str] = ()
+) -> list[Row]:
     """The runs whose id or task is one of `names`, in any letter case, and with any leading zeros.
 
-    With `models`, the placeholders that surely are and were of other models are left out.
+    With `models`, the placeholders that surely are and were of other models are left out. With a `table`,
+    as its file and digest, so are the scored placeholders of other tables, unless some run has a log or a job.
     """
     if not names:
         return []
     test = f"({_TASK} IN (SELECT {_TASK.replace('task_id', 'name')} FROM named) OR run_id IN (FROM named))"
-    parameters = []
+    parameters: list[object] = [*table]
+    if table:
+        logged = f"FROM stored_runs WHERE {test} AND (has_transcript OR (job ->> 'name') <> '')"
+        test += f""" AND (source = ? OR file_digest = ? OR NOT {_IS_PLACEHOLDER} OR outcome = 'unscored'
+                     OR EXISTS ({logged}))"""
     if models and all(map(str.isascii, models)):  # beyond ASCII, SQL and Python fold letter case differently
         test += f""" AND (NOT {_IS_PLACEHOLDER} OR stated_system IS NULL OR strlen(model) <> length(model)
                      OR list_has_any(?, [lower(model), lower(split_part(stated_system, chr(10), 1))]))"""

@@ -18,6 +18,7 @@ from atlas_core.store.identity import (
     MatchContext,
     find_match,
     in_stored_order,
+    match_keys,
     provenance,
     unused_id,
 )
@@ -75,7 +76,10 @@ class _Writer:
         self.first_new_key += 1
         self.next_key = self.first_new_key
         self.candidates: dict[str, dict[int, Run]] = defaultdict(dict)
+        self.places: dict[int, int] = {}  # the order of the candidates, by key
+        self.sharing: dict[tuple[str, str, str], set[int]] = defaultdict(set)  # their keys, by `match_keys`
         self.taken_ids: set[str] = set()
+        self.last_ids: dict[tuple[str, str], str] = {}
         self.changed: dict[int, Run] = {}
         self.files: dict[int, StoredFile] = {}  # of the records of the current batch, by the key that each got
         self.masked_stored = False
@@ -102,7 +106,18 @@ class _Writer:
             )
         self.taken_ids = {row["run_id"] for row in related}
         for key, run in load_runs(self.connection, [row["run_key"] for row in related if row["possible"]]).items():
-            self.candidates[provenance(run).base_id][key] = run
+            self._keep(key, run)
+
+    def _keep(self, key: int, run: Run) -> None:
+        self.candidates[provenance(run).base_id][key] = run
+        self.places.setdefault(key, len(self.places))
+        for shared in match_keys(run, [provenance(run).file_digest]):
+            self.sharing[shared].add(key)
+
+    def _alike(self, run: Run, file_digests: Iterable[str] = ()) -> list[int]:
+        """The keys of the candidates that a bare record could be, in their order."""
+        keys = {key for shared in match_keys(run, file_digests) for key in self.sharing.get(shared, ())}
+        return sorted(keys, key=self.places.__getitem__)
 
     def _with_collections(self, run: Run) -> Run:
         names = [name for name in run.collections if self.bundled or not self.collections.get(name, {}).get("bundled")]
@@ -182,6 +197,8 @@ class _Writer:
     def _other_trials(self, runs: Sequence[Run]) -> dict[StoredFile, set[StoredFile]]:
         """For each file that these runs came from, the stored files whose bare records are other trials."""
         bare = list(filter(_is_bare, runs))
+        if not any(map(self._alike, bare)):
+            return {}
         base_ids = {provenance(run).base_id for run in bare}
         stored = _results(old for base_id in base_ids for old in self.candidates[base_id].values() if _is_bare(old))
         # A table that is stored already is no further trial, even if its outcomes were corrected since.
@@ -203,15 +220,18 @@ class _Writer:
         candidates = possible = self.candidates[provenance(run).base_id]
         file = _file_of(run)
         if _is_bare(run):  # two lines of one export that came from different files are two runs
+            alike = ((key, candidates[key]) for key in self._alike(run, context.file_versions))
             possible = {
                 key: old
-                for key, old in sorted(candidates.items(), key=lambda pair: _file_of(pair[1]).digest != file.digest)
+                for key, old in sorted(alike, key=lambda pair: _file_of(pair[1]).digest != file.digest)
                 if not _is_bare(old) or (_file_of(old) not in other_trials and self.files.get(key, file) == file)
             }
         key = find_match({key: old for key, old in possible.items() if not batch.is_elsewhere(old)}, run, context)
         if key is None:
             key, self.next_key = self.next_key, self.next_key + 1
-            merged = MergedRun(in_stored_order(replace(run, run_id=unused_id(run, self.taken_ids))), "added")
+            merged = MergedRun(
+                in_stored_order(replace(run, run_id=unused_id(run, self.taken_ids, self.last_ids))), "added"
+            )
             self.taken_ids.add(merged.run.run_id)
         else:
             merged = merge_runs(candidates[key], run, context)
@@ -224,7 +244,8 @@ class _Writer:
                 self.masked_stored |= bool(kept_secrets - _secrets(merged.run))
         self.files[key] = file
         if candidates.get(key) != merged.run:
-            candidates[key] = self.changed[key] = merged.run
+            self._keep(key, merged.run)
+            self.changed[key] = merged.run
         return key, merged
 
     def add_batch(self, batch: RunBatch) -> WriteResult:

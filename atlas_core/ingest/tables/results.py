@@ -104,7 +104,7 @@ def _candidates(
         unstored.store_if_fitting(keys)
         return table_runs.candidates(connection, names, models if by_names_alone else ())
     unstored.store_if_fitting(keys, may_be_own)
-    runs = table_runs.candidates(connection, names)
+    runs = table_runs.candidates(connection, names, table=(source, file_digest))
     if not (own := runs_of_folder(runs, source)):
         return list(filter(may_be_own, runs))
     # A table in a job's folder describes that job.
