@@ -95,7 +95,7 @@ class Publishing:
             notes += missing_warnings(self._workspace, saved)
             try:
                 result = self._result(saved)
-                spec = report_named(saved.report).canvas(result, saved.request, format).spec()
+                spec = report_named(saved.report).canvas(result, saved.request).spec()
             except UsageError as error:
                 notes.append(f"{saved.name} was not made, and any older file of it stays: {error}")
                 continue
