@@ -68,6 +68,11 @@ window.atlasViewer ??= (() => {
   // Streamlit reads a new address as it does after Back, without loading the page again.
   const announce = () => dispatchEvent(new PopStateEvent("popstate"));
 
+  // If Back comes before the server has answered a click, the marker never changes, though the browser has moved.
+  addEventListener("popstate", (event) => {
+    if (event.isTrusted) for (const viewer of document.querySelectorAll(".viewer")) viewer.placed = viewer.clicked = null;
+  });
+
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a.step-link"), move = event.target.closest(".match-bar [data-move]");
     if (move) {
