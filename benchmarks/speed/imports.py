@@ -21,7 +21,11 @@ _LARGE_FILE_BYTES = 2 * 10**9
 _BARE_LOAD = """import duckdb, sys
 duckdb.connect(sys.argv[2]).execute('''CREATE TABLE runs AS FROM read_json(?, maximum_depth = 1)''', [sys.argv[1]])"""
 # The archives that hold logs. The others hold results alone.
-_CODING = ("*_mini-swe-agent_*.tar.gz", "*_codex_*.tar.gz", "*_terminus_*.tar.gz")
+_CODING = {
+    "mini-swe-agent": ("*_mini-swe-agent_*.tar.gz", ()),
+    "Codex": ("*_codex_*.tar.gz", ("--score=fvk",)),  # each of its runs was scored twice
+    "Terminus": ("*_terminus_*.tar.gz", ()),
+}
 
 
 @dataclass(frozen=True)
@@ -100,12 +104,12 @@ def tau_rows(
 
 
 def coding_rows(checkout: Checkout, shared: Path, scratch: Path) -> Iterator[str]:
-    """The real coding agents' result folders, unpacked, in one import."""
-    folders, database = scratch / "coding", scratch / "coding.duckdb"
-    for pattern in _CODING:
+    """The real coding agents' result folders, unpacked, in one import for each agent."""
+    for agent, (pattern, flags) in _CODING.items():
+        folders, database = scratch / agent, scratch / f"{agent}.duckdb"
         for path in (shared / "runs" / "coding").glob(pattern):
             with tarfile.open(path) as archive:
                 archive.extractall(folders / path.name.removesuffix(".tar.gz"), filter="data")
-    size = sum(file.stat().st_size for file in folders.rglob("*") if file.is_file())
-    first, again = (checkout.import_into(database, folders) for _ in range(2))
-    yield from _import_rows("Import and label coding agents' folders", first, again, size, database)
+        size = sum(file.stat().st_size for file in folders.rglob("*") if file.is_file())
+        first, again = (checkout.import_into(database, folders, *flags) for _ in range(2))
+        yield from _import_rows(f"Import and label {agent}'s folders", first, again, size, database)
