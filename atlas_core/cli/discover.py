@@ -10,14 +10,12 @@ import atlas_core
 from atlas_core.cli.console import confirmed, format_option, print_table, progress_bar, request_options, warn
 from atlas_core.cli.judges import exit_if_stopped, judge, pop_prices, print_spending
 from atlas_core.errors import UsageError
-from atlas_core.request import RUN_FILTERS
 from atlas_core.text import counted, one_line
 
 if TYPE_CHECKING:
     from atlas_core.api.discovery import Discovery, DiscoverySummary, Groups
 
 _NOT_FOR_DISCOVERY = ("judge_name", "taxonomy", "max_turns", "run", "sample", "retry_failed")
-_SELECTION = (*RUN_FILTERS, "own_runs", "among", "labeller")
 
 
 def _print_groups(groups: "Groups", format_name: str) -> None:
@@ -76,13 +74,15 @@ def discover(
     output: str | None, save: bool, name: str, format_name: str, yes: bool, db: str | None, **options: Any
 ) -> None:
     """Group a blind judge's descriptions into a taxonomy. With no model, show the latest groups."""
+    from atlas_core.api.discovery import SELECTION
+
     discovery, failed = atlas_core.Atlas(db).discovery, False
     if any(options[flag] for flag in ("judge_model", "judge_url", "dry_run", "export_batch", "import_batch")):
         summary = _work(discovery, yes, options)
         groups, failed = summary.groups, bool(summary.failed)
         if not groups:
             sys.exit(int(failed))
-    elif not (groups := discovery.groups(**{flag: options[flag] for flag in _SELECTION})):
+    elif not (groups := discovery.groups(**{flag: options[flag] for flag in SELECTION})):
         raise UsageError("Nothing has been grouped yet. Name a model and its endpoint: --judge-model and --judge-url.")
     _print_groups(groups, format_name)
     flag = f" --db {shlex.quote(db)}" if db else ""

@@ -16,7 +16,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.speed.browser import chromium
+from benchmarks.speed.browser import chromium, wait_until_listening
 
 _CHART = '[data-testid="stVegaLiteChart"] svg.marks text'
 _TIMEOUT_S = 300
@@ -57,7 +57,7 @@ class Checkout:
             start = time.perf_counter()
             with self.python(*command, database="bundled.duckdb") as server:
                 try:
-                    _wait_for(server, port)
+                    wait_until_listening(server, port)
                     tab.goto(f"http://localhost:{port}", wait_until="commit")
                     tab.wait_for_function("s => document.querySelector(s)", arg=_CHART, timeout=_TIMEOUT_S * 1000)
                     return time.perf_counter() - start
@@ -72,15 +72,6 @@ class Checkout:
             runs.write_text("".join(f"{json.dumps(run)}\n" for run in _runs(benchmarks)), encoding="utf-8")
             self.cpu_seconds("import", runs, database=database)
         return f"{self.cpu_seconds('figure', 'overview', '-o', figure, database=database):.1f}"
-
-
-def _wait_for(server: subprocess.Popen[bytes], port: int) -> None:
-    while server.poll() is None:
-        with socket.socket() as probe:
-            if probe.connect_ex(("localhost", port)) == 0:
-                return
-        time.sleep(0.02)
-    raise RuntimeError("The dashboard did not start.")
 
 
 def _runs(benchmarks: int) -> Iterator[dict[str, object]]:
